@@ -1,0 +1,4 @@
+INLINE void step(void) {
+    trace(); // @relative_step
+    steps = 1;
+}

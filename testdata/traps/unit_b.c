@@ -1,0 +1,6 @@
+#include "trace.h"
+
+void across(void) {
+    trace(); // @unit_across
+    steps = 4;
+}
