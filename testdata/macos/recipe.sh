@@ -22,9 +22,10 @@ compile() {
 }
 
 # link_app FOLDER ARCH INPUT...: the debug map's paths are relative to the folder.
+# The final name goes into the UUID, so no two folders share one.
 link_app() {
     (cd "$1" && ld64.lld -arch "$2" -platform_version macos 12.0 12.0 -dead_strip \
-        -oso_prefix "$PWD/" "${@:3}" -o app)
+        -final_output "app-$1" -oso_prefix "$PWD/" "${@:3}" -o app)
     keep "$1/app"
 }
 
