@@ -1,0 +1,8 @@
+package demo.jni;
+
+/** The way into libdemo.so. */
+public final class Bridge {
+    private Bridge() {}
+
+    public static native void enter(boolean crash);
+}
