@@ -1,0 +1,142 @@
+//! What is found out about a frame.
+
+use std::sync::Arc;
+
+use crate::frame::PcKind;
+
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct SourceFile {
+    /// Safe to print.
+    pub path: String,
+    /// Where in `path` the part below the compilation folder starts.
+    pub relative_from: usize,
+    /// The checksum of the text that was compiled.
+    pub md5: Option<[u8; 16]>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Location {
+    pub file: Arc<SourceFile>,
+    /// 0 where the compiler kept no line.
+    pub line: u32,
+    /// 0 where there is no column.
+    pub column: u32,
+    pub discriminator: u32,
+}
+
+impl Location {
+    pub fn new(path: impl Into<String>, line: u32, column: u32) -> Self {
+        let file = Arc::new(SourceFile { path: path.into(), ..SourceFile::default() });
+        Self { file, line, column, discriminator: 0 }
+    }
+}
+
+/// One function at an address. Its strings are safe to print.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SourceFrame {
+    pub function: Option<Arc<str>>,
+    /// The linker's name, where `function` was demangled from it.
+    pub mangled: Option<Arc<str>>,
+    pub location: Option<Location>,
+    /// Inlined into the frame that follows.
+    pub inlined: bool,
+    /// Missing from the trace because it ended in a tail call.
+    pub tail_call: bool,
+    /// One of several functions that share this code.
+    pub folded: bool,
+}
+
+/// The symbol that holds an address.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Holder {
+    /// As the linker has it.
+    pub name: Arc<str>,
+    pub address: u64,
+    pub size: u64,
+}
+
+/// How a module's load address came to be known.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BaseSource {
+    Log,
+    Fixed,
+    Symbol,
+    Option,
+    Inferred,
+}
+
+impl BaseSource {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Log => "log",
+            Self::Fixed => "fixed",
+            Self::Symbol => "symbol",
+            Self::Option => "option",
+            Self::Inferred => "inferred",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reason {
+    NotFound,
+    Unreadable,
+    WrongBuild,
+    Ambiguous,
+    UnknownBase,
+    NoSymbol,
+    Limit,
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::NotFound => "not_found",
+            Self::Unreadable => "unreadable",
+            Self::WrongBuild => "wrong_build",
+            Self::Ambiguous => "ambiguous",
+            Self::UnknownBase => "unknown_base",
+            Self::NoSymbol => "no_symbol",
+            Self::Limit => "limit",
+        }
+    }
+}
+
+/// Why a frame has no answer.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Miss {
+    pub reason: Reason,
+    /// What happened and what to do about it.
+    pub advice: Arc<str>,
+}
+
+impl Miss {
+    pub fn new(reason: Reason, advice: impl Into<Arc<str>>) -> Self {
+        let advice = advice.into();
+        Self { reason, advice }
+    }
+}
+
+/// The outcome for one frame. A complete frame has neither symbols nor a miss.
+#[derive(Clone, Debug, Default)]
+pub struct Answer {
+    /// Innermost first, then the tail calls that led here.
+    pub symbols: Arc<[SourceFrame]>,
+    pub holder: Option<Holder>,
+    /// The module's path as the log gives it, or as it was found if the log names none.
+    pub module: Option<Arc<str>>,
+    /// The module belongs to the operating system, not to the user.
+    pub in_system: bool,
+    /// The printed address in the module's own address space, before any correction.
+    pub offset: Option<u64>,
+    pub pc: PcKind,
+    pub base_source: Option<BaseSource>,
+    pub miss: Option<Miss>,
+}
+
+impl Answer {
+    /// How far the printed address lies into its symbol.
+    pub fn offset_in_symbol(&self) -> Option<u64> {
+        self.offset?.checked_sub(self.holder.as_ref()?.address)
+    }
+}

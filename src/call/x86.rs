@@ -1,0 +1,36 @@
+//! x86 cannot be decoded backwards, so each length that a call can have is tried.
+
+use super::{Call, word_before};
+
+pub fn call(code: &[u8], end: u64) -> Option<Call> {
+    let last = |length: usize| code.len().checked_sub(length).map(|start| &code[start..]);
+    let indirect = [2, 3, 4, 6, 7]
+        .into_iter()
+        .any(|length| last(length).and_then(indirect_call_length) == Some(length));
+    match (last(5), word_before(code, 0)) {
+        (Some([0xe8, ..]), Some(displacement)) => {
+            Some(Call { indirect, ..Call::to(end, displacement.cast_signed().into()) })
+        }
+        _ => indirect.then_some(Call::INDIRECT),
+    }
+}
+
+/// The length of the `FF /2` instruction at the start of `code`.
+fn indirect_call_length(code: &[u8]) -> Option<usize> {
+    let [0xff, mod_rm, rest @ ..] = code else {
+        return None;
+    };
+    let (mode, operation, operand) = (mod_rm >> 6, (mod_rm >> 3) & 7, mod_rm & 7);
+    if operation != 2 {
+        return None;
+    }
+    let has_index = mode != 3 && operand == 4;
+    let base = if has_index { rest.first()? & 7 } else { operand };
+    let displacement = match mode {
+        0 if base == 5 => 4,
+        1 => 1,
+        2 => 4,
+        _ => 0,
+    };
+    Some(2 + usize::from(has_index) + displacement)
+}

@@ -1,0 +1,142 @@
+//! The flags, which also make the help, the man page and the shell completions.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::{ColorChoice, Parser, ValueHint};
+
+use crate::config::{FailOn, Format, LoadAddress, PcType};
+use crate::frame::Arch;
+
+const EXAMPLES: &str = "\
+Examples:
+  ./app 2>&1 | symbolize            modules are found by the log's own paths
+  symbolize build/ crash.log        look in build/, at any depth
+  symbolize build/app 0x4061fe      one address; also main+0x1c
+  symbolize -i build/ logs/*.log    rewrite the files";
+
+/// Puts functions, files, lines and inlined frames into crash logs
+#[derive(Parser)]
+#[command(name = "symbolize", version, after_help = EXAMPLES, max_term_width = 100)]
+pub struct Flags {
+    /// Binaries, debug files, folders, logs and addresses, in any order
+    #[arg(value_name = "OPERAND", value_hint = ValueHint::AnyPath)]
+    pub operands: Vec<OsString>,
+
+    /// Use PATH for the module that the log calls NAME
+    #[arg(long, value_name = "NAME=PATH", value_parser = pair, help_heading = "Finding code")]
+    pub module: Vec<(String, String)>,
+    /// Look for the log's absolute paths under DIR
+    #[arg(long, value_name = "DIR", help_heading = "Finding code")]
+    pub sysroot: Option<PathBuf>,
+    /// Where a module's first byte was mapped
+    #[arg(long, value_name = "[MODULE=]ADDR", value_parser = load_address, help_heading = "Finding code")]
+    pub load_address: Vec<LoadAddress>,
+    /// A saved /proc/PID/maps
+    #[arg(long, value_name = "FILE", help_heading = "Finding code")]
+    pub maps: Option<PathBuf>,
+    /// A perf map or jitdump for JIT code
+    #[arg(long, value_name = "FILE", help_heading = "Finding code")]
+    pub jit_map: Vec<PathBuf>,
+    /// The slice of a fat binary
+    #[arg(long, value_parser = arch, help_heading = "Finding code")]
+    pub arch: Option<Arch>,
+    /// Use a module although it does not fit the trace
+    #[arg(long, help_heading = "Finding code")]
+    pub no_verify: bool,
+    /// Say where files were looked for, and which were used
+    #[arg(long, help_heading = "Finding code")]
+    pub explain: bool,
+
+    /// auto, returns, returns-no-zeroth or calls
+    #[arg(
+        long,
+        value_name = "TYPE",
+        default_value = "auto",
+        hide_default_value = true,
+        hide_possible_values = true,
+        help_heading = "Reading frames"
+    )]
+    pub pc_type: PcType,
+    /// Short for --pc-type returns-no-zeroth
+    #[arg(short, long, conflicts_with = "pc_type", help_heading = "Reading frames")]
+    pub return_address: bool,
+    /// Your own format; groups: address, module, symbol, offset
+    #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Reading frames")]
+    pub pattern: Vec<String>,
+    /// Restore no frames that tail calls removed
+    #[arg(long, help_heading = "Reading frames")]
+    pub no_tail_calls: bool,
+
+    /// Rewrite each log; keep the original under SUFFIX
+    #[arg(short, long, value_name = "SUFFIX", num_args = 0..=1, require_equals = true, help_heading = "Output")]
+    pub in_place: Option<Option<OsString>>,
+    /// Write the result to FILE
+    #[arg(short, long, value_name = "FILE", help_heading = "Output")]
+    pub output: Option<PathBuf>,
+    /// text, json, sarif, github or markdown
+    #[arg(
+        long,
+        default_value = "text",
+        hide_default_value = true,
+        hide_possible_values = true,
+        help_heading = "Output"
+    )]
+    pub format: Format,
+    /// List the distinct crashes after the log
+    #[arg(long, help_heading = "Output")]
+    pub summary: bool,
+    /// Exit with 1 on: unresolved, crash
+    #[arg(
+        long,
+        value_name = "WHAT",
+        value_delimiter = ',',
+        hide_possible_values = true,
+        help_heading = "Output"
+    )]
+    pub fail_on: Vec<FailOn>,
+    /// Rewrite the start of source paths
+    #[arg(long, value_name = "FROM=TO", value_parser = pair, help_heading = "Output")]
+    pub path_map: Vec<(String, String)>,
+    /// End each rewritten frame with (module+0xoffset)
+    #[arg(long, help_heading = "Output")]
+    pub keep_addresses: bool,
+    /// Show N lines of source around the first frames
+    #[arg(long, value_name = "N", help_heading = "Output")]
+    pub source_context: Option<u32>,
+    /// auto, always or never
+    #[arg(
+        long,
+        value_name = "WHEN",
+        default_value = "auto",
+        hide_default_value = true,
+        hide_possible_values = true,
+        help_heading = "Output"
+    )]
+    pub color: ColorChoice,
+    /// Say nothing about frames that were left
+    #[arg(short, long, help_heading = "Output")]
+    pub quiet: bool,
+}
+
+fn pair(text: &str) -> Result<(String, String), &'static str> {
+    let pair = text.split_once('=').filter(|(left, _)| !left.is_empty());
+    pair.map(|(left, right)| (left.into(), right.into())).ok_or("expected two parts joined by =")
+}
+
+fn load_address(text: &str) -> Result<LoadAddress, &'static str> {
+    let (module, address) =
+        text.rsplit_once('=').map_or((None, text), |(module, rest)| (Some(module.into()), rest));
+    let address = hex(address).ok_or("expected a hex address, such as 0x55d0c41b2000")?;
+    Ok(LoadAddress { module, address })
+}
+
+fn arch(text: &str) -> Result<Arch, &'static str> {
+    Arch::from_name(text.as_bytes()).ok_or("expected x86, x86_64, arm, arm64, riscv32 or riscv64")
+}
+
+/// Hex digits, with or without `0x`.
+pub fn hex(text: &str) -> Option<u64> {
+    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
+    u64::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
+}

@@ -1,0 +1,120 @@
+//! The settings of a run, validated.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bstr::BString;
+use clap::ValueEnum;
+
+use crate::frame::{Arch, PcKind};
+use crate::message::Messages;
+use crate::process::Process;
+
+/// Where binaries and debug files are looked for.
+#[derive(Clone, Default)]
+pub struct Search {
+    pub files: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
+    /// `--module NAME=PATH`
+    pub aliases: Vec<(BString, PathBuf)>,
+    pub sysroot: Option<PathBuf>,
+    pub arch: Option<Arch>,
+    /// Folders laid out like `/usr/lib/debug`, besides that one.
+    pub debug_roots: Vec<PathBuf>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum PcType {
+    #[default]
+    Auto,
+    Returns,
+    ReturnsNoZeroth,
+    Calls,
+}
+
+impl PcType {
+    /// What this says of the frame at `depth` in its trace.
+    pub fn kind_at(self, depth: usize) -> Option<PcKind> {
+        match self {
+            Self::Auto => None,
+            Self::Returns if depth == 0 => Some(PcKind::Exact),
+            Self::Returns | Self::ReturnsNoZeroth => Some(PcKind::Return),
+            Self::Calls => Some(PcKind::Adjusted),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct LoadAddress {
+    pub module: Option<BString>,
+    pub address: u64,
+}
+
+/// Whatever decides the answers.
+#[derive(Clone, Default)]
+pub struct Settings {
+    pub search: Search,
+    pub load_addresses: Vec<LoadAddress>,
+    /// From `--maps`.
+    pub maps: Process,
+    pub jit_maps: Vec<PathBuf>,
+    pub pc_type: PcType,
+    pub path_map: Vec<(String, String)>,
+    pub no_tail_calls: bool,
+    pub no_verify: bool,
+    pub messages: Messages,
+}
+
+/// How rewritten frames look.
+#[derive(Clone, Copy, Default)]
+pub struct Style {
+    pub keep_addresses: bool,
+    pub color: bool,
+    pub source_context: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Markdown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    Unresolved,
+    Crash,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Log {
+    StandardInput,
+    File(PathBuf),
+}
+
+/// An address operand.
+#[derive(Clone)]
+pub enum Query {
+    Address(u64),
+    Symbol { name: BString, offset: u64 },
+}
+
+pub enum Job {
+    Filter(Vec<Log>),
+    InPlace { logs: Vec<PathBuf>, backup_suffix: Option<OsString> },
+    OneShot(Vec<Query>),
+}
+
+pub struct Config {
+    pub job: Job,
+    pub settings: Settings,
+    pub patterns: Vec<String>,
+    pub style: Style,
+    pub format: Format,
+    pub output: Option<PathBuf>,
+    pub summary: bool,
+    pub fail_on: Vec<FailOn>,
+}

@@ -1,0 +1,147 @@
+//! What a dialect can see in a line. Positions are in the text that it was given.
+
+use std::ops::Range;
+
+use super::Form;
+use crate::answer::Location;
+use crate::frame::{Frame, PcKind};
+use crate::process::Mapping;
+use crate::trace::Role;
+
+/// Each `start` is where the producer's own text begins. What comes before is the prefix,
+/// which tells processes apart.
+pub enum Event {
+    Frame(Sighting),
+    Heading(Heading),
+    Mapping {
+        start: usize,
+        mapping: Mapping,
+    },
+    /// The process's modules are to be forgotten.
+    Reset {
+        start: usize,
+    },
+    EndOfTrace {
+        start: usize,
+    },
+    /// Nothing that follows belongs to this crash, or says where its modules were.
+    EndOfReport {
+        start: usize,
+    },
+    /// Text that is rewritten without any lookup.
+    Replace {
+        span: Range<usize>,
+        text: Vec<u8>,
+    },
+}
+
+/// A frame, and where it is in its line.
+pub struct Sighting {
+    pub frame: Frame,
+    pub form: &'static Form,
+    pub start: usize,
+    /// What `form` replaces. It is empty at the line's end if the form only appends.
+    pub span: Range<usize>,
+    /// A part of the line that the form prints again.
+    pub kept: Range<usize>,
+    /// Before `span`.
+    pub number: Option<Number>,
+    pub standing: Standing,
+    /// Its module is described only further down, so it is held until the report ends.
+    pub awaits_map: bool,
+}
+
+impl Sighting {
+    pub fn new(frame: Frame, form: &'static Form, start: usize, span: Range<usize>) -> Self {
+        Self {
+            frame,
+            form,
+            start,
+            kept: span.clone(),
+            span,
+            number: None,
+            standing: Standing::InTrace,
+            awaits_map: false,
+        }
+    }
+
+    pub fn numbered(mut self, number: Number) -> Self {
+        self.number = Some(number);
+        self
+    }
+
+    pub fn standing(mut self, standing: Standing) -> Self {
+        self.standing = standing;
+        self
+    }
+
+    pub fn keeping(mut self, kept: Range<usize>) -> Self {
+        self.kept = kept;
+        self
+    }
+
+    pub fn awaiting_map(mut self) -> Self {
+        self.awaits_map = true;
+        self
+    }
+}
+
+impl From<Sighting> for Event {
+    fn from(sighting: Sighting) -> Self {
+        Self::Frame(sighting)
+    }
+}
+
+#[derive(Clone)]
+pub struct Number {
+    pub value: u32,
+    /// Its digits.
+    pub span: Range<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Standing {
+    InTrace,
+    /// A trace of one frame.
+    Alone,
+    /// An address that the user asks about, which is no evidence of anything.
+    Query,
+    /// A remark on a trace, such as a `SUMMARY` line. It follows the verdict on that trace.
+    Aside,
+}
+
+/// A line that introduces the next trace with its prefix, or a whole report.
+#[derive(Clone, Default)]
+pub struct Heading {
+    /// The only dialect whose traces it can introduce.
+    pub dialect: Option<&'static str>,
+    /// The kind of crash, if this is a report's headline, and where the headline starts.
+    pub crash: Option<(String, usize)>,
+    /// The place that a headline names.
+    pub location: Option<Location>,
+    /// Without one, a crash's first trace is its fault.
+    pub role: Option<Role>,
+    /// In place of the dialect's own word on the first frame, and on the others.
+    pub first_pc: Option<PcKind>,
+    pub other_pcs: Option<PcKind>,
+}
+
+impl Heading {
+    pub fn crash(dialect: &'static str, kind: &[u8], start: usize) -> Self {
+        Self {
+            dialect: Some(dialect),
+            crash: Some((crate::text::printable(kind).into_owned(), start)),
+            ..Self::default()
+        }
+    }
+
+    pub fn title(role: Role) -> Self {
+        Self { role: Some(role), ..Self::default() }
+    }
+}
+
+impl From<Heading> for Event {
+    fn from(heading: Heading) -> Self {
+        Self::Heading(heading)
+    }
+}

@@ -1,0 +1,63 @@
+//! The log formats: one small file each, and one line in `all`.
+
+mod addresses;
+mod apple;
+mod apple_ips;
+mod backtrace_symbols;
+mod cursor;
+mod device_sanitizer;
+mod event;
+mod fatal;
+mod form;
+mod harmony;
+mod hotspot;
+mod iree;
+mod maps;
+mod pattern;
+mod sanitizer;
+mod sanitizer_report;
+mod shown;
+mod windows;
+
+pub use self::addresses::{Addresses, ONE_SHOT};
+pub use self::event::{Event, Heading, Number, Sighting, Standing};
+pub use self::form::{FOLDED_MARK, Form, Inlines, Numbering, Rewrite, TAIL_CALL_MARK};
+pub use self::maps::mapping;
+use crate::error::Error;
+
+/// Reads one producer's lines. It matches text and does no arithmetic.
+///
+/// Each log gets dialects of its own, so one may remember what it has read.
+pub trait Dialect {
+    /// Every line that means something to it holds one of these. Empty: show it every line.
+    fn cues(&self) -> &'static [&'static str];
+
+    /// Far from any event, only lines that hold `0x` or one of these are read at all. They
+    /// slow down all logs unless they are few, rare, and at least four bytes long.
+    fn wakers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// `line` has no colour codes and no trailing blanks. The first dialect to add an event
+    /// has the line.
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>);
+}
+
+/// Every format, the more particular before those that would match its lines too.
+pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn Dialect>>, Error> {
+    let built_in: Vec<Box<dyn Dialect>> = vec![
+        Box::<hotspot::Hotspot>::default(),
+        Box::<harmony::Harmony>::default(),
+        Box::new(sanitizer::Sanitizer),
+        Box::<device_sanitizer::DeviceSanitizer>::default(),
+        Box::<sanitizer_report::SanitizerReport>::default(),
+        Box::new(iree::Iree),
+        Box::<apple::Apple>::default(),
+        Box::<apple_ips::AppleIps>::default(),
+        Box::<windows::Windows>::default(),
+        Box::new(backtrace_symbols::BacktraceSymbols),
+        Box::new(maps::Maps),
+        Box::<fatal::Fatal>::default(),
+    ];
+    Ok(pattern::dialects(patterns)?.into_iter().chain(built_in).collect())
+}

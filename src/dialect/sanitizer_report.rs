@@ -1,0 +1,166 @@
+//! The lines around a sanitizer's frames: headlines, the titles of stacks, and `SUMMARY`.
+
+use bstr::{ByteSlice, ByteVec};
+
+use super::cursor::{Cursor, path_start};
+use super::sanitizer::{NAME, frame_in, function, place_or};
+use super::{Dialect, Event, Form, Heading, Inlines, Sighting, Standing, shown};
+use crate::frame::PcKind;
+use crate::process::Mapping;
+use crate::trace::Role;
+
+/// `SUMMARY: AddressSanitizer: SEGV /src/s.c:4:46 in poke`
+static SUMMARY: Form = Form::new(NAME, |rewrite, out| {
+    place_or(rewrite, rewrite.kept, out);
+    out.push_str(" in ");
+    out.push_str(function(rewrite));
+})
+.inlines(Inlines::InnermostOnly)
+.dropping_offset();
+
+/// `/src/s.c:4:46: runtime error: …`
+static RUNTIME_ERROR: Form = Form::new(NAME, |rewrite, out| place_or(rewrite, rewrite.kept, out))
+    .inlines(Inlines::InnermostOnly);
+
+/// What ends or is in the title of a stack, and what that stack is.
+const TITLES: [(&str, Role); 10] = [
+    ("freed by thread", Role::Freed),
+    ("freed here:", Role::Freed),
+    ("released here:", Role::Freed),
+    ("allocated by", Role::Allocated),
+    ("allocated here:", Role::Allocated),
+    ("allocated from:", Role::Allocated),
+    ("value was created by", Role::Allocated),
+    ("created by", Role::Thread),
+    ("Previous ", Role::Thread),
+    (" in frame", Role::Other),
+];
+
+#[derive(Default)]
+pub struct SanitizerReport {
+    /// Indirect leaks are the fault of the direct ones, if there are any.
+    has_leak: bool,
+    is_signal: bool,
+}
+
+impl Dialect for SanitizerReport {
+    fn cues(&self) -> &'static [&'static str] {
+        &[
+            "Sanitizer: ",
+            "runtime error: ",
+            " here:",
+            " leak of ",
+            " from:",
+            "ed by ",
+            "Previous ",
+            " in frame",
+        ]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        &["Sanitizer: ", "runtime error: ", "t leak of "]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if let Some(cursor) = Cursor::after(line, "Sanitizer: ") {
+            match cursor.before().rfind("SUMMARY: ") {
+                Some(start) => self.summary(start, cursor, events),
+                None => events.extend(self.headline(cursor).map(Event::from)),
+            }
+        } else if let Some((before, message)) = line.split_once_str(": runtime error: ") {
+            runtime_error(before, message, events);
+        } else {
+            events.extend(self.leak(line).or_else(|| title(line)).map(Event::from));
+        }
+    }
+}
+
+impl SanitizerReport {
+    fn headline(&mut self, cursor: Cursor<'_>) -> Option<Heading> {
+        let start = ["ERROR: ", "WARNING: "].iter().find_map(|word| cursor.before().rfind(word))?;
+        let text = cursor.rest();
+        self.is_signal = text.contains_str("(pc 0x");
+        if text.starts_with(b"detected memory leaks") {
+            self.has_leak = false;
+            return Some(Heading::default());
+        }
+        let ends = [" on ", " (", ": ", " at ", " 0x"].iter().filter_map(|end| text.find(end));
+        let kind = match &text[..ends.min().unwrap_or(text.len())] {
+            b"attempting double-free" => b"double-free",
+            b"attempting free" => &b"bad-free"[..],
+            kind => kind,
+        };
+        Some(Heading {
+            first_pc: self.is_signal.then_some(PcKind::Exact),
+            ..Heading::crash(NAME, kind, start)
+        })
+    }
+
+    fn leak(&mut self, line: &[u8]) -> Option<Heading> {
+        let indirect = || line.find("Indirect leak of ").filter(|_| !self.has_leak);
+        let start = line.find("Direct leak of ").or_else(indirect)?;
+        self.has_leak = true;
+        Some(Heading::crash(NAME, b"memory-leak", start))
+    }
+
+    fn summary(&self, start: usize, cursor: Cursor<'_>, events: &mut Vec<Event>) {
+        let text = cursor.rest();
+        let (located, name) = text
+            .rsplit_once_str(") in ")
+            .map_or((text, None), |(head, name)| (&text[..=head.len()], Some(name)));
+        if let Some(tail) = shown::module_tail(located) {
+            let mapping = Mapping { module: tail.module.clone(), ..Mapping::default() };
+            let kept = cursor.at + tail.start..cursor.at + located.len();
+            let mut frame = frame_in(tail);
+            frame.shown = name.map(|name| shown::frame(name, None));
+            if self.is_signal {
+                frame.pc = PcKind::Exact;
+            }
+            // `--keep-addresses` puts the module after the function.
+            frame.complete = name.is_none() && text[..kept.start - cursor.at].contains_str(" in ");
+            let sighting =
+                Sighting::new(frame, &SUMMARY, start, kept.start..cursor.rest_span().end);
+            let sighting = sighting.keeping(kept).standing(Standing::Aside).awaiting_map();
+            events.extend([sighting.into(), Event::Mapping { start, mapping }]);
+        }
+        events.push(Event::EndOfReport { start });
+    }
+}
+
+fn title(line: &[u8]) -> Option<Heading> {
+    let is_title = line.ends_with(b":")
+        || line.ends_with(b" in frame")
+        || line.contains_str("value was created by");
+    let (text, role) = TITLES.into_iter().find(|(text, _)| is_title && line.contains_str(text))?;
+    Some(Heading {
+        // That frame points near the start of a function, not at a call.
+        first_pc: (text == " in frame").then_some(PcKind::Exact),
+        ..Heading::title(role)
+    })
+}
+
+fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
+    // The kind is the message without its values and types.
+    let ends = [": ", ",", " of type", " for type", " type '", " '"]
+        .iter()
+        .filter_map(|end| message.find(end));
+    let words = message[..ends.min().unwrap_or(message.len())].split_str(" ");
+    let kind = bstr::join(" ", words.filter(|word| !word.iter().any(u8::is_ascii_digit)));
+    if let Some(tail) = shown::module_tail(before) {
+        let start = tail.start;
+        let sighting = Sighting::new(frame_in(tail), &RUNTIME_ERROR, start, start..before.len());
+        events.extend([
+            Heading::crash(NAME, &kind, start).into(),
+            Event::from(sighting.standing(Standing::Alone)),
+        ]);
+        return;
+    }
+    let start = path_start(before);
+    // Go's `panic: runtime error: …` names no line.
+    if let Some(location) = shown::location(&before[start..]).filter(|location| location.line > 0) {
+        events.push(Event::Heading(Heading {
+            location: Some(location),
+            ..Heading::crash(NAME, &kind, start)
+        }));
+    }
+}

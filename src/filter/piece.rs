@@ -1,0 +1,94 @@
+//! A trace, or as much of one as is resolved at once.
+
+use std::cell::Cell;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use crate::dialect::{Sighting, Standing};
+use crate::frame::Frame;
+use crate::process::Process;
+use crate::trace::{Crash, Role};
+
+/// Frames of earlier pieces that still count as evidence.
+const EARLIER_FRAMES: usize = 32;
+
+/// Where a line is in its log.
+#[derive(Clone)]
+pub struct LinePosition {
+    /// From 1.
+    pub number: u64,
+    /// Without its ending.
+    pub bytes: Range<u64>,
+    /// What lines that are added after it end in.
+    pub ending: &'static [u8],
+}
+
+pub struct Piece {
+    /// The last frames of earlier pieces, then this one's.
+    pub frames: Vec<Frame>,
+    /// Each of this piece's frames in its line, and whether other frames share that.
+    pub sightings: Vec<(Sighting, LinePosition, bool)>,
+    /// How deep in the stack the first of `frames` lies.
+    pub depth: usize,
+    pub standing: Standing,
+    pub crash: Option<Arc<Crash>>,
+    pub role: Role,
+    pub process: Arc<Process>,
+    pub awaits_map: bool,
+    /// How many numbers the lines added to this trace have taken so far.
+    pub numbers_added: Rc<Cell<u32>>,
+}
+
+impl Piece {
+    pub fn new(
+        standing: Standing,
+        crash: Option<Arc<Crash>>,
+        role: Role,
+        process: Arc<Process>,
+    ) -> Self {
+        Self {
+            frames: Vec::new(),
+            sightings: Vec::new(),
+            depth: 0,
+            standing,
+            crash,
+            role,
+            process,
+            awaits_map: false,
+            numbers_added: Rc::default(),
+        }
+    }
+
+    pub fn push(&mut self, mut sighting: Sighting, line: LinePosition, shares_line: bool) {
+        self.frames.push(std::mem::take(&mut sighting.frame));
+        self.awaits_map |= sighting.awaits_map;
+        self.sightings.push((sighting, line, shares_line));
+    }
+
+    /// How many of `frames` belong to earlier pieces.
+    pub fn earlier(&self) -> usize {
+        self.frames.len() - self.sightings.len()
+    }
+
+    pub fn first_line(&self) -> Option<&LinePosition> {
+        self.sightings.first().map(|(_, line, _)| line)
+    }
+
+    /// The empty piece that the rest of this trace would go into.
+    pub fn continuation(&self) -> Self {
+        let forgotten = self.frames.len().saturating_sub(EARLIER_FRAMES);
+        Self {
+            frames: self.frames[forgotten..].to_vec(),
+            depth: self.depth + forgotten,
+            numbers_added: Rc::clone(&self.numbers_added),
+            ..Self::new(self.standing, self.crash.clone(), self.role, Arc::clone(&self.process))
+        }
+    }
+}
+
+/// What is ready to be resolved and reported, in the order in which it became so.
+pub enum Ready {
+    Crash(Arc<Crash>),
+    Piece(Piece),
+}

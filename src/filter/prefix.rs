@@ -1,0 +1,83 @@
+//! Line prefixes, reduced to what tells one process from another.
+
+use std::sync::LazyLock;
+
+use regex::bytes::Regex;
+
+/// A prefix is told apart by this much of it.
+pub const SIGNIFICANT_BYTES: usize = 256;
+
+static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?x-u)
+        \d{4}[-/]\d\d[-/]\d\dT? | \d\d/\d\d/\d{4}
+      | (?: (?:\d\d-\d\d | \b[IWEF]\d{4,8} | \b[A-Z][a-z]{2}\ +\d{1,2}) \ )?
+        \d{1,2}:\d\d:\d\d (?:[.,:]\d+)?
+      | \b\d\d:\d\d\.\d+ | \b\d+(?:\.\d+)?[mun]?s\b | \b\d{10}(?:\d{3})?\b(?:\.\d+)?
+      | (?: ^ | [\ \[(+] ) \ * \d+\.\d+ (?: $ | [\ \]):] )";
+    Regex::new(pattern).expect("the pattern is valid")
+});
+
+/// The words of `text` without dates and times, each followed by one blank. A line has a
+/// prefix if its key starts with that prefix's key.
+pub fn key(text: &[u8], out: &mut Vec<u8>) {
+    out.clear();
+    let text = text.trim_ascii();
+    let text = &text[..text.len().min(SIGNIFICANT_BYTES)];
+    let has_digits = text.iter().filter(|byte| byte.is_ascii_digit()).nth(1).is_some();
+    let timeless = if has_digits { TIMESTAMP.replace_all(text, b" ") } else { text.into() };
+    for &byte in timeless.iter() {
+        match byte {
+            b' ' | b'\t' | b'[' | b']' | b'(' | b')'
+                if out.last().is_none_or(|&last| last == b' ') => {}
+            b' ' | b'\t' | b'[' | b']' | b'(' | b')' => out.push(b' '),
+            // valgrind writes one process's lines under both `==7==` and `--7--`.
+            b'=' => out.push(b'-'),
+            _ => out.push(byte),
+        }
+    }
+    // After a word's last letter, the next line's prefix could go on differently.
+    match out[..] {
+        [.., last] if last.is_ascii_alphanumeric() => out.push(b' '),
+        [.., last, b' '] if !last.is_ascii_alphanumeric() => drop(out.pop()),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    fn key(text: &str) -> Vec<u8> {
+        let mut out = Vec::new();
+        super::key(text.as_bytes(), &mut out);
+        out
+    }
+
+    #[test]
+    fn times_do_not_count() {
+        for (one, other) in [
+            ("2026-01-31T23:59:59.9999999Z ", "2026-02-01T00:00:00.0000001Z "),
+            ("01-31 23:59:59.999  712  712 F DEBUG : ", "02-01 00:00:00.001  712  712 F DEBUG : "),
+            ("[    9.999999] ", "[   10.000001] "),
+            ("Jan 31 23:59:59 host app[7]: ", "Feb  1 00:00:00 host app[7]: "),
+            ("E0131 23:59:59.999999 7 a.cc:3] ", "E0201 00:00:00.000001 7 a.cc:3] "),
+            ("#12 0.345 ", "#12 10.01 "),
+            ("1769903999.5 [rank 3] ", "1769904000.25 [rank 3] "),
+            ("[+15ms] ", "[+1.5s] "),
+        ] {
+            assert_eq!(key(one), key(other), "{one}");
+        }
+    }
+
+    #[test]
+    fn everything_else_counts() {
+        for (one, other) in [
+            ("1: ", "12: "),
+            ("[rank 1] ", "[rank 12] "),
+            ("[1,0]<stderr>:", "[1,1]<stderr>:"),
+            ("10.0.0.1 | ", "10.0.0.2 | "),
+            ("23:59:59 712 ", "23:59:59 713 "),
+        ] {
+            assert!(!key(&format!("{other}text")).starts_with(&key(one)), "{one}");
+            assert!(key(&format!("{one}text")).starts_with(&key(one)), "{one}");
+        }
+    }
+}

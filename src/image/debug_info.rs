@@ -1,0 +1,81 @@
+//! What any kind of debug information answers.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use crate::answer::Location;
+use crate::frame::BuildId;
+
+/// A function as its debug information describes it. The names are safe to print.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Function {
+    pub linkage_name: Option<Arc<str>>,
+    pub name: Option<Arc<str>>,
+    pub declared_at: Option<Location>,
+}
+
+impl Function {
+    /// The name that the symbol table would have for it.
+    pub fn symbol_name(&self) -> Option<&Arc<str>> {
+        self.linkage_name.as_ref().or(self.name.as_ref())
+    }
+}
+
+/// One level of inlining at an address.
+#[derive(Clone, Debug, Default)]
+pub struct Scope {
+    /// `None` for code that has lines only, such as assembly.
+    pub function: Option<Arc<Function>>,
+    /// Where this copy of the function, or of the lines, starts.
+    pub entry: Option<u64>,
+    pub location: Option<Location>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Callee {
+    pub function: Arc<Function>,
+    /// Known if the caller's own unit holds its code.
+    pub entry: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub struct CallSite {
+    /// An address inside the call or jump instruction.
+    pub pc: u64,
+    /// `None` for a call through a pointer.
+    pub callee: Option<Callee>,
+}
+
+/// Addresses are the image's own, and exact.
+pub trait DebugInfo: Send + Sync {
+    /// The functions at `address`, innermost first. Empty if nothing is known.
+    fn scopes(&self, address: u64) -> Vec<Scope>;
+
+    /// Loads what `addresses` will need, faster than asking for them one by one would.
+    fn prepare(&self, _addresses: &[u64]) {}
+
+    /// The scopes of the function named `symbol`, which was folded into the one at `address`.
+    /// `None` if nothing shows that it ever had code of its own.
+    fn twin_scopes(&self, _address: u64, _symbol: &str) -> Option<Vec<Scope>> {
+        None
+    }
+
+    /// The function that the call before `return_address` names.
+    fn callee(&self, _return_address: u64) -> Option<Callee> {
+        None
+    }
+
+    /// Every tail call in the function at `entry`, or `None` if they are not all known.
+    fn tail_calls(&self, _entry: u64) -> Option<Vec<CallSite>> {
+        None
+    }
+}
+
+/// How debug information reaches the other files that it is spread over.
+pub trait Companions: Send + Sync {
+    /// The existing files that may be the one that `owner` refers to as `recorded`.
+    fn find(&self, owner: &Path, recorded: &[u8], id: Option<&BuildId>) -> Vec<PathBuf>;
+
+    /// Tells the user that a part of the debug information is missing or damaged.
+    fn warn(&self, message: String);
+}

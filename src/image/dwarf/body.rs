@@ -1,0 +1,129 @@
+//! What is inside one function: inlined copies of others, and call sites.
+
+use std::ops::Range;
+
+use gimli::UnitOffset;
+
+use super::UnitRef;
+use super::attributes::{CodeAttributes, Reference};
+use super::unit::Place;
+use crate::limits;
+
+pub struct Inlined {
+    pub origin: Option<Reference>,
+    pub called_from: Place,
+    pub low_pc: Option<u64>,
+    /// Its part of `Body::ranges`.
+    ranges: Range<usize>,
+    /// The first entry of `Body::inlined` that is not inside this one.
+    next_sibling: usize,
+}
+
+pub struct Site {
+    /// An address inside the instruction.
+    pub pc: u64,
+    pub return_pc: Option<u64>,
+    pub is_tail_call: bool,
+    pub origin: Option<Reference>,
+}
+
+#[derive(Default)]
+pub struct Body {
+    /// Each before those inside it.
+    pub inlined: Vec<Inlined>,
+    ranges: Vec<Range<u64>>,
+    pub sites: Vec<Site>,
+    pub lists_all_tail_calls: bool,
+}
+
+impl Body {
+    pub fn parse(unit: UnitRef<'_>, offset: usize) -> gimli::Result<Self> {
+        let mut body = Self::default();
+        let mut entries = unit.entries_raw(Some(UnitOffset(offset)))?;
+        if let Some(function) = entries.read_abbreviation()? {
+            let attributes = CodeAttributes::read(unit, &mut entries, function)?;
+            body.lists_all_tail_calls = attributes.lists_all_tail_calls;
+        }
+        let mut open: Vec<(isize, usize)> = Vec::new();
+        // The depth of a nested function, whose contents are its own.
+        let mut nested_at = isize::MAX;
+        loop {
+            let depth = if entries.is_empty() { 0 } else { entries.next_depth() };
+            while let Some((_, index)) = open.pop_if(|(opened_at, _)| *opened_at >= depth) {
+                body.inlined[index].next_sibling = body.inlined.len();
+            }
+            if depth <= 0 {
+                return Ok(body);
+            } else if depth <= nested_at {
+                nested_at = isize::MAX;
+            }
+            let Some(abbreviation) = entries.read_abbreviation()? else {
+                continue;
+            };
+            match abbreviation.tag() {
+                gimli::DW_TAG_inlined_subroutine if depth < nested_at => {
+                    open.push((depth, body.inlined.len()));
+                    body.add_inlined(
+                        unit,
+                        &CodeAttributes::read(unit, &mut entries, abbreviation)?,
+                    )?;
+                }
+                gimli::DW_TAG_call_site | gimli::DW_TAG_GNU_call_site if depth < nested_at => {
+                    body.add_site(&CodeAttributes::read(unit, &mut entries, abbreviation)?);
+                }
+                tag => {
+                    if tag == gimli::DW_TAG_subprogram {
+                        nested_at = nested_at.min(depth);
+                    }
+                    entries.skip_attributes(abbreviation.attributes())?;
+                }
+            }
+        }
+    }
+
+    fn add_inlined<'a>(
+        &mut self,
+        unit: UnitRef<'a>,
+        entry: &CodeAttributes<'a>,
+    ) -> gimli::Result<()> {
+        let first = self.ranges.len();
+        entry.each_range(unit, |range| self.ranges.push(range))?;
+        self.inlined.push(Inlined {
+            origin: entry.origin,
+            called_from: entry.called_from,
+            low_pc: entry.low_pc,
+            ranges: first..self.ranges.len(),
+            next_sibling: 0,
+        });
+        Ok(())
+    }
+
+    fn add_site(&mut self, entry: &CodeAttributes<'_>) {
+        // Before DWARF 5, the address after the call is the site's `low_pc`.
+        let return_pc = entry.return_pc.or(entry.low_pc);
+        if let Some(pc) = entry.call_pc.or(return_pc.and_then(|after| after.checked_sub(1))) {
+            self.sites.push(Site {
+                pc,
+                return_pc,
+                is_tail_call: entry.is_tail_call,
+                origin: entry.origin,
+            });
+        }
+    }
+
+    /// The inlined copies that hold `address`, outermost first. `None` past the limit on depth.
+    pub fn inlined_at(&self, address: u64) -> Option<Vec<&Inlined>> {
+        let mut chain = Vec::new();
+        let mut siblings = 0..self.inlined.len();
+        while !siblings.is_empty() {
+            let inlined = &self.inlined[siblings.start];
+            if self.ranges[inlined.ranges.clone()].iter().any(|range| range.contains(&address)) {
+                chain.push(inlined);
+                siblings = siblings.start + 1..inlined.next_sibling;
+            } else {
+                siblings.start = inlined.next_sibling;
+            }
+        }
+        (chain.len() <= limits::INLINE_DEPTH).then_some(chain)
+    }
+}

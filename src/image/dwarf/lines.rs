@@ -1,0 +1,87 @@
+//! A unit's line table.
+
+use std::ops::Range;
+
+use super::unit::Place;
+use super::{LiveCode, UnitRef};
+use crate::range_map::RangeMap;
+
+struct Row {
+    address: u64,
+    place: Place,
+}
+
+#[derive(Default)]
+pub struct Lines {
+    rows: Vec<Row>,
+    /// The rows of each run of contiguous code.
+    sequences: RangeMap<Range<usize>>,
+}
+
+/// The lines of one run of contiguous code. It is never empty.
+#[derive(Clone, Copy)]
+pub struct Sequence<'a>(&'a [Row]);
+
+impl Sequence<'_> {
+    pub fn start(self) -> u64 {
+        self.0[0].address
+    }
+
+    pub fn at(self, address: u64) -> Place {
+        let after = self.0.partition_point(|row| row.address <= address);
+        self.0[after.saturating_sub(1)].place
+    }
+
+    pub fn places(self) -> impl Iterator<Item = Place> {
+        self.0.iter().map(|row| row.place)
+    }
+}
+
+impl Lines {
+    pub fn parse(unit: UnitRef<'_>, live: &LiveCode) -> gimli::Result<Self> {
+        let Some(program) = unit.line_program.clone() else {
+            return Ok(Self::default());
+        };
+        let (mut rows, mut sequences) = (Vec::<Row>::new(), Vec::new());
+        let mut first = 0;
+        let mut program = program.rows();
+        while let Some((_, row)) = program.next_row()? {
+            let address = row.address();
+            if row.end_sequence() {
+                match rows.get(first).map(|row| row.address..address) {
+                    Some(range) if live.holds(&range) => sequences.push((range, first..rows.len())),
+                    _ => rows.truncate(first),
+                }
+                first = rows.len();
+                continue;
+            }
+            let place = Place {
+                file: row.file_index().try_into().unwrap_or(Place::UNKNOWN.file),
+                line: Place::number(row.line().map(Into::into)),
+                column: match row.column() {
+                    gimli::ColumnType::LeftEdge => 0,
+                    gimli::ColumnType::Column(column) => Place::number(Some(column.get())),
+                },
+                discriminator: Place::number(Some(row.discriminator())),
+            };
+            // Of several rows for one address, the last describes the instruction.
+            match rows[first..].last_mut() {
+                Some(last) if last.address == address => last.place = place,
+                _ => rows.push(Row { address, place }),
+            }
+        }
+        rows.shrink_to_fit();
+        let sequences = sequences.into_iter().collect();
+        Ok(Self { rows, sequences })
+    }
+
+    pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
+        self.sequences.iter().map(|(range, _)| range.clone())
+    }
+
+    /// More than one only where the linker folded functions.
+    pub fn sequences_at(&self, address: u64) -> impl Iterator<Item = Sequence<'_>> {
+        let covering = self.sequences.covering(address);
+        covering.map(|(_, rows)| Sequence(&self.rows[rows.clone()]))
+    }
+}

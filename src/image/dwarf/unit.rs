@@ -1,0 +1,202 @@
+//! One compilation unit, and its tables, each parsed on first use.
+
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use bytes::Bytes;
+use gimli::{SectionId, UnitOffset};
+
+use super::companion::{SplitFiles, split_dwarf};
+use super::file::Sections;
+use super::files::{Files, join};
+use super::functions::Functions;
+use super::lines::Lines;
+use super::{LiveCode, Slice, UnitRef};
+use crate::answer::Location;
+use crate::image::Function;
+use crate::parallel::Memo;
+
+/// A `.dwo` or `.dwp` file.
+#[derive(Clone)]
+pub struct Split {
+    pub sections: Arc<Sections>,
+    pub info: Bytes,
+}
+
+#[derive(Clone)]
+struct Backing {
+    sections: Arc<Sections>,
+    /// This unit's part of `.debug_info` alone.
+    info: Bytes,
+    split: Option<Split>,
+}
+
+struct Parsed<'a> {
+    dwarf: gimli::Dwarf<Slice<'a>>,
+    unit: gimli::Unit<Slice<'a>, usize>,
+    /// The unit that has the entries, when `unit` is only its skeleton.
+    split: Option<Box<Parsed<'a>>>,
+}
+
+self_cell::self_cell!(
+    struct ParsedCell {
+        owner: Backing,
+        #[covariant]
+        dependent: Parsed,
+    }
+);
+
+pub struct Unit {
+    cell: ParsedCell,
+    files: OnceLock<Files>,
+    lines: OnceLock<Lines>,
+    functions: OnceLock<Functions>,
+    completed: OnceLock<Option<Arc<Unit>>>,
+    /// By the offset of the entry that was asked for.
+    pub described: Memo<usize, Arc<Function>>,
+}
+
+impl Unit {
+    pub fn new(sections: Arc<Sections>, info: Bytes) -> gimli::Result<Self> {
+        Self::parse(Backing { sections, info, split: None })
+    }
+
+    fn parse(backing: Backing) -> gimli::Result<Self> {
+        let cell = ParsedCell::try_new(backing, |backing| {
+            let dwarf = backing.sections.dwarf(&backing.info);
+            let unit = dwarf.unit(dwarf.unit_header(gimli::DebugInfoOffset(0))?)?;
+            let mut parsed = Parsed { dwarf, unit, split: None };
+            if let Some(split) = &backing.split {
+                parsed.split = Some(Box::new(parse_split(split, &parsed)?));
+            }
+            gimli::Result::Ok(parsed)
+        })?;
+        Ok(Self {
+            cell,
+            files: OnceLock::new(),
+            lines: OnceLock::new(),
+            functions: OnceLock::new(),
+            completed: OnceLock::new(),
+            described: Memo::default(),
+        })
+    }
+
+    /// This skeleton with its entries from `split`, if that holds them.
+    pub fn completed_by(&self, split: Split) -> Option<Self> {
+        let mut backing = self.cell.borrow_owner().clone();
+        backing.split = Some(split);
+        Self::parse(backing).ok()
+    }
+
+    /// The unit to look functions up in: this one, unless it is a skeleton.
+    pub fn completed(self: Arc<Self>, files: &SplitFiles) -> Arc<Self> {
+        if self.own().dwo_id.is_none() {
+            return self;
+        }
+        let find = || files.unit_for(self.sections(), &self).map(Arc::new);
+        self.completed.get_or_init(find).clone().unwrap_or(self)
+    }
+
+    pub fn dwo_path(&self) -> Option<Vec<u8>> {
+        let own = self.own();
+        let name = own.attr_string(own.dwo_name().ok()??).ok()?;
+        Some(join(own.comp_dir.map_or(&[], |folder| folder.slice()), &name))
+    }
+
+    pub fn sections(&self) -> &Sections {
+        &self.cell.borrow_owner().sections
+    }
+
+    /// The unit in the main file, which has the lines and the ranges.
+    fn own(&self) -> UnitRef<'_> {
+        let parsed = self.cell.borrow_dependent();
+        parsed.unit.unit_ref(&parsed.dwarf)
+    }
+
+    /// The unit that has the entries.
+    pub fn entries(&self) -> UnitRef<'_> {
+        let parsed = self.cell.borrow_dependent();
+        let parsed = parsed.split.as_deref().unwrap_or(parsed);
+        parsed.unit.unit_ref(&parsed.dwarf)
+    }
+
+    /// The addresses that the unit claims, or failing that those that it has lines for.
+    pub fn ranges(&self, live: &LiveCode) -> Vec<Range<u64>> {
+        let own = self.own();
+        let mut ranges = Vec::new();
+        let Ok(root) = own.entry(UnitOffset(own.header.header_size())) else {
+            return ranges;
+        };
+        if let Ok(mut claimed) = own.die_ranges(&root) {
+            while let Ok(Some(range)) = claimed.next() {
+                ranges.push(range.begin..range.end);
+            }
+        }
+        if ranges.is_empty() && root.tag() == gimli::DW_TAG_compile_unit {
+            ranges.extend(self.lines(live).ranges());
+        }
+        ranges
+    }
+
+    pub fn lines(&self, live: &LiveCode) -> &Lines {
+        self.lines.get_or_init(|| {
+            let lines = Lines::parse(self.own(), live);
+            self.sections().or_report(SectionId::DebugLine, lines).unwrap_or_default()
+        })
+    }
+
+    pub fn functions(&self, live: &LiveCode) -> &Functions {
+        self.functions.get_or_init(|| {
+            let functions = Functions::parse(self.entries(), live);
+            let functions = self.sections().or_report(SectionId::DebugInfo, functions);
+            functions.unwrap_or_else(Functions::damaged)
+        })
+    }
+
+    pub fn location(&self, place: Place) -> Option<Location> {
+        let own = self.own();
+        let file = self.files.get_or_init(|| Files::new(own)).get(own, place.file)?;
+        Some(Location {
+            file,
+            line: place.line,
+            column: if place.line == 0 { 0 } else { place.column },
+            discriminator: place.discriminator,
+        })
+    }
+}
+
+/// A location whose file is still a number in its unit's table.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Place {
+    pub file: u32,
+    pub line: u32,
+    pub column: u32,
+    pub discriminator: u32,
+}
+
+impl Place {
+    pub const UNKNOWN: Self = Self { file: u32::MAX, line: 0, column: 0, discriminator: 0 };
+
+    /// A number too large for its field counts as no number.
+    pub fn number(value: Option<u64>) -> u32 {
+        value.and_then(|value| value.try_into().ok()).unwrap_or(0)
+    }
+}
+
+fn parse_split<'a>(split: &'a Split, skeleton: &Parsed<'a>) -> gimli::Result<Parsed<'a>> {
+    let missing = gimli::Error::MissingSplitUnit;
+    let id = skeleton.unit.dwo_id.ok_or(missing)?;
+    let dwarf = split_dwarf(split, id, &skeleton.dwarf)?.ok_or(missing)?;
+    let mut headers = dwarf.units();
+    while let Some(header) = headers.next()? {
+        if matches!(header.type_(), gimli::UnitType::SplitType { .. }) {
+            continue;
+        }
+        let mut unit = dwarf.unit(header)?;
+        if unit.dwo_id == Some(id) {
+            unit.copy_relocated_attributes(&skeleton.unit);
+            return Ok(Parsed { dwarf, unit, split: None });
+        }
+    }
+    Err(missing)
+}

@@ -1,0 +1,196 @@
+//! ELF executables, libraries, debug files and relocatable modules.
+
+use std::io::Read;
+use std::path::Path;
+
+use bstr::ByteSlice;
+use bytes::Bytes;
+use object::read::elf::{ElfFile, FileHeader, ProgramHeader, SectionHeader, Sym};
+use object::{Architecture, Endianness, File, Object, ObjectKind, ObjectSection, elf};
+
+use super::file::part;
+use super::layout::Segment;
+use super::relocate::section_addresses;
+use super::symbols::{Entries, Entry};
+use super::{Code, DebugLink, Format, Image, Layout, SymbolTable, arch_of};
+use crate::frame::{Arch, BuildId};
+use crate::limits;
+
+/// The smallest page of any system that loads ELF.
+const PAGE_SIZE: u64 = 0x1000;
+
+pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, String> {
+    let file = File::parse(&**bytes).map_err(|error| error.to_string())?;
+    let addresses = section_addresses(&file);
+    match &file {
+        File::Elf32(elf) => image(path, bytes, elf, &addresses),
+        File::Elf64(elf) => image(path, bytes, elf, &addresses),
+        _ => Err("no ELF header".into()),
+    }
+}
+
+fn image<Elf: FileHeader<Endian = Endianness>>(
+    path: &Path,
+    bytes: &Bytes,
+    file: &ElfFile<'_, Elf>,
+    addresses: &[u64],
+) -> Result<Image, String> {
+    let arch = arch_of(file.architecture());
+    let code = code(bytes, file, addresses)?;
+    let has_section = |name| file.section_by_name(name).is_some();
+    let comment = file.section_by_name(".comment").and_then(|s| s.data().ok());
+    let comment = comment.unwrap_or_default();
+    let debug_link = file.gnu_debuglink().ok().flatten();
+    let dynamic = file.elf_dynamic_table().ok();
+    let soname = dynamic.and_then(|table| {
+        let entry = table.iter().find(|entry| entry.tag == elf::DT_SONAME)?;
+        table.string(entry).ok()
+    });
+    let id = file.build_id().ok().flatten().filter(|id| !id.is_empty());
+    Ok(Image {
+        path: path.to_owned(),
+        format: Format::Elf,
+        arch,
+        id: id.map(|id| BuildId(id.to_vec())),
+        layout: layout(file, arch, &code),
+        code,
+        soname: soname.map(Into::into),
+        debug_link: debug_link.map(|(name, crc)| DebugLink { path: name.into(), crc: Some(crc) }),
+        has_debug_info: has_section(".debug_info") || has_section(".zdebug_info"),
+        has_all_symbols: file.symbol_table().is_some(),
+        may_fold: has_section(".note.gnu.gold-version")
+            || ["Linker: ", "mold "].iter().any(|l| comment.contains_str(l)),
+        bytes: bytes.clone(),
+    })
+}
+
+fn code<Elf: FileHeader>(
+    bytes: &Bytes,
+    file: &ElfFile<'_, Elf>,
+    addresses: &[u64],
+) -> Result<Code, String> {
+    let endian = file.endian();
+    let mut sections = Vec::new();
+    for (header, &address) in file.elf_section_table().iter().zip(addresses) {
+        if header.sh_flags(endian).contains(elf::SHF_EXECINSTR) {
+            let (offset, size) = header.file_range(endian).unwrap_or_default();
+            let data = part(bytes, offset, size).ok_or("its code lies past its end")?;
+            let end = address.saturating_add(header.sh_size(endian).into());
+            sections.push((address..end, data));
+        }
+    }
+    Ok(Code::new(sections))
+}
+
+fn layout<Elf: FileHeader>(file: &ElfFile<'_, Elf>, arch: Arch, code: &Code) -> Layout {
+    let endian = file.endian();
+    let headers = file.elf_program_headers().iter();
+    let loads = headers.filter(|header| header.p_type(endian) == elf::PT_LOAD);
+    let address = |header: &Elf::ProgramHeader| -> u64 { header.p_vaddr(endian).into() };
+    let page = |header| address(header) & !(PAGE_SIZE - 1);
+    let ends = loads.clone().map(|h| address(h).saturating_add(h.p_memsz(endian).into()));
+    let end = ends.chain(code.ranges().map(|range| range.end)).max();
+    let first_code = loads.clone().find(|h| h.p_flags(endian).contains(elf::PF_X));
+    let segment = |header: &Elf::ProgramHeader| {
+        let (offset, size) = header.file_range(endian);
+        Segment { address: address(header), in_file: offset..offset.saturating_add(size) }
+    };
+    Layout {
+        extent: loads.clone().map(page).min().unwrap_or(0)..end.unwrap_or(0),
+        is_fixed: file.kind() == ObjectKind::Executable,
+        page_size: PAGE_SIZE,
+        address_bits: if arch == Arch::Arm64 { 48 } else { 64 },
+        segments: loads.filter(|_| code.has_bytes()).map(segment).collect(),
+        first_code_page: first_code.map_or(0, page),
+        text_start: file.section_by_name(".text").map_or(0, |s| s.address()),
+    }
+}
+
+pub fn symbols(image: &Image) -> SymbolTable {
+    let mut entries = Entries::default();
+    add_file(&mut entries, &image.bytes);
+    if !image.has_all_symbols
+        && let Some(mini) = mini_debug_info(&image.bytes)
+    {
+        add_file(&mut entries, &mini);
+    }
+    SymbolTable::new(entries, b'@')
+}
+
+/// The small ELF file of symbols that some distributions keep inside a stripped one.
+fn mini_debug_info(bytes: &[u8]) -> Option<Bytes> {
+    let file = File::parse(bytes).ok()?;
+    let packed = file.section_by_name(".gnu_debugdata")?.data().ok()?;
+    let mut unpacked = Vec::new();
+    let reader = lzma_rust2::XzReader::new(packed, false);
+    let mut reader = reader.take(limits::ALWAYS_INFLATED_BYTES);
+    reader.read_to_end(&mut unpacked).ok()?;
+    Some(unpacked.into())
+}
+
+fn add_file(entries: &mut Entries, bytes: &Bytes) {
+    match File::parse(&**bytes) {
+        Ok(ref file @ File::Elf32(ref elf)) => add(entries, bytes, elf, &section_addresses(file)),
+        Ok(ref file @ File::Elf64(ref elf)) => add(entries, bytes, elf, &section_addresses(file)),
+        _ => {}
+    }
+}
+
+fn add<Elf: FileHeader<Endian = Endianness>>(
+    entries: &mut Entries,
+    bytes: &Bytes,
+    file: &ElfFile<'_, Elf>,
+    addresses: &[u64],
+) {
+    let (endian, sections) = (file.endian(), file.elf_section_table());
+    let is_relocatable = file.kind() == ObjectKind::Relocatable;
+    let is_arm = file.architecture() == Architecture::Arm;
+    let descriptors = file.section_by_name(".opd");
+    for table in [file.elf_symbol_table(), file.elf_dynamic_symbol_table()] {
+        let names = sections.section(table.string_section()).ok();
+        let Some(names) = names.and_then(|header| header.data(endian, &**bytes).ok()) else {
+            continue;
+        };
+        let strings = entries.strings.len() as u8;
+        entries.strings.push(bytes.slice_ref(names));
+        for (index, symbol) in table.enumerate() {
+            let Ok(Some(section)) = table.symbol_section(endian, symbol, index) else {
+                continue;
+            };
+            let Ok(flags) = sections.section(section).map(|s| s.sh_flags(endian)) else {
+                continue;
+            };
+            let (mut address, name_at) = (symbol.st_value(endian).into(), symbol.st_name(endian));
+            if is_relocatable {
+                address = addresses[section.0].wrapping_add(address);
+            }
+            let is_code = flags.contains(elf::SHF_EXECINSTR);
+            let list = match symbol.st_type() {
+                _ if !flags.contains(elf::SHF_ALLOC) => continue,
+                elf::STT_FUNC | elf::STT_GNU_IFUNC => {
+                    // On Arm the low bit marks Thumb code; PowerPC's first ABI names descriptors.
+                    address &= !u64::from(is_arm);
+                    if let Some(descriptors) = descriptors.as_ref().filter(|_| !is_code)
+                        && let Ok(Some(entry)) = descriptors.data_range(address, 8)
+                        && let Ok(entry) = entry.try_into()
+                    {
+                        address = object::U64::from_bytes(entry).get(endian);
+                    }
+                    &mut entries.functions
+                }
+                elf::STT_NOTYPE if is_code && !is_label(names, name_at) => &mut entries.functions,
+                elf::STT_OBJECT => &mut entries.data,
+                _ => continue,
+            };
+            let entry = Entry { is_global: symbol.st_bind() != elf::STB_LOCAL, strings, name_at };
+            let end = address.saturating_add(symbol.st_size(endian).into());
+            list.push((address..end, entry));
+        }
+    }
+}
+
+/// Mapping symbols and the assembler's local labels name no function.
+fn is_label(names: &[u8], name_at: u32) -> bool {
+    let name = names.get(name_at as usize..).unwrap_or_default();
+    name.starts_with(b"$") || name.starts_with(b".")
+}

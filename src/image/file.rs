@@ -1,0 +1,31 @@
+//! The bytes of a file that a log or a binary named.
+
+use std::fs::{self, File};
+use std::io;
+use std::path::Path;
+
+use bytes::Bytes;
+use memmap2::Mmap;
+
+/// Maps a regular file. Anything else is refused unopened, since opening a FIFO blocks.
+pub fn map_file(path: &Path) -> io::Result<Bytes> {
+    let metadata = fs::metadata(path)?;
+    if metadata.is_dir() {
+        return Err(io::Error::other("it is a folder"));
+    } else if !metadata.is_file() {
+        return Err(io::Error::other("it is not a regular file"));
+    } else if metadata.len() == 0 {
+        return Err(io::Error::other("it is empty"));
+    }
+    let file = File::open(path)?;
+    // SAFETY: sound while no other process changes the file, which the manual asks for.
+    let map = unsafe { Mmap::map(&file) }?;
+    Ok(Bytes::from_owner(map))
+}
+
+/// `size` bytes from `offset`, if `bytes` has them all.
+pub fn part(bytes: &Bytes, offset: u64, size: u64) -> Option<Bytes> {
+    let start = usize::try_from(offset).ok()?;
+    let end = start.checked_add(usize::try_from(size).ok()?)?;
+    (end <= bytes.len()).then(|| bytes.slice(start..end))
+}

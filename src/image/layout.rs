@@ -1,0 +1,57 @@
+//! Where an image's parts lie in its own address space.
+
+use std::ops::Range;
+
+use crate::frame::Offset;
+
+#[derive(Default)]
+pub struct Layout {
+    /// From the first mapped byte to the last.
+    pub extent: Range<u64>,
+    /// It can only be loaded at its own addresses.
+    pub is_fixed: bool,
+    /// Every load address is a multiple of this.
+    pub page_size: u64,
+    /// The bits of a run-time address that are neither a signature nor a tag.
+    pub address_bits: u32,
+    /// Empty for a debug file, whose file offsets are not the binary's.
+    pub segments: Vec<Segment>,
+    pub first_code_page: u64,
+    pub text_start: u64,
+}
+
+pub struct Segment {
+    pub address: u64,
+    pub in_file: Range<u64>,
+}
+
+impl Layout {
+    /// The image's own address for a position as a log counts it.
+    pub fn address_of(&self, offset: Offset) -> Option<u64> {
+        let base = self.extent.start;
+        match offset {
+            Offset::Address(address) => Some(address),
+            Offset::AddressOrFromBase(address) if address >= base => Some(address),
+            Offset::FromBase(distance) | Offset::AddressOrFromBase(distance) => {
+                base.checked_add(distance)
+            }
+            Offset::FromCodePage(distance) => self.first_code_page.checked_add(distance),
+            Offset::FromText(distance) => self.text_start.checked_add(distance),
+            Offset::InFile(position) => {
+                // A mapping starts on a page, which may be a little before its segment.
+                let segment = self.segments.iter().find(|s| s.in_file.end > position)?;
+                let from_segment = position.wrapping_sub(segment.in_file.start);
+                Some(segment.address.wrapping_add(from_segment))
+            }
+        }
+    }
+
+    /// A run-time address without the signature or tag in its top bits.
+    pub fn strip_pointer(&self, address: u64) -> u64 {
+        let Some(top_bits) = u64::MAX.checked_shl(self.address_bits) else {
+            return address;
+        };
+        let in_kernel_half = address & (1 << 55) != 0;
+        if in_kernel_half { address | top_bits } else { address & !top_bits }
+    }
+}

@@ -1,0 +1,113 @@
+//! Gives a relocatable ELF file, such as a kernel module, addresses of its own.
+
+use bytes::Bytes;
+use object::{
+    Architecture, File, Object, ObjectKind, ObjectSection, ObjectSymbol, Relocation,
+    RelocationFlags, RelocationKind, RelocationTarget, Section, SectionFlags, SectionKind, elf,
+};
+
+/// Each section's address, by its index. In a relocatable file all claim address 0, so they
+/// are laid out in a row, code first: `.text` keeps its addresses.
+pub fn section_addresses(file: &File<'_>) -> Vec<u64> {
+    let mut addresses = vec![0];
+    addresses.extend(file.sections().map(|section| section.address()));
+    if !needs_relocation(file) {
+        return addresses;
+    }
+    let mut loaded: Vec<_> = file.sections().filter(is_loaded).collect();
+    loaded.sort_by_key(|s| (s.name() != Ok(".text"), s.kind() != SectionKind::Text));
+    let mut next: u64 = 0;
+    for section in loaded {
+        let start = next.checked_next_multiple_of(section.align().clamp(1, 4096));
+        addresses[section.index().0] = start.unwrap_or(next);
+        next = start.unwrap_or(next).saturating_add(section.size());
+    }
+    addresses
+}
+
+pub fn needs_relocation(file: &File<'_>) -> bool {
+    matches!(file, File::Elf32(_) | File::Elf64(_)) && file.kind() == ObjectKind::Relocatable
+}
+
+fn is_loaded(section: &Section<'_, '_>) -> bool {
+    matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.contains(elf::SHF_ALLOC))
+}
+
+/// `data`, the contents of `section`, with its relocations applied.
+pub fn apply(file: &File<'_>, section: &Section<'_, '_>, data: &[u8]) -> Result<Bytes, String> {
+    let addresses = section_addresses(file);
+    let mut data = data.to_vec();
+    for (offset, relocation) in section.relocations() {
+        apply_one(file, &addresses, &mut data, offset, &relocation)
+            .ok_or_else(|| format!("a relocation at {offset:#x} cannot be applied"))?;
+    }
+    Ok(data.into())
+}
+
+enum Operation {
+    Set,
+    Add,
+    Subtract,
+    Nothing,
+}
+
+fn apply_one(
+    file: &File<'_>,
+    addresses: &[u64],
+    data: &mut [u8],
+    offset: u64,
+    relocation: &Relocation,
+) -> Option<()> {
+    let (operation, size) = operation(file, relocation)?;
+    let target = match relocation.target() {
+        RelocationTarget::Symbol(index) => {
+            let symbol = file.symbol_by_index(index).ok()?;
+            let section = symbol.section_index().and_then(|s| addresses.get(s.0));
+            symbol.address().wrapping_add(*section.unwrap_or(&0))
+        }
+        _ => 0,
+    };
+    let target = target.wrapping_add_signed(relocation.addend());
+    let field = data.get_mut(usize::try_from(offset).ok()?..)?.get_mut(..size)?;
+    if !file.is_little_endian() {
+        field.reverse();
+    }
+    let old = field.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+    let new = match operation {
+        Operation::Set => target,
+        Operation::Add => old.wrapping_add(target),
+        Operation::Subtract => old.wrapping_sub(target),
+        Operation::Nothing => old,
+    };
+    field.copy_from_slice(new.to_le_bytes().get(..size)?);
+    if !file.is_little_endian() {
+        field.reverse();
+    }
+    Some(())
+}
+
+/// What a relocation does, and to how many bytes.
+fn operation(file: &File<'_>, relocation: &Relocation) -> Option<(Operation, usize)> {
+    let size = usize::from(relocation.size() / 8);
+    let is_risc_v = matches!(file.architecture(), Architecture::Riscv32 | Architecture::Riscv64);
+    Some(match (relocation.kind(), relocation.flags()) {
+        (RelocationKind::Absolute, _) if relocation.has_implicit_addend() => (Operation::Add, size),
+        (RelocationKind::Absolute, _) => (Operation::Set, size),
+        // RISC-V's linker may shorten code, so every length is a difference of two symbols.
+        (_, RelocationFlags::Elf { r_type }) if is_risc_v => match r_type {
+            elf::R_RISCV_ADD8 => (Operation::Add, 1),
+            elf::R_RISCV_ADD16 => (Operation::Add, 2),
+            elf::R_RISCV_ADD32 => (Operation::Add, 4),
+            elf::R_RISCV_ADD64 => (Operation::Add, 8),
+            elf::R_RISCV_SUB8 => (Operation::Subtract, 1),
+            elf::R_RISCV_SUB16 => (Operation::Subtract, 2),
+            elf::R_RISCV_SUB32 => (Operation::Subtract, 4),
+            elf::R_RISCV_SUB64 => (Operation::Subtract, 8),
+            // The assembler has already written these lengths for the code as it stands.
+            elf::R_RISCV_SET_ULEB128 | elf::R_RISCV_SUB_ULEB128 => (Operation::Nothing, 0),
+            _ => return None,
+        },
+        // Elsewhere the rest are offsets of thread-local variables, which are never read.
+        _ => (Operation::Nothing, 0),
+    })
+}

@@ -1,0 +1,180 @@
+//! The call check: in the file that ran, every return address follows a call.
+
+use super::position::Spot;
+use super::stack::Stack;
+use crate::call::{self, Call};
+use crate::frame::{Arch, PcKind, Subject};
+use crate::resolve::{Module, lookup_address};
+
+/// What one frame says about the file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Vote {
+    /// It follows this call, which ends at this address.
+    For(Call, u64),
+    Abstains,
+    Trampoline,
+    /// It follows no call, but what comes before it may be a signal trampoline.
+    Excused,
+    /// It follows no call, at an end of the trace, where unwinders and handlers leave such frames.
+    Stray,
+    Against,
+}
+
+/// One way to take a producer's addresses.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    AsReturns,
+    AsAdjusted,
+    AsForced,
+}
+
+pub struct Reading {
+    /// For each spot.
+    pub votes: Vec<(Vote, PcKind)>,
+    /// How many distinct addresses follow a call.
+    pub fits: usize,
+    pub against: usize,
+    pub strays: usize,
+    pub excused: usize,
+}
+
+impl Reading {
+    /// One stray frame proves nothing if the rest of the trace has nothing against the file.
+    pub fn refutes(&self) -> bool {
+        let others = self.votes.len() - self.strays;
+        self.against > 0 || self.strays > 1 || (self.strays == 1 && others < 2)
+    }
+}
+
+/// The ways in which the frames `members` are worth trying.
+pub fn ways(
+    stack: &Stack<'_>,
+    members: impl Iterator<Item = usize> + Clone,
+) -> impl Iterator<Item = Way> {
+    let is_open = members.clone().any(|index| stack.frames[index].pc == PcKind::ReturnOrAdjusted);
+    let is_forced = members.into_iter().any(|index| stack.forced_pc(index).is_some());
+    let ways = [(Way::AsReturns, true), (Way::AsAdjusted, is_open), (Way::AsForced, is_forced)];
+    ways.into_iter().filter_map(|(way, is_worth_trying)| is_worth_trying.then_some(way))
+}
+
+pub fn pc_kind(stack: &Stack<'_>, index: usize, way: Way) -> PcKind {
+    match (way, stack.frames[index].pc) {
+        (Way::AsForced, _) => stack.pc(index),
+        (Way::AsAdjusted, PcKind::ReturnOrAdjusted) => PcKind::Adjusted,
+        (_, PcKind::ReturnOrAdjusted) => PcKind::Return,
+        (_, pc) => pc,
+    }
+}
+
+/// The reading that speaks best for the file.
+pub fn best_reading(stack: &Stack<'_>, module: &Module, spots: &[Spot]) -> Reading {
+    let mut readings =
+        ways(stack, spots.iter().map(|spot| spot.index)).map(|way| read(stack, module, spots, way));
+    let first = readings.next().unwrap_or_else(|| read(stack, module, spots, Way::AsReturns));
+    let doubts = |reading: &Reading| (reading.against + reading.strays, reading.excused);
+    readings.fold(first, |best, next| if doubts(&next) < doubts(&best) { next } else { best })
+}
+
+pub fn read(stack: &Stack<'_>, module: &Module, spots: &[Spot], way: Way) -> Reading {
+    let mut votes: Vec<(Vote, PcKind)> = Vec::with_capacity(spots.len());
+    for (position, spot) in spots.iter().enumerate() {
+        let follows_trampoline = || match position.checked_sub(1) {
+            Some(previous) if spots[previous].index + 1 == spot.index => {
+                Some(votes[previous].0 == Vote::Trampoline)
+            }
+            _ if spot.index == 0 => Some(false),
+            _ => stack.is_trampoline(spot.index - 1, module.image.arch),
+        };
+        let vote = vote(stack, module, spot, way, follows_trampoline());
+        votes.push(vote);
+    }
+    let distinct = |wanted: fn(Vote) -> bool| {
+        let chosen = spots.iter().zip(&votes).filter(|(_, (vote, _))| wanted(*vote));
+        let mut offsets: Vec<u64> = chosen.map(|(spot, _)| spot.offset).collect();
+        offsets.sort_unstable();
+        offsets.dedup();
+        offsets.len()
+    };
+    Reading {
+        fits: distinct(|vote| matches!(vote, Vote::For(..))),
+        against: distinct(|vote| vote == Vote::Against),
+        strays: distinct(|vote| vote == Vote::Stray),
+        excused: distinct(|vote| vote == Vote::Excused),
+        votes,
+    }
+}
+
+fn vote(
+    stack: &Stack<'_>,
+    module: &Module,
+    spot: &Spot,
+    way: Way,
+    follows_trampoline: Option<bool>,
+) -> (Vote, PcKind) {
+    let (image, pc) = (&module.image, pc_kind(stack, spot.index, way));
+    if stack.request.independent || stack.frames[spot.index].subject != Subject::Code {
+        return (Vote::Abstains, pc);
+    }
+    let starts_trampoline = |address| {
+        let code = image.code.from(lookup_address(address, PcKind::Exact, image.arch));
+        code.is_some_and(|code| call::is_signal_trampoline(image.arch, code))
+    };
+    let in_code = image.code.contains(lookup_address(spot.offset, pc, image.arch));
+    if starts_trampoline(spot.offset) {
+        return (Vote::Trampoline, PcKind::Exact);
+    } else if pc == PcKind::Exact || (in_code && follows_trampoline == Some(true)) {
+        return (Vote::Abstains, PcKind::Exact);
+    } else if in_code && !module.shows_calls() {
+        return (Vote::Abstains, pc);
+    }
+    let is_moved_by_one =
+        way == Way::AsAdjusted && stack.frames[spot.index].pc == PcKind::ReturnOrAdjusted;
+    let mut returns = return_addresses(spot.offset, pc, image.arch, is_moved_by_one);
+    if let Some(vote) =
+        returns.clone().find_map(|end| Some(Vote::For(module.call_ending_at(end)?, end)))
+    {
+        return (vote, pc);
+    }
+    let starts_function = |address| !module.symbols().functions_starting_at(address).is_empty();
+    if returns.clone().any(starts_trampoline) {
+        (Vote::Trampoline, pc)
+    } else if in_code && follows_trampoline.is_none() {
+        (Vote::Excused, PcKind::Exact)
+    } else if spot.index == stack.outermost && returns.any(starts_function) {
+        // A new context starts with its entry stub in place of a return address.
+        (Vote::Excused, PcKind::Exact)
+    } else if in_code
+        && stack.is_innermost(spot.index)
+        && stack.frames.len() > 1
+        && pc == PcKind::Adjusted
+        && !is_moved_by_one
+    {
+        // Producers that move their addresses leave a faulting one as it is.
+        (Vote::Excused, pc)
+    } else if spot.index == stack.outermost || stack.is_innermost(spot.index) {
+        (Vote::Stray, pc)
+    } else {
+        (Vote::Against, pc)
+    }
+}
+
+/// The return addresses that a printed one can stand for.
+pub fn return_addresses(
+    printed: u64,
+    pc: PcKind,
+    arch: Arch,
+    is_moved_by_one: bool,
+) -> impl Iterator<Item = u64> + Clone {
+    let alignment = call::instruction_alignment(arch);
+    let next = (printed | (alignment - 1)).wrapping_add(1);
+    let addresses = match pc {
+        PcKind::Exact => [None, None],
+        PcKind::Return | PcKind::ReturnOrAdjusted => {
+            [Some(lookup_address(printed, PcKind::Exact, arch)), None]
+        }
+        PcKind::Adjusted if is_moved_by_one => [Some(printed.wrapping_add(1)), None],
+        // Where instructions have two lengths, a producer steps back by either.
+        PcKind::Adjusted => [Some(next), (alignment == 2).then(|| next.wrapping_add(2))],
+    };
+    addresses.into_iter().flatten()
+}

@@ -1,0 +1,88 @@
+//! The `symbolize` program, for tools that would rather link it than start it.
+//!
+//! Its interface is its command line, which the manual in `docs/` describes.
+
+mod answer;
+mod call;
+mod cli;
+mod config;
+mod demangle;
+mod dialect;
+mod error;
+mod filter;
+mod frame;
+mod image;
+mod infer;
+mod limits;
+mod line;
+mod locate;
+mod message;
+mod parallel;
+mod process;
+mod range_map;
+mod render;
+mod resolve;
+mod run;
+mod standin;
+mod text;
+mod trace;
+
+use std::ffi::OsString;
+use std::io::{self, IsTerminal};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::cli::Flags;
+use crate::error::Error;
+use crate::message::Messages;
+
+const CONDITION_HELD: u8 = 1;
+const TROUBLE: u8 = 2;
+
+/// Runs `symbolize` on this process's standard streams. The first argument is its own name.
+///
+/// It is meant to be the last thing that a process does: the files that it opens stay open.
+///
+/// ```
+/// use std::process::ExitCode;
+///
+/// let status = trace_symbolizer::run(["symbolize", "no-such.log"]);
+/// assert_eq!(status, ExitCode::from(2));
+/// ```
+pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    if let Some(status) = standin::run(&arguments) {
+        return status;
+    }
+    let is_bare = arguments.len() <= 1 && io::stdin().is_terminal();
+    let flags = match Flags::try_parse_from(if is_bare {
+        vec!["symbolize".into(), "-h".into()]
+    } else {
+        arguments
+    }) {
+        Ok(flags) => flags,
+        Err(error) => {
+            let _nowhere_left_to_report = error.print();
+            return if error.use_stderr() { TROUBLE.into() } else { ExitCode::SUCCESS };
+        }
+    };
+    match cli::config(flags).and_then(|config| run::run(&config)) {
+        Ok(true) | Err(Error::ClosedOutput) => ExitCode::SUCCESS,
+        Ok(false) => CONDITION_HELD.into(),
+        Err(error) => {
+            Messages::error(error);
+            TROUBLE.into()
+        }
+    }
+}
+
+/// The command line, from which a packager can make a man page or shell completions.
+///
+/// ```
+/// let command = trace_symbolizer::command();
+/// assert!(command.get_arguments().any(|flag| flag.get_long() == Some("sysroot")));
+/// ```
+pub fn command() -> clap::Command {
+    Flags::command()
+}

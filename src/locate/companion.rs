@@ -1,0 +1,151 @@
+//! The other files of a build: a binary's debug file, and what that refers to.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use bstr::ByteSlice;
+
+use super::names::{file_name, stem};
+use super::{Locator, is_system};
+use crate::frame::BuildId;
+use crate::image::{Companions, Image};
+use crate::text::base_name;
+
+/// Whether two files came out of one run of the linker.
+pub fn is_same_build(one: &Image, other: &Image) -> bool {
+    if let (Some(one), Some(other)) = (&one.id, &other.id) {
+        return one == other;
+    }
+    let is_debug_file_of = |debug: &Image, binary: &Image| match &binary.debug_link {
+        _ if !debug.has_debug_info && !debug.has_all_symbols => false,
+        Some(link) => link.crc.is_some_and(|crc| crc == debug.crc()),
+        None => {
+            !debug.code.has_bytes()
+                && debug.id == binary.id
+                && debug.code.ranges().eq(binary.code.ranges())
+                && stem(file_name(&debug.path)).eq(stem(file_name(&binary.path)))
+        }
+    };
+    // Equal code can still come from other lines, so two files with debug information differ.
+    let is_stripped_copy =
+        one.has_debug_info != other.has_debug_info && one.code.has_same_bytes(&other.code);
+    one.arch == other.arch
+        && (is_stripped_copy
+            || one.has_same_bytes(other)
+            || is_debug_file_of(one, other)
+            || is_debug_file_of(other, one))
+}
+
+impl Locator {
+    /// The file of `binary`'s build that has its debug information, or at least its symbols.
+    pub fn debug_file(&self, binary: &Image) -> Option<Arc<Image>> {
+        let mut with_symbols = None;
+        let mut choose = |candidates: &[Arc<Image>]| {
+            let mut same = candidates.iter().filter(|image| is_same_build(binary, image));
+            with_symbols =
+                with_symbols.take().or_else(|| same.clone().find(|i| i.has_all_symbols).cloned());
+            same.find(|image| image.has_debug_info).cloned()
+        };
+        let named = || {
+            let paths = self.debug_paths(binary);
+            paths.iter().find_map(|path| self.try_debug_file(binary, path))
+        };
+        let is_system = is_system(binary.path.as_os_str().as_encoded_bytes());
+        let found = choose(&self.operand_images().images)
+            .or_else(|| choose(named().as_slice()))
+            .or_else(|| choose(if is_system { &[] } else { self.folder_images() }))
+            .or(with_symbols);
+        self.messages.explain(|| match &found {
+            Some(debug) => {
+                format!("{}: the debug file of {}", debug.path.display(), binary.path.display())
+            }
+            None => format!("{}: no debug file found", binary.path.display()),
+        });
+        found
+    }
+
+    fn debug_paths(&self, binary: &Image) -> Vec<PathBuf> {
+        let own_name = file_name(&binary.path);
+        let link = binary.debug_link.as_ref().map(|link| base_name(&link.path));
+        let conventional = [own_name, b".debug"].concat();
+        let mut paths = Vec::new();
+        for name in link.into_iter().chain([conventional.as_slice()]) {
+            paths.extend(self.in_folders_named(name));
+            paths.extend(self.host.beside(&binary.path, name));
+        }
+        paths.extend(self.in_folders_named(own_name));
+        if let Some(id) = &binary.id {
+            paths.splice(0..0, self.in_folders_by_id(id).into_iter().chain(self.host.by_id(id)));
+        }
+        paths
+    }
+
+    fn try_debug_file(&self, binary: &Image, path: &Path) -> Option<Arc<Image>> {
+        let images = match self.open(path) {
+            Ok(images) => images,
+            Err(miss) => {
+                self.messages.warn(miss.advice.to_string());
+                return None;
+            }
+        };
+        let mut useful =
+            images.into_iter().filter(|image| image.has_debug_info && image.arch == binary.arch);
+        let image = useful.next()?;
+        if is_same_build(binary, &image) {
+            return Some(image);
+        }
+        let why = match (&image.id, &binary.id) {
+            (Some(actual), Some(wanted)) => {
+                format!("it has build id {actual}, the binary {wanted}")
+            }
+            _ => "its checksum is not the one that the binary records".into(),
+        };
+        let message = format!("{}: not used for {}: {why}", path.display(), binary.path.display());
+        self.messages.explain(|| message.clone());
+        self.refusals.get_or_compute(&binary.path, || message.into());
+        None
+    }
+
+    /// Why a debug file that was meant for `binary` was turned down.
+    pub fn refusal_for(&self, binary: &Image) -> Option<Arc<str>> {
+        self.refusals.get(&binary.path)
+    }
+
+    fn in_folders_named(&self, name: &[u8]) -> impl Iterator<Item = PathBuf> {
+        let alike = self.folders().like(name).into_iter();
+        alike.filter(move |path| file_name(path) == name).map(Path::to_owned)
+    }
+}
+
+impl Companions for Locator {
+    fn find(&self, owner: &Path, recorded: &[u8], id: Option<&BuildId>) -> Vec<PathBuf> {
+        let name = base_name(recorded);
+        let operands = self.search.files.iter().filter(|path| file_name(path) == name);
+        let mut paths: Vec<PathBuf> =
+            operands.cloned().chain(self.in_folders_named(name)).collect();
+        let real_owner = owner.canonicalize().unwrap_or_default();
+        let folders = [owner, &real_owner].into_iter().filter_map(Path::parent);
+        for folder in folders {
+            // After a move, some tail of the recorded path still leads from the owner's folder.
+            let tails = recorded.rfind_iter("/").map(|slash| &recorded[slash + 1..]);
+            let tails = tails.take(8).chain(Some(recorded).filter(|path| !path.starts_with(b"/")));
+            paths.extend(tails.map(|tail| folder.join(tail.to_path_lossy())));
+        }
+        paths.extend(self.host.recorded(recorded));
+        if let Some(id) = id {
+            paths.extend(self.in_folders_by_id(id).into_iter().chain(self.host.by_id(id)));
+        }
+        paths.retain(|path| {
+            let exists = path.is_file();
+            let verdict = if exists { "a candidate" } else { "not there" };
+            self.messages
+                .explain(|| format!("{}: {verdict}, for {}", path.display(), owner.display()));
+            exists
+        });
+        paths
+    }
+
+    fn warn(&self, message: String) {
+        self.messages.warn(message);
+    }
+}

@@ -1,0 +1,100 @@
+//! Where a Unix system, or a copy of one under `--sysroot`, keeps libraries and debug files.
+
+use std::env;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use bstr::ByteSlice;
+
+use super::names::file_name;
+use crate::config::Search;
+use crate::frame::BuildId;
+
+const LIBRARY_FOLDERS: [&str; 6] =
+    ["lib", "lib64", "usr/lib", "usr/lib64", "usr/lib32", "usr/local/lib"];
+
+pub struct Host {
+    sysroot: Option<PathBuf>,
+    debug_roots: Vec<PathBuf>,
+    library_folders: OnceLock<Vec<PathBuf>>,
+}
+
+impl Host {
+    pub fn new(search: &Search) -> Self {
+        let mut debug_roots = search.debug_roots.clone();
+        debug_roots.extend(search.sysroot.iter().map(|root| root.join("usr/lib/debug")));
+        debug_roots.push("/usr/lib/debug".into());
+        Self { sysroot: search.sysroot.clone(), debug_roots, library_folders: OnceLock::new() }
+    }
+
+    /// Where the file that a log or a binary calls `path` is, if it has not moved.
+    pub fn recorded(&self, path: &[u8]) -> Vec<PathBuf> {
+        // Opening a share would reach over the network.
+        if cfg!(windows) && (path.starts_with(br"\\") || path.starts_with(b"//")) {
+            return Vec::new();
+        }
+        let path = path.to_path_lossy();
+        let under_sysroot = self.sysroot.as_ref().zip(path.strip_prefix("/").ok());
+        let under_sysroot = under_sysroot.map(|(root, relative)| root.join(relative));
+        under_sysroot.into_iter().chain([path.into_owned()]).collect()
+    }
+
+    /// Where the dynamic loader would look for a library.
+    pub fn library(&self, name: &[u8]) -> Vec<PathBuf> {
+        let folders = self.library_folders.get_or_init(|| self.list_library_folders());
+        folders.iter().map(|folder| folder.join(name.to_path_lossy())).collect()
+    }
+
+    fn list_library_folders(&self) -> Vec<PathBuf> {
+        let root = self.sysroot.as_deref().unwrap_or(Path::new("/"));
+        let variable = env::var_os("LD_LIBRARY_PATH").filter(|_| self.sysroot.is_none());
+        let mut folders: Vec<PathBuf> = variable.iter().flat_map(env::split_paths).collect();
+        for folder in LIBRARY_FOLDERS.map(|folder| root.join(folder)) {
+            let entries = folder.read_dir().into_iter().flatten().flatten().map(|e| e.path());
+            let mut by_target: Vec<_> =
+                entries.filter(|p| file_name(p).contains_str("-linux-")).collect();
+            by_target.sort();
+            folders.extend(by_target.into_iter().chain([folder]));
+        }
+        folders.retain(|folder| folder.is_dir());
+        folders
+    }
+
+    /// The places that file a build under its id: `.build-id` trees and debuginfod's cache.
+    pub fn by_id(&self, id: &BuildId) -> Vec<PathBuf> {
+        let id = id.to_string();
+        let (folder, name) = id.split_at(2.min(id.len()));
+        let trees = self.debug_roots.iter().map(|root| root.join(".build-id").join(folder));
+        let in_trees = trees.flat_map(|tree| [tree.join(format!("{name}.debug")), tree.join(name)]);
+        let cached = debuginfod_caches().map(|cache| cache.join(&id));
+        let in_caches = cached.flat_map(|build| ["debuginfo", "executable"].map(|f| build.join(f)));
+        in_trees.chain(in_caches).collect()
+    }
+
+    /// Where gdb would look for the debug file `name` of `binary`.
+    pub fn beside(&self, binary: &Path, name: &[u8]) -> Vec<PathBuf> {
+        let real = binary.canonicalize().unwrap_or_else(|_| binary.to_owned());
+        let sysroot = self.sysroot.as_ref().and_then(|root| root.canonicalize().ok());
+        let mut folders = Vec::new();
+        for folder in [binary, &real].into_iter().filter_map(Path::parent) {
+            folders.extend([folder.to_owned(), folder.join(".debug")]);
+            let inside = sysroot.as_ref().and_then(|root| folder.strip_prefix(root).ok());
+            if let Some(relative) = inside.or(folder.strip_prefix("/").ok()) {
+                folders.extend(self.debug_roots.iter().map(|root| root.join(relative)));
+            }
+        }
+        folders.iter().map(|folder| folder.join(name.to_path_lossy())).collect()
+    }
+}
+
+fn debuginfod_caches() -> impl Iterator<Item = PathBuf> {
+    let under = |variable, folder| env::var_os(variable).map(|root| Path::new(&root).join(folder));
+    [
+        under("DEBUGINFOD_CACHE_PATH", ""),
+        under("XDG_CACHE_HOME", "debuginfod_client"),
+        under("HOME", ".cache/debuginfod_client"),
+        under("HOME", ".debuginfod_client_cache"),
+    ]
+    .into_iter()
+    .flatten()
+}

@@ -1,0 +1,211 @@
+//! Finds the files that may be a log's module, and the debug files that go with them.
+
+mod companion;
+mod folders;
+mod host;
+mod names;
+mod opened;
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use bstr::ByteSlice;
+
+pub use self::companion::is_same_build;
+use self::folders::Folders;
+use self::host::Host;
+pub use self::names::{file_name, is_system};
+use self::opened::Opened;
+use crate::answer::{Miss, Reason};
+use crate::config::Search;
+use crate::frame::{BuildId, ModuleRef};
+use crate::image::Image;
+use crate::message::Messages;
+use crate::parallel::Memo;
+
+/// The places to look in, in the order in which they win.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Tier {
+    Operands,
+    Folders,
+    Host,
+    /// Every binary in the given folders, for one with the log's build id.
+    Renamed,
+}
+
+impl Tier {
+    pub const ALL: [Self; 4] = [Self::Operands, Self::Folders, Self::Host, Self::Renamed];
+}
+
+/// What one tier holds for a module.
+#[derive(Default)]
+pub struct Found {
+    pub images: Vec<Arc<Image>>,
+    /// Why the first file that was turned down was.
+    pub miss: Option<Miss>,
+}
+
+pub struct Locator {
+    search: Search,
+    host: Host,
+    messages: Messages,
+    opened: Opened,
+    folders: OnceLock<Folders>,
+    folder_images: OnceLock<Vec<Arc<Image>>>,
+    /// By binary: why its debug file was turned down.
+    refusals: Memo<PathBuf, Arc<str>>,
+}
+
+impl Locator {
+    pub fn new(search: Search, messages: Messages) -> Self {
+        Self {
+            host: Host::new(&search),
+            search,
+            messages,
+            opened: Opened::default(),
+            folders: OnceLock::new(),
+            folder_images: OnceLock::new(),
+            refusals: Memo::default(),
+        }
+    }
+
+    pub fn open(&self, path: &Path) -> Result<Vec<Arc<Image>>, Miss> {
+        self.opened.open(path, &self.messages)
+    }
+
+    pub fn find(&self, module: &ModuleRef, tier: Tier) -> Found {
+        let mut found = Found::default();
+        let alias = self.alias(module);
+        for path in self.paths(module, tier, alias) {
+            let is_named = alias.is_some() || tier == Tier::Host || self.is_named(&path, module);
+            match self.open(&path) {
+                Ok(images) => {
+                    for image in images {
+                        self.consider(image, module, is_named, &mut found);
+                    }
+                }
+                Err(miss) if is_named => drop(found.miss.get_or_insert(miss)),
+                Err(_) => {}
+            }
+        }
+        found
+    }
+
+    fn alias(&self, module: &ModuleRef) -> Option<&Path> {
+        let mut aliases = self.search.aliases.iter().rev();
+        let alias = aliases.find(|(name, _)| *name == module.path || name == module.name());
+        alias.map(|(_, path)| path.as_path())
+    }
+
+    fn paths(&self, module: &ModuleRef, tier: Tier, alias: Option<&Path>) -> Vec<PathBuf> {
+        let (name, id) = (module.name(), module.build_id.as_ref());
+        match tier {
+            Tier::Operands => {
+                alias.map_or_else(|| self.search.files.clone(), |path| vec![path.into()])
+            }
+            _ if alias.is_some() => Vec::new(),
+            Tier::Folders => {
+                let mut paths = self.folders().like(name);
+                // A library's file may carry more of its version than the name it is loaded by.
+                paths.retain(|path| {
+                    self.is_named(path, module) || file_name(path).contains_str(".so")
+                });
+                let by_id = id.into_iter().flat_map(|id| self.in_folders_by_id(id));
+                paths.into_iter().map(Path::to_owned).chain(by_id).collect()
+            }
+            Tier::Host => {
+                let mut paths = self.host.recorded(&module.path);
+                if name == module.path && name.contains_str(".so") {
+                    paths.extend(self.host.library(name));
+                }
+                paths.extend(id.into_iter().flat_map(|id| self.host.by_id(id)));
+                paths
+            }
+            Tier::Renamed if id.is_some() && !is_system(&module.path) => {
+                let images = self.folder_images().iter().filter(|image| image.id.as_ref() == id);
+                images.map(|image| image.path.clone()).collect()
+            }
+            Tier::Renamed => Vec::new(),
+        }
+    }
+
+    fn is_named(&self, path: &Path, module: &ModuleRef) -> bool {
+        names::serves(file_name(path), module.name())
+    }
+
+    fn consider(&self, image: Arc<Image>, module: &ModuleRef, is_named: bool, found: &mut Found) {
+        let path = image.path.display();
+        let has_id = module.build_id.is_some() && image.id == module.build_id;
+        if !has_id && !is_named && image.soname.as_ref().is_none_or(|name| name != module.name()) {
+            self.messages.explain(|| format!("{path}: not used for {module}: it has another name"));
+            return;
+        }
+        let objection = match (&module.build_id, &image.id, module.arch.or(self.search.arch)) {
+            _ if has_id => None,
+            (Some(wanted), Some(actual), _) => {
+                Some(format!("has build id {actual}, the log {wanted}"))
+            }
+            (Some(wanted), None, _) => Some(format!("has no build id, the log has {wanted}")),
+            (.., Some(arch)) if arch != image.arch => Some("is for another processor".into()),
+            _ => None,
+        };
+        if let Some(objection) = objection {
+            self.messages.explain(|| format!("{path}: not used for {module}: it {objection}"));
+            let advice = format!("{path} {objection}; pass the build that ran");
+            found.miss.get_or_insert(Miss::new(Reason::WrongBuild, advice));
+        } else {
+            self.messages.explain(|| format!("{path}: a candidate for {module}"));
+            found.images.push(image);
+        }
+    }
+
+    /// The binaries and debug files that were given by hand.
+    pub fn operand_images(&self) -> Found {
+        let mut found = Found::default();
+        let aliased = self.search.aliases.iter().map(|(_, path)| path);
+        for path in self.search.files.iter().chain(aliased) {
+            match self.open(path) {
+                Ok(images) => found.images.extend(images),
+                Err(miss) => drop(found.miss.get_or_insert(miss)),
+            }
+        }
+        found.images.retain(|image| self.search.arch.is_none_or(|arch| arch == image.arch));
+        found
+    }
+
+    /// Every binary and debug file in the given folders. This opens them, so it comes last.
+    pub fn folder_images(&self) -> &[Arc<Image>] {
+        self.folder_images.get_or_init(|| {
+            let paths = self.folders().matching(names::may_be_binary);
+            let binaries = paths.into_iter().filter(|path| starts_like_image(path));
+            binaries.flat_map(|path| self.open(path).unwrap_or_default()).collect()
+        })
+    }
+
+    /// The given files, and the files in the given folders, whose names pass `wanted`.
+    pub fn given_files(&self, wanted: impl Fn(&[u8]) -> bool) -> Vec<&Path> {
+        let operands = self.search.files.iter().map(PathBuf::as_path);
+        let mut paths: Vec<&Path> = operands.filter(|path| wanted(file_name(path))).collect();
+        paths.extend(self.folders().matching(wanted));
+        paths
+    }
+
+    fn in_folders_by_id(&self, id: &BuildId) -> Vec<PathBuf> {
+        let id = id.to_string();
+        let paths = self.folders().like(id.get(2..).unwrap_or_default().as_bytes());
+        paths.into_iter().map(Path::to_owned).collect()
+    }
+
+    fn folders(&self) -> &Folders {
+        self.folders.get_or_init(|| Folders::walk(&self.search.folders, &self.messages))
+    }
+}
+
+fn starts_like_image(path: &Path) -> bool {
+    let mut head = [0; 32];
+    path.is_file()
+        && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
+        && Image::has_magic(&head)
+}

@@ -1,0 +1,47 @@
+//! The files that have been opened, each once however it was reached.
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashMap;
+
+use crate::answer::{Miss, Reason};
+use crate::image::Image;
+use crate::limits;
+use crate::message::Messages;
+use crate::parallel::lock;
+
+type Images = Result<Vec<Arc<Image>>, Miss>;
+
+#[derive(Default)]
+pub struct Opened(Mutex<HashMap<PathBuf, Images>>);
+
+impl Opened {
+    /// A file that does not exist has no images.
+    pub fn open(&self, path: &Path, messages: &Messages) -> Images {
+        let Ok(real) = path.canonicalize() else {
+            messages.explain(|| format!("{}: not there", path.display()));
+            return Ok(Vec::new());
+        };
+        let mut opened = lock(&self.0);
+        if let Some(images) = opened.get(&real) {
+            return images.clone();
+        }
+        if opened.len() >= limits::OPEN_FILES {
+            let limit = limits::OPEN_FILES;
+            let advice = format!("past the limit of {limit} open files; pass fewer logs or files");
+            return Err(Miss::new(Reason::Limit, advice));
+        }
+        let images = match Image::open(path) {
+            Ok(images) => Ok(images.into_iter().map(Arc::new).collect()),
+            Err(problem) => {
+                messages.explain(|| format!("{}: not used: {problem}", path.display()));
+                let advice =
+                    format!("cannot read {}: {problem}; pass an intact copy", path.display());
+                Err(Miss::new(Reason::Unreadable, advice))
+            }
+        };
+        opened.insert(real, images.clone());
+        images
+    }
+}

@@ -1,0 +1,104 @@
+//! The modules and mappings that a log, or `--maps`, announced for a process.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::frame::{Frame, ModuleRef, Offset};
+use crate::limits;
+
+/// Segments of one module lie no further apart than this.
+const SEGMENT_GAP: u64 = 4 << 20;
+
+/// A run-time address and the position in the module that was mapped there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Anchor {
+    pub address: u64,
+    pub offset: Offset,
+}
+
+impl Anchor {
+    /// The module's first byte was mapped at `address`.
+    pub fn base(address: u64) -> Self {
+        let offset = Offset::FromBase(0);
+        Self { address, offset }
+    }
+}
+
+/// Whatever a log tells about one module, apart from its frames.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Mapping {
+    pub module: ModuleRef,
+    /// The run-time addresses that it takes up.
+    pub range: Option<Range<u64>>,
+    pub anchor: Option<Anchor>,
+}
+
+#[derive(Clone, Default)]
+pub struct Process {
+    mappings: VecDeque<Mapping>,
+}
+
+impl Process {
+    pub fn announce(&mut self, mut mapping: Mapping) {
+        // `/proc/PID/maps` lists a module by segments. The first is its base, which a debug
+        // file knows too, whereas only the binary knows its file offsets.
+        if let Some(Anchor { offset, .. }) = &mut mapping.anchor
+            && let Offset::InFile(position) = *offset
+        {
+            if self.extend_last(&mapping.module, mapping.range.as_ref()) {
+                return;
+            }
+            if position == 0 {
+                *offset = Offset::FromBase(0);
+            }
+        }
+        if self.mappings.len() >= limits::ANNOUNCED_MODULES {
+            self.mappings.pop_front();
+        }
+        self.mappings.push_back(mapping);
+    }
+
+    fn extend_last(&mut self, module: &ModuleRef, segment: Option<&Range<u64>>) -> bool {
+        if let (Some(last), Some(segment)) = (self.mappings.back_mut(), segment)
+            && last.module == *module
+            && last.anchor.is_some_and(|a| a.offset == Offset::FromBase(0))
+            && let Some(range) = &mut last.range
+            && segment.start.wrapping_sub(range.end) <= SEGMENT_GAP
+        {
+            range.end = segment.end;
+            return true;
+        }
+        false
+    }
+
+    /// Whether `mapping` would only repeat the latest announcement.
+    pub fn just_announced(&self, mapping: &Mapping) -> bool {
+        self.mappings.back() == Some(mapping)
+    }
+
+    /// The latest announcement that `frame` can belong to.
+    pub fn mapping_of(&self, frame: &Frame) -> Option<&Mapping> {
+        let holds = |mapping: &&Mapping| match (&mapping.range, frame.address) {
+            (Some(range), Some(address)) => Some(range.contains(&address)),
+            _ => None,
+        };
+        let mut latest_first = self.mappings.iter().rev();
+        let Some(named) = &frame.module else {
+            return latest_first.find(|mapping| holds(mapping) == Some(true));
+        };
+        let has_folder = named.name().len() < named.path.len();
+        latest_first.find(|mapping| {
+            let announced = &mapping.module;
+            let same_build = match (&named.build_id, &announced.build_id) {
+                (Some(one), Some(other)) => one == other,
+                _ => true,
+            };
+            let same_file = if has_folder && named.path.starts_with(b"/") {
+                announced.path == named.path || announced.path == named.name()
+            } else {
+                announced.name() == named.name()
+            };
+            same_file && same_build && holds(mapping) != Some(false)
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! `--format json`: one object a line, one for each trace.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+
+use crate::answer::{Answer, SourceFrame};
+use crate::frame::{Frame, PcKind};
+use crate::text::printable;
+use crate::trace::Trace;
+
+#[derive(Serialize)]
+struct TraceObject<'a> {
+    log: Option<&'a str>,
+    line: Option<u64>,
+    dialect: &'a str,
+    crash: Option<CrashObject<'a>>,
+    frames: Vec<FrameObject<'a>>,
+}
+
+#[derive(Serialize)]
+struct CrashObject<'a> {
+    kind: &'a str,
+    role: &'a str,
+    signature: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct FrameObject<'a> {
+    address: Option<Hex>,
+    module: Option<Cow<'a, str>>,
+    offset: Option<Hex>,
+    pc_kind: &'a str,
+    base_source: Option<&'a str>,
+    reason: Option<&'a str>,
+    symbols: Vec<SymbolObject<'a>>,
+}
+
+#[derive(Serialize)]
+struct SymbolObject<'a> {
+    function: Option<&'a str>,
+    mangled: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    column: Option<u32>,
+    inlined: bool,
+    tail_call: bool,
+    folded: bool,
+}
+
+/// An address does not fit a JSON number.
+struct Hex(u64);
+
+impl Serialize for Hex {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{:#x}", self.0))
+    }
+}
+
+/// `log` is `None` for address operands.
+pub fn write_trace(
+    log: Option<&str>,
+    trace: &Trace<'_>,
+    signature: Option<&str>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let object = TraceObject {
+        log,
+        line: log.map(|_| trace.line),
+        dialect: trace.dialect,
+        crash: trace.crash.map(|crash| CrashObject {
+            kind: &crash.kind,
+            role: trace.role.name(),
+            signature,
+        }),
+        frames: trace.frames.iter().zip(trace.answers).map(frame_object).collect(),
+    };
+    let mut line = serde_json::to_vec(&object)?;
+    line.push(b'\n');
+    out.write_all(&line)
+}
+
+fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a> {
+    let shown = frame.shown.as_ref().filter(|_| frame.complete);
+    let logged_module = frame.module.as_ref().map(|module| printable(&module.path));
+    let offset = answer.offset.or(match frame.offset {
+        Some(crate::frame::Offset::Address(offset)) => Some(offset),
+        _ => None,
+    });
+    FrameObject {
+        address: frame.address.or(offset.filter(|_| frame.module.is_none())).map(Hex),
+        module: logged_module.or(answer.module.as_deref().map(Cow::from)),
+        offset: offset.map(Hex),
+        pc_kind: match answer.pc {
+            PcKind::Exact => "exact",
+            PcKind::Return | PcKind::ReturnOrAdjusted => "return",
+            PcKind::Adjusted => "adjusted",
+        },
+        base_source: answer.base_source.map(|source| source.name()),
+        reason: answer.miss.as_ref().map(|miss| miss.reason.name()),
+        symbols: answer.symbols.iter().chain(shown).map(symbol_object).collect(),
+    }
+}
+
+fn symbol_object(symbol: &SourceFrame) -> SymbolObject<'_> {
+    let location = symbol.location.as_ref();
+    SymbolObject {
+        function: symbol.function.as_deref(),
+        mangled: symbol.mangled.as_deref(),
+        file: location.map(|location| location.file.path.as_str()),
+        line: location.map(|location| location.line).filter(|&line| line > 0),
+        column: location.map(|location| location.column).filter(|&column| column > 0),
+        inlined: symbol.inlined,
+        tail_call: symbol.tail_call,
+        folded: symbol.folded,
+    }
+}

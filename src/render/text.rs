@@ -1,0 +1,160 @@
+//! The changes that turn a frame's line into its symbolized lines.
+
+use std::cell::Cell;
+use std::ops::Range;
+
+use bstr::{ByteSlice, ByteVec};
+
+use crate::answer::SourceFrame;
+use crate::config::Style;
+use crate::dialect::{FOLDED_MARK, Form, Inlines, Numbering, Rewrite, Sighting, TAIL_CALL_MARK};
+use crate::line::Line;
+use crate::trace::Trace;
+
+/// A part of a raw line, and what replaces it.
+pub type Change = (Range<usize>, Vec<u8>);
+
+/// One frame of a trace in its line.
+pub struct Rewriting<'a> {
+    pub line: &'a Line<'a>,
+    pub ending: &'a [u8],
+    pub shares_line: bool,
+    pub sighting: &'a Sighting,
+    pub trace: &'a Trace<'a>,
+    pub index: usize,
+    pub style: &'a Style,
+}
+
+impl Rewriting<'_> {
+    /// `numbers_added` counts the frame numbers that added lines have taken in this trace.
+    pub fn edits(&self, numbers_added: &Cell<u32>, emit: &mut dyn FnMut(Change)) {
+        let mut texts = self.texts().into_iter();
+        self.renumbering(numbers_added.get()).into_iter().for_each(&mut *emit);
+        let Some(first) = texts.next() else { return };
+        emit(self.replacement(&first));
+        let mut added = Vec::new();
+        for text in texts {
+            numbers_added.set(numbers_added.get().saturating_add(1));
+            added.push_str(self.ending);
+            let mut copied = 0;
+            for (range, text) in
+                self.renumbering(numbers_added.get()).into_iter().chain([self.replacement(&text)])
+            {
+                added.push_str(self.line.raw.get(copied..range.start).unwrap_or_default());
+                added.push_str(text);
+                copied = range.end;
+            }
+            added.push_str(&self.line.raw[copied..]);
+        }
+        if !added.is_empty() {
+            emit((self.line.raw.len()..self.line.raw.len(), added));
+        }
+    }
+
+    /// What replaces the span in each line that the frame becomes. Empty if it stays.
+    fn texts(&self) -> Vec<Vec<u8>> {
+        let (frame, answer) = (&self.trace.frames[self.index], &self.trace.answers[self.index]);
+        let (form, plain) = (self.sighting.form, &self.line.plain);
+        let kept = &plain[self.sighting.kept.clone()];
+        let rewrite = |symbol| Rewrite { kept, frame, answer, symbol };
+        let text = |symbol: &SourceFrame| {
+            let mut out = Vec::with_capacity(128);
+            write_symbol(form, &Rewrite { kept, frame, answer, symbol }, self.style, &mut out);
+            out
+        };
+        let Some((innermost, outer)) = answer.symbols.split_first() else {
+            return Vec::new();
+        };
+        let texts = match form.inlines {
+            Inlines::OwnLines if !self.shares_line => answer.symbols.iter().map(text).collect(),
+            Inlines::InnermostOnly => vec![text(innermost)],
+            Inlines::OwnLines | Inlines::SameLine => {
+                let mut out = text(innermost);
+                for symbol in outer {
+                    out.push_str(if symbol.tail_call { " [tail call" } else { " [inlined" });
+                    rewrite(symbol).in_function_at(&mut out);
+                    out.push(b']');
+                }
+                vec![out]
+            }
+        };
+        // A line that already shows one of them has been through here before.
+        let shown = &plain[self.sighting.span.clone()];
+        if texts.iter().any(|text| text == shown) { Vec::new() } else { texts }
+    }
+
+    fn replacement(&self, text: &[u8]) -> Change {
+        let mut span = self.sighting.span.clone();
+        // A frame that ends its line takes the blank that its producer left for a name.
+        if self.sighting.form.inlines == Inlines::InnermostOnly
+            && self.line.plain[span.end..] == *b" "
+        {
+            span.end += 1;
+        }
+        if !text.contains(&b'\n') {
+            return replacement(self.line, span, text);
+        }
+        let prefix = &self.line.raw[..self.line.raw_span(&(0..self.sighting.start)).end];
+        replacement(self.line, span, &text.replace("\n", [self.ending, prefix].concat()))
+    }
+
+    fn renumbering(&self, added: u32) -> Option<Change> {
+        let number = self.sighting.number.as_ref().filter(|_| added > 0)?;
+        let (mut span, plain) = (number.span.clone(), &self.line.plain);
+        let mut digits = number.value.saturating_add(added).to_string();
+        let growth = digits.len().saturating_sub(span.len());
+        let spare = |blanks: usize| growth.min(blanks.saturating_sub(1));
+        match self.sighting.form.numbering {
+            Numbering::Repeated => return None,
+            Numbering::Plain => {}
+            Numbering::Zeros => digits = format!("{digits:0>width$}", width = span.len()),
+            Numbering::LeftAligned => {
+                span.end += spare(plain[span.end..].iter().take_while(|&&b| b == b' ').count())
+            }
+            Numbering::RightAligned => {
+                if plain[..span.start].ends_with(b"#") {
+                    digits.insert(0, '#');
+                    span.start -= 1;
+                }
+                let blanks = plain[..span.start].iter().rev().take_while(|&&b| b == b' ').count();
+                span.start -= if blanks == span.start { growth.min(blanks) } else { spare(blanks) };
+            }
+        }
+        Some(replacement(self.line, span, digits.as_bytes()))
+    }
+}
+
+/// One function of a frame in its producer's form, with the marks that it needs.
+pub fn write_symbol(form: &Form, rewrite: &Rewrite<'_>, style: &Style, out: &mut Vec<u8>) {
+    let start = out.len();
+    (form.write)(rewrite, out);
+    let symbol = rewrite.symbol;
+    // Without a source file, most forms show the module in its place.
+    let shows_module = || {
+        let module = rewrite.answer.module.as_deref().unwrap_or_default();
+        symbol.location.is_none() && out[start..].contains_str(format!("({module}"))
+    };
+    if style.keep_addresses && form.drops_offset && !shows_module() {
+        rewrite.module_plus(rewrite.answer.offset, out);
+    }
+    for (mark, applies) in [(FOLDED_MARK, symbol.folded), (TAIL_CALL_MARK, symbol.tail_call)] {
+        if applies {
+            out.push_str(mark);
+        }
+    }
+}
+
+/// Replaces `span` of the plain text. Colour codes stay around whatever does not change.
+pub fn replacement(line: &Line<'_>, mut span: Range<usize>, mut text: &[u8]) -> Change {
+    if line.has_color() {
+        let old = &line.plain[span.clone()];
+        let same_start = old.iter().zip(text).take_while(|(a, b)| a == b).count();
+        let (old, new) = (&old[same_start..], &text[same_start..]);
+        let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
+        span = span.start + same_start..span.end - same_end;
+        text = &new[..new.len() - same_end];
+    }
+    let mut out = text.to_vec();
+    line.push_codes_inside(&span, &mut out);
+    (line.raw_span(&span), out)
+}

@@ -1,0 +1,178 @@
+//! One build: its binary, its debug file, and what has been asked of them.
+
+use std::sync::{Arc, OnceLock};
+
+use super::lookup::Lookup;
+use super::named::Named;
+use super::spelling::Spelling;
+use crate::answer::{Miss, Reason, SourceFrame};
+use crate::call::{self, Call};
+use crate::image::{DebugInfo, Image, SymbolTable};
+use crate::locate::{Locator, is_system};
+use crate::message::Messages;
+use crate::parallel::{self, Memo};
+use crate::text::printable;
+
+const LOOKUPS_PER_TASK: usize = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct ModuleId(usize);
+
+impl ModuleId {
+    /// Images stay open for the whole run, so their addresses tell them apart.
+    pub(super) fn of(image: &Arc<Image>) -> Self {
+        Self(Arc::as_ptr(image).addr())
+    }
+}
+
+pub struct Module {
+    /// The binary, or its debug file where there is none.
+    pub image: Arc<Image>,
+    /// Safe to print.
+    pub path: Arc<str>,
+    pub in_system: bool,
+    pub(super) spelling: Arc<Spelling>,
+    pub(super) lookups: Memo<u64, Arc<Lookup>>,
+    pub(super) named: Named,
+    locator: Arc<Locator>,
+    messages: Messages,
+    debug_file: OnceLock<Option<Arc<Image>>>,
+    symbols: OnceLock<SymbolTable>,
+    debug_info: OnceLock<Option<Box<dyn DebugInfo>>>,
+    call_density: OnceLock<f64>,
+}
+
+impl Module {
+    pub(super) fn new(
+        image: Arc<Image>,
+        locator: Arc<Locator>,
+        spelling: Arc<Spelling>,
+        messages: Messages,
+    ) -> Self {
+        let path = image.path.as_os_str().as_encoded_bytes();
+        Self {
+            path: printable(path).into(),
+            in_system: is_system(path),
+            image,
+            spelling,
+            lookups: Memo::default(),
+            named: Named::default(),
+            locator,
+            messages,
+            debug_file: OnceLock::new(),
+            symbols: OnceLock::new(),
+            debug_info: OnceLock::new(),
+            call_density: OnceLock::new(),
+        }
+    }
+
+    pub fn id(&self) -> ModuleId {
+        ModuleId::of(&self.image)
+    }
+
+    /// The file that has the debug information, or failing that the most symbols.
+    pub fn debug_image(&self) -> &Image {
+        let find = || (!self.image.has_debug_info).then(|| self.locator.debug_file(&self.image))?;
+        self.debug_file.get_or_init(find).as_ref().unwrap_or(&self.image)
+    }
+
+    pub fn symbols(&self) -> &SymbolTable {
+        self.symbols.get_or_init(|| match self.debug_image() {
+            debug if debug.has_all_symbols => debug.symbols(),
+            _ => self.image.symbols(),
+        })
+    }
+
+    pub fn debug_info(&self) -> Option<&dyn DebugInfo> {
+        let load = || {
+            let debug = Some(self.debug_image()).filter(|image| image.has_debug_info)?;
+            debug.debug_info(Arc::clone(&self.locator) as _)
+        };
+        self.debug_info.get_or_init(load).as_deref()
+    }
+
+    /// Loads what `addresses` will need, all at once.
+    pub fn prepare(&self, mut addresses: Vec<u64>) {
+        addresses.sort_unstable();
+        addresses.dedup();
+        addresses.retain(|address| self.lookups.get(address).is_none());
+        if addresses.is_empty() {
+            return;
+        }
+        let Some(debug_info) = self.debug_info() else { return };
+        self.messages.while_busy(format!("reading {}", self.debug_image().path.display()), || {
+            if self.symbols.get().is_none() {
+                parallel::join(|| self.symbols(), || debug_info.prepare(&addresses));
+            } else {
+                debug_info.prepare(&addresses);
+            }
+            parallel::map(&addresses, LOOKUPS_PER_TASK, |&address| drop(self.lookup(address)));
+        });
+    }
+
+    /// The call that ends at `address`. A direct one must land in this module's code.
+    pub fn call_ending_at(&self, address: u64) -> Option<Call> {
+        let code = &self.image.code;
+        let mut call = call::ending(self.image.arch, code.before(address)?, address)?;
+        call.target = call.target.filter(|&target| code.contains(target));
+        (call.indirect || call.target.is_some()).then_some(call)
+    }
+
+    /// Whether `call_ending_at` can tell.
+    pub fn shows_calls(&self) -> bool {
+        self.image.code.has_bytes() && call::is_supported(self.image.arch)
+    }
+
+    /// The share of instruction addresses that follow a call, from a sample.
+    pub fn call_density(&self) -> f64 {
+        const SAMPLES: u64 = 128;
+        const SAMPLE_BYTES: u64 = 256;
+        *self.call_density.get_or_init(|| {
+            let step = call::instruction_alignment(self.image.arch) as usize;
+            let ranges = || self.image.code.readable_ranges();
+            let size: u64 = ranges().map(|range| range.end - range.start).sum();
+            let stride = (size / SAMPLES).max(1).next_multiple_of(SAMPLE_BYTES) as usize;
+            let (mut calls, mut tried) = (1_u32, 1_u32);
+            for range in ranges() {
+                for start in range.clone().step_by(stride) {
+                    for address in
+                        (start..range.end.min(start.saturating_add(SAMPLE_BYTES))).step_by(step)
+                    {
+                        calls += u32::from(self.call_ending_at(address).is_some());
+                        tried = tried.saturating_add(1);
+                    }
+                }
+            }
+            f64::from(calls) / f64::from(tried)
+        })
+    }
+
+    /// The global variable that holds `address`.
+    pub fn variable(&self, address: u64) -> Option<Lookup> {
+        let symbol = self.symbols().data_at(address)?;
+        let holder = super::lookup::holder(&symbol);
+        let frames: [SourceFrame; 1] = [self.spelling.function(&holder.name)];
+        Some(Lookup { frames: frames.into(), holder: Some(holder), ..Lookup::default() })
+    }
+
+    /// Why an address in this module has no name.
+    pub fn nameless(&self) -> Miss {
+        let (path, has_debug_info) = (&self.path, self.debug_image().has_debug_info);
+        match self.locator.refusal_for(&self.image).filter(|_| !has_debug_info) {
+            Some(refusal) => Miss::new(
+                Reason::WrongBuild,
+                format!("{refusal}; pass the debug file of this build"),
+            ),
+            None if has_debug_info || self.debug_image().has_all_symbols => Miss::new(
+                Reason::NoSymbol,
+                format!(
+                    "no function of {path} lies there; check the address, and that all of it was built with -g"
+                ),
+            ),
+            None => Miss::new(
+                Reason::NoSymbol,
+                format!("{path} is stripped; pass its debug file or an unstripped copy"),
+            ),
+        }
+    }
+}

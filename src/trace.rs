@@ -1,0 +1,63 @@
+//! Whole stacks, and the crashes that they belong to.
+
+use std::sync::Arc;
+
+use crate::answer::{Answer, Location};
+use crate::frame::Frame;
+
+/// A report's headline.
+#[derive(Debug)]
+pub struct Crash {
+    /// Such as `heap-use-after-free`, `NOT_FOUND` or `SIGSEGV`. Safe to print.
+    pub kind: String,
+    /// The headline without its prefix. Safe to print.
+    pub headline: String,
+    /// The headline's line in the log, from 1.
+    pub line: u64,
+    /// The place that the headline itself names.
+    pub location: Option<Location>,
+}
+
+/// What a trace is to its report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    Fault,
+    Allocated,
+    Freed,
+    /// Another thread, or where a thread was created.
+    Thread,
+    Other,
+}
+
+impl Role {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fault => "fault",
+            Self::Allocated => "allocated",
+            Self::Freed => "freed",
+            Self::Thread => "thread",
+            Self::Other => "other",
+        }
+    }
+}
+
+/// A stack with its answers, one for each frame.
+pub struct Trace<'a> {
+    pub dialect: &'static str,
+    /// The first frame's line in the log, from 1.
+    pub line: u64,
+    pub crash: Option<&'a Arc<Crash>>,
+    pub role: Role,
+    /// How many frames of the same stack were reported before these, after a pause or a limit.
+    pub continues_after: usize,
+    /// A single address that is no part of a stack, as in a `SUMMARY` line.
+    pub is_aside: bool,
+    pub frames: &'a [Frame],
+    pub answers: &'a [Answer],
+}
+
+/// What the filter found in a log. A crash comes before its traces.
+pub enum Finding<'a> {
+    Crash(&'a Arc<Crash>),
+    Trace(Trace<'a>),
+}
