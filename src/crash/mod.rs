@@ -1,0 +1,1 @@
+//! Tells distinct crashes apart: their signatures, and the list of them.
