@@ -71,6 +71,8 @@ pub struct Style {
     pub keep_addresses: bool,
     pub color: bool,
     pub source_context: Option<u32>,
+    /// For the source of frames that came symbolized.
+    pub path_map: &'static [(String, String)],
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]

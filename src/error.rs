@@ -7,6 +7,8 @@ use std::io;
 pub enum Error {
     /// Whoever read the output has seen enough.
     ClosedOutput,
+    /// A part of the run failed, which has been said.
+    Told,
     /// What happened, and what to do about it.
     Failed(String),
 }
@@ -28,6 +30,7 @@ impl Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::ClosedOutput => f.write_str("the output was closed"),
+            Self::Told => f.write_str("a part of the run failed"),
             Self::Failed(message) => f.write_str(message),
         }
     }

@@ -6,6 +6,7 @@ mod answer;
 mod call;
 mod cli;
 mod config;
+mod crash;
 mod demangle;
 mod dialect;
 mod error;
@@ -70,6 +71,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
     match cli::config(flags).and_then(|config| run::run(&config)) {
         Ok(true) | Err(Error::ClosedOutput) => ExitCode::SUCCESS,
         Ok(false) => CONDITION_HELD.into(),
+        Err(Error::Told) => TROUBLE.into(),
         Err(error) => {
             Messages::error(error);
             TROUBLE.into()

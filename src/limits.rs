@@ -38,3 +38,11 @@ pub const NAME_NESTING: u32 = 192;
 pub const TAIL_CALLS: usize = 512;
 /// Entries in each table of remembered names and answers.
 pub const REMEMBERED: usize = 1 << 17;
+/// Distinct crashes that a report lists; the rest are only counted.
+pub const DISTINCT_CRASHES: usize = 2000;
+/// Frames of a stack that are kept for a report.
+pub const REPORTED_FRAMES: usize = 64;
+/// A name, path or headline is cut here in a report.
+pub const REPORTED_BYTES: usize = 512;
+/// A larger source file is not shown.
+pub const SOURCE_BYTES: u64 = 16 * MIB as u64;

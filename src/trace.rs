@@ -60,4 +60,6 @@ pub struct Trace<'a> {
 pub enum Finding<'a> {
     Crash(&'a Arc<Crash>),
     Trace(Trace<'a>),
+    /// The trace that starts at `line` takes `added` more lines in the output than in the log.
+    Growth { line: u64, added: u64 },
 }

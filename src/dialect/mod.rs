@@ -21,6 +21,7 @@ mod windows;
 
 pub use self::addresses::{Addresses, ONE_SHOT};
 pub use self::event::{Event, Heading, Number, Sighting, Standing};
+pub use self::fatal::*;
 pub use self::form::{FOLDED_MARK, Form, Inlines, Numbering, Rewrite, TAIL_CALL_MARK};
 pub use self::maps::mapping;
 use crate::error::Error;
@@ -57,7 +58,6 @@ pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn Dialect>>, Error> {
         Box::<windows::Windows>::default(),
         Box::new(backtrace_symbols::BacktraceSymbols),
         Box::new(maps::Maps),
-        Box::<fatal::Fatal>::default(),
     ];
     Ok(pattern::dialects(patterns)?.into_iter().chain(built_in).collect())
 }

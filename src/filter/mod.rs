@@ -272,6 +272,7 @@ impl<'a> Filter<'a> {
             let rewriting = Rewriting {
                 line: &Line::new(self.held.get(position.bytes.clone())),
                 ending: position.ending,
+                following: self.held.get(position.bytes.end..self.held.end()),
                 shares_line: *shares_line,
                 sighting,
                 trace: &trace,
@@ -281,6 +282,8 @@ impl<'a> Filter<'a> {
             rewriting.edits(&piece.numbers_added, &mut |change| edits.push(edit(position, change)));
         }
         self.totals.is_changed |= !edits.is_empty();
+        let added = edits.iter().map(|edit| memchr::memchr_iter(b'\n', &edit.text).count() as u64);
+        observer(Finding::Growth { line: trace.line, added: added.sum() })?;
         self.held.edits.append(&mut edits);
         observer(Finding::Trace(trace))
     }

@@ -18,6 +18,8 @@ pub type Change = (Range<usize>, Vec<u8>);
 pub struct Rewriting<'a> {
     pub line: &'a Line<'a>,
     pub ending: &'a [u8],
+    /// The log from this line's ending on, as far as it has been read.
+    pub following: &'a [u8],
     pub shares_line: bool,
     pub sighting: &'a Sighting,
     pub trace: &'a Trace<'a>,

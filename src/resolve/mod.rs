@@ -15,7 +15,7 @@ pub use self::candidates::{Builds, Candidates};
 pub use self::lookup::Lookup;
 use self::managed::Managed;
 pub use self::module::{Module, ModuleId};
-use self::spelling::Spelling;
+pub use self::spelling::Spelling;
 use crate::config::Settings;
 use crate::error::Error;
 use crate::frame::{Arch, ModuleRef, PcKind};
