@@ -61,5 +61,8 @@ pub enum Finding<'a> {
     Crash(&'a Arc<Crash>),
     Trace(Trace<'a>),
     /// The trace that starts at `line` takes `added` more lines in the output than in the log.
-    Growth { line: u64, added: u64 },
+    Growth {
+        line: u64,
+        added: u64,
+    },
 }

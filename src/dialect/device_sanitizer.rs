@@ -91,11 +91,7 @@ impl DeviceSanitizer {
 }
 
 fn glibc_string(line: &[u8], cursor: Cursor<'_>) -> Option<Frame> {
-    // In `#12 0.345 ./app(…)` the number is a build step's, and belongs to the prefix.
-    let entry = entry(line, cursor.at).filter(|entry| {
-        super::cursor::path_start(entry.head) == 0
-            || !entry.head.contains_str(" /") && !entry.head.contains_str(" ./")
-    })?;
+    let entry = entry(line, cursor.at)?;
     let mut frame = entry.frame;
     name_module(&mut frame, entry.head);
     Some(frame)

@@ -18,6 +18,8 @@ pub enum Vote {
     /// It follows no call, at an end of the trace, where unwinders and handlers leave such frames.
     Stray,
     Against,
+    /// It may have been interrupted at a function's first byte, or return from a call before that.
+    Unclear,
 }
 
 /// One way to take a producer's addresses.
@@ -77,6 +79,7 @@ pub fn best_reading(stack: &Stack<'_>, module: &Module, spots: &[Spot]) -> Readi
 
 pub fn read(stack: &Stack<'_>, module: &Module, spots: &[Spot], way: Way) -> Reading {
     let mut votes: Vec<(Vote, PcKind)> = Vec::with_capacity(spots.len());
+    let mut suspects = Vec::new();
     for (position, spot) in spots.iter().enumerate() {
         let follows_trampoline = || match position.checked_sub(1) {
             Some(previous) if spots[previous].index + 1 == spot.index => {
@@ -85,8 +88,29 @@ pub fn read(stack: &Stack<'_>, module: &Module, spots: &[Spot], way: Way) -> Rea
             _ if spot.index == 0 => Some(false),
             _ => stack.is_trampoline(spot.index - 1, module.image.arch),
         };
-        let vote = vote(stack, module, spot, way, follows_trampoline());
+        let follows_trampoline = follows_trampoline();
+        let vote = vote(stack, module, spot, way, follows_trampoline);
+        if follows_trampoline.is_none()
+            && vote.1 == PcKind::Return
+            && starts_function(module, spot.offset)
+        {
+            suspects.push(position);
+        }
         votes.push(vote);
+    }
+    // A function often starts right after its neighbour's call that never returns. Where a
+    // signal may have struck, only the caller can tell which of the two the frame is in.
+    for position in suspects {
+        let caller = spots.get(position + 1).filter(|next| next.index == spots[position].index + 1);
+        match caller.map(|_| votes[position + 1].0) {
+            Some(Vote::For(Call { target: Some(target), .. }, _))
+                if target != spots[position].offset => {}
+            Some(Vote::For(Call { target: Some(_), .. }, _)) => {
+                votes[position] = (Vote::Excused, PcKind::Exact)
+            }
+            _ if matches!(votes[position].0, Vote::For(..)) => votes[position].0 = Vote::Unclear,
+            _ => {}
+        }
     }
     let distinct = |wanted: fn(Vote) -> bool| {
         let chosen = spots.iter().zip(&votes).filter(|(_, (vote, _))| wanted(*vote));
@@ -135,12 +159,12 @@ fn vote(
     {
         return (vote, pc);
     }
-    let starts_function = |address| !module.symbols().functions_starting_at(address).is_empty();
+
     if returns.clone().any(starts_trampoline) {
         (Vote::Trampoline, pc)
     } else if in_code && follows_trampoline.is_none() {
         (Vote::Excused, PcKind::Exact)
-    } else if spot.index == stack.outermost && returns.any(starts_function) {
+    } else if spot.index == stack.outermost && returns.any(|end| starts_function(module, end)) {
         // A new context starts with its entry stub in place of a return address.
         (Vote::Excused, PcKind::Exact)
     } else if in_code
@@ -156,6 +180,10 @@ fn vote(
     } else {
         (Vote::Against, pc)
     }
+}
+
+fn starts_function(module: &Module, address: u64) -> bool {
+    !module.symbols().functions_starting_at(address).is_empty()
 }
 
 /// The return addresses that a printed one can stand for.

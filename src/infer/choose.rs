@@ -199,6 +199,9 @@ impl Placer<'_> {
                     module.path
                 );
                 Outcome::Missed(Miss::new(Reason::WrongBuild, advice))
+            } else if vote == Vote::Unclear && stack.forced_pc(spot.index).is_none() {
+                let advice = "it is either a return address or where a signal struck; pass the module of the frame above it, or --pc-type";
+                Outcome::Missed(Miss::new(Reason::Ambiguous, advice))
             } else {
                 Outcome::Placed(Place {
                     module: Arc::clone(module),

@@ -16,7 +16,7 @@ fn markers(folder: &str) -> HashMap<String, String> {
     let marker = Regex::new(r"(?://|!|/\*) @(\w+)").unwrap();
     let mut places = HashMap::new();
     let files = walkdir::WalkDir::new(testdata(folder)).into_iter().map(Result::unwrap);
-    let files = files.map(walkdir::DirEntry::into_path).chain([testdata("trace.h")]);
+    let files = files.map(walkdir::DirEntry::into_path);
     for path in files.filter(|path| is_source(path) && path.is_file()) {
         let name = path.file_name().unwrap().to_str().unwrap();
         for (line, number) in fs::read_to_string(&path).unwrap().lines().zip(1..) {
