@@ -1,0 +1,172 @@
+//! What the symbolizers are given. Everything is seeded, and made once.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use object::{Object, ObjectSymbol, SymbolKind};
+
+use crate::common::{output, scratch, text};
+
+const JDK: &str = "/usr/lib/jvm/java-17-openjdk-amd64";
+
+fn source(relative: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
+}
+
+fn made_once(name: &str, make: impl FnOnce(&Path)) -> PathBuf {
+    let (path, unfinished) = (scratch(name), scratch("unfinished"));
+    if !path.exists() {
+        make(&unfinished);
+        fs::rename(unfinished, &path).unwrap();
+    }
+    path
+}
+
+fn written_once(name: &str, write: impl FnOnce(&mut BufWriter<File>)) -> PathBuf {
+    made_once(name, |path| write(&mut BufWriter::new(File::create(path).unwrap())))
+}
+
+/// Debian's debug files, compressed as they are shipped.
+pub fn debug_files() -> Vec<(&'static str, PathBuf)> {
+    let libjvm = format!("{JDK}/lib/server/libjvm.so");
+    let mut binaries = vec![
+        ("libc", "/lib/x86_64-linux-gnu/libc.so.6"),
+        ("python3.11", "/usr/bin/python3.11"),
+        ("libjvm", &libjvm),
+    ];
+    binaries.extend(
+        [("ceph-osd", "/usr/bin/ceph-osd")]
+            .into_iter()
+            .filter(|(_, path)| Path::new(path).exists()),
+    );
+    let debug_file = |(name, binary)| {
+        let bytes = fs::read(binary).unwrap();
+        let id = hex::encode(object::File::parse(&*bytes).unwrap().build_id().unwrap().unwrap());
+        (name, PathBuf::from(format!("/usr/lib/debug/.build-id/{}/{}.debug", &id[..2], &id[2..])))
+    };
+    binaries.into_iter().map(debug_file).collect()
+}
+
+fn name_of(file: &Path) -> &str {
+    file.file_stem().unwrap().to_str().unwrap()
+}
+
+pub fn uncompressed(file: &Path) -> PathBuf {
+    made_once(&format!("{}.uncompressed", name_of(file)), |copy| {
+        output(Command::new("objcopy").arg("--decompress-debug-sections").args([file, copy]));
+    })
+}
+
+/// Addresses spread evenly over the bytes of the file's functions.
+pub fn addresses(file: &Path, count: usize) -> PathBuf {
+    written_once(&format!("{}-{count}.addresses", name_of(file)), |out| {
+        let bytes = fs::read(file).unwrap();
+        let parsed = object::File::parse(&*bytes).unwrap();
+        let mut total = 0;
+        let functions = parsed.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+        let ends: Vec<(u64, u64)> = functions
+            .map(|symbol| {
+                total += symbol.size();
+                (total, symbol.address() + symbol.size())
+            })
+            .collect();
+        let mut random = fastrand::Rng::with_seed(6);
+        for _ in 0..count {
+            let byte = random.u64(..total);
+            let (sum, end) = ends[ends.partition_point(|(sum, _)| *sum <= byte)];
+            writeln!(out, "{:#x}", end - (sum - byte)).unwrap();
+        }
+    })
+}
+
+/// One real report again and again, as if from many runs: each has its own addresses.
+pub fn asan_reports(count: usize) -> PathBuf {
+    written_once(&format!("asan-{count}.log"), |out| {
+        let program = scratch("uaf");
+        let mut compile = Command::new("clang-22");
+        output(
+            compile
+                .args(["-O1", "-g", "-fsanitize=address", "-o", text(&program)])
+                .arg(source("testdata/sanitizers/uaf.c")),
+        );
+        let report =
+            Command::new(program).env("ASAN_OPTIONS", "symbolize=0").output().unwrap().stderr;
+        let report = String::from_utf8(report).unwrap();
+        let frame = regex::Regex::new(r"(#\d+ )0x(\w+)").unwrap();
+        for run in 0..count as u64 {
+            let slide = |found: &regex::Captures<'_>| {
+                format!(
+                    "{}{:#x}",
+                    &found[1],
+                    u64::from_str_radix(&found[2], 16).unwrap() + (run << 12)
+                )
+            };
+            out.write_all(frame.replace_all(&report, slide).as_bytes()).unwrap();
+        }
+    })
+}
+
+/// Compiler command lines, progress and warnings. One line in 200 holds a hex number.
+pub fn build_log(megabytes: usize) -> PathBuf {
+    written_once(&format!("build-{megabytes}.log"), |out| {
+        let mut random = fastrand::Rng::with_seed(6);
+        let mut size = 0;
+        while size < megabytes * 1_000_000 {
+            let (step, unit, line) = (random.u32(..9000), random.u32(..4000), random.u32(1..900));
+            let text = match random.u32(..200) {
+                0 => format!(
+                    "src/part{unit}.cpp:{line}:9: note: the mask {:#x} is wider than its field\n",
+                    random.u32(..)
+                ),
+                1..20 => format!(
+                    "src/part{unit}.cpp:{line}:13: warning: unused variable 'result' [-Wunused-variable]\n"
+                ),
+                20..80 => format!(
+                    "/usr/bin/c++ -DNDEBUG -Iinclude -Ithird_party/include -O2 -g -std=c++20 -fPIC -MD -o obj/part{unit}.cpp.o -c src/part{unit}.cpp\n"
+                ),
+                _ => format!(
+                    "[{step}/9000] Building CXX object lib/CMakeFiles/core.dir/src/part{unit}.cpp.o\n"
+                ),
+            };
+            size += text.len();
+            out.write_all(text.as_bytes()).unwrap();
+        }
+    })
+}
+
+/// A build folder of 100,000 files with one program deep inside, and a log of that program.
+pub fn big_folder() -> (PathBuf, PathBuf) {
+    const ENDINGS: [&str; 5] = [".cpp.o", ".cpp.o.d", ".cmake", ".dwo", ""];
+    let build = source("testdata/matrix/gcc-O2-pie");
+    let folder = made_once("folder", |root| {
+        for file in 0..100_000 {
+            let folder = root.join(format!("part{}/unit{}", file / 5000, file / 50));
+            fs::create_dir_all(&folder).unwrap();
+            File::create(folder.join(format!("file{file}{}", ENDINGS[file % ENDINGS.len()])))
+                .unwrap();
+        }
+        for name in ["app", "libwork.so"] {
+            fs::copy(build.join(name), root.join("part7/unit777").join(name)).unwrap();
+        }
+    });
+    (folder, build.join("symbols.log"))
+}
+
+/// A program that ASan stops inside libjvm, which has 260 MB of C++ debug information.
+pub fn large_asan_program() -> PathBuf {
+    made_once("host", |program| {
+        let mut compile = Command::new("clang++-22");
+        compile
+            .args(["-O1", "-g", "-fsanitize=address", "-o", text(program)])
+            .arg(source("benches/speed/host.cpp"));
+        compile.args([format!("-I{JDK}/include"), format!("-I{JDK}/include/linux")]);
+        output(
+            compile.args([
+                format!("{JDK}/lib/server/libjvm.so"),
+                format!("-Wl,-rpath,{JDK}/lib/server"),
+            ]),
+        );
+    })
+}
