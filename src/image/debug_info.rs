@@ -54,6 +54,11 @@ pub trait DebugInfo: Send + Sync {
     /// Loads what `addresses` will need, faster than asking for them one by one would.
     fn prepare(&self, _addresses: &[u64]) {}
 
+    /// Where the variable that starts at `address` is declared.
+    fn variable_declaration(&self, _address: u64) -> Option<Location> {
+        None
+    }
+
     /// The scopes of the function named `symbol`, which was folded into the one at `address`.
     /// `None` if nothing shows that it ever had code of its own.
     fn twin_scopes(&self, _address: u64, _symbol: &str) -> Option<Vec<Scope>> {

@@ -7,6 +7,7 @@ mod elf;
 mod file;
 mod inflate;
 mod layout;
+mod outline;
 mod relocate;
 mod section;
 mod symbols;
@@ -22,6 +23,7 @@ pub use self::code::Code;
 pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Function, Scope};
 pub use self::file::map_file;
 pub use self::layout::Layout;
+pub use self::outline::Outline;
 pub use self::symbols::{Symbol, SymbolTable};
 use crate::frame::{Arch, BuildId};
 

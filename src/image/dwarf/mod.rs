@@ -11,6 +11,7 @@ mod index;
 mod lines;
 mod twin;
 mod unit;
+mod variables;
 
 use std::ops::Range;
 use std::path::Path;
@@ -25,8 +26,10 @@ use self::file::{DwarfFile, Role, Sections};
 use self::functions::Subprogram;
 use self::index::UnitIndex;
 use self::unit::{Place, Unit};
+use self::variables::Variables;
 use super::section::Section;
 use super::{CallSite, Callee, Companions, DebugInfo, Scope};
+use crate::answer::Location;
 use crate::range_map::RangeMap;
 
 type Slice<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
@@ -49,6 +52,7 @@ impl LiveCode {
 pub struct Dwarf {
     index: UnitIndex,
     split_files: SplitFiles,
+    variables: Variables,
 }
 
 impl Dwarf {
@@ -65,6 +69,7 @@ impl Dwarf {
         Some(Self {
             index: UnitIndex::new(DwarfFile::new(sections, &file), aranges, live),
             split_files: SplitFiles::default(),
+            variables: Variables::default(),
         })
     }
 
@@ -165,6 +170,10 @@ impl DebugInfo for Dwarf {
             unit.functions(&self.index.live);
             unit.lines(&self.index.live);
         });
+    }
+
+    fn variable_declaration(&self, address: u64) -> Option<Location> {
+        self.find_variable(address)
     }
 
     fn twin_scopes(&self, address: u64, symbol: &str) -> Option<Vec<Scope>> {
