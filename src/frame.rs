@@ -152,6 +152,8 @@ pub struct Bytecode {
 #[derive(Clone, Debug, Default)]
 pub struct Frame {
     pub module: Option<ModuleRef>,
+    /// Its module's place in the report's list of them, whose entry then replaces `module`.
+    pub module_index: Option<usize>,
     /// The address at run time.
     pub address: Option<u64>,
     pub offset: Option<Offset>,

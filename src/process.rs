@@ -36,9 +36,17 @@ pub struct Mapping {
 #[derive(Clone, Default)]
 pub struct Process {
     mappings: VecDeque<Mapping>,
+    /// By their place in a report's list.
+    listed: foldhash::HashMap<usize, Mapping>,
 }
 
 impl Process {
+    pub fn list(&mut self, index: usize, mapping: Mapping) {
+        if index < limits::ANNOUNCED_MODULES {
+            self.listed.insert(index, mapping);
+        }
+    }
+
     pub fn announce(&mut self, mut mapping: Mapping) {
         // `/proc/PID/maps` lists a module by segments. The first is its base, which a debug
         // file knows too, whereas only the binary knows its file offsets.
@@ -78,6 +86,9 @@ impl Process {
 
     /// The latest announcement that `frame` can belong to.
     pub fn mapping_of(&self, frame: &Frame) -> Option<&Mapping> {
+        if let Some(index) = frame.module_index {
+            return self.listed.get(&index);
+        }
         let holds = |mapping: &&Mapping| match (&mapping.range, frame.address) {
             (Some(range), Some(address)) => Some(range.contains(&address)),
             _ => None,

@@ -17,6 +17,12 @@ pub enum Event {
         start: usize,
         mapping: Mapping,
     },
+    /// An entry of the list that `Frame::module_index` counts in.
+    ListedModule {
+        start: usize,
+        index: usize,
+        mapping: Mapping,
+    },
     /// The process's modules are to be forgotten.
     Reset {
         start: usize,
@@ -49,6 +55,8 @@ pub struct Sighting {
     pub standing: Standing,
     /// Its module is described only further down, so it is held until the report ends.
     pub awaits_map: bool,
+    /// Only its place shows whether it is the innermost frame, whose address is exact.
+    pub is_exact_if_first: bool,
 }
 
 impl Sighting {
@@ -62,6 +70,7 @@ impl Sighting {
             number: None,
             standing: Standing::InTrace,
             awaits_map: false,
+            is_exact_if_first: false,
         }
     }
 

@@ -62,6 +62,8 @@ pub enum Numbering {
     Plain,
     /// Padded with zeros to the width that it has.
     Zeros,
+    /// The same, in hex.
+    HexZeros,
     /// A longer number takes the blanks after it.
     LeftAligned,
     /// A longer number takes the blanks before it, or before its `#`.
@@ -77,6 +79,9 @@ pub enum Inlines {
     /// The outer functions follow in brackets.
     SameLine,
     InnermostOnly,
+    /// The form writes all of the answer's symbols in one call, and nothing may be added to
+    /// that or around it: the log is structured data.
+    AllAtOnce,
 }
 
 /// One of a frame's functions, about to be written.

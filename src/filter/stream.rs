@@ -125,6 +125,7 @@ impl Stream {
                     (heading.first_pc.or(first_pc), heading.other_pcs.or(other_pcs));
             }
         }
+        let first_pc = first_pc.or(sighting.is_exact_if_first.then_some(PcKind::Exact));
         sighting.frame.pc = first_pc.unwrap_or(sighting.frame.pc);
         // A headline that is tied to no dialect has only the first trace after it.
         self.crash
@@ -170,6 +171,10 @@ impl Stream {
         if !self.process.just_announced(&mapping) {
             Arc::make_mut(&mut self.process).announce(mapping);
         }
+    }
+
+    pub fn list_module(&mut self, index: usize, mapping: Mapping) {
+        Arc::make_mut(&mut self.process).list(index, mapping);
     }
 
     pub fn reset(&mut self, ready: &mut Vec<Ready>) {

@@ -92,6 +92,7 @@ impl Tracker {
         let start = match &event {
             Event::Frame(sighting) => sighting.start,
             Event::Mapping { start, .. }
+            | Event::ListedModule { start, .. }
             | Event::Reset { start }
             | Event::EndOfTrace { start }
             | Event::EndOfReport { start } => *start,
@@ -117,6 +118,7 @@ impl Tracker {
                 );
             }
             Event::Mapping { mapping, .. } => stream.announce(mapping, ready),
+            Event::ListedModule { index, mapping, .. } => stream.list_module(index, mapping),
             Event::Reset { .. } => stream.reset(ready),
             Event::EndOfTrace { .. } => stream.end_trace(ready),
             Event::EndOfReport { .. } => {

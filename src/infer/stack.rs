@@ -32,8 +32,8 @@ impl<'a> Stack<'a> {
             let mapping =
                 given.or_else(|| Some((request.process.mapping_of(frame)?, BaseSource::Log)));
             anchors.push(mapping.and_then(|(mapping, source)| Some((mapping.anchor?, source))));
-            let completed =
-                mapping.and_then(|(mapping, _)| completed(frame.module.as_ref(), mapping));
+            let own = frame.module.as_ref().filter(|_| frame.module_index.is_none());
+            let completed = mapping.and_then(|(mapping, _)| completed(own, mapping));
             let named = completed.as_ref().or(frame.module.as_ref()).map(|wanted| {
                 let previous = placements.last().and_then(|placement| placement.named.as_ref());
                 let same = previous.filter(|previous| previous.wanted == *wanted).cloned();

@@ -70,6 +70,11 @@ impl Rewriting<'_> {
         let texts = match form.inlines {
             Inlines::OwnLines if !self.shares_line => answer.symbols.iter().map(text).collect(),
             Inlines::InnermostOnly => vec![text(innermost)],
+            Inlines::AllAtOnce => {
+                let mut out = Vec::new();
+                (form.write)(&rewrite(innermost), &mut out);
+                vec![out]
+            }
             Inlines::OwnLines | Inlines::SameLine => {
                 let mut out = text(innermost);
                 for symbol in outer {
@@ -110,6 +115,10 @@ impl Rewriting<'_> {
             Numbering::Repeated => return None,
             Numbering::Plain => {}
             Numbering::Zeros => digits = format!("{digits:0>width$}", width = span.len()),
+            Numbering::HexZeros => {
+                let value = number.value.saturating_add(added);
+                digits = format!("{value:0width$x}", width = span.len());
+            }
             Numbering::LeftAligned => {
                 span.end += spare(plain[span.end..].iter().take_while(|&&b| b == b' ').count())
             }
