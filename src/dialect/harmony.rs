@@ -1,12 +1,155 @@
-use super::{Dialect, Event};
+//! Harmony DRLVM's thread dumps and exception traces: return addresses.
 
-#[derive(Default)]
-pub struct Harmony;
+use bstr::{ByteSlice, ByteVec};
+
+use super::cursor::Cursor;
+use super::{Dialect, Event, Form, Heading, Inlines, Sighting, shown};
+use crate::frame::{Frame, PcKind};
+use crate::trace::Role;
+
+const DIALECT: &str = "harmony";
+
+/// `[0x8a41c0] 0x7f…(n): in run /src/a.c:4:3`
+static NATIVE: Form = Form::appending(DIALECT);
+/// No line is added here, since the methods that this one is inlined into may follow.
+static MANAGED: Form = Form::appending(DIALECT).inlines(Inlines::SameLine);
+/// `at pkg/Cls.run(I)V (Cls.java:7)`
+static AT: Form = Form::new(DIALECT, |rewrite, out| {
+    // Code that holds an inlined method has another name, which must not get lost.
+    let shown = rewrite.frame.shown.as_ref().and_then(|shown| shown.function.as_deref());
+    let method = shown.and_then(|shown| shown.split('(').next()?.rsplit('.').next());
+    let is_method = |word: &str| Some(word) == method;
+    let is_same = rewrite.function().split([' ', '.', ':', ';', '(']).any(is_method);
+    if is_same && rewrite.location().is_some_and(|location| location.line > 0) {
+        rewrite.place_without_column("(", out);
+        out.push(b')');
+    } else {
+        out.push_str(rewrite.kept);
+        rewrite.in_function_at(out);
+    }
+})
+.inlines(Inlines::InnermostOnly)
+.dropping_offset();
+
+/// Which lines without an address would belong to the frame that was read last.
+#[derive(Clone, Copy, Default)]
+pub enum Harmony {
+    #[default]
+    None,
+    /// Bare methods that start no further right than this.
+    Bare(usize),
+    At,
+}
 
 impl Dialect for Harmony {
     fn cues(&self) -> &'static [&'static str] {
-        &["\0"]
+        // Every method's descriptor has one of those that start with a parenthesis.
+        &[
+            "(n):",
+            "(m):",
+            " java thread:",
+            ")V",
+            ")Z",
+            ")B",
+            ")C",
+            ")S",
+            ")I",
+            ")J",
+            ")F",
+            ")D",
+            ")L",
+            ")[",
+        ]
     }
 
-    fn read(&mut self, _: &[u8], _: &mut Vec<Event>) {}
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if let Some((sighting, is_managed)) = in_thread(line) {
+            *self = if is_managed { Self::Bare(sighting.start) } else { Self::None };
+            events.push(sighting.into());
+        } else if let Some(sighting) = at(line, matches!(self, Self::At)) {
+            *self = Self::At;
+            events.push(sighting.into());
+        } else if line.ends_with(b" java thread:") && line.contains_str("The stack trace of the ") {
+            *self = Self::None;
+            events.push(Heading { dialect: Some(DIALECT), ..Heading::title(Role::Thread) }.into());
+        } else if let Self::Bare(column) = *self {
+            events.extend(bare(line).filter(|sighting| sighting.start <= column).map(Event::from));
+        }
+    }
+}
+
+/// `pkg/Cls.run(I)V`
+fn is_method(word: &[u8]) -> bool {
+    let parts = word.split_once_str("(").zip(word.rsplit_once_str(")"));
+    parts.is_some_and(|((name, _), (_, result))| {
+        name.contains(&b'.')
+            && matches!(
+                result.trim_start_with(|c| c == '['),
+                [b'L', .., b';'] | [b'V' | b'Z' | b'B' | b'C' | b'S' | b'I' | b'J' | b'F' | b'D']
+            )
+    })
+}
+
+/// `[0xTHREAD] 0xIP(m): pkg/Cls.run(I)V`, where a native frame has `n` and may have no method.
+fn in_thread(line: &[u8]) -> Option<(Sighting, bool)> {
+    Cursor::at_each(line, "[").find_map(|mut cursor| {
+        let start = cursor.at;
+        // C runtimes differ in whether they print a pointer with `0x`.
+        let pointer = |cursor: &mut Cursor<'_>, lead| {
+            cursor.expect(lead)?;
+            cursor.eat("0x");
+            cursor.hex()
+        };
+        let (_thread, address) = (pointer(&mut cursor, "[")?, pointer(&mut cursor, "] ")?);
+        let is_managed = cursor.eat("(m):");
+        if !is_managed {
+            cursor.expect("(n):")?;
+        }
+        let (method, added) = cursor.rest().split_once_str(" in ").unwrap_or((cursor.rest(), b""));
+        let frame = frame(Some(address), method.trim_ascii(), added);
+        let form = if is_managed { &MANAGED } else { &NATIVE };
+        Some((Sighting::new(frame, form, start, line.len()..line.len()), is_managed))
+    })
+}
+
+/// `at pkg/Cls.run(I)V (ip=0x…)`, or with a place or `Native Method` in the parentheses.
+fn at(line: &[u8], is_in_trace: bool) -> Option<Sighting> {
+    Cursor::at_each(line, "at ").filter(Cursor::starts_word).find_map(|mut cursor| {
+        let start = cursor.at;
+        cursor.expect("at ")?;
+        let method = Some(cursor.word()).filter(|word| is_method(word))?;
+        cursor.expect(" ")?;
+        let span = cursor.rest_span();
+        let frame = if cursor.eat("(ip=") {
+            cursor.eat("0x");
+            let address = cursor.hex()?;
+            cursor.expect(")")?;
+            if !cursor.is_at_end() {
+                cursor.expect(" in ")?;
+            }
+            frame(Some(address), method, cursor.rest())
+        } else {
+            cursor.expect("(").filter(|()| is_in_trace)?;
+            let place = Some(cursor.until(")")?).filter(|place| place != b"Native Method");
+            frame(None, method, b"").showing(shown::frame(method, place.and_then(shown::location)))
+        };
+        Some(Sighting::new(frame, &AT, start, span))
+    })
+}
+
+/// A method that the one on the line above is inlined into.
+fn bare(line: &[u8]) -> Option<Sighting> {
+    let start = line.rfind_byteset(" \t").map_or(0, |blank| blank + 1);
+    let method = Some(&line[start..]).filter(|word| is_method(word))?;
+    Some(Sighting::new(frame(None, method, b""), &MANAGED, start, line.len()..line.len()))
+}
+
+/// `added` is what an earlier pass wrote after ` in `.
+fn frame(address: Option<u64>, method: &[u8], added: &[u8]) -> Frame {
+    let complete = address.is_none() || !added.is_empty();
+    let frame = Frame { address, pc: PcKind::Return, complete, ..Frame::default() };
+    frame.showing(match added {
+        [] => shown::frame(method, None),
+        added => shown::function_and_location(added),
+    })
 }

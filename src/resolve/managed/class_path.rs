@@ -1,0 +1,83 @@
+//! Finds classes by name among the class files and jars that were given.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use foldhash::HashMap;
+
+use super::class_file::Class;
+use super::jar;
+use crate::image::map_file;
+use crate::locate::{Locator, file_name};
+use crate::message::Messages;
+use crate::text::{base_name, printable};
+
+const JARS: [&str; 3] = [".jar", ".war", ".jmod"];
+/// Further copies of one class are not read, and make its frames ambiguous.
+pub const COPIES: usize = 64;
+
+/// One file or jar entry that may be the class that is wanted.
+pub struct ClassCopy {
+    /// Safe to print.
+    pub origin: String,
+    pub class: Result<Class, String>,
+}
+
+struct Place {
+    /// An index into `paths`.
+    file: usize,
+    entry: Option<jar::Entry>,
+}
+
+#[derive(Default)]
+pub struct ClassPath {
+    paths: Vec<PathBuf>,
+    by_file_name: HashMap<Vec<u8>, Vec<Place>>,
+}
+
+impl ClassPath {
+    /// Opens the jars, but no class.
+    pub fn new(locator: &Locator, messages: &Messages) -> Self {
+        let is_jar = |name: &[u8]| JARS.iter().any(|end| name.ends_with(end.as_bytes()));
+        let mut found = Self::default();
+        for path in locator.given_files(|name| name.ends_with(b".class") || is_jar(name)) {
+            let file = found.paths.len();
+            found.paths.push(path.into());
+            let mut add = |name: Vec<u8>, entry| {
+                found.by_file_name.entry(name).or_default().push(Place { file, entry });
+            };
+            if !is_jar(file_name(path)) {
+                add(file_name(path).into(), None);
+                continue;
+            }
+            match map_file(path).and_then(|bytes| jar::classes(&bytes).map_err(io::Error::other)) {
+                Ok(all) => all.into_iter().for_each(|e| add(base_name(&e.path).into(), Some(e))),
+                Err(error) => messages.warn(format!("cannot read {}: {error}", path.display())),
+            }
+        }
+        found
+    }
+
+    /// The copies of the class `name`, which has slashes: one more than `COPIES` at most.
+    pub fn copies(&self, name: &str) -> Vec<ClassCopy> {
+        let wanted = format!("{name}.class");
+        let places = self.by_file_name.get(base_name(wanted.as_bytes())).into_iter().flatten();
+        let copy = |place: &Place| {
+            let path = &self.paths[place.file];
+            let is_in_package = match &place.entry {
+                Some(entry) => entry.path.ends_with(wanted.as_bytes()).then_some(true)?,
+                None => path.ends_with(Path::new(&wanted)),
+            };
+            let bytes = map_file(path).map_err(|error| error.to_string());
+            let class = bytes.and_then(|bytes| match &place.entry {
+                Some(entry) => Class::read(&entry.extract(&bytes)?),
+                None => Class::read(&bytes),
+            });
+            // A class file may lie anywhere, so its own word on its package counts.
+            let is_wanted = class.as_ref().map_or(is_in_package, |class| class.name == name);
+            let origin = printable(path.as_os_str().as_encoded_bytes()).into();
+            is_wanted.then_some(ClassCopy { origin, class })
+        };
+        places.filter_map(copy).take(COPIES + 1).collect()
+    }
+}

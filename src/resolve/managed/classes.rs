@@ -1,0 +1,115 @@
+//! Answers for the frames of interpreted JVM methods.
+
+use std::sync::{Arc, OnceLock};
+
+use super::class_path::{COPIES, ClassCopy, ClassPath};
+use crate::answer::{Answer, Location, Miss, Reason, SourceFrame};
+use crate::frame::{Bytecode, PcKind};
+use crate::locate::Locator;
+use crate::message::Messages;
+use crate::parallel::Memo;
+use crate::resolve::spelling::Spelling;
+use crate::text::printable;
+
+const JDK_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];
+/// Stands for the module of all classes that were not found, so that they share one message.
+const MISSING: &str = "(Java classes)";
+const REMEMBERED_CLASSES: usize = 1024;
+
+pub struct Classes {
+    locator: Arc<Locator>,
+    spelling: Arc<Spelling>,
+    messages: Messages,
+    class_path: OnceLock<ClassPath>,
+    copies: Memo<String, Arc<[ClassCopy]>>,
+}
+
+impl Classes {
+    pub fn new(locator: Arc<Locator>, spelling: Arc<Spelling>, messages: Messages) -> Self {
+        let copies = Memo::with_capacity(REMEMBERED_CLASSES);
+        Self { locator, spelling, messages, class_path: OnceLock::new(), copies }
+    }
+
+    /// A native method gets a symbol without a location.
+    pub fn answer(&self, at: &Bytecode, pc: PcKind) -> Answer {
+        let in_system = JDK_PACKAGES.iter().any(|package| at.class.starts_with(package));
+        let mut answer = Answer { in_system, pc, ..Answer::default() };
+        let copies = self.copies_of(&at.class);
+        let Some(first) = copies.first() else {
+            // Nobody has the JDK's own classes at hand, nor those that it makes for lambdas.
+            let is_expected = in_system || at.class.contains("$$Lambda");
+            answer.module = (!is_expected).then(|| MISSING.into());
+            let advice = "not found; pass the jars, or the folder that holds them";
+            answer.miss = Some(Miss::new(Reason::NotFound, advice));
+            return answer;
+        };
+        answer.module = Some(first.origin.as_str().into());
+        match agreed_place(first, &copies[1..], at, pc) {
+            Ok(location) => {
+                answer.symbols = Arc::new([SourceFrame {
+                    function: Some(format!("{}.{}", at.class, at.method).into()),
+                    location: location.map(|location| self.spelling.location(location)),
+                    ..SourceFrame::default()
+                }]);
+            }
+            Err(miss) => answer.miss = Some(miss),
+        }
+        answer
+    }
+
+    fn copies_of(&self, class: &str) -> Arc<[ClassCopy]> {
+        self.copies.get_or_compute(class, || {
+            let all = self.class_path.get_or_init(|| ClassPath::new(&self.locator, &self.messages));
+            let copies = all.copies(&class.replace('.', "/"));
+            for copy in &copies {
+                self.messages.explain(|| format!("{}: a candidate for {class}", copy.origin));
+            }
+            copies.into()
+        })
+    }
+}
+
+/// Nothing tells which copy of a class ran, so all must give the same line.
+fn agreed_place(
+    first: &ClassCopy,
+    others: &[ClassCopy],
+    at: &Bytecode,
+    pc: PcKind,
+) -> Result<Option<Location>, Miss> {
+    let (found, class) = (place(first, at, pc), &at.class);
+    if others.len() >= COPIES {
+        let advice = format!("{class} is past the limit of {COPIES} copies; pass the one that ran");
+        return Err(Miss::new(Reason::Limit, advice));
+    }
+    let differs = |other: &&ClassCopy| place(other, at, pc).ok().as_ref() != found.as_ref().ok();
+    let Some(other) = others.iter().find(differs) else { return found };
+    let (one, other) = (&first.origin, &other.origin);
+    let advice = format!("{one} and {other} differ in {class}; pass only the one that ran");
+    Err(Miss::new(Reason::Ambiguous, advice))
+}
+
+fn place(copy: &ClassCopy, at: &Bytecode, pc: PcKind) -> Result<Option<Location>, Miss> {
+    let Bytecode { class: name, method, descriptor, index } = at;
+    let class = copy.class.as_ref().map_err(|error| {
+        Miss::new(Reason::Unreadable, format!("cannot read {name} in {}: {error}", copy.origin))
+    })?;
+    let signature = format!("{method}{descriptor}");
+    let wrong = |fault: &str| {
+        let advice = format!("its {name} {fault} {signature}; pass the build that ran");
+        Miss::new(Reason::WrongBuild, advice)
+    };
+    let method = class.methods.get(&signature).ok_or_else(|| wrong("has no method"))?;
+    match method.invokes_at(*index) {
+        None if method.is_native && *index == 0 => return Ok(None),
+        None => return Err(wrong(&format!("has no instruction at +{index} in"))),
+        Some(false) if pc != PcKind::Exact => {
+            return Err(wrong(&format!("has no call at +{index} in")));
+        }
+        Some(_) => {}
+    }
+    let (file, line) = class.source_file.as_ref().zip(method.line_at(*index)).ok_or_else(|| {
+        let advice = format!("{name} has no line table or no source name; compile it with -g");
+        Miss::new(Reason::NoSymbol, advice)
+    })?;
+    Ok(Some(Location::new(printable(file.as_bytes()), line, 0)))
+}

@@ -1,0 +1,181 @@
+//! Answers for addresses in the code that `--jit-map` describes.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use bstr::ByteSlice;
+use bytes::Bytes;
+use self_cell::self_cell;
+
+use super::jitdump::{Dump, Line, Lines};
+use super::{perf_map, v8};
+use crate::answer::{Answer, BaseSource, Holder, Location, Miss, Reason, SourceFrame};
+use crate::error::Error;
+use crate::frame::{Arch, Frame, PcKind};
+use crate::image::map_file;
+use crate::range_map::RangeMap;
+use crate::resolve::lookup_address;
+use crate::resolve::spelling::Spelling;
+use crate::text::printable;
+
+/// One function or stub.
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    pub name: &'a [u8],
+    pub lines: Option<Lines<'a>>,
+}
+
+type Ranges<'a> = RangeMap<Code<'a>>;
+
+self_cell!(
+    struct Table {
+        owner: Bytes,
+        #[covariant]
+        dependent: Ranges,
+    }
+);
+
+/// The code in a jitdump or a perf map.
+pub fn read(bytes: &[u8]) -> Ranges<'_> {
+    let is_code =
+        |(range, code): &(Range<u64>, Code<'_>)| !range.is_empty() && !code.name.is_empty();
+    match Dump::new(bytes) {
+        Some(dump) => dump.code().into_iter().filter(is_code).collect(),
+        None => perf_map::read(bytes).filter(is_code).collect(),
+    }
+}
+
+struct JitMap {
+    path: Arc<str>,
+    arch: Arch,
+    bytes: Bytes,
+    table: OnceLock<Table>,
+}
+
+/// Code that lay at an address at some time.
+struct Tenant<'a> {
+    map: &'a JitMap,
+    range: &'a Range<u64>,
+    name: &'a [u8],
+    line: Option<Line<'a>>,
+}
+
+impl JitMap {
+    fn open(path: &Path) -> Result<Self, Error> {
+        let failed = |error: &dyn std::fmt::Display| Error::reading(path.display(), error);
+        // A process that compiled nothing leaves an empty map.
+        let is_empty = path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
+        let bytes = if is_empty { Bytes::new() } else { map_file(path).map_err(|e| failed(&e))? };
+        let arch = match Dump::new(&bytes) {
+            Some(dump) => dump.arch,
+            None if perf_map::is_perf_map(&bytes) => Arch::Other,
+            None => return Err(failed(&"--jit-map takes a perf map or a jitdump; it is neither")),
+        };
+        let path = printable(path.as_os_str().as_encoded_bytes()).into();
+        Ok(Self { path, arch, bytes, table: OnceLock::new() })
+    }
+
+    fn tenants(&self, printed: u64, pc: PcKind) -> impl Iterator<Item = Tenant<'_>> {
+        let address = lookup_address(printed, pc, self.arch);
+        let table = self.table.get_or_init(|| Table::new(self.bytes.clone(), |bytes| read(bytes)));
+        table.borrow_dependent().covering(address).map(move |(range, code)| {
+            let line = code.lines.and_then(|lines| lines.at(address - range.start));
+            Tenant { map: self, range, name: code.name, line }
+        })
+    }
+}
+
+pub struct JitMaps {
+    maps: Vec<JitMap>,
+    spelling: Arc<Spelling>,
+}
+
+impl JitMaps {
+    pub fn open(paths: &[PathBuf], spelling: Arc<Spelling>) -> Result<Self, Error> {
+        Ok(Self {
+            maps: paths.iter().map(|path| JitMap::open(path)).collect::<Result<_, _>>()?,
+            spelling,
+        })
+    }
+
+    /// `None` if no map has code at the frame's address.
+    pub fn answer(&self, frame: &Frame, pc: PcKind) -> Option<Answer> {
+        let address = frame.address?;
+        let tenants: Vec<_> = self.maps.iter().flat_map(|map| map.tenants(address, pc)).collect();
+        let module = Some(Arc::clone(&tenants.first()?.map.path));
+        let mut answer = Answer { module, pc, ..Answer::default() };
+        match settle(&tenants, frame) {
+            Ok((tenant, line)) => {
+                let Range { start, end } = *tenant.range;
+                let symbol = self.source_frame(tenant.name, line);
+                let name = symbol.mangled.clone().or(symbol.function.clone())?;
+                answer.holder = Some(Holder { name, address: start, size: end - start });
+                answer.symbols = Arc::new([symbol]);
+                answer.module = Some(Arc::clone(&tenant.map.path));
+                (answer.offset, answer.base_source) = (Some(address), Some(BaseSource::Option));
+            }
+            Err(miss) => answer.miss = Some(miss),
+        }
+        Some(answer)
+    }
+
+    fn source_frame(&self, name: &[u8], line: Option<Line<'_>>) -> SourceFrame {
+        // The line in a name of V8's is not the frame's, and must not be taken for it.
+        let scripted = v8::Name::read(name);
+        let function: Arc<str> = match &scripted {
+            Some(name) if name.is_anonymous() => {
+                format!("{}<anonymous@{}>", printable(name.function), name.line.as_bstr()).into()
+            }
+            Some(name) => printable(name.function).into(),
+            None => printable(name).into(),
+        };
+        let line = line.or(scripted.map(|name| Line { file: name.script, number: 0, column: 0 }));
+        let location = line.map(|line| {
+            self.spelling.location(Location::new(printable(line.file), line.number, line.column))
+        });
+        let demangled = self.spelling.demangled(&function);
+        let mangled = demangled.is_some().then(|| Arc::clone(&function));
+        SourceFrame { function: demangled.or(Some(function)), mangled, location, ..<_>::default() }
+    }
+}
+
+/// A log does not say when its trace was taken, so all that the frame can mean must agree.
+fn settle<'a>(
+    tenants: &'a [Tenant<'a>],
+    frame: &Frame,
+) -> Result<(&'a Tenant<'a>, Option<Line<'a>>), Miss> {
+    let named = frame.symbol.as_ref().map(|symbol| &symbol.name[..]);
+    let is_meant = |tenant: &&Tenant<'_>| named.is_none_or(|named| may_name(tenant.name, named));
+    let meant: Vec<&Tenant<'_>> = tenants.iter().filter(is_meant).collect();
+    let Some(&first) = meant.first() else {
+        let named = printable(named.unwrap_or_default());
+        let advice = format!("it has other code where the log has {named}; pass that run's map");
+        return Err(Miss::new(Reason::WrongBuild, advice));
+    };
+    if let Some(other) = meant.iter().find(|other| other.name != first.name) {
+        let (one, other) = (printable(first.name), printable(other.name));
+        let advice = format!(
+            "the address held both {one} and {other}; pass a map that was written at the time of the trace"
+        );
+        return Err(Miss::new(Reason::Ambiguous, advice));
+    }
+    // A perf map has no lines, so it cannot contradict the jitdump of the same run.
+    let lined = meant.iter().find(|tenant| tenant.line.is_some()).unwrap_or(&first);
+    let agrees = |other: &&Tenant<'_>| {
+        other.line == lined.line || (other.line.is_none() && other.map.path != lined.map.path)
+    };
+    Ok((lined, lined.line.filter(|_| meant.iter().all(agrees))))
+}
+
+/// Each tool spells a Java method in its own way, but all show its name and its class's.
+fn may_name(in_map: &[u8], in_log: &[u8]) -> bool {
+    let words = |name| ByteSlice::fields_with(name, |c| !c.is_alphanumeric() && c != '_');
+    let qualified = in_log.split_str("(").next().unwrap_or_default();
+    let (class, method) = qualified.rsplit_once_str(".").unwrap_or((b"", qualified));
+    let class = class.rsplit_str(".").next().unwrap_or_default();
+    let mut wanted = words(class).take(1).chain(words(method));
+    wanted.all(|wanted| {
+        words(in_map).any(|word| word.strip_prefix(b"L") == Some(wanted) || word == wanted)
+    })
+}
