@@ -23,6 +23,11 @@ pub enum Event {
         index: usize,
         mapping: Mapping,
     },
+    /// The source place of the frame on the line before, which is then complete.
+    Place {
+        start: usize,
+        location: Location,
+    },
     /// The process's modules are to be forgotten.
     Reset {
         start: usize,

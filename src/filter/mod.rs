@@ -15,6 +15,7 @@ use self::held::{Edit, Held};
 use self::input::Arrival;
 pub use self::input::Input;
 use self::piece::{LinePosition, Piece, Ready};
+pub use self::prefix::key as prefix_key;
 use self::reader::{Reader, Signs};
 use self::tracker::Tracker;
 use crate::config::Style;

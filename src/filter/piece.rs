@@ -75,6 +75,15 @@ impl Piece {
         self.sightings.first().map(|(_, line, _)| line)
     }
 
+    /// Whether this is a lone frame that the trace `next` shows again.
+    pub fn previews(&self, next: &Self) -> bool {
+        let address = self.frames.first().and_then(|frame| frame.address);
+        self.standing == Standing::Alone
+            && address.is_some()
+            && next.standing == Standing::InTrace
+            && next.frames.iter().any(|frame| frame.address == address)
+    }
+
     /// The empty piece that the rest of this trace would go into.
     pub fn continuation(&self) -> Self {
         let forgotten = self.frames.len().saturating_sub(EARLIER_FRAMES);

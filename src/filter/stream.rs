@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::piece::{LinePosition, Piece, Ready};
+use crate::answer::Location;
 use crate::dialect::{Heading, Sighting, Standing};
 use crate::frame::PcKind;
 use crate::limits;
@@ -22,6 +23,8 @@ pub struct Introduction {
 
 struct OpenTrace {
     piece: Piece,
+    /// Remarks between its frames. They go out after it, so that its verdict holds for them.
+    asides: Vec<Piece>,
     dialect: &'static str,
     last_number: Option<u32>,
     last_line: u64,
@@ -40,6 +43,8 @@ pub struct Stream {
     /// Pieces that wait for a module map, and those behind them.
     waiting: Vec<Piece>,
     has_fresh_map: bool,
+    /// The dialect whose frames lay in `process`. Another one's trace is another process's.
+    map_user: Option<&'static str>,
     /// The crash that traces belong to, with the dialect that they must have.
     crash: Option<(Arc<Crash>, Option<&'static str>)>,
     has_fault: bool,
@@ -56,8 +61,10 @@ impl Stream {
 
     /// The first line that it still holds.
     pub fn first_held(&self) -> Option<&LinePosition> {
-        let mut pieces = self.waiting.iter().chain(self.trace.as_ref().map(|trace| &trace.piece));
-        pieces.find_map(Piece::first_line)
+        let open = self.trace.iter().flat_map(|trace| [trace.asides.first(), Some(&trace.piece)]);
+        // A remark may have changed places with the trace that follows it.
+        let pieces = self.waiting.iter().take(2).chain(open.flatten());
+        pieces.filter_map(Piece::first_line).min_by_key(|line| line.number)
     }
 
     /// Whether `sighting` is the next frame of the open trace.
@@ -99,6 +106,37 @@ impl Stream {
         }
     }
 
+    /// Whether `sighting` is a remark in the middle of the open trace, which goes on after it.
+    pub fn is_interrupted_by(&self, sighting: &Sighting) -> bool {
+        sighting.standing == Standing::Aside
+            && self.trace.as_ref().is_some_and(|trace| trace.dialect == sighting.form.dialect)
+    }
+
+    pub fn set_aside(
+        &mut self,
+        sighting: Sighting,
+        line: LinePosition,
+        shares_line: bool,
+        ready: &mut Vec<Ready>,
+    ) {
+        let Some(trace) = &mut self.trace else { return };
+        let (crash, process) = (trace.piece.crash.clone(), Arc::clone(&self.process));
+        let mut aside = Piece::new(Standing::Aside, crash, Role::Other, process);
+        aside.push(sighting, line, shares_line);
+        trace.asides.push(aside);
+        if trace.asides.len() >= limits::HELD_FRAMES {
+            self.release_all(ready);
+        }
+    }
+
+    pub fn place_last_frame(&mut self, location: Location) {
+        let trace = self.trace.as_mut().filter(|trace| trace.noise == 0);
+        if let Some(frame) = trace.and_then(|trace| trace.piece.frames.last_mut()) {
+            frame.shown.get_or_insert_default().location.get_or_insert(location);
+            frame.complete = true;
+        }
+    }
+
     /// Starts a trace with `sighting`, under the headings that were seen since the last one.
     pub fn begin_trace(
         &mut self,
@@ -111,6 +149,9 @@ impl Stream {
         self.end_trace(ready);
         if std::mem::take(&mut self.has_fresh_map) {
             self.release_waiting(ready);
+        }
+        if self.map_user.take_if(|user| *user != dialect).is_some() {
+            self.process = Arc::default();
         }
         let (mut role, mut other_pcs, mut is_titled) = (None, None, false);
         let mut first_pc = None;
@@ -137,6 +178,7 @@ impl Stream {
         self.has_fault |= role == Role::Fault && standing == Standing::InTrace;
         self.trace = Some(OpenTrace {
             piece: Piece::new(standing, crash, role, Arc::clone(&self.process)),
+            asides: Vec::new(),
             dialect,
             last_number: None,
             last_line: line.number,
@@ -167,7 +209,7 @@ impl Stream {
 
     pub fn announce(&mut self, mapping: Mapping, ready: &mut Vec<Ready>) {
         self.end_trace(ready);
-        self.has_fresh_map = true;
+        (self.has_fresh_map, self.map_user) = (true, None);
         if !self.process.just_announced(&mapping) {
             Arc::make_mut(&mut self.process).announce(mapping);
         }
@@ -191,7 +233,9 @@ impl Stream {
 
     pub fn end_trace(&mut self, ready: &mut Vec<Ready>) {
         if let Some(trace) = self.trace.take() {
-            self.hand_over(trace.piece, ready);
+            for piece in [trace.piece].into_iter().chain(trace.asides) {
+                self.hand_over(piece, ready);
+            }
         }
     }
 
@@ -219,9 +263,13 @@ impl Stream {
     }
 
     fn cut_trace(&mut self, ready: &mut Vec<Ready>) {
-        if let Some(trace) = self.trace.as_mut().filter(|trace| !trace.piece.sightings.is_empty()) {
+        let Some(trace) = &mut self.trace else { return };
+        let mut pieces = std::mem::take(&mut trace.asides);
+        if !trace.piece.sightings.is_empty() {
             let continuation = trace.piece.continuation();
-            let piece = std::mem::replace(&mut trace.piece, continuation);
+            pieces.insert(0, std::mem::replace(&mut trace.piece, continuation));
+        }
+        for piece in pieces {
             self.hand_over(piece, ready);
         }
     }
@@ -229,17 +277,29 @@ impl Stream {
     fn hand_over(&mut self, piece: Piece, ready: &mut Vec<Ready>) {
         if piece.sightings.is_empty() {
         } else if piece.awaits_map || !self.waiting.is_empty() {
-            self.waiting.push(piece);
+            // A debugger shows where it stopped before the stack, which alone can judge the file.
+            let mut preview = self.waiting.pop_if(|last| last.previews(&piece));
+            preview.iter_mut().for_each(|preview| preview.standing = Standing::Aside);
+            self.waiting.extend([piece].into_iter().chain(preview));
         } else {
-            ready.push(Ready::Piece(piece));
+            self.release(piece, ready);
         }
+    }
+
+    fn release(&mut self, piece: Piece, ready: &mut Vec<Ready>) {
+        if self.map_user.is_none()
+            && piece.frames.iter().any(|frame| self.process.mapping_of(frame).is_some())
+        {
+            self.map_user = piece.sightings.first().map(|(sighting, ..)| sighting.form.dialect);
+        }
+        ready.push(Ready::Piece(piece));
     }
 
     fn release_waiting(&mut self, ready: &mut Vec<Ready>) {
         self.has_fresh_map = false;
-        for mut piece in self.waiting.drain(..) {
+        for mut piece in std::mem::take(&mut self.waiting) {
             piece.process = Arc::clone(&self.process);
-            ready.push(Ready::Piece(piece));
+            self.release(piece, ready);
         }
     }
 }

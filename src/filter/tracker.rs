@@ -93,6 +93,7 @@ impl Tracker {
             Event::Frame(sighting) => sighting.start,
             Event::Mapping { start, .. }
             | Event::ListedModule { start, .. }
+            | Event::Place { start, .. }
             | Event::Reset { start }
             | Event::EndOfTrace { start }
             | Event::EndOfReport { start } => *start,
@@ -104,6 +105,9 @@ impl Tracker {
         match event {
             Event::Frame(sighting) if stream.continues_with(&sighting) => {
                 stream.continue_trace(sighting, line.clone(), shares_line, ready);
+            }
+            Event::Frame(sighting) if stream.is_interrupted_by(&sighting) => {
+                stream.set_aside(sighting, line.clone(), shares_line, ready);
             }
             Event::Frame(sighting) => {
                 let takes_headings =
@@ -119,6 +123,7 @@ impl Tracker {
             }
             Event::Mapping { mapping, .. } => stream.announce(mapping, ready),
             Event::ListedModule { index, mapping, .. } => stream.list_module(index, mapping),
+            Event::Place { location, .. } => stream.place_last_frame(location),
             Event::Reset { .. } => stream.reset(ready),
             Event::EndOfTrace { .. } => stream.end_trace(ready),
             Event::EndOfReport { .. } => {

@@ -29,6 +29,7 @@ pub fn file_name(path: &Path) -> &[u8] {
 
 /// What all the files of one module have in common, folded as the kernel and Windows fold it.
 pub fn stem(name: &[u8]) -> impl Iterator<Item = u8> {
+    let name = if name.starts_with(b"vmlinux-") { b"vmlinux" } else { name };
     let stem = name.iter().take_while(|&&byte| byte != b'.');
     stem.map(|&byte| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() })
 }
@@ -37,7 +38,11 @@ pub fn stem(name: &[u8]) -> impl Iterator<Item = u8> {
 pub fn serves(file: &[u8], module: &[u8]) -> bool {
     let is_kernel_module = file.contains_str(".ko") && stem(file).eq(module.iter().copied());
     let suffix = file.strip_prefix(module);
-    is_kernel_module || suffix.is_some_and(|suffix| SUFFIXES.iter().any(|s| s.as_bytes() == suffix))
+    // Distributions add the release to the kernel's name.
+    let is_kernel = module == b"vmlinux" && file.starts_with(b"vmlinux-");
+    is_kernel
+        || is_kernel_module
+        || suffix.is_some_and(|suffix| SUFFIXES.iter().any(|s| s.as_bytes() == suffix))
 }
 
 /// Whether a file is worth opening when all of a folder's binaries are wanted.
