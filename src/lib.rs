@@ -12,6 +12,9 @@ mod dialect;
 mod error;
 mod filter;
 mod frame;
+#[cfg(feature = "fuzzing")]
+#[doc(hidden)]
+pub mod fuzzing;
 mod image;
 mod infer;
 mod limits;

@@ -53,9 +53,10 @@ fn name_of(file: &Path) -> &str {
     file.file_stem().unwrap().to_str().unwrap()
 }
 
+/// Without its build id, by which llvm-symbolizer would go back to the compressed file.
 pub fn uncompressed(file: &Path) -> PathBuf {
     made_once(&format!("{}.uncompressed", name_of(file)), |copy| {
-        output(Command::new("objcopy").arg("--decompress-debug-sections").args([file, copy]));
+        output(Command::new("objcopy").args(["--decompress-debug-sections", "--remove-section=.note.gnu.build-id"]).args([file, copy]));
     })
 }
 

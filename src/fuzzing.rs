@@ -1,0 +1,103 @@
+//! What the targets in `fuzz/` call. Each feeds one parser, and panics on a broken promise.
+
+use std::io::Cursor;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use bstr::ByteSlice;
+
+use crate::config::{Search, Settings, Style};
+use crate::filter::{Filter, Input};
+use crate::frame::{Arch, Frame};
+use crate::image::Image;
+use crate::message::Messages;
+use crate::process::Process;
+use crate::resolve::Symbolizer;
+use crate::{call, demangle, dialect, limits};
+
+fn symbolizer(folders: &[&str]) -> Symbolizer {
+    let testdata = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata");
+    let folders = folders.iter().map(|folder| testdata.join(folder)).collect();
+    let search = Search { folders, ..Search::default() };
+    let settings = Settings { search, messages: Messages::new(true, false), ..Settings::default() };
+    Symbolizer::new(settings).expect("no file is read yet")
+}
+
+/// Every log format, with binaries that the seeds resolve in.
+pub fn log(data: &[u8]) {
+    static SYMBOLIZER: LazyLock<Symbolizer> = LazyLock::new(|| {
+        symbolizer(&[
+            "matrix/gcc-O2-pie",
+            "sanitizers/clang",
+            "producers",
+            "jvm",
+            "windows/x64",
+            "macos/arm64",
+        ])
+    });
+    let dialects = dialect::all(&[]).expect("there is no pattern");
+    let input = Input::stored(Cursor::new(data.to_vec())).expect("memory can be read");
+    let mut output = Vec::new();
+    let filter = Filter::new(&SYMBOLIZER, dialects, Style::default());
+    let totals =
+        filter.run(input, &mut output, &mut |_| Ok(())).ok().expect("memory can be written");
+    if !matches!(data, [0xfe | 0xff, ..]) {
+        assert!(totals.is_changed || output == data, "bytes outside frames changed");
+        assert!(output.lines().count() >= data.lines().count(), "a line was lost");
+    }
+}
+
+pub fn maps(data: &[u8]) {
+    let mut process = Process::default();
+    for (_, mapping) in data.lines().filter_map(dialect::mapping) {
+        let address =
+            mapping.range.as_ref().filter(|range| !range.is_empty()).map(|range| range.start);
+        process.announce(mapping);
+        let frame = Frame { address, ..Frame::default() };
+        std::hint::black_box(process.mapping_of(&frame));
+    }
+}
+
+pub fn name(data: &[u8]) {
+    let name = data.to_str_lossy();
+    for prefix in ["", "_Q", "__"] {
+        let readable =
+            demangle::demangle(demangle::without_clone_marks(&format!("{prefix}{name}")));
+        assert!(readable.is_none_or(|readable| readable.len() <= 2 * limits::NAME_BYTES));
+    }
+}
+
+pub fn call(data: &[u8]) {
+    let Some((end, code)) = data.split_first_chunk() else { return };
+    for arch in [Arch::X86, Arch::X86_64, Arch::Arm, Arch::Arm64, Arch::RiscV32, Arch::RiscV64] {
+        let call = call::ending(arch, code, u64::from_le_bytes(*end));
+        assert!(call.is_none_or(|call| call.indirect || call.target.is_some()));
+        std::hint::black_box(call::is_signal_trampoline(arch, code));
+    }
+}
+
+/// Any binary or debug file, asked everything about its first functions.
+pub fn binary(data: &[u8]) {
+    let symbolizer = symbolizer(&[]);
+    let images = Image::parse(Path::new("fuzzed"), &data.to_vec().into()).unwrap_or_default();
+    for module in images.into_iter().map(|image| symbolizer.module(&Arc::new(image))) {
+        let functions = module.symbols().functions().take(24);
+        let inside = functions.flat_map(|function| {
+            [0, function.size / 2].map(|by| function.address.wrapping_add(by))
+        });
+        let addresses: Vec<u64> =
+            inside.chain(module.image.code.ranges().take(4).map(|range| range.start)).collect();
+        module.call_density();
+        for &address in &addresses {
+            for twin in module.lookup(address).twins.iter().take(2) {
+                module.twin_frames(address, twin);
+            }
+            module.variable(address);
+            if let Some(debug_info) = module.debug_info() {
+                debug_info.callee(address);
+                debug_info.tail_calls(address);
+                debug_info.variable_declaration(address);
+            }
+        }
+    }
+}
