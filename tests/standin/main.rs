@@ -1,0 +1,9 @@
+//! Standing in for llvm-symbolizer, llvm-addr2line and GNU addr2line.
+
+mod callers;
+mod links;
+mod peers;
+mod protocol;
+#[path = "../support/mod.rs"]
+mod support;
+mod trouble;
