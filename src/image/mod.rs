@@ -58,6 +58,25 @@ pub struct Image {
     bytes: Bytes,
 }
 
+impl Default for Image {
+    fn default() -> Self {
+        Self {
+            path: PathBuf::new(),
+            format: Format::default(),
+            arch: Arch::Other,
+            id: None,
+            layout: Layout::default(),
+            code: Code::default(),
+            soname: None,
+            debug_link: None,
+            has_debug_info: false,
+            has_all_symbols: false,
+            may_fold: false,
+            bytes: Bytes::new(),
+        }
+    }
+}
+
 impl Image {
     /// The images in a file: one, or one for each slice of a fat binary.
     pub fn open(path: &Path) -> Result<Vec<Self>, String> {
