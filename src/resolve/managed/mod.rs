@@ -11,10 +11,12 @@ mod v8;
 
 use std::sync::Arc;
 
+use foldhash::HashMap;
+
 use self::classes::Classes;
 use self::jit::JitMaps;
 use super::spelling::Spelling;
-use crate::answer::Answer;
+use crate::answer::{Answer, Reason};
 use crate::config::Settings;
 use crate::error::Error;
 use crate::frame::{Frame, PcKind, Subject};
@@ -38,6 +40,23 @@ impl Managed {
         })
     }
 
+    /// `answer` for the frames of one trace. A class that one of them does not fit is not the
+    /// one that ran, even if the others happen to fit it.
+    pub fn for_trace<'a>(
+        &'a self,
+        frames: &'a [Frame],
+    ) -> impl Fn(&Frame, PcKind) -> Option<Answer> + 'a {
+        let refutation = |frame: &'a Frame| {
+            let (class, answer) = (class_of(frame)?, self.answer(frame, frame.pc)?);
+            (answer.miss.as_ref()?.reason == Reason::WrongBuild).then_some((class, answer))
+        };
+        let refuted: HashMap<&str, Answer> = frames.iter().filter_map(refutation).collect();
+        move |frame, pc| match class_of(frame).and_then(|class| refuted.get(class)) {
+            Some(refusal) => Some(Answer { pc, ..refusal.clone() }),
+            None => self.answer(frame, pc),
+        }
+    }
+
     /// The answer for a bytecode frame, or for one that names no module and lies in JIT code.
     pub fn answer(&self, frame: &Frame, pc: PcKind) -> Option<Answer> {
         match &frame.subject {
@@ -47,6 +66,11 @@ impl Managed {
             Subject::Data => None,
         }
     }
+}
+
+fn class_of(frame: &Frame) -> Option<&str> {
+    let Subject::Bytecode(bytecode) = &frame.subject else { return None };
+    Some(&bytecode.class)
 }
 
 /// Reads `bytes` as each kind of file, and asks each piece of code in it for a line.
