@@ -237,7 +237,7 @@ fn every_instruction_has_the_line_that_javap_shows() {
     let javap = fs::canonicalize(javap.text().trim()).unwrap();
     let jmods = javap.ancestors().nth(2).unwrap().join("jmods");
     let item =
-        r"(?m)^  \S.*?(\w+)\(.*\n +descriptor: (\S+)|^ +(\d+): [a-z]\w+|^ +line (\d+): (\d+)";
+        r"(?m)^  \S.*?([\w$]+)\(.*\n +descriptor: (\S+)|^ +(\d+): [a-z]\w+|^ +line (\d+): (\d+)";
     let item = regex::Regex::new(item).unwrap();
     for class in ["java.util.regex.Pattern", "java.math.BigDecimal", "java.util.GregorianCalendar"]
     {
