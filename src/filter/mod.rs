@@ -1,5 +1,6 @@
 //! The stream loop: copies a log, holding only the lines of traces that are still open.
 
+mod cues;
 mod held;
 mod input;
 mod piece;

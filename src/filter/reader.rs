@@ -2,9 +2,10 @@
 
 use std::cell::OnceCell;
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
+use aho_corasick::packed::{self, Searcher};
 use memchr::memmem::Finder;
 
+use super::cues::Cues;
 use crate::dialect::{Dialect, Event, FOLDED_MARK, TAIL_CALL_MARK};
 
 pub struct Reader<'a> {
@@ -12,16 +13,16 @@ pub struct Reader<'a> {
     /// Some dialect has no cues, so every line has to be read.
     pub reads_everything: bool,
     hex: Finder<'static>,
-    wakers: OnceCell<Option<AhoCorasick>>,
+    /// `None` on a processor without the vector instructions for it.
+    wakers: OnceCell<Option<Searcher>>,
     cues: OnceCell<Cues>,
     cued: Vec<bool>,
+    /// If the last line was a numbered frame: its dialect, and how the next frame would begin.
+    expected: Option<(usize, Beginning)>,
 }
 
-struct Cues {
-    searcher: Option<AhoCorasick>,
-    /// The dialect of each pattern.
-    owners: Vec<usize>,
-}
+/// Where a frame starts in its line, and its number.
+type Beginning = (usize, u32);
 
 /// Where each kind of sign was last found in a block, so that none is searched for twice.
 #[derive(Default)]
@@ -36,13 +37,15 @@ impl<'a> Reader<'a> {
             hex: Finder::new("0x"),
             wakers: OnceCell::new(),
             cues: OnceCell::new(),
+            expected: None,
         }
     }
 
     /// The first position from `from` on that may lie in a line worth reading, or the block's end.
     pub fn next_sign(&self, block: &[u8], from: usize, signs: &mut Signs) -> usize {
         let wakers = self.wakers.get_or_init(|| {
-            AhoCorasick::new(self.dialects.iter().flat_map(|dialect| dialect.wakers())).ok()
+            let wakers = self.dialects.iter().flat_map(|dialect| dialect.wakers());
+            packed::Config::new().heuristic_pattern_limits(false).builder().extend(wakers).build()
         });
         let rest = &block[from..];
         let searches: [&dyn Fn() -> Option<usize>; 3] = [
@@ -64,13 +67,9 @@ impl<'a> Reader<'a> {
         let mut has_mark =
             |mark: &str| text.strip_suffix(mark.as_bytes()).map(|rest| text = rest).is_some();
         let (tail_call, folded) = (has_mark(TAIL_CALL_MARK), has_mark(FOLDED_MARK));
-        self.note_cues(text);
-        for (dialect, _) in self.dialects.iter_mut().zip(&self.cued).filter(|(_, cued)| **cued) {
-            dialect.read(text, events);
-            if !events.is_empty() {
-                break;
-            }
-        }
+        let reader = self.read_expected(text, events).or_else(|| self.read_cued(text, events));
+        let next = |(start, number): Beginning| Some((start, number.checked_add(1)?));
+        self.expected = reader.zip(beginning(events).and_then(next));
         // Only this program writes those marks, so such a frame is finished.
         for event in events.iter_mut().filter(|_| tail_call || folded) {
             if let Event::Frame(sighting) = event {
@@ -81,23 +80,38 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn note_cues(&mut self, text: &[u8]) {
-        let cues = self.cues.get_or_init(|| {
-            let by_dialect = self.dialects.iter().map(|dialect| dialect.cues()).enumerate();
-            let (owners, patterns): (Vec<usize>, Vec<&str>) = by_dialect
-                .flat_map(|(owner, cues)| cues.iter().map(move |&cue| (owner, cue)))
-                .unzip();
-            let mut builder = AhoCorasick::builder();
-            let searcher =
-                builder.kind(Some(AhoCorasickKind::DFA)).prefilter(false).build(patterns).ok();
-            Cues { searcher, owners }
-        });
-        for (cued, dialect) in self.cued.iter_mut().zip(&self.dialects) {
-            *cued = cues.searcher.is_none() || (self.reads_everything && dialect.cues().is_empty());
+    /// Most frames are the next of a trace, and so need no search for their dialect.
+    fn read_expected(&mut self, text: &[u8], events: &mut Vec<Event>) -> Option<usize> {
+        let (dialect, expected) = self.expected.filter(|_| !self.reads_everything)?;
+        let is_cued = |cue: &&str| cue.len() == 1 && text.contains(&cue.as_bytes()[0]);
+        if !self.dialects[dialect].cues().iter().any(is_cued) {
+            return None;
         }
-        for found in cues.searcher.iter().flat_map(|searcher| searcher.find_overlapping_iter(text))
-        {
-            self.cued[cues.owners[found.pattern()]] = true;
+        self.dialects[dialect].read(text, events);
+        if beginning(events) != Some(expected) {
+            events.clear();
         }
+        (!events.is_empty()).then_some(dialect)
+    }
+
+    fn read_cued(&mut self, text: &[u8], events: &mut Vec<Event>) -> Option<usize> {
+        let cues =
+            self.cues.get_or_init(|| Cues::new(self.dialects.iter().map(|dialect| dialect.cues())));
+        self.cued.fill(false);
+        cues.mark(text, &mut self.cued);
+        let reads_everything = self.reads_everything;
+        self.dialects.iter_mut().zip(&self.cued).position(|(dialect, &is_cued)| {
+            if is_cued || (reads_everything && dialect.cues().is_empty()) {
+                dialect.read(text, events);
+            }
+            !events.is_empty()
+        })
+    }
+}
+
+fn beginning(events: &[Event]) -> Option<Beginning> {
+    match events {
+        [Event::Frame(sighting)] => Some((sighting.start, sighting.number.as_ref()?.value)),
+        _ => None,
     }
 }

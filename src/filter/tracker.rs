@@ -129,6 +129,10 @@ impl Tracker {
             Event::EndOfReport { .. } => {
                 take_headings(&mut self.headings, &stream.key, line.number, true);
                 stream.end_report(ready);
+                // What follows a report is ordinary text, unless another process is in the midst of one.
+                if self.streams.len() == 1 {
+                    self.last_event_line = None;
+                }
             }
             Event::Heading(_) | Event::Replace { .. } => {}
         }

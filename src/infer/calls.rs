@@ -6,6 +6,9 @@ use crate::call::{self, Call};
 use crate::frame::{Arch, PcKind, Subject};
 use crate::resolve::{Module, lookup_address};
 
+/// With this many return addresses after calls, a file has not fitted by luck.
+pub const CONVINCING: usize = 3;
+
 /// What one frame says about the file.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Vote {
@@ -23,7 +26,7 @@ pub enum Vote {
 }
 
 /// One way to take a producer's addresses.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Way {
     AsReturns,
     AsAdjusted,
@@ -38,14 +41,8 @@ pub struct Reading {
     pub against: usize,
     pub strays: usize,
     pub excused: usize,
-}
-
-impl Reading {
-    /// One stray frame proves nothing if the rest of the trace has nothing against the file.
-    pub fn refutes(&self) -> bool {
-        let others = self.votes.len() - self.strays;
-        self.against > 0 || self.strays > 1 || (self.strays == 1 && others < 2)
-    }
+    /// The file is not the one that ran, or this is not where it was.
+    pub refutes: bool,
 }
 
 /// The ways in which the frames `members` are worth trying.
@@ -59,7 +56,7 @@ pub fn ways(
     ways.into_iter().filter_map(|(way, is_worth_trying)| is_worth_trying.then_some(way))
 }
 
-pub fn pc_kind(stack: &Stack<'_>, index: usize, way: Way) -> PcKind {
+fn pc_kind(stack: &Stack<'_>, index: usize, way: Way) -> PcKind {
     match (way, stack.frames[index].pc) {
         (Way::AsForced, _) => stack.pc(index),
         (Way::AsAdjusted, PcKind::ReturnOrAdjusted) => PcKind::Adjusted,
@@ -113,19 +110,51 @@ pub fn read(stack: &Stack<'_>, module: &Module, spots: &[Spot], way: Way) -> Rea
         }
     }
     let distinct = |wanted: fn(Vote) -> bool| {
-        let chosen = spots.iter().zip(&votes).filter(|(_, (vote, _))| wanted(*vote));
+        let mut chosen = spots.iter().zip(&votes).filter(|(_, (vote, _))| wanted(*vote)).peekable();
+        if chosen.peek().is_none() {
+            return 0;
+        }
         let mut offsets: Vec<u64> = chosen.map(|(spot, _)| spot.offset).collect();
         offsets.sort_unstable();
         offsets.dedup();
         offsets.len()
     };
+    let fits = distinct(|vote| matches!(vote, Vote::For(..)));
+    let (against, strays) =
+        (distinct(|vote| vote == Vote::Against), distinct(|vote| vote == Vote::Stray));
+    // One stray frame proves nothing if the rest of the trace cannot be luck.
+    let is_vouched_for = || match module.shows_calls() {
+        true => {
+            fits >= CONVINCING
+                || (0..spots.len()).any(|caller| is_linked(module, spots, &votes, caller))
+        }
+        false => spots.len() > 1,
+    };
+    let refutes = against > 0 || strays > 1 || (strays == 1 && !is_vouched_for());
     Reading {
-        fits: distinct(|vote| matches!(vote, Vote::For(..))),
-        against: distinct(|vote| vote == Vote::Against),
-        strays: distinct(|vote| vote == Vote::Stray),
+        fits,
+        against,
+        strays,
         excused: distinct(|vote| vote == Vote::Excused),
+        refutes,
         votes,
     }
+}
+
+/// Whether the call at `spots[caller]` goes straight to the function of the frame above it.
+pub fn is_linked(module: &Module, spots: &[Spot], votes: &[(Vote, PcKind)], caller: usize) -> bool {
+    let callee =
+        caller.checked_sub(1).filter(|&callee| spots[callee].index + 1 == spots[caller].index);
+    let (Some(callee), Vote::For(call, _)) = (callee, votes[caller].0) else {
+        return false;
+    };
+    let address = lookup_address(spots[callee].offset, votes[callee].1, module.image.arch);
+    !matches!(votes[callee].0, Vote::Stray | Vote::Against)
+        && module
+            .symbols()
+            .functions_at(address)
+            .first()
+            .is_some_and(|function| call.target == Some(function.address))
 }
 
 fn vote(
@@ -139,28 +168,22 @@ fn vote(
     if stack.request.independent || stack.frames[spot.index].subject != Subject::Code {
         return (Vote::Abstains, pc);
     }
-    let starts_trampoline = |address| {
-        let code = image.code.from(lookup_address(address, PcKind::Exact, image.arch));
-        code.is_some_and(|code| call::is_signal_trampoline(image.arch, code))
-    };
     let in_code = image.code.contains(lookup_address(spot.offset, pc, image.arch));
-    if starts_trampoline(spot.offset) {
+    if starts_trampoline(module, spot.offset) {
         return (Vote::Trampoline, PcKind::Exact);
     } else if pc == PcKind::Exact || (in_code && follows_trampoline == Some(true)) {
         return (Vote::Abstains, PcKind::Exact);
     } else if in_code && !module.shows_calls() {
         return (Vote::Abstains, pc);
     }
-    let is_moved_by_one =
-        way == Way::AsAdjusted && stack.frames[spot.index].pc == PcKind::ReturnOrAdjusted;
-    let mut returns = return_addresses(spot.offset, pc, image.arch, is_moved_by_one);
+    let mut returns = returns_of(stack, module, spot.index, spot.offset, way);
     if let Some(vote) =
         returns.clone().find_map(|end| Some(Vote::For(module.call_ending_at(end)?, end)))
     {
         return (vote, pc);
     }
 
-    if returns.clone().any(starts_trampoline) {
+    if returns.clone().any(|end| starts_trampoline(module, end)) {
         (Vote::Trampoline, pc)
     } else if in_code && follows_trampoline.is_none() {
         (Vote::Excused, PcKind::Exact)
@@ -171,7 +194,7 @@ fn vote(
         && stack.is_innermost(spot.index)
         && stack.frames.len() > 1
         && pc == PcKind::Adjusted
-        && !is_moved_by_one
+        && !is_moved_by_one(stack, spot.index, way)
     {
         // Producers that move their addresses leave a faulting one as it is.
         (Vote::Excused, pc)
@@ -180,6 +203,33 @@ fn vote(
     } else {
         (Vote::Against, pc)
     }
+}
+
+pub fn starts_trampoline(module: &Module, address: u64) -> bool {
+    let image = &module.image;
+    let code = image.code.from(lookup_address(address, PcKind::Exact, image.arch));
+    code.is_some_and(|code| call::is_signal_trampoline(image.arch, code))
+}
+
+/// Producers whose releases differ all move by one, whatever the processor.
+fn is_moved_by_one(stack: &Stack<'_>, index: usize, way: Way) -> bool {
+    way == Way::AsAdjusted && stack.frames[index].pc == PcKind::ReturnOrAdjusted
+}
+
+/// The return addresses that the frame `index` can stand for, if it lies at `offset`.
+pub fn returns_of(
+    stack: &Stack<'_>,
+    module: &Module,
+    index: usize,
+    offset: u64,
+    way: Way,
+) -> impl Iterator<Item = u64> + Clone + use<> {
+    return_addresses(
+        offset,
+        pc_kind(stack, index, way),
+        module.image.arch,
+        is_moved_by_one(stack, index, way),
+    )
 }
 
 fn starts_function(module: &Module, address: u64) -> bool {

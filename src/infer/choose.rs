@@ -3,15 +3,12 @@
 use std::sync::Arc;
 
 use super::base::{self, Search};
-use super::calls::{self, Reading, Vote};
+use super::calls::{self, CONVINCING, Reading, Vote};
 use super::position::{self, Positions, Spot};
 use super::stack::Stack;
 use super::{Outcome, Place, Placer};
 use crate::answer::{BaseSource, Miss, Reason};
 use crate::resolve::{Candidates, Module};
-
-/// With this many return addresses after calls, a file has not fitted by luck.
-const CONVINCING: usize = 3;
 
 /// A file that the trace has nothing against, and where its frames lie in it.
 pub struct Fit {
@@ -131,7 +128,7 @@ impl Placer<'_> {
         let reading = calls::best_reading(stack, module, &spots);
         let run =
             (module.id(), spots.first().and_then(|spot| position::bias_of(stack, module, spot)));
-        if reading.refutes() {
+        if reading.refutes {
             let (astray, fits) = (reading.against + reading.strays, reading.fits);
             objection.get_or_insert(format!(
                 "return addresses that follow no call: {astray} of {}",
@@ -169,7 +166,7 @@ impl Placer<'_> {
                 return false;
             }
             let reading = calls::best_reading(stack, module, &spots);
-            !reading.refutes() && (reading.fits > 0 || reading.excused == 0)
+            !reading.refutes && (reading.fits > 0 || reading.excused == 0)
         };
         let mut earlier = self.biases.get(&module.id()).into_iter().flatten();
         match (earlier.find(still_fits), claim) {
