@@ -34,6 +34,10 @@ pub const REFERENCE_HOPS: usize = 16;
 pub const NAME_BYTES: usize = 64 * KIB;
 /// A name nested deeper stays mangled.
 pub const NAME_NESTING: u32 = 192;
+/// A larger class file is not read.
+pub const CLASS_BYTES: usize = 4 * MIB;
+/// Copies of one class that are compared; with more, its frames stay.
+pub const CLASS_COPIES: usize = 64;
 /// Tail calls examined between two frames.
 pub const TAIL_CALLS: usize = 512;
 /// Entries in each table of remembered names and answers.

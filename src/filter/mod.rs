@@ -270,9 +270,14 @@ impl<'a> Filter<'a> {
             answers: &answers,
         };
         let mut edits = Vec::new();
+        // Thousands of frames may share a line, which is then scanned only once.
+        let mut line = (None, Line::new(b""));
         for (index, (sighting, position, shares_line)) in piece.sightings.iter().enumerate() {
+            if line.0.replace(position.number) != Some(position.number) {
+                line.1 = Line::new(self.held.get(position.bytes.clone()));
+            }
             let rewriting = Rewriting {
-                line: &Line::new(self.held.get(position.bytes.clone())),
+                line: &line.1,
                 ending: position.ending,
                 following: self.held.get(position.bytes.end..self.held.end()),
                 shares_line: *shares_line,

@@ -297,6 +297,8 @@ impl Stream {
 
     fn release_waiting(&mut self, ready: &mut Vec<Ready>) {
         self.has_fresh_map = false;
+        // A remark that is printed above its trace still follows the verdict on it.
+        self.waiting.sort_by_key(|piece| piece.awaits_map && piece.standing == Standing::Aside);
         for mut piece in std::mem::take(&mut self.waiting) {
             piece.process = Arc::clone(&self.process);
             self.release(piece, ready);

@@ -165,7 +165,11 @@ impl Locator {
     pub fn operand_images(&self) -> Found {
         let mut found = Found::default();
         let aliased = self.search.aliases.iter().map(|(_, path)| path);
-        for path in self.search.files.iter().chain(aliased) {
+        let is_native = |path: &&PathBuf| {
+            let kind = path.extension().unwrap_or_default();
+            !["class", "jar", "war"].iter().any(|java| kind == *java)
+        };
+        for path in self.search.files.iter().filter(is_native).chain(aliased) {
             match self.open(path) {
                 Ok(images) => found.images.extend(images),
                 Err(miss) => drop(found.miss.get_or_insert(miss)),
