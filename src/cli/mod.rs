@@ -36,9 +36,21 @@ pub fn config(flags: Flags) -> Result<Config, Error> {
         check_one_shot(&operands.logs, &search, flags.format, flags.in_place.is_some())?;
         Job::OneShot(operands.queries)
     };
-    let is_for_terminal = flags.output.is_none()
-        && matches!(job, Job::Filter(_) | Job::OneShot(_))
-        && io::stdout().is_terminal();
+    let is_in_place = matches!(job, Job::InPlace { .. });
+    if is_in_place && flags.output.is_some() && flags.format == Format::Text && !flags.summary {
+        return Err(Error::Failed(
+            "with --in-place, --output has nothing to hold; add --summary or --format".into(),
+        ));
+    }
+    if let Some(output) = &flags.output {
+        let modules = search.files.iter().chain(search.aliases.iter().map(|(_, path)| path));
+        crate::run::check_output(output, &job, modules.chain(&flags.maps).chain(&flags.jit_map))?;
+    }
+    // With a report format, the log still goes to standard output.
+    let is_for_terminal = (flags.output.is_none() || flags.format != Format::Text)
+        && !is_in_place
+        && io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
     let color = match flags.color {
         ColorChoice::Auto => {
             is_for_terminal && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
@@ -76,6 +88,12 @@ fn log_job(logs: Vec<Log>, in_place: Option<Option<std::ffi::OsString>>) -> Resu
     let Some(backup_suffix) = in_place else {
         return Ok(Job::Filter(if logs.is_empty() { vec![Log::StandardInput] } else { logs }));
     };
+    let is_unfit = |suffix: &std::ffi::OsString| {
+        suffix.is_empty() || suffix.to_string_lossy().contains(std::path::is_separator)
+    };
+    if backup_suffix.as_ref().is_some_and(is_unfit) {
+        return Err(Error::Failed("--in-place=SUFFIX needs an ending for a name, such as .orig".into()));
+    }
     let path = |log| match log {
         Log::File(path) => Some(path),
         Log::StandardInput => None,

@@ -1,12 +1,105 @@
-use super::{Dialect, Event};
+//! Lines that tell of a crash and belong to no format: assertions, panics and fatal signals.
+
+mod cause;
+mod signal;
+
+pub use self::signal::fatal_signal;
+use super::{Dialect, Event, Heading};
+use crate::answer::Location;
+use crate::text::printable;
+
+/// A headline for this dialect, which has no frames, introduces no trace.
+const NAME: &str = "fatal";
+
+/// Who speaks of a crash. One crash may be told by each of them in turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Voice {
+    /// The program, about to abort.
+    Cause,
+    /// A sanitizer or the like, which may let the program go on.
+    Report,
+    /// A signal handler or a debugger.
+    Handler,
+    Shell,
+    /// Whatever else started the program.
+    Launcher,
+    /// ctest, with a test's result.
+    Verdict,
+    /// ctest, starting another test.
+    NextTest,
+}
+
+/// What such a line says.
+pub struct Notice<'a> {
+    pub voice: Voice,
+    /// Empty for the lines of ctest that only keep one test from the next.
+    pub kind: &'a str,
+    /// What tells it from others of its kind: an expression, an exception's type, a test's name.
+    pub subject: &'a [u8],
+    start: usize,
+    location: Option<Location>,
+}
+
+impl<'a> Notice<'a> {
+    fn new(voice: Voice, kind: &'a str, start: usize) -> Self {
+        Self { voice, kind, subject: b"", start, location: None }
+    }
+
+    /// Reads a line, or the headline that was cut from one.
+    pub fn read(line: &'a [u8]) -> Option<Self> {
+        signal::ctest(line).or_else(|| cause::read(line)).or_else(|| signal::read(line))
+    }
+}
 
 #[derive(Default)]
 pub struct Fatal;
 
+const CUES: [&str; 25] = [
+    "ssertion ",
+    "Check failed: ",
+    " panicked at ",
+    "terminate called ",
+    "abi: terminating",
+    "Fortran runtime error: ",
+    " detected",
+    "free(): ",
+    "alloc(): ",
+    "chunk(): ",
+    "double free or ",
+    "corrupted ",
+    "ignal ",
+    "ignal: ",
+    "Segmentation fault",
+    "Abort",
+    "Bus error",
+    "Illegal instruction",
+    "Floating point exc",
+    "breakpoint trap",
+    "***Exception",
+    "***Failed",
+    "***Timeout",
+    "   Passed ",
+    "  Start ",
+];
+
 impl Dialect for Fatal {
     fn cues(&self) -> &'static [&'static str] {
-        &["\0"]
+        &CUES
     }
 
-    fn read(&mut self, _: &[u8], _: &mut Vec<Event>) {}
+    fn wakers(&self) -> &'static [&'static str] {
+        &CUES
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        events.extend(Notice::read(line).map(|notice| {
+            let is_still_running = matches!(notice.voice, Voice::Cause | Voice::Handler);
+            Event::Heading(Heading {
+                dialect: (!is_still_running).then_some(NAME),
+                crash: Some((printable(notice.kind.as_bytes()).into_owned(), notice.start)),
+                location: notice.location,
+                ..Heading::default()
+            })
+        }));
+    }
 }

@@ -47,6 +47,7 @@ impl Dialect for SanitizerReport {
     fn cues(&self) -> &'static [&'static str] {
         &[
             "Sanitizer: ",
+            "ERROR: libFuzzer: ",
             "runtime error: ",
             " here:",
             " leak of ",
@@ -58,11 +59,12 @@ impl Dialect for SanitizerReport {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &["Sanitizer: ", "runtime error: ", "t leak of "]
+        &["Sanitizer: ", "runtime error: ", "t leak of ", "libFuzzer: "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if let Some(cursor) = Cursor::after(line, "Sanitizer: ") {
+        let tool = Cursor::after(line, "Sanitizer: ");
+        if let Some(cursor) = tool.or_else(|| Cursor::after(line, "ERROR: libFuzzer: ")) {
             match cursor.before().rfind("SUMMARY: ") {
                 Some(start) => self.summary(start, cursor, events),
                 None => events.extend(self.headline(cursor).map(Event::from)),
@@ -79,12 +81,17 @@ impl SanitizerReport {
     fn headline(&mut self, cursor: Cursor<'_>) -> Option<Heading> {
         let start = ["ERROR: ", "WARNING: "].iter().find_map(|word| cursor.before().rfind(word))?;
         let text = cursor.rest();
+        // TSan also warns of its own set-up, but names the process only in a report.
+        if cursor.before().ends_with(b"WARNING: ThreadSanitizer: ") && !text.contains_str("(pid=") {
+            return None;
+        }
         self.is_signal = text.contains_str("(pc 0x");
         if text.starts_with(b"detected memory leaks") {
             self.has_leak = false;
             return Some(Heading::default());
         }
-        let ends = [" on ", " (", ": ", " at ", " 0x"].iter().filter_map(|end| text.find(end));
+        let ends =
+            [" on ", " (", ": ", " at ", " 0x", " after "].iter().filter_map(|end| text.find(end));
         let kind = match &text[..ends.min().unwrap_or(text.len())] {
             b"attempting double-free" => b"double-free",
             b"attempting free" => &b"bad-free"[..],

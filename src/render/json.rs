@@ -4,11 +4,13 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
 
 use crate::answer::{Answer, SourceFrame};
+use crate::crash::Signature;
 use crate::frame::{Frame, PcKind};
 use crate::text::printable;
-use crate::trace::Trace;
+use crate::trace::{Role, Trace};
 
 #[derive(Serialize)]
 struct TraceObject<'a> {
@@ -16,14 +18,14 @@ struct TraceObject<'a> {
     line: Option<u64>,
     dialect: &'a str,
     crash: Option<CrashObject<'a>>,
-    frames: Vec<FrameObject<'a>>,
+    frames: &'a RawValue,
 }
 
 #[derive(Serialize)]
 struct CrashObject<'a> {
     kind: &'a str,
     role: &'a str,
-    signature: Option<&'a str>,
+    signature: String,
 }
 
 #[derive(Serialize)]
@@ -58,27 +60,46 @@ impl Serialize for Hex {
     }
 }
 
-/// `log` is `None` for address operands.
-pub fn write_trace(
-    log: Option<&str>,
-    trace: &Trace<'_>,
-    signature: Option<&str>,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let object = TraceObject {
-        log,
-        line: log.map(|_| trace.line),
-        dialect: trace.dialect,
-        crash: trace.crash.map(|crash| CrashObject {
-            kind: &crash.kind,
-            role: trace.role.name(),
-            signature,
-        }),
-        frames: trace.frames.iter().zip(trace.answers).map(frame_object).collect(),
-    };
-    let mut line = serde_json::to_vec(&object)?;
-    line.push(b'\n');
-    out.write_all(&line)
+/// A trace, ready to be written once its crash has a signature.
+pub struct Record {
+    line: u64,
+    dialect: &'static str,
+    role: Role,
+    frames: Box<RawValue>,
+}
+
+impl Record {
+    pub fn new(trace: &Trace<'_>) -> io::Result<Self> {
+        let frames: Vec<_> = trace.frames.iter().zip(trace.answers).map(frame_object).collect();
+        let frames = serde_json::value::to_raw_value(&frames)?;
+        Ok(Self { line: trace.line, dialect: trace.dialect, role: trace.role, frames })
+    }
+
+    /// `log` is `None` for address operands. `crash` is a kind and a signature.
+    pub fn write(
+        &self,
+        log: Option<&str>,
+        crash: Option<(&str, Signature)>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let object = TraceObject {
+            log,
+            line: log.map(|_| self.line),
+            dialect: self.dialect,
+            crash: crash.map(|(kind, signature)| CrashObject {
+                kind,
+                role: self.role.name(),
+                signature: signature.to_string(),
+            }),
+            frames: &self.frames,
+        };
+        writeln!(out, "{}", inert(serde_json::to_string(&object)?))
+    }
+}
+
+/// The same JSON without `##`, which starts a command if a CI job prints it.
+pub(super) fn inert(json: String) -> String {
+    if json.contains("##") { json.replace("##", r"#\u0023") } else { json }
 }
 
 fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a> {

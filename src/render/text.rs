@@ -5,9 +5,12 @@ use std::ops::Range;
 
 use bstr::{ByteSlice, ByteVec};
 
+use super::{color, source};
 use crate::answer::SourceFrame;
 use crate::config::Style;
-use crate::dialect::{FOLDED_MARK, Form, Inlines, Numbering, Rewrite, Sighting, TAIL_CALL_MARK};
+use crate::dialect::{
+    FOLDED_MARK, Form, Inlines, Numbering, Rewrite, Sighting, Standing, TAIL_CALL_MARK,
+};
 use crate::line::Line;
 use crate::trace::Trace;
 
@@ -30,7 +33,19 @@ pub struct Rewriting<'a> {
 impl Rewriting<'_> {
     /// `numbers_added` counts the frame numbers that added lines have taken in this trace.
     pub fn edits(&self, numbers_added: &Cell<u32>, emit: &mut dyn FnMut(Change)) {
-        let mut texts = self.texts().into_iter();
+        self.frame_edits(numbers_added, emit);
+        if let Some(around) = self.style.source_context {
+            self.source_block(around).into_iter().for_each(emit);
+        }
+    }
+
+    fn frame_edits(&self, numbers_added: &Cell<u32>, emit: &mut dyn FnMut(Change)) {
+        let mut texts = self.texts();
+        // A line that has colours of its own keeps them.
+        if self.style.color && !self.line.has_color() {
+            texts = self.painted(texts);
+        }
+        let mut texts = texts.into_iter();
         self.renumbering(numbers_added.get()).into_iter().for_each(&mut *emit);
         let Some(first) = texts.next() else { return };
         emit(self.replacement(&first));
@@ -88,6 +103,33 @@ impl Rewriting<'_> {
         // A line that already shows one of them has been through here before.
         let shown = &plain[self.sighting.span.clone()];
         if texts.iter().any(|text| text == shown) { Vec::new() } else { texts }
+    }
+
+    fn painted(&self, texts: Vec<Vec<u8>>) -> Vec<Vec<u8>> {
+        let (frame, answer) = (&self.trace.frames[self.index], &self.trace.answers[self.index]);
+        let paint = |text: &[u8], symbol| color::paint(text, symbol, answer.in_system);
+        if texts.is_empty() {
+            let text = &self.line.plain[self.sighting.span.clone()];
+            let shown = frame.shown.iter().filter(|_| !text.is_empty());
+            return shown.map(|shown| paint(text, shown)).filter(|new| new != text).collect();
+        }
+        texts.iter().zip(answer.symbols.iter()).map(|(text, symbol)| paint(text, symbol)).collect()
+    }
+
+    /// The source of the trace's first frames, if this is its last.
+    fn source_block(&self, around: u32) -> Option<Change> {
+        let trace = self.trace;
+        // A lone frame in a headline is repeated by the stack that follows.
+        let is_stack = matches!(self.sighting.standing, Standing::InTrace | Standing::Query);
+        let is_last = self.index + 1 == trace.frames.len() && trace.continues_after == 0;
+        if !is_stack || !is_last || source::is_shown(self.following) {
+            return None;
+        }
+        let prefix = if self.shares_line { &[] } else { &self.line.plain[..self.sighting.start] };
+        let lines = source::block(trace, around, self.style);
+        let block: Vec<u8> =
+            lines.iter().flat_map(|line| [self.ending, prefix, line.as_bytes()].concat()).collect();
+        (!block.is_empty()).then(|| (self.line.raw.len()..self.line.raw.len(), block))
     }
 
     fn replacement(&self, text: &[u8]) -> Change {

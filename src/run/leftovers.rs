@@ -44,6 +44,14 @@ impl Leftovers {
         }
     }
 
+    pub fn merge(&mut self, other: Self) {
+        for tally in &other.modules {
+            self.add(tally.module.as_ref(), tally.frames, &tally.miss);
+        }
+        self.untold += other.untold;
+        self.has_unresolved |= other.has_unresolved;
+    }
+
     fn add(&mut self, module: Option<&Arc<str>>, frames: u64, miss: &Miss) {
         let has_room = self.modules.len() < limits::MESSAGES;
         match self.modules.iter_mut().find(|tally| tally.module.as_ref() == module) {

@@ -1,119 +1,73 @@
 //! Runs the job that the command line asked for.
 
+mod files;
+mod in_place;
 mod leftovers;
+mod observer;
 mod one_shot;
+mod output;
+mod progress;
+mod replace;
+mod session;
+mod stream;
 
-use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 
-use self::leftovers::Leftovers;
-use crate::config::{Config, FailOn, Format, Job, Log};
-use crate::dialect::{self, Addresses, Dialect};
+pub use self::output::check_output;
+use self::output::{Outputs, failed_output};
+use self::session::{Findings, Session};
+use crate::config::{Config, FailOn, Format, Job};
 use crate::error::Error;
-use crate::filter::{Failure, Filter, Input};
-use crate::render::json;
+use crate::render::report::Report;
 use crate::resolve::Symbolizer;
-use crate::trace::Finding;
-
-const OUTPUT_BUFFER_BYTES: usize = 64 << 10;
 
 /// `Ok(false)` if a `--fail-on` condition held or an address had no answer.
 pub fn run(config: &Config) -> Result<bool, Error> {
     // The system takes back a process's memory faster than it could be freed piece by piece.
     let symbolizer = std::mem::ManuallyDrop::new(Symbolizer::new(config.settings.clone())?);
-    let mut out = BufWriter::with_capacity(OUTPUT_BUFFER_BYTES, io::stdout().lock());
-    let failed_output = |error| Error::writing("the output", &error);
-    let passed = match &config.job {
+    let session = Session::new(&symbolizer, config)?;
+    let mut outputs = match &config.job {
         Job::OneShot(queries) => {
-            one_shot::answer(&symbolizer, config, queries, &mut out).map_err(failed_output)?
+            let mut outputs = Outputs::open(config)?;
+            let passed = one_shot::answer(&symbolizer, config, queries, outputs.result());
+            return passed
+                .and_then(|passed| outputs.flush().map(|()| passed))
+                .map_err(failed_output);
         }
-        Job::Filter(logs) => filter_logs(&symbolizer, config, logs, &mut out)?,
-        Job::InPlace { .. } => return Err(Error::Failed("--in-place is not built yet".into())),
+        Job::Filter(logs) => stream::filter_all(&session, logs)?,
+        Job::InPlace { logs, backup_suffix } => {
+            in_place::rewrite_all(&session, logs, backup_suffix.as_deref())?
+        }
     };
-    out.flush().map_err(failed_output)?;
-    Ok(passed)
+    let findings = session.finish();
+    report(config, &findings, &mut outputs).map_err(failed_output)?;
+    let holds = |condition: &FailOn| match condition {
+        FailOn::Unresolved => findings.leftovers.has_unresolved,
+        FailOn::Crash => findings.crashes.total > 0,
+    };
+    if findings.has_failed { Err(Error::Told) } else { Ok(!config.fail_on.iter().any(holds)) }
 }
 
-fn filter_logs(
-    symbolizer: &Symbolizer,
-    config: &Config,
-    logs: &[Log],
-    out: &mut dyn Write,
-) -> Result<bool, Error> {
-    let (messages, mut leftovers, mut frames) =
-        (&config.settings.messages, Leftovers::default(), 0);
-    for log in logs {
-        let (name, file) = match log {
-            Log::StandardInput => ("-".to_owned(), standard_input()),
-            Log::File(path) => (path.display().to_string(), File::open(path)),
-        };
-        let input =
-            file.and_then(Input::from_file).map_err(|error| Error::reading(&name, error))?;
-        let filter = Filter::new(symbolizer, dialects(symbolizer, config)?, config.style);
-        let mut sink = io::sink();
-        let (text, report): (&mut dyn Write, Option<&mut dyn Write>) = match config.format {
-            Format::Text => (out, None),
-            _ => (&mut sink, Some(out)),
-        };
-        let mut report = report;
-        let totals = filter.run(input, text, &mut |finding| {
-            let Finding::Trace(trace) = finding else { return Ok(()) };
-            leftovers.count(&trace);
-            match &mut report {
-                Some(report) if !trace.is_aside => {
-                    json::write_trace(Some(&name), &trace, None, report)
-                        .and_then(|()| report.flush())
-                }
-                _ => Ok(()),
+fn report(config: &Config, findings: &Findings, outputs: &mut Outputs) -> io::Result<()> {
+    let messages = &config.settings.messages;
+    outputs.flush()?;
+    findings.leftovers.tell(messages);
+    if !config.summary && matches!(config.format, Format::Text | Format::Json) {
+        return Ok(());
+    }
+    let report = Report::new(&findings.crashes);
+    report.write(config.format, outputs.result())?;
+    if config.summary {
+        let follows_log = matches!(config.job, Job::Filter(_));
+        match outputs.split() {
+            (Some(text), _) => {
+                text.write_all(if follows_log { b"\n" } else { b"" })?;
+                report.write_summary(config.style.color, text)?;
             }
-        });
-        let totals = totals.map_err(|failure| match failure {
-            Failure::Reading(error) => Error::reading(&name, error),
-            Failure::Writing(error) => Error::writing("the output", &error),
-        })?;
-        frames += totals.frames;
-        if totals.overlong_lines > 0 {
-            let lines = crate::text::counted(totals.overlong_lines, "line");
-            messages.say(format!(
-                "{name}: {lines} past the limit on line length (1 MiB) went through unread"
-            ));
+            // Standard output holds only the report.
+            (None, _) => report.write_summary(false, &mut io::stderr())?,
         }
     }
-    out.flush().map_err(|error| Error::writing("the output", &error))?;
-    leftovers.tell(messages);
-    if frames == 0 && !logs.contains(&Log::StandardInput) && standard_input_is_pipe() {
-        messages
-            .say("the logs given held no frame, and standard input was not read; add - to read it");
-    }
-    Ok(!(config.fail_on.contains(&FailOn::Unresolved) && leftovers.has_unresolved))
-}
-
-fn dialects<'a>(
-    symbolizer: &'a Symbolizer,
-    config: &Config,
-) -> Result<Vec<Box<dyn Dialect + 'a>>, Error> {
-    let mut dialects: Vec<Box<dyn Dialect + 'a>> = dialect::all(&config.patterns)?;
-    if !config.settings.search.files.is_empty() {
-        dialects.push(Box::new(Addresses(|address| one_shot::frame_for_line(symbolizer, address))));
-    }
-    Ok(dialects)
-}
-
-fn standard_input() -> io::Result<File> {
-    #[cfg(unix)]
-    let handle = std::os::fd::AsFd::as_fd(&io::stdin()).try_clone_to_owned();
-    #[cfg(windows)]
-    let handle = std::os::windows::io::AsHandle::as_handle(&io::stdin()).try_clone_to_owned();
-    handle.map(File::from)
-}
-
-fn standard_input_is_pipe() -> bool {
-    #[cfg(unix)]
-    let is_pipe = |kind: std::fs::FileType| std::os::unix::fs::FileTypeExt::is_fifo(&kind);
-    #[cfg(not(unix))]
-    let is_pipe =
-        |kind: std::fs::FileType| !kind.is_file() && !io::IsTerminal::is_terminal(&io::stdin());
-    standard_input()
-        .and_then(|file| file.metadata())
-        .is_ok_and(|metadata| is_pipe(metadata.file_type()))
+    report.overflow().into_iter().for_each(|overflow| messages.say(overflow));
+    outputs.flush()
 }

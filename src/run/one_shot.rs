@@ -8,7 +8,7 @@ use crate::dialect::{ONE_SHOT, Rewrite};
 use crate::frame::{Frame, Offset, PcKind, SymbolOffset};
 use crate::infer::{Answerer, Placement, Placer, Request};
 use crate::process::Process;
-use crate::render::{json, text};
+use crate::render::{color, json, source, text};
 use crate::resolve::{Symbolizer, lookup_address};
 use crate::text::printable;
 use crate::trace::{Role, Trace};
@@ -63,6 +63,12 @@ pub fn answer(
     for (index, query) in queries.iter().enumerate() {
         let (label, answer) = (label(query), &answers[index]);
         write_lines(&label, &frames[index], answer, config, &mut lines);
+        if let Some(around) = config.style.source_context {
+            let trace = trace(&frames[index..=index], &answers[index..=index]);
+            for line in source::block(&trace, around, &config.style) {
+                writeln!(lines, "{line}")?;
+            }
+        }
         if let Some(advice) = answer
             .miss
             .as_ref()
@@ -73,21 +79,24 @@ pub fn answer(
         }
     }
     if config.format == Format::Json {
-        let trace = Trace {
-            dialect: ONE_SHOT.dialect,
-            line: 0,
-            crash: None,
-            role: Role::Other,
-            continues_after: 0,
-            is_aside: false,
-            frames: &frames,
-            answers: &answers,
-        };
-        json::write_trace(None, &trace, None, out)?;
+        json::Record::new(&trace(&frames, &answers))?.write(None, None, out)?;
     } else {
         out.write_all(&lines)?;
     }
     Ok(answers.iter().all(|answer| !answer.symbols.is_empty()))
+}
+
+fn trace<'a>(frames: &'a [Frame], answers: &'a [Answer]) -> Trace<'a> {
+    Trace {
+        dialect: ONE_SHOT.dialect,
+        line: 0,
+        crash: None,
+        role: Role::Other,
+        continues_after: 0,
+        is_aside: false,
+        frames,
+        answers,
+    }
 }
 
 fn label(query: &Query) -> String {
@@ -100,12 +109,17 @@ fn label(query: &Query) -> String {
 fn write_lines(label: &str, frame: &Frame, answer: &Answer, config: &Config, out: &mut Vec<u8>) {
     for symbol in answer.symbols.iter() {
         out.extend_from_slice(label.as_bytes());
+        let start = out.len();
         text::write_symbol(
             &ONE_SHOT,
             &Rewrite { kept: b"", frame, answer, symbol },
             &config.style,
             out,
         );
+        if config.style.color {
+            let plain = out.split_off(start);
+            out.extend(color::paint(&plain, symbol, answer.in_system));
+        }
         out.push(b'\n');
     }
     if answer.symbols.is_empty() {

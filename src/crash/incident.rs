@@ -1,0 +1,146 @@
+//! One crash in one log, however many lines tell of it.
+
+use super::machinery::is_runtime_source;
+use super::stack::clipped;
+use super::{Signature, Stack, StackFrame};
+use crate::answer::Location;
+use crate::dialect::{Notice, Voice, fatal_signal};
+use crate::limits;
+use crate::resolve::Spelling;
+use crate::text::printable;
+use crate::trace::{Crash, Role, Trace};
+
+/// The fault's, and those that explain it.
+const STACKS: usize = 4;
+
+pub struct Incident {
+    pub kind: String,
+    /// The expression that failed, the exception's type or the test's name, if there is one.
+    pub subject: String,
+    pub headline: String,
+    /// The headline's line in the log.
+    pub line: u64,
+    /// How many lines the rewriting has added before it.
+    pub lines_added: u64,
+    pub stacks: Vec<Stack>,
+    /// The place that the headline names.
+    place: Option<Location>,
+    /// All who have told of it, the first first.
+    pub(super) voices: Vec<Voice>,
+    pub(super) last_line: u64,
+    /// Once it has been printed, it stays.
+    pub(super) signature: Option<Signature>,
+}
+
+impl Incident {
+    pub(super) fn new(crash: &Crash, lines_added: u64, spelling: &Spelling) -> Self {
+        let notice = Notice::read(crash.headline.as_bytes());
+        let notice = notice.filter(|notice| notice.kind == crash.kind);
+        let voice = notice.as_ref().map_or_else(|| voice_of(&crash.kind), |notice| notice.voice);
+        let subject = printable(notice.map_or(&[], |notice| notice.subject));
+        let place = crash.location.clone().map(|place| spelling.location(place));
+        Self {
+            kind: clipped(&crash.kind).to_owned(),
+            subject: clipped(&subject).to_owned(),
+            headline: clipped(&crash.headline).to_owned(),
+            line: crash.line,
+            lines_added,
+            stacks: Vec::new(),
+            place: place.filter(|place| place.file.path.len() <= limits::REPORTED_BYTES),
+            voices: vec![voice],
+            last_line: crash.line,
+            signature: None,
+        }
+    }
+
+    pub(super) fn voice(&self) -> Voice {
+        self.voices[0]
+    }
+
+    pub(super) fn add(&mut self, trace: &Trace<'_>, spelling: &Spelling) {
+        self.last_line = self.last_line.max(trace.line + trace.frames.len() as u64);
+        if trace.continues_after > 0 {
+            let is_its_start = |stack: &&mut Stack| stack.depth == trace.continues_after;
+            if let Some(stack) = self.stacks.last_mut().filter(is_its_start) {
+                stack.extend(trace, spelling);
+            }
+        } else if !trace.is_aside {
+            self.add_stack(Stack::new(trace, spelling), trace.dialect);
+        }
+    }
+
+    pub(super) fn add_stack(&mut self, stack: Stack, dialect: &str) {
+        let is_signal = self.voice() != Voice::Report && self.voice() != Voice::Cause;
+        let stack = stack.printed_by_handler(is_signal && dialect == "backtrace_symbols");
+        let fault = self.stacks.iter().position(|stack| stack.role == Role::Fault);
+        match fault.filter(|_| stack.role == Role::Fault) {
+            // A headline's lone frame gives way to the whole stack.
+            Some(fault) if self.stacks[fault].depth == 1 => self.stacks[fault] = stack,
+            None if self.stacks.len() < STACKS => self.stacks.push(stack),
+            _ => {}
+        }
+        // Its frames say more than the name of the test that ran into it.
+        if self.voice() == Voice::Verdict {
+            self.subject.clear();
+        }
+    }
+
+    pub fn fault(&self) -> Option<&Stack> {
+        self.stacks.iter().find(|stack| stack.role == Role::Fault)
+    }
+
+    fn is_race(&self) -> bool {
+        self.kind.starts_with("data race")
+    }
+
+    /// The other side of a data race.
+    pub(super) fn rival(&self) -> Option<&Stack> {
+        self.stacks.get(1).filter(|stack| self.is_race() && stack.role == Role::Thread)
+    }
+
+    /// Whether a trace that is still to come may change its signature.
+    pub(super) fn awaits_stack(&self) -> bool {
+        self.signature.is_none()
+            && self.stacks.len() < 2
+            && (self.is_race() || self.fault().is_none_or(|fault| fault.depth == 1))
+    }
+
+    /// The headline's place, if no named frame of the user's says more.
+    pub(super) fn decisive_place(&self) -> Option<&Location> {
+        let has_name = self.own_frames().iter().any(|frame| frame.is_named);
+        self.place.as_ref().filter(|_| !has_name)
+    }
+
+    pub fn signature(&self) -> Signature {
+        self.signature.unwrap_or_else(|| Signature::of(self))
+    }
+
+    pub fn own_frames(&self) -> Vec<&StackFrame> {
+        self.fault().map(Stack::own_frames).unwrap_or_default()
+    }
+
+    /// The guilty line, and the frame that it is in.
+    pub fn culprit(&self) -> (Option<&Location>, Option<&StackFrame>) {
+        let frames = self.own_frames();
+        let place = self.place.as_ref().filter(|place| !is_runtime_source(&place.file.path));
+        let first = frames.first().copied();
+        let located = frames.iter().copied().find(|frame| frame.location.is_some());
+        let has_line = |frame: &StackFrame| frame.location.as_ref().is_some_and(|at| at.line > 0);
+        match located {
+            Some(frame) if place.is_none() || first.is_some_and(has_line) => {
+                (frame.location.as_ref(), Some(frame))
+            }
+            _ => (place, first.filter(|frame| frame.is_named || place.is_none())),
+        }
+    }
+}
+
+/// Who would print another dialect's headline of this kind.
+fn voice_of(kind: &str) -> Voice {
+    match kind {
+        "assertion" | "panic" => Voice::Cause,
+        "deadly signal" | "crash" | "signal" => Voice::Handler,
+        _ if fatal_signal(kind).is_some() => Voice::Handler,
+        _ => Voice::Report,
+    }
+}

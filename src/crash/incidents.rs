@@ -1,0 +1,170 @@
+//! Follows the crashes of one log until nothing more can be said of them.
+
+use std::collections::BTreeMap;
+use std::sync::{Arc, Weak};
+
+use super::echo::{CLOSE_LINES, REPORT_LINES, is_echo};
+use super::{Incident, Signature, Stack};
+use crate::dialect::Voice;
+use crate::resolve::Spelling;
+use crate::trace::{Crash, Role, Trace};
+
+/// How many of the latest crashes a headline may be an echo of, as processes interleave.
+const RECENT: usize = 64;
+/// A trace without a headline belongs to a line about a signal that is this close.
+const ADJACENT_LINES: u64 = 4;
+
+/// A trace that no headline introduced.
+struct Orphan {
+    stack: Stack,
+    dialect: &'static str,
+    last_line: u64,
+}
+
+pub struct Incidents<'a> {
+    spelling: &'a Spelling,
+    /// By the line of their first headline.
+    open: BTreeMap<u64, Incident>,
+    /// Each headline that may still get traces, by its line, with its incident's.
+    headlines: BTreeMap<u64, (Weak<Crash>, u64)>,
+    /// The verdict of ctest that the test's output is yet to follow.
+    verdict: Option<u64>,
+    orphan: Option<Orphan>,
+    lines_added: u64,
+    sweep_at: usize,
+}
+
+impl<'a> Incidents<'a> {
+    pub fn new(spelling: &'a Spelling) -> Self {
+        Self {
+            spelling,
+            open: BTreeMap::new(),
+            headlines: BTreeMap::new(),
+            verdict: None,
+            orphan: None,
+            lines_added: 0,
+            sweep_at: 2 * RECENT,
+        }
+    }
+
+    pub fn headline(&mut self, crash: &Arc<Crash>) {
+        let mut incident = Incident::new(crash, self.lines_added, self.spelling);
+        let (voice, orphan) = (incident.voice(), self.orphan.take());
+        if matches!(voice, Voice::Verdict | Voice::NextTest) {
+            self.verdict = None;
+        }
+        // An earlier test's crash lies behind a verdict.
+        let reach = if voice == Voice::Verdict { 1 } else { RECENT };
+        let mut recent = self.open.values_mut().rev().take(reach);
+        if let Some(earlier) = recent.find(|earlier| is_echo(earlier, &incident)) {
+            if !earlier.voices.contains(&voice) {
+                earlier.voices.push(voice);
+            }
+            earlier.last_line = earlier.last_line.max(crash.line);
+            self.headlines.insert(crash.line, (Arc::downgrade(crash), earlier.line));
+            return;
+        }
+        match self.verdict {
+            None if voice == Voice::Verdict => self.verdict = Some(crash.line),
+            Some(verdict) => {
+                self.open.remove(&verdict);
+                incident.voices.push(Voice::Verdict);
+            }
+            None => {}
+        }
+        if incident.kind.is_empty() {
+            return;
+        }
+        let is_afterwards = matches!(voice, Voice::Shell | Voice::Launcher | Voice::Verdict);
+        let is_close = |orphan: &Orphan| orphan.last_line + CLOSE_LINES >= crash.line;
+        if let Some(orphan) = orphan.filter(|orphan| is_afterwards && is_close(orphan)) {
+            incident.add_stack(orphan.stack, orphan.dialect);
+        }
+        self.headlines.insert(crash.line, (Arc::downgrade(crash), crash.line));
+        self.open.insert(crash.line, incident);
+    }
+
+    /// Returns the number by which the trace's crash is known from now on.
+    pub fn trace(&mut self, trace: &Trace<'_>) -> Option<u64> {
+        let Some(crash) = trace.crash else {
+            self.orphaned(trace);
+            return None;
+        };
+        let (_, id) = self.headlines.get(&crash.line)?;
+        self.open.get_mut(id)?.add(trace, self.spelling);
+        Some(*id)
+    }
+
+    fn orphaned(&mut self, trace: &Trace<'_>) {
+        let last_line = trace.line + trace.frames.len() as u64;
+        if let Some(orphan) = self.orphan.as_mut().filter(|_| trace.continues_after > 0) {
+            orphan.stack.extend(trace, self.spelling);
+            orphan.last_line = last_line;
+        }
+        if trace.is_aside || trace.continues_after > 0 {
+            return;
+        }
+        let mut stack = Stack::new(trace, self.spelling);
+        stack.role = Role::Fault;
+        let announces_it = |incident: &&mut Incident| {
+            let is_adjacent =
+                (incident.line..=incident.line + ADJACENT_LINES).contains(&stack.line);
+            incident.stacks.is_empty()
+                && (self.verdict == Some(incident.line)
+                    || (incident.voices == [Voice::Shell] && is_adjacent))
+        };
+        match self.open.values_mut().next_back().filter(announces_it) {
+            Some(incident) => {
+                incident.add_stack(stack, trace.dialect);
+                incident.last_line = last_line;
+                // It was a handler that spoke in the shell's words.
+                if incident.voices == [Voice::Shell] {
+                    incident.voices = vec![Voice::Handler];
+                }
+            }
+            None => self.orphan = Some(Orphan { stack, dialect: trace.dialect, last_line }),
+        }
+    }
+
+    /// The trace at `line` has grown by `added` lines.
+    pub fn growth(&mut self, line: u64, added: u64) {
+        self.lines_added += added;
+        for (_, incident) in self.open.range_mut(line + 1..) {
+            incident.lines_added += added;
+        }
+    }
+
+    /// Whether the signature of the crash `id` is final, now that the log is read up to `line`.
+    pub fn is_settled(&self, id: u64, line: u64) -> bool {
+        let may_change = |incident: &Incident| {
+            incident.awaits_stack() && line <= incident.last_line + REPORT_LINES
+        };
+        !self.open.get(&id).is_some_and(may_change)
+    }
+
+    /// The kind and the signature of the crash `id`, which no later trace will change.
+    pub fn settle(&mut self, id: u64) -> Option<(&str, Signature)> {
+        let incident = self.open.get_mut(&id)?;
+        let signature = incident.signature();
+        incident.signature = Some(signature);
+        Some((&incident.kind, signature))
+    }
+
+    pub fn is_crowded(&self) -> bool {
+        self.headlines.len() >= self.sweep_at
+    }
+
+    /// Gives up the crashes that are not recent, and whose headlines the filter has let go of.
+    pub fn take_finished(&mut self) -> Vec<Incident> {
+        self.headlines.retain(|_, (crash, _)| crash.strong_count() > 0);
+        self.sweep_at = 2 * self.headlines.len() + RECENT;
+        let alive: foldhash::HashSet<u64> = self.headlines.values().map(|(_, id)| *id).collect();
+        let recent = self.open.keys().nth_back(RECENT).copied().unwrap_or(0);
+        let finished = self.open.extract_if(..recent, |id, _| !alive.contains(id));
+        finished.map(|(_, incident)| incident).collect()
+    }
+
+    pub fn into_all(self) -> impl Iterator<Item = Incident> {
+        self.open.into_values()
+    }
+}

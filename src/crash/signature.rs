@@ -1,0 +1,70 @@
+//! What stays the same when one bug strikes again. Users store signatures, so the text that is
+//! hashed here must not change.
+
+use std::fmt;
+
+use md5::{Digest, Md5};
+
+use super::{Incident, Stack, StackFrame};
+use crate::answer::Location;
+use crate::text::base_name;
+
+const NAMED_FRAMES: usize = 3;
+/// Without names, the first frames may all be a handler's or a sanitizer's.
+const UNNAMED_FRAMES: usize = 12;
+/// A function that is on a stack this often is part of a recursion.
+const RECURSION: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Signature([u8; 8]);
+
+impl fmt::Display for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&hex::encode(self.0))
+    }
+}
+
+impl Signature {
+    pub(super) fn of(incident: &Incident) -> Self {
+        let stacks = incident.fault().into_iter().chain(incident.rival());
+        let mut stacks: Vec<String> =
+            stacks.map(|stack| stack_key(stack, &incident.kind)).collect();
+        // Either side of a race may come first.
+        stacks.sort();
+        if let Some(place) = incident.decisive_place() {
+            stacks = vec![format!("{}:{}", file_name(place), place.column)];
+        }
+        let text = format!("{}\n{}\n{}", incident.kind, incident.subject, stacks.join("\n"));
+        let hash: [u8; 16] = Md5::digest(text).into();
+        Self(std::array::from_fn(|index| hash[index]))
+    }
+}
+
+fn stack_key(stack: &Stack, kind: &str) -> String {
+    let mut frames = stack.own_frames();
+    if frames.is_empty() {
+        frames.extend(&stack.frames);
+    }
+    frames.retain(|frame| !frame.is_restored);
+    let is_named = frames.first().is_some_and(|frame| frame.is_named);
+    let mut keys: Vec<String> = frames.into_iter().map(frame_key).collect();
+    // A stack runs out at any point of the cycle, or in any function that the cycle calls.
+    if kind == "stack-overflow" {
+        let recurs = |key: &&String| keys.iter().filter(|other| other == key).count() >= RECURSION;
+        let mut cycle: Vec<String> = keys.iter().filter(recurs).cloned().collect();
+        cycle.sort();
+        keys = if cycle.is_empty() { keys } else { cycle };
+    }
+    keys.dedup();
+    keys.truncate(if is_named { NAMED_FRAMES } else { UNNAMED_FRAMES });
+    keys.join("\t")
+}
+
+fn frame_key(frame: &StackFrame) -> String {
+    let file = frame.location.as_ref().map(file_name);
+    format!("{} {}", frame.essence, file.unwrap_or_default())
+}
+
+fn file_name(location: &Location) -> String {
+    String::from_utf8_lossy(base_name(location.file.path.as_bytes())).into_owned()
+}

@@ -1,0 +1,141 @@
+//! As much of a trace as a signature and a report need.
+
+use std::sync::Arc;
+
+use super::machinery;
+use super::name::essence;
+use crate::answer::{Answer, Location, SourceFrame};
+use crate::frame::{Frame, Offset, PcKind};
+use crate::limits;
+use crate::resolve::Spelling;
+use crate::text::{base_name, printable};
+use crate::trace::{Role, Trace};
+
+/// A signal handler's frames and the way to `abort` lie within this many of a stack's top.
+const HANDLER_FRAMES: usize = 32;
+
+/// One function of a stack.
+pub struct StackFrame {
+    /// Where it has no name, its module and offset.
+    pub label: String,
+    pub location: Option<Location>,
+    pub module: Option<String>,
+    pub(super) essence: String,
+    pub(super) is_named: bool,
+    /// Only this program adds such frames, so they are no part of a signature.
+    pub(super) is_restored: bool,
+    is_own: bool,
+    is_interrupted: bool,
+}
+
+pub struct Stack {
+    pub role: Role,
+    pub frames: Vec<StackFrame>,
+    /// The line of its first frame, which tells the rest of a trace from another trace.
+    pub(super) line: u64,
+    /// How many frames the log printed.
+    pub(super) depth: usize,
+    /// A handler in the program printed it, and so is on it.
+    has_handler: bool,
+}
+
+impl Stack {
+    pub(super) fn new(trace: &Trace<'_>, spelling: &Spelling) -> Self {
+        let (role, line) = (trace.role, trace.line);
+        let mut stack = Self { role, frames: Vec::new(), line, depth: 0, has_handler: false };
+        stack.extend(trace, spelling);
+        stack
+    }
+
+    pub(super) fn extend(&mut self, trace: &Trace<'_>, spelling: &Spelling) {
+        self.depth += trace.frames.len();
+        let frames = trace.frames.iter().zip(trace.answers);
+        let room = limits::REPORTED_FRAMES.saturating_sub(self.frames.len());
+        let functions = frames.flat_map(|(frame, answer)| {
+            let logged = answer.symbols.is_empty().then(|| logged(frame, spelling));
+            let symbols = answer.symbols.iter().cloned().chain(logged);
+            symbols.map(move |symbol| StackFrame::new(symbol, frame, answer))
+        });
+        self.frames.extend(functions.take(room));
+    }
+
+    pub(super) fn printed_by_handler(mut self, has_handler: bool) -> Self {
+        self.has_handler = has_handler;
+        self
+    }
+
+    /// The user's own frames, from the one that is to blame down to `main`.
+    pub fn own_frames(&self) -> Vec<&StackFrame> {
+        let below_handler = &self.frames[self.handler_frames()..];
+        let mut own: Vec<_> = below_handler.iter().filter(|frame| frame.is_own).collect();
+        if let Some(main) = own.iter().position(|frame| frame.essence == "main") {
+            own.truncate(main + 1);
+        }
+        let reporters = own.iter().take_while(|frame| machinery::is_reporter(&frame.essence));
+        own.split_off(reporters.count().min(own.len().saturating_sub(1)))
+    }
+
+    /// How many frames at the top ran only after the crash.
+    fn handler_frames(&self) -> usize {
+        let last_own = self.frames.iter().rposition(|frame| frame.is_own && frame.is_named);
+        let top = &self.frames[..last_own.map_or(0, |last| last + 1).min(HANDLER_FRAMES)];
+        let named = top.iter().rposition(|frame| machinery::is_gate(&frame.essence));
+        let seen = top.windows(2).rposition(|pair| !pair[0].is_own && pair[1].is_interrupted);
+        // Without the C library's symbols, its first frame under a handler is the trampoline.
+        let unnamed = top.windows(2).position(|pair| pair[0].is_own && !pair[1].is_own);
+        let gate = named.max(seen).or(unnamed.filter(|_| self.has_handler));
+        gate.map_or(0, |gate| gate + 1).min(top.len().saturating_sub(1))
+    }
+}
+
+/// What the log itself says of a frame.
+fn logged(frame: &Frame, spelling: &Spelling) -> SourceFrame {
+    let mut shown = frame.shown.clone().unwrap_or_default();
+    let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
+    shown.function = shown.function.or_else(symbol);
+    shown.location = shown.location.map(|location| spelling.location(location));
+    shown
+}
+
+impl StackFrame {
+    fn new(symbol: SourceFrame, frame: &Frame, answer: &Answer) -> Self {
+        let logged = frame.module.as_ref().map(|module| &module.path[..]);
+        let module = logged.or(answer.module.as_deref().map(str::as_bytes));
+        let module = module.map(|path| clipped(&printable(base_name(path))).to_owned());
+        let label = match &symbol.function {
+            Some(function) => clipped(function).to_owned(),
+            None => format!("{}+{:#x}", module.as_deref().unwrap_or("??"), offset(frame, answer)),
+        };
+        let essence = symbol.function.as_deref().map_or_else(|| label.clone(), essence);
+        Self {
+            is_own: machinery::is_own(&symbol, answer.in_system),
+            is_named: symbol.function.is_some(),
+            is_restored: symbol.tail_call,
+            is_interrupted: answer.pc == PcKind::Exact && frame.pc != PcKind::Exact,
+            location: symbol.location.filter(|at| at.file.path.len() <= limits::REPORTED_BYTES),
+            essence: clipped(&essence).to_owned(),
+            label,
+            module,
+        }
+    }
+}
+
+/// A number that is the same wherever the module was loaded.
+fn offset(frame: &Frame, answer: &Answer) -> u64 {
+    const WITHIN_PAGE: u64 = 0xfff;
+    match frame.offset {
+        Some(
+            Offset::Address(offset)
+            | Offset::FromBase(offset)
+            | Offset::AddressOrFromBase(offset)
+            | Offset::InFile(offset)
+            | Offset::FromCodePage(offset)
+            | Offset::FromText(offset),
+        ) => offset,
+        None => answer.offset.unwrap_or(frame.address.unwrap_or(0) & WITHIN_PAGE),
+    }
+}
+
+pub(super) fn clipped(text: &str) -> &str {
+    &text[..text.floor_char_boundary(limits::REPORTED_BYTES)]
+}

@@ -1,0 +1,141 @@
+//! What the logs of one run share: the open binaries, and what has been found so far.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::{Mutex, PoisonError};
+
+use super::leftovers::Leftovers;
+use super::observer::Observer;
+use super::one_shot;
+use super::progress::Progress;
+use crate::config::{Config, FailOn, Format};
+use crate::crash::{Groups, Incident};
+use crate::dialect::{self, Addresses, Dialect, Fatal};
+use crate::error::Error;
+use crate::filter::{Failure, Filter, Input, Totals};
+use crate::message::Messages;
+use crate::parallel::lock;
+use crate::render::source::ShownSource;
+use crate::resolve::{Spelling, Symbolizer};
+use crate::text::counted;
+
+/// Logs that may be finished ahead of a slow one before their order is given up.
+const LOGS_AHEAD: usize = 1024;
+
+#[derive(Default)]
+pub struct Findings {
+    pub crashes: Groups,
+    pub leftovers: Leftovers,
+    /// Some log could not be read or rewritten.
+    pub has_failed: bool,
+    /// Logs finish in any order, but their messages come in that of the command line.
+    unmerged: BTreeMap<usize, Leftovers>,
+}
+
+pub struct Session<'a> {
+    pub config: &'a Config,
+    pub spelling: Spelling,
+    symbolizer: &'a Symbolizer,
+    findings: Mutex<Findings>,
+}
+
+/// A log's position on the command line, and its name there.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    pub index: usize,
+    pub name: &'a str,
+    /// What is found in it counts. It does not if another name of the file came before.
+    pub is_counted: bool,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(symbolizer: &'a Symbolizer, config: &'a Config) -> Result<Self, Error> {
+        let spelling = Spelling::new(config.settings.path_map.clone());
+        // A bad pattern is bad usage, not a fault of each log.
+        if !config.patterns.is_empty() {
+            dialect::all(&config.patterns)?;
+        }
+        Ok(Self { config, spelling, symbolizer, findings: Mutex::default() })
+    }
+
+    pub fn wants_crashes(&self) -> bool {
+        let config = self.config;
+        config.summary || config.format != Format::Text || config.fail_on.contains(&FailOn::Crash)
+    }
+
+    /// The log goes to `text`, and its traces to `json`.
+    pub fn filter(
+        &self,
+        source: Source<'_>,
+        input: Input,
+        text: &mut dyn Write,
+        json: Option<&mut dyn Write>,
+    ) -> Result<Totals, Failure> {
+        let dialects = self
+            .dialects()
+            .map_err(|error| Failure::Reading(std::io::Error::other(error.to_string())))?;
+        let json = json.filter(|_| self.config.format == Format::Json && source.is_counted);
+        let mut observer = Observer::new(self, source, json.map(|json| json as &mut dyn Write));
+        let filter = Filter::new(self.symbolizer, dialects, self.config.style);
+        let totals = filter.run(input, text, &mut |finding| observer.see(finding));
+        let leftovers = observer.finish().map_err(Failure::Writing)?;
+        if source.is_counted {
+            let mut findings = lock(&self.findings);
+            findings.unmerged.insert(source.index, leftovers);
+            findings.merge_down_to(LOGS_AHEAD);
+        }
+        let totals = totals?;
+        if totals.overlong_lines > 0 {
+            let (name, lines) = (source.name, counted(totals.overlong_lines, "line"));
+            self.config.settings.messages.say(format!(
+                "{name}: {lines} past the limit on line length (1 MiB) went through unread"
+            ));
+        }
+        Ok(totals)
+    }
+
+    fn dialects(&self) -> Result<Vec<Box<dyn Dialect + 'a>>, Error> {
+        let symbolizer = self.symbolizer;
+        let mut dialects: Vec<Box<dyn Dialect + 'a>> = dialect::all(&self.config.patterns)?;
+        dialects.insert(0, Box::new(ShownSource));
+        if !self.config.settings.search.files.is_empty() {
+            let frame = move |address| one_shot::frame_for_line(symbolizer, address);
+            dialects.push(Box::new(Addresses(frame)));
+        }
+        // It rewrites nothing, and its many wakers would slow down every log.
+        if self.wants_crashes() {
+            dialects.push(Box::new(Fatal));
+        }
+        Ok(dialects)
+    }
+
+    pub fn add_crashes(&self, source: Source<'_>, incidents: impl IntoIterator<Item = Incident>) {
+        let is_in_place = matches!(self.config.job, crate::config::Job::InPlace { .. });
+        for mut incident in incidents.into_iter().filter(|_| source.is_counted) {
+            incident.line += if is_in_place { incident.lines_added } else { 0 };
+            lock(&self.findings).crashes.add(incident, source.index, source.name);
+        }
+    }
+
+    /// Says why a log was left. The others go on.
+    pub fn fail(&self, error: Error, progress: &Progress) {
+        progress.aside(|| Messages::error(error));
+        lock(&self.findings).has_failed = true;
+    }
+
+    pub fn finish(self) -> Findings {
+        let mut findings = self.findings.into_inner().unwrap_or_else(PoisonError::into_inner);
+        findings.merge_down_to(0);
+        findings
+    }
+}
+
+impl Findings {
+    fn merge_down_to(&mut self, count: usize) {
+        while self.unmerged.len() > count
+            && let Some((_, leftovers)) = self.unmerged.pop_first()
+        {
+            self.leftovers.merge(leftovers);
+        }
+    }
+}
