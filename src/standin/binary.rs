@@ -104,7 +104,10 @@ impl Binary {
         let address = requested.wrapping_sub(options.adjust_vma);
         let mut holding = sections.iter().filter(|s| address < s.addresses.end - s.addresses.start);
         let section = match &options.section {
-            Some(name) => holding.find(|section| section.name == *name)?,
+            // Sections that are not loaded all claim address 0.
+            Some(name) => {
+                holding.find(|s| s.name == *name && (s.is_code || s.addresses.start > 0))?
+            }
             None if *is_relocatable => holding.find(|section| section.is_code)?,
             None if options.relative_address => return image_base.checked_add(address),
             None if options.keep_tags || layout.extent.contains(&address) => return Some(address),
@@ -164,14 +167,15 @@ impl Binary {
     fn symbol(&self, address: u64, outermost: Option<&Scope>) -> Option<Symbol<'_>> {
         let aliases = self.module.symbols_at(address, outermost);
         let Some(&best) = aliases.first() else { return self.module.symbols().data_at(address) };
-        let meant = outermost.and_then(|scope| scope.function.as_deref()?.symbol_name());
-        let meant = aliases.iter().find(|alias| meant.is_some_and(|m| alias.name == m.as_bytes()));
-        let may_be_folded = self.module.image.may_fold;
-        Some(
-            *meant
-                .filter(|meant| may_be_folded || meant.is_global >= best.is_global)
-                .unwrap_or(&best),
-        )
+        if aliases.len() == 1 {
+            return Some(best);
+        }
+        let lookup = self.module.lookup(address);
+        let is_folded = !lookup.twins.is_empty();
+        let mut fitting =
+            aliases.into_iter().filter(|s| is_folded || s.is_global == best.is_global);
+        let meant = lookup.holder.as_ref().map(|holder| holder.name.as_bytes());
+        fitting.find(|alias| Some(alias.name) == meant).or(Some(best))
     }
 
     fn variable(&self, address: u64, options: &Options) -> Option<Variable> {

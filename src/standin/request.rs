@@ -121,10 +121,10 @@ fn symbol(text: &[u8]) -> Query {
     Query::Symbol { name: name.into(), offset }
 }
 
-fn prefix<'a, T>(
-    text: &'a [u8],
+fn prefix<T>(
+    text: &[u8],
     meanings: impl IntoIterator<Item = (&'static str, T)>,
-) -> Option<(T, &'a [u8])> {
+) -> Option<(T, &[u8])> {
     meanings
         .into_iter()
         .find_map(|(word, value)| Some((value, text.strip_prefix(word.as_bytes())?)))

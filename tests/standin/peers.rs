@@ -124,7 +124,7 @@ fn gnu_addr2line_over_its_flags() {
 #[test]
 #[ignore = "needs GNU binutils for x86-64"]
 fn gnu_sections_and_odd_requests() {
-    for section in ["", "-j .text", "--section=.init.text", "-j .none"] {
+    for section in ["", "-j .text", "--section=.init.text", "-j .debug_info", "-j .none"] {
         assert_same("addr2line", &format!("-afi -e elf/module/demo.ko {section} 0 4 c 1000"), "");
     }
     let input = "\n,\njunk\n0x\n12zz\n1ffffffffffffffff\nworker\nworker+10\n  1250 more\r\n0X1250";
