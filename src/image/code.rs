@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Code {
     /// By address. The bytes are empty in a debug file.
     sections: Vec<(Range<u64>, Bytes)>,

@@ -61,6 +61,7 @@ fn image<Elf: FileHeader<Endian = Endianness>>(
         may_fold: has_section(".note.gnu.gold-version")
             || ["Linker: ", "mold "].iter().any(|l| comment.contains_str(l)),
         bytes: bytes.clone(),
+        ..Image::default()
     })
 }
 
@@ -103,6 +104,7 @@ fn layout<Elf: FileHeader>(file: &ElfFile<'_, Elf>, arch: Arch, code: &Code) -> 
         segments: loads.filter(|_| code.has_bytes()).map(segment).collect(),
         first_code_page: first_code.map_or(0, page),
         text_start: file.section_by_name(".text").map_or(0, |s| s.address()),
+        ..Layout::default()
     }
 }
 
