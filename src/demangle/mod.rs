@@ -74,7 +74,16 @@ pub fn itanium(name: &str) -> Option<String> {
     let symbol = Symbol::new_with_options(name.as_bytes(), &parsing).ok()?;
     let mut out = Bounded(String::with_capacity(2 * name.len()));
     symbol.structured_demangle(&mut out, &printing).ok()?;
-    Some(out.0)
+    Some(without_empty_packs(out.0))
+}
+
+/// `cpp_demangle` leaves a comma, and any `&&`, where a closing parameter pack is empty.
+fn without_empty_packs(name: String) -> String {
+    let leftovers = [(", >", ">"), (", )", ")"), (", &&)", ")"), (", &&>", ">"), (", &)", ")")];
+    leftovers.iter().fold(name, |name, (leftover, end)| match name.contains(leftover) {
+        true => name.replace(leftover, end),
+        false => name,
+    })
 }
 
 /// Back references let a short name expand without end.
@@ -100,6 +109,12 @@ mod tests {
         for name in ["f", "i", "main", "_Z", "_Run"] {
             assert_eq!(demangle(name), None);
         }
+    }
+
+    #[test]
+    fn an_empty_pack_leaves_nothing() {
+        let name = demangle("_ZSt13__invoke_implIvR1AJEET_St14__invoke_otherOT0_DpOT1_").unwrap();
+        assert_eq!(name, "void std::__invoke_impl<void, A&>(std::__invoke_other, A&)");
     }
 
     #[test]
