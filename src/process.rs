@@ -104,12 +104,15 @@ impl Process {
                 (Some(one), Some(other)) => one == other,
                 _ => true,
             };
+            // A loader names a library by a link, and the kernel by the file that it leads to.
+            let is_linked =
+                holds(mapping) == Some(true) && announced.name().starts_with(named.name());
             let same_file = if has_folder && named.path.starts_with(b"/") {
                 announced.path == named.path || announced.path == named.name()
             } else {
                 announced.name() == named.name()
             };
-            same_file && same_build && holds(mapping) != Some(false)
+            (same_file || is_linked) && same_build && holds(mapping) != Some(false)
         })
     }
 }

@@ -30,6 +30,12 @@ impl<'a> Cursor<'a> {
         line.find(text).map(|at| Self::new(line, at + text.len()))
     }
 
+    /// A cursor at the start of the run of `wanted` bytes that ends here.
+    pub fn back_over(mut self, wanted: impl Fn(u8) -> bool) -> Self {
+        self.at -= self.before().iter().rev().take_while(|&&byte| wanted(byte)).count();
+        self
+    }
+
     /// For each `#N ` that starts a word: where it starts, N, and a cursor after the one blank.
     pub fn at_each_number(line: &'a [u8]) -> impl Iterator<Item = (usize, Number, Self)> {
         Self::at_each(line, "#").filter(Self::starts_word).filter_map(|mut cursor| {
@@ -107,6 +113,12 @@ impl<'a> Cursor<'a> {
     pub fn address(&mut self) -> Option<u64> {
         self.expect("0x")?;
         self.hex()
+    }
+
+    /// An address with its leading zeros, as wide as a 32-bit or a 64-bit pointer.
+    pub fn padded_address(&mut self) -> Option<u64> {
+        let start = self.at + "0x".len();
+        self.address().filter(|_| matches!(self.at - start, 8 | 16))
     }
 
     pub fn decimal(&mut self) -> Option<u64> {

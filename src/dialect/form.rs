@@ -102,6 +102,11 @@ impl Rewrite<'_> {
         self.symbol.location.as_ref()
     }
 
+    /// Whether this function takes the frame's own line, and no added one.
+    pub fn is_first(&self) -> bool {
+        self.answer.symbols.first().is_some_and(|first| std::ptr::eq(first, self.symbol))
+    }
+
     /// How far the printed address lies into this function, if it is the one that holds it.
     pub fn offset_in_function(&self) -> Option<u64> {
         let holds_address = !self.symbol.inlined && !self.symbol.tail_call;
@@ -129,6 +134,12 @@ impl Rewrite<'_> {
         out.push_str(" in ");
         out.push_str(self.function());
         self.place(" ", out);
+    }
+
+    /// `FUNCTION at FILE:LINE:COLUMN`
+    pub fn function_at(&self, out: &mut Vec<u8>) {
+        out.push_str(self.function());
+        self.place(" at ", out);
     }
 
     /// ` (MODULE+0xNUMBER)`

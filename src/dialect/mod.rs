@@ -1,6 +1,7 @@
 //! The log formats: one small file each, and one line in `all`.
 
 mod addresses;
+mod android;
 mod apple;
 mod apple_ips;
 mod backtrace_symbols;
@@ -9,14 +10,29 @@ mod device_sanitizer;
 mod event;
 mod fatal;
 mod form;
+mod gdb;
+mod gdb_maps;
+mod gfortran;
+mod glog;
 mod harmony;
 mod hotspot;
 mod iree;
+mod kernel;
+mod lldb;
+mod llvm;
 mod maps;
+mod markup;
+mod markup_forms;
 mod pattern;
+mod rust;
 mod sanitizer;
 mod sanitizer_report;
+mod segfault;
 mod shown;
+mod signal;
+mod systemd;
+mod two_lines;
+mod valgrind;
 mod windows;
 
 pub use self::addresses::{Addresses, ONE_SHOT};
@@ -49,7 +65,20 @@ pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn Dialect>>, Error> {
     let built_in: Vec<Box<dyn Dialect>> = vec![
         Box::<hotspot::Hotspot>::default(),
         Box::<harmony::Harmony>::default(),
+        Box::<markup::Markup>::default(),
+        Box::<lldb::Lldb>::default(),
+        Box::new(android::Android),
+        Box::<valgrind::Valgrind>::default(),
+        // These five all write `#N 0x…`.
+        Box::<systemd::Systemd>::default(),
+        Box::<gdb::Gdb>::default(),
+        Box::<gfortran::Gfortran>::default(),
+        Box::<llvm::Llvm>::default(),
         Box::new(sanitizer::Sanitizer),
+        Box::<rust::Rust>::default(),
+        Box::<glog::Glog>::default(),
+        Box::<kernel::Kernel>::default(),
+        Box::new(segfault::Segfault),
         Box::<device_sanitizer::DeviceSanitizer>::default(),
         Box::<sanitizer_report::SanitizerReport>::default(),
         Box::new(iree::Iree),
@@ -57,6 +86,7 @@ pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn Dialect>>, Error> {
         Box::<apple_ips::AppleIps>::default(),
         Box::<windows::Windows>::default(),
         Box::new(backtrace_symbols::BacktraceSymbols),
+        Box::new(gdb_maps::GdbMaps),
         Box::new(maps::Maps),
     ];
     Ok(pattern::dialects(patterns)?.into_iter().chain(built_in).collect())

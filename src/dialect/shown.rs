@@ -3,13 +3,23 @@
 use bstr::ByteSlice;
 
 use super::cursor::{path_start, split_number};
+use super::{Event, cursor::Cursor};
 use crate::answer::{Location, SourceFrame};
 use crate::frame::{Arch, BuildId, ModuleRef};
 use crate::text::{is_absolute, printable};
 
 /// What producers print for a name or a file that they do not know.
-const UNKNOWN: [&str; 7] =
-    ["", "??", "???", "<null>", "<unknown>", "<unknown func>", "<unknown file>"];
+const UNKNOWN: [&str; 9] = [
+    "",
+    "??",
+    "???",
+    "n/a",
+    "(unknown)",
+    "<null>",
+    "<unknown>",
+    "<unknown func>",
+    "<unknown file>",
+];
 
 fn is_unknown(text: &[u8]) -> bool {
     UNKNOWN.iter().any(|unknown| unknown.as_bytes() == text)
@@ -55,6 +65,44 @@ pub fn function_and_location(text: &[u8]) -> SourceFrame {
     } else {
         frame(text, None)
     }
+}
+
+/// Splits ` at FILE:LINE:COLUMN` off the end of `text`.
+pub fn split_place(text: &[u8]) -> (&[u8], Option<Location>) {
+    // Where the compiler kept no line, the file stands alone.
+    let is_place = |place: &[u8]| {
+        split_number(place, ":", 10).is_some()
+            || (place.contains(&b'.') && place.find_byteset("()").is_none())
+    };
+    match text.rsplit_once_str(" at ").filter(|(_, place)| is_place(place)) {
+        Some((head, place)) => (head, location(place)),
+        None => (text, None),
+    }
+}
+
+/// The name in a debugger's `NAME(argument=value, …`, where `opening` starts the arguments.
+pub fn before_arguments<'a>(text: &'a [u8], opening: &'static str) -> Option<&'a [u8]> {
+    let names_argument = |&at: &usize| {
+        let mut cursor = Cursor::new(text, at + opening.len());
+        cursor.take_while(|byte| byte.is_ascii_alphanumeric() || b"_#@.$".contains(&byte));
+        cursor.sees("=")
+    };
+    text.find_iter(opening).find(names_argument).map(|at| &text[..at])
+}
+
+/// `text` without the ` (MODULE+0xNUMBER)` that `--keep-addresses` ends it with.
+pub fn without_module(text: &[u8]) -> &[u8] {
+    module_tail(text).map_or(text, |tail| text[..tail.start].trim_ascii_end())
+}
+
+/// A line that only says where the frame before it is: `    at FILE:LINE:COLUMN`.
+pub fn place_line(line: &[u8]) -> Option<Event> {
+    let is_indented =
+        |cursor: &Cursor<'_>| matches!(cursor.before(), [.., b'\t'] | [.., b' ', b' ']);
+    let cursor = Cursor::at_each(line, "at ").find(is_indented)?;
+    let place = without_module(&cursor.rest()["at ".len()..]);
+    let is_place = split_number(place, ":", 10).is_some() || is_absolute(place);
+    Some(Event::Place { start: cursor.at, location: location(place).filter(|_| is_place)? })
 }
 
 /// `(MODULE+0xNUMBER)` at the end of a text, perhaps with ` (BuildId: …)` after it.

@@ -1,0 +1,55 @@
+//! gfortran's runtime. It has moved each address but an interrupted frame's.
+
+use bstr::ByteVec;
+
+use super::cursor::Cursor;
+use super::two_lines::TwoLines;
+use super::{Dialect, Event, Form, Heading, Sighting, signal};
+use crate::frame::{Frame, PcKind};
+
+const NAME: &str = "gfortran";
+
+/// `#1  0x401185 in boom`, and on the next line a tab and `at geo.f90:6`.
+static FORM: Form = Form::new(NAME, |rewrite, out| {
+    out.push_str(rewrite.function());
+    rewrite.place_without_column("\n\tat ", out);
+})
+.dropping_offset();
+
+#[derive(Default)]
+pub struct Gfortran {
+    frames: TwoLines,
+}
+
+impl Dialect for Gfortran {
+    fn cues(&self) -> &'static [&'static str] {
+        &["#", "\tat ", "Program received signal ", "Fortran runtime error: "]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        &["signal SIG", "Fortran runtime e"]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let frame = Cursor::at_each_number(line).find_map(|(start, number, mut cursor)| {
+            cursor.expect(" ")?;
+            let address = cursor.address().filter(|_| cursor.eat(" in "))?;
+            let frame = match address {
+                u64::MAX => Frame { complete: true, ..Frame::default() },
+                _ => self.frames.frame(address, PcKind::Adjusted, cursor.rest()),
+            };
+            Some(Sighting::new(frame, &FORM, start, cursor.rest_span()).numbered(number).into())
+        });
+        events.extend(frame.or_else(|| headline(line)).or_else(|| self.frames.place(line)));
+    }
+}
+
+fn headline(line: &[u8]) -> Option<Event> {
+    if let Some(cursor) = Cursor::at_each(line, "Fortran runtime error: ").next() {
+        return Some(Heading::crash(NAME, b"fortran-runtime-error", cursor.at).into());
+    }
+    let mut cursor = Cursor::at_each(line, "Program received signal ").next()?;
+    let start = cursor.at;
+    cursor.until("signal ")?;
+    Some(Heading::crash(NAME, signal::fatal(cursor.word().strip_suffix(b":")?)?, start).into())
+}

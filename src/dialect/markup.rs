@@ -1,0 +1,220 @@
+//! LLVM's symbolizer markup. The elements that describe modules stay, for a later pass.
+
+use std::ops::Range;
+
+use bstr::{ByteSlice, ByteVec};
+use foldhash::HashMap;
+
+use super::cursor::{Cursor, parse};
+use super::markup_forms as forms;
+use super::{Dialect, Event, Number, Sighting, Standing, shown};
+use crate::demangle::demangle;
+use crate::filter::prefix_key;
+use crate::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, Subject};
+use crate::limits;
+use crate::process::{Anchor, Mapping};
+use crate::text::printable;
+
+/// Elements read in one line.
+const ELEMENTS: usize = 256;
+
+#[derive(Default)]
+pub struct Markup {
+    /// By the prefix of their process, and their number.
+    modules: HashMap<(Vec<u8>, u64), ModuleRef>,
+    report: Option<Report>,
+}
+
+/// A sanitizer's report. Its elements do not say what kind their addresses are.
+struct Report {
+    pc: PcKind,
+    is_signal: bool,
+    has_frames: bool,
+}
+
+impl Dialect for Markup {
+    fn cues(&self) -> &'static [&'static str] {
+        &["{{{", "Sanitizer: ", ": runtime error: ", "  #"]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        &["{{{reset", "{{{module", "{{{symbol"]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let summary = line.find("SUMMARY: ").filter(|_| line.contains_str("Sanitizer: "));
+        if summary.is_none() {
+            self.note_report(line);
+        }
+        let mut cursor = Cursor::new(line, 0);
+        let mut first = None;
+        for _ in 0..ELEMENTS {
+            let Some(text) = cursor.until("}}}") else { break };
+            let Some((_, body)) = text.rsplit_once_str("{{{") else { continue };
+            let span = cursor.at - body.len() - "{{{}}}".len()..cursor.at;
+            let start = *first.get_or_insert(span.start);
+            let element = Element { line, start, span, fields: body.splitn_str(8, ":").collect() };
+            events.extend(self.element(&element, summary));
+        }
+        if let Some(start) = summary {
+            self.report = None;
+            events.extend((!events.is_empty()).then_some(Event::EndOfReport { start }));
+        } else if events.is_empty() {
+            events.extend(self.rewritten_frame(line).map(Event::from));
+        }
+    }
+}
+
+struct Element<'a> {
+    line: &'a [u8],
+    /// Where the line's first element starts.
+    start: usize,
+    span: Range<usize>,
+    fields: Vec<&'a [u8]>,
+}
+
+impl Element<'_> {
+    fn process(&self) -> Vec<u8> {
+        let mut key = Vec::new();
+        prefix_key(&self.line[..self.start], &mut key);
+        key
+    }
+}
+
+impl Markup {
+    fn note_report(&mut self, line: &[u8]) {
+        let is_headline = Cursor::after(line, "Sanitizer: ").is_some_and(|cursor| {
+            ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().contains_str(word))
+        });
+        if is_headline || line.contains_str(": runtime error: ") {
+            let is_signal = line.contains_str("(pc 0x");
+            let is_race = line.contains_str("ThreadSanitizer: ") && !is_signal;
+            let pc = if is_race { PcKind::Return } else { PcKind::Adjusted };
+            self.report = Some(Report { pc, is_signal, has_frames: false });
+        }
+    }
+
+    fn element(&mut self, element: &Element<'_>, summary: Option<usize>) -> Option<Event> {
+        let Element { start, ref span, .. } = *element;
+        let lone = |frame, form| {
+            Sighting::new(frame, form, start, span.clone()).standing(Standing::Aside).into()
+        };
+        Some(match element.fields[..] {
+            [b"reset"] => {
+                let process = element.process();
+                self.modules.retain(|(owner, _), _| *owner != process);
+                self.report.take_if(|report| report.has_frames);
+                Event::Reset { start }
+            }
+            [b"module", id, ref name @ .., b"elf", build_id] => {
+                let build_id = BuildId::from_hex(build_id);
+                let module = ModuleRef { build_id, ..ModuleRef::new(&name.join(&b':')) };
+                if self.modules.len() >= limits::ANNOUNCED_MODULES {
+                    self.modules.clear();
+                }
+                self.modules.insert((element.process(), integer(id)?), module);
+                Event::EndOfTrace { start }
+            }
+            [b"mmap", address, size, b"load", id, _permissions, own] => {
+                let (address, offset) = (integer(address)?, Offset::Address(integer(own)?));
+                let mapping = Mapping {
+                    module: self.modules.get(&(element.process(), integer(id)?))?.clone(),
+                    range: Some(address..address.checked_add(integer(size)?)?),
+                    anchor: Some(Anchor { address, offset }),
+                };
+                Event::Mapping { start, mapping }
+            }
+            [b"bt", number, address, ref kind @ ..] => {
+                let frame = code(address, kind, self.usual_pc(summary.is_some()))?;
+                self.backtrace_frame(element, frame, number, summary)?.into()
+            }
+            [b"pc", address, ref kind @ ..] => {
+                lone(code(address, kind, PcKind::Exact)?, &forms::PC)
+            }
+            [b"data", address] => {
+                let frame = code(address, &[], PcKind::Exact)?;
+                lone(Frame { subject: Subject::Data, ..frame }, &forms::DATA)
+            }
+            [b"symbol", name] => {
+                let name = printable(name);
+                let mut text = Vec::new();
+                text.push_str(&*printable(demangle(&name).as_deref().unwrap_or(&name).as_bytes()));
+                Event::Replace { span: span.clone(), text }
+            }
+            _ => return None,
+        })
+    }
+
+    /// A heading makes the first frame of a signal's stack exact, but does not reach `SUMMARY`.
+    fn usual_pc(&self, is_summary: bool) -> PcKind {
+        match &self.report {
+            Some(report) if is_summary && report.is_signal => PcKind::Exact,
+            Some(report) => report.pc,
+            None => PcKind::Return,
+        }
+    }
+
+    fn backtrace_frame(
+        &mut self,
+        element: &Element<'_>,
+        frame: Frame,
+        number: &[u8],
+        summary: Option<usize>,
+    ) -> Option<Sighting> {
+        let span = element.span.clone();
+        if let Some(start) = summary {
+            return Some(
+                Sighting::new(frame, &forms::SUMMARY, start, span).standing(Standing::Aside),
+            );
+        }
+        let digits = span.start + "{{{bt:".len();
+        let value = parse(number, 10)?.try_into().ok()?;
+        let sighting = Sighting::new(frame, self.frame_form(), element.start, span.clone());
+        let number_span = span.start..span.start;
+        Some(
+            sighting
+                .keeping(digits..digits + number.len())
+                .numbered(Number { value, span: number_span }),
+        )
+    }
+
+    fn frame_form(&mut self) -> &'static super::Form {
+        self.report.iter_mut().for_each(|report| report.has_frames = true);
+        if self.report.is_some() { &forms::SANITIZER_FRAME } else { &forms::FRAME }
+    }
+
+    /// `    #1.1  0x0000555e0c754bf5 main /src/s.c:10:10 (/bin/app+0x115bf5)`
+    fn rewritten_frame(&mut self, line: &[u8]) -> Option<Sighting> {
+        let (frame, start, number) = Cursor::at_each(line, "#").find_map(|mut cursor| {
+            let start = cursor.at;
+            cursor.expect("#")?;
+            let number = cursor.number()?;
+            cursor.take_while(|byte| byte.is_ascii_digit() || b". ".contains(&byte));
+            // That has taken the address's first zero too.
+            (cursor.at == number.span.end + forms::DEPTH_WIDTH + 1).then_some(())?;
+            cursor.at -= 1;
+            cursor.padded_address().filter(|_| cursor.eat(" "))?;
+            let tail = shown::module_tail(cursor.rest())?;
+            let shown = shown::function_and_location(cursor.rest()[..tail.start].trim_ascii_end());
+            let frame = Frame { module: Some(tail.module), complete: true, ..Frame::default() };
+            Some((frame.showing(shown), start, number))
+        })?;
+        let end = line.len()..line.len();
+        Some(Sighting::new(frame, self.frame_form(), start, end).numbered(number))
+    }
+}
+
+/// Hex after `0x`, and otherwise decimal.
+fn integer(text: &[u8]) -> Option<u64> {
+    text.strip_prefix(b"0x").map_or_else(|| parse(text, 10), |digits| parse(digits, 16))
+}
+
+fn code(address: &[u8], kind: &[&[u8]], usual: PcKind) -> Option<Frame> {
+    let pc = match kind {
+        [] => usual,
+        [b"ra"] => PcKind::Return,
+        [b"pc"] => PcKind::Exact,
+        _ => return None,
+    };
+    Some(Frame { address: Some(integer(address)?), pc, ..Frame::default() })
+}

@@ -1,0 +1,100 @@
+//! The Rust standard library's panics and backtraces: return addresses.
+
+use bstr::{ByteSlice, ByteVec};
+
+use super::cursor::Cursor;
+use super::two_lines::TwoLines;
+use super::{Dialect, Event, Form, Heading, Number, Numbering, Sighting, shown};
+use crate::frame::{Frame, PcKind};
+
+const NAME: &str = "rust";
+const NUMBER_WIDTH: usize = 4;
+
+/// `  15:     0x55 - app::main`, and under the name `at src/main.rs:7:9`.
+static FORM: Form = Form::new(NAME, |rewrite, out| {
+    out.push_str(rewrite.function());
+    let indent = " ".repeat(rewrite.kept.len() + "             ".len());
+    rewrite.place(&format!("\n{indent}at "), out);
+})
+.numbering(Numbering::RightAligned)
+.dropping_offset();
+
+#[derive(Default)]
+pub struct Rust {
+    frames: TwoLines,
+    /// A short backtrace has no addresses, so only its numbers tell it from other text.
+    next_short: Option<u32>,
+}
+
+impl Dialect for Rust {
+    fn cues(&self) -> &'static [&'static str] {
+        // A frame's number ends in any digit.
+        &[
+            "0: ",
+            "1: ",
+            "2: ",
+            "3: ",
+            "4: ",
+            "5: ",
+            "6: ",
+            "7: ",
+            "8: ",
+            "9: ",
+            "  at ",
+            " panicked at ",
+            "stack backtrace:",
+        ]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        &["panicked at "]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if line.ends_with(b"stack backtrace:") {
+            self.next_short = Some(0);
+        }
+        let frame = Cursor::at_each(line, ": ").find_map(|cursor| self.frame(cursor));
+        let place = || shown::place_line(line).filter(|_| self.next_short > Some(0));
+        events.extend(frame.or_else(|| headline(line)).or(self.frames.place(line)).or_else(place));
+    }
+}
+
+impl Rust {
+    fn frame(&mut self, colon: Cursor<'_>) -> Option<Event> {
+        let mut cursor = colon.back_over(|byte| byte.is_ascii_digit());
+        let start = colon.at.checked_sub(NUMBER_WIDTH)?.min(cursor.at);
+        let number = cursor.number().filter(|number| is_padded(colon, start, number))?;
+        cursor.expect(": ")?;
+        let (mut column, column_start) = (cursor, cursor.at);
+        column.blanks();
+        let address = column.address().filter(|_| matches!(column.at - column_start, 10 | 18));
+        let kept = column_start..column.at;
+        let frame = if let Some(address) = address.filter(|_| column.eat(" - ")) {
+            (cursor, self.next_short) = (column, None);
+            match address {
+                0 => Frame { complete: true, ..Frame::default() },
+                _ => self.frames.frame(address, PcKind::Return, cursor.rest()),
+            }
+        } else {
+            self.next_short = self.next_short.filter(|&next| next == number.value)?.checked_add(1);
+            Frame { complete: true, ..Frame::default() }.showing(shown::frame(cursor.rest(), None))
+        };
+        let sighting = Sighting::new(frame, &FORM, start, cursor.rest_span());
+        Some(sighting.keeping(kept).numbered(number).into())
+    }
+}
+
+fn is_padded(colon: Cursor<'_>, start: usize, number: &Number) -> bool {
+    colon.before()[start..number.span.start].iter().all(|&byte| byte == b' ')
+}
+
+/// `thread 'main' (7) panicked at src/main.rs:7:9:`, or before 1.73 `… at 'text', src/main.rs:7:9`.
+fn headline(line: &[u8]) -> Option<Event> {
+    let cursor = Cursor::after(line, " panicked at ")?;
+    let start = cursor.before().rfind("thread '")?;
+    let text = cursor.rest();
+    let place = text.strip_suffix(b":").or_else(|| Some(text.rsplit_once_str("', ")?.1));
+    let location = place.and_then(shown::location).filter(|location| location.line > 0);
+    Some(Heading { location, ..Heading::crash(NAME, b"panic", start) }.into())
+}

@@ -1,0 +1,177 @@
+//! valgrind's errors: `at` is exact, and each `by` has been moved into its call.
+
+use bstr::{ByteSlice, ByteVec};
+
+use super::cursor::Cursor;
+use super::{Dialect, Event, Form, Heading, Sighting, shown, signal};
+use crate::frame::{Frame, ModuleRef, Offset, PcKind};
+use crate::process::{Anchor, Mapping};
+use crate::trace::Role;
+
+const NAME: &str = "valgrind";
+
+/// `at 0x109192: poke (chain.c:11)`, or `by 0x109081: _start (in /bin/app)`
+static FORM: Form = Form::new(NAME, |rewrite, out| {
+    let (word, address) = rewrite.kept.split_at("at".len());
+    out.push_str(if rewrite.is_first() { word } else { b"by" });
+    out.push_str(address);
+    out.push_str(rewrite.function());
+    match (rewrite.location(), &rewrite.answer.module) {
+        (Some(_), _) => rewrite.place_without_column(" (", out),
+        (None, Some(module)) => out.push_str(format!(" (in {module}")),
+        (None, None) => return,
+    }
+    out.push(b')');
+})
+.dropping_offset();
+
+/// How an error's first line starts, and the kind of crash that it is.
+const ERRORS: [(&str, &str); 10] = [
+    ("Invalid read of size", "invalid-read"),
+    ("Invalid write of size", "invalid-write"),
+    ("Invalid free()", "invalid-free"),
+    ("Mismatched free()", "mismatched-free"),
+    ("Conditional jump or move depends", "uninitialised-value"),
+    ("Use of uninitialised value", "uninitialised-value"),
+    ("Syscall param ", "syscall-param"),
+    ("Jump to the invalid address", "invalid-jump"),
+    ("Source and destination overlap", "overlap"),
+    ("Possible data race", "data-race"),
+];
+
+/// What is in the title of an error's later stacks.
+const TITLES: [(&str, Role); 5] = [
+    (" free'd", Role::Freed),
+    (" alloc'd", Role::Allocated),
+    ("value was created by", Role::Allocated),
+    ("This conflicts with", Role::Thread),
+    (" was created", Role::Thread),
+];
+
+#[derive(Default)]
+pub struct Valgrind {
+    /// The process that touched unmapped memory. It dies of that, which is the same crash.
+    doomed: Option<u64>,
+    /// `-v` lists every error again at the end.
+    is_repeat: bool,
+    /// The module whose load address comes next.
+    reading: Option<ModuleRef>,
+}
+
+impl Dialect for Valgrind {
+    fn cues(&self) -> &'static [&'static str] {
+        &["== ", "-- Reading syms", " svma 0x"]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        &[
+            "= Invalid ",
+            "uninitialised",
+            "Mismatched f",
+            "Syscall param",
+            "Jump to the",
+            " lost in loss",
+            "terminating with",
+            " in context ",
+            "Reading syms",
+        ]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let marks = ["== ", "-- "].map(|mark| Cursor::at_each(line, mark));
+        let Some((pid, mut cursor)) = marks.into_iter().flatten().find_map(after_pid) else {
+            return;
+        };
+        let start = cursor.at;
+        if cursor.blanks() == 0 {
+            self.message(pid, cursor, events);
+        } else if let Some(sighting) = frame(start, cursor) {
+            events.extend(cursor.sees("at ").then_some(Event::EndOfTrace { start }));
+            events.push(sighting.into());
+        } else if let Some(mapping) = self.load_address(cursor) {
+            events.push(Event::Mapping { start, mapping });
+        } else if cursor.rest().ends_with(b"or (recently) free'd") {
+            self.doomed = Some(pid);
+            events.push(Event::EndOfTrace { start });
+        } else {
+            events.extend(title(cursor.rest()).map(Event::from));
+        }
+    }
+}
+
+impl Valgrind {
+    fn message(&mut self, pid: u64, mut cursor: Cursor<'_>, events: &mut Vec<Event>) {
+        let (start, text) = (cursor.at, cursor.rest());
+        let kind = if cursor.eat("Reading syms from ") {
+            self.reading = Some(ModuleRef::new(cursor.rest()));
+            return;
+        } else if cursor.eat("Process terminating with default action of signal ") {
+            let kind = cursor.until("(").and_then(|_| signal::fatal(cursor.rest()));
+            kind.filter(|&kind| self.doomed.take() != Some(pid) || kind != b"SIGSEGV")
+        } else if text.contains_str(" in loss record ") {
+            text.contains_str("definitely lost").then_some(&b"memory-leak"[..])
+        } else if let Some((_, kind)) = ERRORS.iter().find(|(lead, _)| cursor.sees(lead)) {
+            self.doomed = None;
+            Some(kind.as_bytes())
+        } else {
+            self.is_repeat |= text.contains_str(" errors in context ");
+            return events.extend(title(text).map(Event::from));
+        };
+        match kind.filter(|_| !std::mem::take(&mut self.is_repeat)) {
+            Some(kind) => events.push(Heading::crash(NAME, kind, start).into()),
+            None => {
+                events.extend([Event::EndOfReport { start }, Heading::title(Role::Other).into()]);
+            }
+        }
+    }
+
+    /// `svma 0x0000001060, avma 0x0000109060`
+    fn load_address(&mut self, mut cursor: Cursor<'_>) -> Option<Mapping> {
+        cursor.expect("svma ")?;
+        let offset = Offset::Address(cursor.address()?);
+        cursor.expect(", avma ")?;
+        let anchor = Some(Anchor { address: cursor.address()?, offset });
+        Some(Mapping { module: self.reading.take()?, range: None, anchor })
+    }
+}
+
+/// At the closing mark of `==7== `: the process, and a cursor at the message.
+fn after_pid(mut closing: Cursor<'_>) -> Option<(u64, Cursor<'_>)> {
+    let mut digits = closing.back_over(|byte| byte.is_ascii_digit());
+    // `--time-stamp=yes` puts the time between the opening mark and the number.
+    let opening = digits.back_over(|byte| byte.is_ascii_digit() || b":. ".contains(&byte));
+    opening.before().ends_with(&closing.rest()[..2]).then_some(())?;
+    closing.at += "== ".len();
+    Some((digits.decimal()?, closing))
+}
+
+fn title(text: &[u8]) -> Option<Heading> {
+    let is_title = |(part, _): &(&str, Role)| match *part {
+        " free'd" | " alloc'd" => text.contains_str(part) && text.contains_str("lock "),
+        _ => text.contains_str(part),
+    };
+    TITLES.into_iter().find(is_title).map(|(_, role)| Heading::title(role))
+}
+
+fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<Sighting> {
+    let span = cursor.rest_span();
+    let pc = if cursor.eat("at ") {
+        PcKind::Exact
+    } else {
+        cursor.expect("by ").map(|()| PcKind::Adjusted)?
+    };
+    let mut frame = Frame { address: Some(cursor.address()?), pc, ..Frame::default() };
+    cursor.expect(": ")?;
+    let text = shown::without_module(cursor.rest());
+    let inner = text.strip_suffix(b")").unwrap_or_default();
+    let shown = if let Some((name, path)) = inner.rsplit_once_str(" (in ") {
+        frame.module = Some(ModuleRef::new(path));
+        shown::frame(name, None)
+    } else if let Some((name, place)) = inner.rsplit_once_str(" (") {
+        shown::frame(name, shown::location(place))
+    } else {
+        shown::frame(text, None)
+    };
+    let kept = span.start..cursor.at;
+    Some(Sighting::new(frame.showing(shown), &FORM, start, span).keeping(kept))
+}
