@@ -56,7 +56,11 @@ fn name_of(file: &Path) -> &str {
 /// Without its build id, by which llvm-symbolizer would go back to the compressed file.
 pub fn uncompressed(file: &Path) -> PathBuf {
     made_once(&format!("{}.uncompressed", name_of(file)), |copy| {
-        output(Command::new("objcopy").args(["--decompress-debug-sections", "--remove-section=.note.gnu.build-id"]).args([file, copy]));
+        output(
+            Command::new("objcopy")
+                .args(["--decompress-debug-sections", "--remove-section=.note.gnu.build-id"])
+                .args([file, copy]),
+        );
     })
 }
 

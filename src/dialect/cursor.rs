@@ -43,7 +43,11 @@ impl<'a> Cursor<'a> {
             cursor.expect("#")?;
             let number = cursor.number()?;
             cursor.expect(" ")?;
-            Some((start, number, cursor))
+            // Docker's builder starts each line with its step and a time, as in `#12 0.345 `.
+            let mut time = cursor;
+            let is_build_step =
+                time.decimal().is_some() && time.eat(".") && time.decimal().is_some();
+            (!is_build_step).then_some((start, number, cursor))
         })
     }
 

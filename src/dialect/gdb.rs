@@ -40,7 +40,7 @@ pub struct Gdb {
 
 impl Dialect for Gdb {
     fn cues(&self) -> &'static [&'static str] {
-        &["#", " in ", "signal SIG", "Thread ", "thread is ", "Core was", "  at "]
+        &[" (", "<signal handler", "signal SIG", "thread is ", "Core was", "  at "]
     }
 
     fn wakers(&self) -> &'static [&'static str] {

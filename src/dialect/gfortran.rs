@@ -23,7 +23,7 @@ pub struct Gfortran {
 
 impl Dialect for Gfortran {
     fn cues(&self) -> &'static [&'static str] {
-        &["#", "\tat ", "Program received signal ", "Fortran runtime error: "]
+        &["  0x", "\tat ", "Program received signal ", "Fortran runtime error: "]
     }
 
     fn wakers(&self) -> &'static [&'static str] {

@@ -101,7 +101,7 @@ impl Llvm {
             let mut digits =
                 module.back_over(|byte| byte == b' ').back_over(|byte| byte.is_ascii_digit());
             let start = digits.at;
-            let number = digits.number().filter(|number| number.value == expected)?;
+            let number = digits.number()?;
             cursor.expect(" ")?;
             let address = cursor.padded_address()?;
             let span = cursor.rest_span();
@@ -118,7 +118,8 @@ impl Llvm {
             let shown = shown::frame(anchor.map_or(symbol, |(name, _)| name), location);
             Some(Sighting::new(frame.showing(shown), &PLAIN, start, span).numbered(number))
         })?;
-        self.next_plain = expected.checked_add(1);
-        Some(sighting)
+        let is_next = sighting.number.as_ref().is_some_and(|number| number.value == expected);
+        self.next_plain = expected.checked_add(1).filter(|_| is_next);
+        is_next.then_some(sighting)
     }
 }

@@ -63,6 +63,8 @@ pub trait Dialect {
 /// Every format, the more particular before those that would match its lines too.
 pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn Dialect>>, Error> {
     let built_in: Vec<Box<dyn Dialect>> = vec![
+        // The strings of a JSON report may hold any other format.
+        Box::<apple_ips::AppleIps>::default(),
         Box::<hotspot::Hotspot>::default(),
         Box::<harmony::Harmony>::default(),
         Box::<markup::Markup>::default(),
@@ -83,7 +85,6 @@ pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn Dialect>>, Error> {
         Box::<sanitizer_report::SanitizerReport>::default(),
         Box::new(iree::Iree),
         Box::<apple::Apple>::default(),
-        Box::<apple_ips::AppleIps>::default(),
         Box::<windows::Windows>::default(),
         Box::new(backtrace_symbols::BacktraceSymbols),
         Box::new(gdb_maps::GdbMaps),

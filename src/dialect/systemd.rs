@@ -30,7 +30,14 @@ pub struct Systemd {
 
 impl Dialect for Systemd {
     fn cues(&self) -> &'static [&'static str] {
-        &["#", " dumped core.", "Signal: ", "build-id", "Stack trace of thread ", "ELF object bin"]
+        &[
+            " 0x",
+            " dumped core.",
+            "Signal: ",
+            "build-id",
+            "Stack trace of thread ",
+            "ELF object bin",
+        ]
     }
 
     fn wakers(&self) -> &'static [&'static str] {
