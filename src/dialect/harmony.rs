@@ -92,24 +92,25 @@ fn is_method(word: &[u8]) -> bool {
 
 /// `[0xTHREAD] 0xIP(m): pkg/Cls.run(I)V`, where a native frame has `n` and may have no method.
 fn in_thread(line: &[u8]) -> Option<(Sighting, bool)> {
-    Cursor::at_each(line, "[").find_map(|mut cursor| {
-        let start = cursor.at;
-        // C runtimes differ in whether they print a pointer with `0x`.
-        let pointer = |cursor: &mut Cursor<'_>, lead| {
-            cursor.expect(lead)?;
-            cursor.eat("0x");
-            cursor.hex()
-        };
-        let (_thread, address) = (pointer(&mut cursor, "[")?, pointer(&mut cursor, "] ")?);
-        let is_managed = cursor.eat("(m):");
-        if !is_managed {
-            cursor.expect("(n):")?;
-        }
-        let (method, added) = cursor.rest().split_once_str(" in ").unwrap_or((cursor.rest(), b""));
-        let frame = frame(Some(address), method.trim_ascii(), added);
-        let form = if is_managed { &MANAGED } else { &NATIVE };
-        Some((Sighting::new(frame, form, start, line.len()..line.len()), is_managed))
-    })
+    let kind = line.find("(m):").or_else(|| line.find("(n):"))?;
+    let start = line[..kind].rfind_byte(b'[')?;
+    let mut cursor = Cursor::new(line, start);
+    let mut pointer = |lead| cursor.expect(lead).and_then(|()| pointer(&mut cursor));
+    let (_thread, address) = (pointer("[")?, pointer("] ")?);
+    let is_managed = cursor.eat("(m):");
+    if !is_managed {
+        cursor.expect("(n):")?;
+    }
+    let (method, added) = cursor.rest().split_once_str(" in ").unwrap_or((cursor.rest(), b""));
+    let frame = frame(Some(address), method.trim_ascii(), added);
+    let form = if is_managed { &MANAGED } else { &NATIVE };
+    Some((Sighting::new(frame, form, start, line.len()..line.len()), is_managed))
+}
+
+/// C runtimes differ in whether they print one with `0x`.
+fn pointer(cursor: &mut Cursor<'_>) -> Option<u64> {
+    cursor.eat("0x");
+    cursor.hex()
 }
 
 /// `at pkg/Cls.run(I)V (ip=0x…)`, or with a place or `Native Method` in the parentheses.
@@ -121,8 +122,7 @@ fn at(line: &[u8], is_in_trace: bool) -> Option<Sighting> {
         cursor.expect(" ")?;
         let span = cursor.rest_span();
         let frame = if cursor.eat("(ip=") {
-            cursor.eat("0x");
-            let address = cursor.hex()?;
+            let address = pointer(&mut cursor)?;
             cursor.expect(")")?;
             if !cursor.is_at_end() {
                 cursor.expect(" in ")?;
