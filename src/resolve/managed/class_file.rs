@@ -7,8 +7,8 @@ use cafebabe::attributes::{AttributeData, AttributeInfo, CodeData};
 use cafebabe::{MethodAccessFlags, MethodInfo, ParseOptions};
 use foldhash::HashMap;
 
-/// A larger class file is not read.
-pub const CLASS_BYTES: usize = 4 << 20;
+use crate::limits::CLASS_BYTES;
+
 /// The parser recurses into whatever a file nests, and three bytes make a level.
 const STACK_PER_BYTE: usize = 512;
 const INVOKES: RangeInclusive<u8> = 0xb6..=0xba;

@@ -8,13 +8,12 @@ use foldhash::HashMap;
 use super::class_file::Class;
 use super::jar;
 use crate::image::map_file;
+use crate::limits::CLASS_COPIES;
 use crate::locate::{Locator, file_name};
 use crate::message::Messages;
 use crate::text::{base_name, printable};
 
 const JARS: [&str; 3] = [".jar", ".war", ".jmod"];
-/// Further copies of one class are not read, and make its frames ambiguous.
-pub const COPIES: usize = 64;
 
 /// One file or jar entry that may be the class that is wanted.
 pub struct ClassCopy {
@@ -58,7 +57,7 @@ impl ClassPath {
         found
     }
 
-    /// The copies of the class `name`, which has slashes: one more than `COPIES` at most.
+    /// The copies of the class `name`, which has slashes: one more than `CLASS_COPIES` at most.
     pub fn copies(&self, name: &str) -> Vec<ClassCopy> {
         let wanted = format!("{name}.class");
         let places = self.by_file_name.get(base_name(wanted.as_bytes())).into_iter().flatten();
@@ -78,6 +77,6 @@ impl ClassPath {
             let origin = printable(path.as_os_str().as_encoded_bytes()).into();
             is_wanted.then_some(ClassCopy { origin, class })
         };
-        places.filter_map(copy).take(COPIES + 1).collect()
+        places.filter_map(copy).take(CLASS_COPIES + 1).collect()
     }
 }

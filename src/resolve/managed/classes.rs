@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::class_path::{COPIES, ClassCopy, ClassPath};
+use super::class_path::{ClassCopy, ClassPath};
 use crate::answer::{Answer, Location, Miss, Reason, SourceFrame};
 use crate::frame::{Bytecode, PcKind};
+use crate::limits::CLASS_COPIES;
 use crate::locate::Locator;
 use crate::message::Messages;
 use crate::parallel::Memo;
@@ -77,8 +78,9 @@ fn agreed_place(
     pc: PcKind,
 ) -> Result<Option<Location>, Miss> {
     let (found, class) = (place(first, at, pc), &at.class);
-    if others.len() >= COPIES {
-        let advice = format!("{class} is past the limit of {COPIES} copies; pass the one that ran");
+    if others.len() >= CLASS_COPIES {
+        let advice =
+            format!("{class} is past the limit of {CLASS_COPIES} copies; pass the one that ran");
         return Err(Miss::new(Reason::Limit, advice));
     }
     let differs = |other: &&ClassCopy| place(other, at, pc).ok().as_ref() != found.as_ref().ok();

@@ -5,7 +5,8 @@ use std::ffi::c_int;
 use libz_rs_sys as zlib;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder};
 
-use super::class_file::{CLASS_BYTES, too_large};
+use super::class_file::too_large;
+use crate::limits::CLASS_BYTES;
 
 pub struct Entry {
     pub path: Vec<u8>,
