@@ -58,7 +58,7 @@ impl Managed {
     }
 
     /// The answer for a bytecode frame, or for one that names no module and lies in JIT code.
-    fn answer(&self, frame: &Frame, pc: PcKind) -> Option<Answer> {
+    pub fn answer(&self, frame: &Frame, pc: PcKind) -> Option<Answer> {
         match &frame.subject {
             Subject::Bytecode(_) if frame.complete => None,
             Subject::Bytecode(bytecode) => Some(self.classes.answer(bytecode, pc)),
