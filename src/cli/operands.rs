@@ -9,9 +9,12 @@ use super::flags::hex;
 use crate::config::{Log, Query};
 use crate::error::Error;
 use crate::image::Image;
+use crate::locate::dsym_files;
 
 /// Archives of objects, and jars.
 const CONTAINERS: [&[u8]; 3] = [b"!<arch>\n", b"!<thin>\n", b"PK\x03\x04"];
+/// Some `.pdb` files are of this kind, and are no logs.
+const PORTABLE_PDB: &[u8] = b"BSJB";
 const CLASS_FILE: &[u8] = b"\xca\xfe\xba\xbe";
 
 /// How each kind of compressed file starts, and what unpacks it.
@@ -52,9 +55,9 @@ impl Operands {
 
     /// A `.dSYM` bundle stands for the debug files in it.
     fn add_folder(&mut self, path: PathBuf) {
-        match fs::read_dir(path.join("Contents/Resources/DWARF")) {
-            Ok(entries) => self.files.extend(entries.flatten().map(|entry| entry.path())),
-            Err(_) => self.folders.push(path),
+        match dsym_files(&path) {
+            files if files.is_empty() => self.folders.push(path),
+            files => self.files.extend(files),
         }
     }
 }
@@ -72,6 +75,7 @@ fn is_module(path: &Path) -> Result<bool, Error> {
     }
     Ok(Image::has_magic(&head)
         || head.starts_with(CLASS_FILE)
+        || head.starts_with(PORTABLE_PDB)
         || CONTAINERS.iter().any(|magic| head.starts_with(magic)))
 }
 

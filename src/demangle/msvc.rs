@@ -1,7 +1,59 @@
-//! Microsoft's C++ names.
+//! Microsoft's C++ names, spelled as the others are: `store::Reader::read(int)`.
+
+use std::thread;
 
 use msvc_demangler::DemangleFlags;
 
+use crate::limits;
+
+/// Microsoft's compiler and clang put a hash in place of any longer name.
+const LONGEST: usize = 4096;
+/// The demangler recurses as deep as a name is long, with at most this much stack a byte.
+const STACK_PER_BYTE: usize = 16 << 10;
+/// A name up to this long fits on any thread's stack.
+const SHORT: usize = 64;
+/// The most that a name may grow by copying its own parts.
+const MOST_COPIED: u64 = 1 << 24;
+
 pub fn demangle(name: &str) -> Option<String> {
-    msvc_demangler::demangle(name, DemangleFlags::llvm()).ok()
+    if name.len() > LONGEST || growth(name) > MOST_COPIED {
+        return None;
+    }
+    let spelled = if name.len() <= SHORT {
+        spell(name)
+    } else {
+        let roomy = thread::Builder::new().stack_size((SHORT + name.len()) * STACK_PER_BYTE);
+        thread::scope(|scope| roomy.spawn_scoped(scope, || spell(name)).ok()?.join().ok()?)
+    };
+    spelled.filter(|spelled| spelled.len() <= limits::NAME_BYTES)
+}
+
+/// A bound on how far back references can multiply a name. One is a digit, and it copies a
+/// template or a function type that ended before it, with the references inside that.
+fn growth(name: &str) -> u64 {
+    let (mut total, mut copyable) = (0_u64, 0);
+    let mut previous = [0; 2];
+    for byte in name.bytes() {
+        // In a plain identifier, or after `$` or `?`, a digit is no reference.
+        let is_literal = matches!(previous, [_, b'$' | b'?' | b'_' | b'a'..=b'z']);
+        total =
+            total.saturating_add(if byte.is_ascii_digit() && !is_literal { copyable } else { 1 });
+        if matches!([previous[1], byte], [b'@', b'@'] | [b'@' | b'X' | b'Z', b'Z']) {
+            copyable = total;
+        }
+        previous = [previous[1], byte];
+    }
+    total
+}
+
+fn spell(name: &str) -> Option<String> {
+    let flags = DemangleFlags::NO_ACCESS_SPECIFIERS
+        | DemangleFlags::NO_FUNCTION_RETURNS
+        | DemangleFlags::NO_MEMBER_TYPE
+        | DemangleFlags::NO_MS_KEYWORDS
+        | DemangleFlags::NO_CLASS_TYPE
+        | DemangleFlags::SPACE_AFTER_COMMA
+        | DemangleFlags::HUG_TYPE;
+    let spelled = crate::image::guarded(|| msvc_demangler::demangle(name, flags)).ok()?;
+    Some(spelled.trim().replace("(void)", "()"))
 }

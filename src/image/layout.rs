@@ -18,6 +18,8 @@ pub struct Layout {
     pub segments: Vec<Segment>,
     pub first_code_page: u64,
     pub text_start: u64,
+    /// Where else the image's own addresses may count from, if the file does not record that.
+    pub other_bases: Vec<u64>,
 }
 
 pub struct Segment {
@@ -30,7 +32,7 @@ impl Layout {
     pub fn address_of(&self, offset: Offset) -> Option<u64> {
         let base = self.extent.start;
         match offset {
-            Offset::Address(address) => Some(address),
+            Offset::Address(address) => Some(self.rebased(address).unwrap_or(address)),
             Offset::AddressOrFromBase(address) if address >= base => Some(address),
             Offset::FromBase(distance) | Offset::AddressOrFromBase(distance) => {
                 base.checked_add(distance)
@@ -44,6 +46,13 @@ impl Layout {
                 Some(segment.address.wrapping_add(from_segment))
             }
         }
+    }
+
+    fn rebased(&self, address: u64) -> Option<u64> {
+        let bases = [&self.extent.start].into_iter().chain(&self.other_bases);
+        let mut moved =
+            bases.filter_map(|&base| address.checked_sub(base)?.checked_add(self.extent.start));
+        moved.find(|address| self.extent.contains(address))
     }
 
     /// A run-time address without the signature or tag in its top bits.

@@ -5,15 +5,19 @@ mod debug_info;
 mod dwarf;
 mod elf;
 mod file;
+mod guard;
 mod inflate;
 mod layout;
+mod macho;
 mod outline;
+mod pdb;
+mod pe;
 mod relocate;
 mod section;
 mod symbols;
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bstr::BString;
 use bytes::Bytes;
@@ -22,6 +26,7 @@ use object::{Architecture, FileKind};
 pub use self::code::Code;
 pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Function, Scope};
 pub use self::file::map_file;
+pub use self::guard::guarded;
 pub use self::layout::Layout;
 pub use self::outline::Outline;
 pub use self::symbols::{Symbol, SymbolTable};
@@ -31,6 +36,11 @@ use crate::frame::{Arch, BuildId};
 pub enum Format {
     #[default]
     Elf,
+    Pe,
+    Pdb,
+    MachO,
+    /// A Mach-O binary as the index of its objects' debug information.
+    DebugMap,
 }
 
 /// A separate file that an image names as the holder of its debug information.
@@ -56,6 +66,9 @@ pub struct Image {
     /// Its linker can give identical functions one address.
     pub may_fold: bool,
     bytes: Bytes,
+    /// The binary that this is the debug file of, which knows where functions end.
+    binary: Option<Bytes>,
+    pdb: OnceLock<Result<Arc<pdb::Contents>, String>>,
 }
 
 impl Default for Image {
@@ -73,6 +86,8 @@ impl Default for Image {
             has_all_symbols: false,
             may_fold: false,
             bytes: Bytes::new(),
+            binary: None,
+            pdb: OnceLock::new(),
         }
     }
 }
@@ -87,6 +102,12 @@ impl Image {
     pub fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Self>, String> {
         let images = match FileKind::parse(&**bytes) {
             Ok(FileKind::Elf32 | FileKind::Elf64) => elf::parse(path, bytes).map(|elf| vec![elf]),
+            _ if bytes.starts_with(b"MZ") => pe::parse(path, bytes).map(|pe| vec![pe]),
+            _ if bytes.starts_with(pdb::MAGIC) => {
+                pdb::parse(path, bytes, None).map(|pdb| vec![pdb])
+            }
+            _ if macho::has_magic(bytes) => macho::parse(path, bytes),
+            _ if bytes.starts_with(b"BSJB") => return Err("it is a PDB for .NET code".into()),
             _ => return Err("it is not a binary or a debug file".into()),
         };
         images.map_err(|error| format!("it is truncated or damaged ({error})"))
@@ -94,7 +115,29 @@ impl Image {
 
     /// Whether a file that starts with `head` is one that `open` would try.
     pub fn has_magic(head: &[u8]) -> bool {
+        // A log may start with `MZ` too, but has no NUL.
+        let is_pe = head.starts_with(b"MZ") && head.contains(&0);
         head.starts_with(b"\x7fELF")
+            || is_pe
+            || head.starts_with(pdb::MAGIC)
+            || macho::has_magic(head)
+    }
+
+    /// This debug file with what only `binary` knows, if it lacks anything.
+    pub fn completed_by(&self, binary: &Self) -> Option<Self> {
+        let alone = match (self.format, binary.format) {
+            (Format::Pdb, Format::Pe) => pdb::parse(&self.path, &self.bytes, Some(binary)).ok()?,
+            (Format::MachO, _) => macho::parse(&self.path, &self.bytes).ok()?.pop()?,
+            _ => return None,
+        };
+        Some(Self { binary: Some(binary.bytes.clone()), ..alone })
+    }
+
+    /// This binary as its own debug file, if it has a debug map.
+    pub fn debug_map(&self) -> Option<Self> {
+        (self.format == Format::MachO && macho::has_debug_map(self)).then_some(())?;
+        let binary = macho::parse(&self.path, &self.bytes).ok()?.pop()?;
+        Some(Self { format: Format::DebugMap, has_debug_info: true, ..binary })
     }
 
     pub fn crc(&self) -> u32 {
@@ -108,13 +151,28 @@ impl Image {
     pub fn symbols(&self) -> SymbolTable {
         match self.format {
             Format::Elf => elf::symbols(self),
+            Format::Pe => pe::symbols(self),
+            Format::Pdb => match self.pdb_contents() {
+                Ok(contents) => contents.symbols(self, self.binary.as_deref()),
+                Err(_) => SymbolTable::default(),
+            },
+            Format::MachO | Format::DebugMap => macho::symbols(self, self.binary.as_deref()),
         }
     }
 
     pub fn debug_info(&self, companions: Arc<dyn Companions>) -> Option<Box<dyn DebugInfo>> {
-        let ranges = self.code.ranges().collect();
-        let dwarf = dwarf::Dwarf::new(&self.path, &self.bytes, ranges, companions)?;
-        Some(Box::new(dwarf))
+        Some(match self.format {
+            Format::Pdb => Box::new(pdb::Pdb::new(self, companions)?),
+            Format::DebugMap => Box::new(macho::DebugMap::new(self, companions)),
+            Format::Elf | Format::Pe | Format::MachO => {
+                let ranges = self.code.ranges().collect();
+                Box::new(dwarf::Dwarf::new(&self.path, &self.bytes, ranges, companions)?)
+            }
+        })
+    }
+
+    fn pdb_contents(&self) -> &Result<Arc<pdb::Contents>, String> {
+        self.pdb.get_or_init(|| pdb::Contents::read(self))
     }
 }
 

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
+use crate::limits;
 use crate::range_map::RangeMap;
 use crate::text::printable;
 
@@ -46,10 +47,51 @@ pub struct Entries {
     pub strings: Vec<Bytes>,
     pub functions: Vec<(Range<u64>, Entry)>,
     pub data: Vec<(Range<u64>, Entry)>,
+    /// The names that were added by value, which become the first string table.
+    names: Vec<u8>,
+}
+
+/// For a format whose names are not all in string tables, as they are to be printed.
+impl Entries {
+    pub fn add_function(&mut self, name: &[u8], address: u64, size: u64, is_global: bool) {
+        let entry = self.entry(name, is_global);
+        self.functions.extend(entry.map(|entry| (address..address.saturating_add(size), entry)));
+    }
+
+    pub fn add_data(&mut self, name: &[u8], address: u64, size: u64, is_global: bool) {
+        let entry = self.entry(name, is_global);
+        self.data.extend(entry.map(|entry| (address..address.saturating_add(size), entry)));
+    }
+
+    fn entry(&mut self, name: &[u8], is_global: bool) -> Option<Entry> {
+        let name_at = i32::try_from(self.names.len()).ok()?.cast_unsigned();
+        self.names.extend(name.iter().take(limits::NAME_BYTES).chain(&[0]));
+        Some(Entry { is_global, strings: 0, name_at })
+    }
+}
+
+/// Where things start, for a format whose symbols have no sizes.
+pub struct Starts(Vec<u64>);
+
+impl FromIterator<u64> for Starts {
+    fn from_iter<I: IntoIterator<Item = u64>>(starts: I) -> Self {
+        let mut starts: Vec<u64> = starts.into_iter().collect();
+        starts.sort_unstable();
+        Self(starts)
+    }
+}
+
+impl Starts {
+    /// How far it is from `address` to the next start, or to `end`.
+    pub fn size_at(&self, address: u64, end: u64) -> u64 {
+        let next = self.0.get(self.0.partition_point(|&start| start <= address));
+        next.map_or(end, |&next| next.min(end)).saturating_sub(address)
+    }
 }
 
 impl SymbolTable {
-    pub fn new(entries: Entries, name_end: u8) -> Self {
+    pub fn new(mut entries: Entries, name_end: u8) -> Self {
+        entries.strings.push(entries.names.into());
         Self {
             strings: entries.strings,
             name_end,

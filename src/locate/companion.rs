@@ -7,8 +7,9 @@ use bstr::ByteSlice;
 
 use super::names::{file_name, stem};
 use super::{Locator, is_system};
+use crate::answer::{Miss, Reason};
 use crate::frame::BuildId;
-use crate::image::{Companions, Image};
+use crate::image::{Companions, Format, Image};
 use crate::text::base_name;
 
 /// Whether two files came out of one run of the linker.
@@ -54,7 +55,13 @@ impl Locator {
         let found = choose(&self.operand_images().images)
             .or_else(|| choose(named().as_slice()))
             .or_else(|| choose(if is_system { &[] } else { self.folder_images() }))
-            .or(with_symbols);
+            .map(|debug| debug.completed_by(binary).map_or(debug, Arc::new));
+        // Frames that get their names from the binary are not left, so nothing else would tell.
+        let goes_unsaid = found.is_none() && binary.has_all_symbols && binary.format != Format::Elf;
+        if let Some(refusal) = self.refusals.get(&binary.path).filter(|_| goes_unsaid) {
+            self.messages.warn(refusal.advice.to_string());
+        }
+        let found = found.or_else(|| binary.debug_map().map(Arc::new)).or(with_symbols);
         self.messages.explain(|| match &found {
             Some(debug) => {
                 format!("{}: the debug file of {}", debug.path.display(), binary.path.display())
@@ -65,6 +72,12 @@ impl Locator {
     }
 
     fn debug_paths(&self, binary: &Image) -> Vec<PathBuf> {
+        let names_pdb = binary.debug_link.as_ref().is_some_and(|link| link.crc.is_none());
+        match binary.format {
+            Format::Pe if names_pdb => return self.pdb_paths(binary),
+            Format::MachO => return self.dsym_paths(binary),
+            _ => {}
+        }
         let own_name = file_name(&binary.path);
         let link = binary.debug_link.as_ref().map(|link| base_name(&link.path));
         let conventional = [own_name, b".debug"].concat();
@@ -84,16 +97,19 @@ impl Locator {
         let images = match self.open(path) {
             Ok(images) => images,
             Err(miss) => {
-                self.messages.warn(miss.advice.to_string());
+                if binary.format == Format::Elf {
+                    self.messages.warn(miss.advice.to_string());
+                } else {
+                    self.refusals.get_or_compute(&binary.path, || miss);
+                }
                 return None;
             }
         };
-        let mut useful =
-            images.into_iter().filter(|image| image.has_debug_info && image.arch == binary.arch);
-        let image = useful.next()?;
-        if is_same_build(binary, &image) {
-            return Some(image);
+        let useful = || images.iter().filter(|it| it.has_debug_info && it.arch == binary.arch);
+        if let Some(image) = useful().find(|image| is_same_build(binary, image)) {
+            return Some(Arc::clone(image));
         }
+        let image = useful().next()?;
         let why = match (&image.id, &binary.id) {
             (Some(actual), Some(wanted)) => {
                 format!("it has build id {actual}, the binary {wanted}")
@@ -102,16 +118,21 @@ impl Locator {
         };
         let message = format!("{}: not used for {}: {why}", path.display(), binary.path.display());
         self.messages.explain(|| message.clone());
-        self.refusals.get_or_compute(&binary.path, || message.into());
+        let advice = format!("{message}; pass the debug file of this build");
+        self.refusals.get_or_compute(&binary.path, || Miss::new(Reason::WrongBuild, advice));
         None
     }
 
     /// Why a debug file that was meant for `binary` was turned down.
-    pub fn refusal_for(&self, binary: &Image) -> Option<Arc<str>> {
+    pub fn debug_file_miss(&self, binary: &Image) -> Option<Miss> {
         self.refusals.get(&binary.path)
     }
 
-    fn in_folders_named(&self, name: &[u8]) -> impl Iterator<Item = PathBuf> {
+    pub fn refusal_for(&self, binary: &Image) -> Option<Arc<str>> {
+        self.debug_file_miss(binary)?.advice.rsplit_once("; ").map(|(why, _)| why.into())
+    }
+
+    pub(super) fn in_folders_named(&self, name: &[u8]) -> impl Iterator<Item = PathBuf> {
         let alike = self.folders().like(name).into_iter();
         alike.filter(move |path| file_name(path) == name).map(Path::to_owned)
     }

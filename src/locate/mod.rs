@@ -5,6 +5,7 @@ mod folders;
 mod host;
 mod names;
 mod opened;
+mod platform;
 
 use std::fs::File;
 use std::io::Read;
@@ -18,6 +19,7 @@ use self::folders::Folders;
 use self::host::Host;
 pub use self::names::{file_name, is_system};
 use self::opened::Opened;
+pub use self::platform::dsym_files;
 use crate::answer::{Miss, Reason};
 use crate::config::Search;
 use crate::frame::{BuildId, ModuleRef};
@@ -55,7 +57,7 @@ pub struct Locator {
     folders: OnceLock<Folders>,
     folder_images: OnceLock<Vec<Arc<Image>>>,
     /// By binary: why its debug file was turned down.
-    refusals: Memo<PathBuf, Arc<str>>,
+    refusals: Memo<PathBuf, Miss>,
 }
 
 impl Locator {
@@ -107,7 +109,10 @@ impl Locator {
             }
             _ if alias.is_some() => Vec::new(),
             Tier::Folders => {
-                let mut paths = self.folders().like(name);
+                let mut paths = match names::may_be_cut(name) {
+                    true => self.folders().matching(|file| names::serves(file, name)),
+                    false => self.folders().like(name),
+                };
                 // A library's file may carry more of its version than the name it is loaded by.
                 paths.retain(|path| {
                     self.is_named(path, module) || file_name(path).contains_str(".so")

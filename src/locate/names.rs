@@ -5,23 +5,18 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 /// What is added to a module's name to name its file, or its debug file.
-const SUFFIXES: [&str; 12] = [
-    "",
-    ".debug",
-    ".dbg",
-    ".sym",
-    ".full",
-    ".unstripped",
-    ".elf",
-    ".ko",
-    ".ko.debug",
-    ".exe",
-    ".dll",
-    ".sys",
-];
+const SUFFIXES: [&str; 9] =
+    ["", ".debug", ".dbg", ".sym", ".full", ".unstripped", ".elf", ".ko", ".ko.debug"];
+
+/// Windows logs may leave these out of a module's name.
+const WINDOWS_EXTENSIONS: [&str; 8] =
+    [".exe", ".dll", ".pdb", ".sys", ".pyd", ".node", ".ocx", ".efi"];
+
+/// macOS cuts a module's name to this length in a backtrace.
+const CUT_NAME_LENGTH: usize = 35;
 
 /// Other endings that a binary or debug file may have.
-const EXTENSIONS: [&str; 7] = [".so", ".dylib", ".pdb", ".bin", ".out", ".node", ".pyd"];
+const EXTENSIONS: [&str; 5] = [".so", ".dylib", ".bundle", ".bin", ".out"];
 
 pub fn file_name(path: &Path) -> &[u8] {
     path.file_name().unwrap_or_default().as_encoded_bytes()
@@ -43,6 +38,36 @@ pub fn serves(file: &[u8], module: &[u8]) -> bool {
     is_kernel
         || is_kernel_module
         || suffix.is_some_and(|suffix| SUFFIXES.iter().any(|s| s.as_bytes() == suffix))
+        || (suffix.is_some() && may_be_cut(module))
+        || serves_on_windows(file, module)
+}
+
+pub fn may_be_cut(module: &[u8]) -> bool {
+    module.len() == CUT_NAME_LENGTH
+}
+
+/// Windows ignores case, and its debuggers write `_` for `-`.
+fn serves_on_windows(file: &[u8], module: &[u8]) -> bool {
+    let file = file.strip_suffix(b".debug").unwrap_or(file);
+    let Some((file, extension)) = split_windows_extension(file) else { return false };
+    let (module, wanted) = split_windows_extension(module).unwrap_or((module, extension));
+    let is_same = |(own, logged): (&u8, &u8)| {
+        own.eq_ignore_ascii_case(logged) || (*own, *logged) == (b'-', b'_')
+    };
+    (extension == wanted || extension == ".pdb")
+        && file.len() == module.len()
+        && file.iter().zip(module).all(is_same)
+}
+
+fn split_windows_extension(name: &[u8]) -> Option<(&[u8], &'static str)> {
+    let (head, ending) = name.split_at(name.rfind_byte(b'.')?);
+    let known = WINDOWS_EXTENSIONS.iter().find(|it| ending.eq_ignore_ascii_case(it.as_bytes()));
+    known.map(|&extension| (head, extension))
+}
+
+/// The name that a linker gives the PDB of `binary` unless it is told otherwise.
+pub fn default_pdb_name(binary: &[u8]) -> Vec<u8> {
+    [binary.rsplit_once_str(".").map_or(binary, |(head, _)| head), b".pdb"].concat()
 }
 
 /// Whether a file is worth opening when all of a folder's binaries are wanted.
@@ -53,14 +78,18 @@ pub fn may_be_binary(name: &[u8]) -> bool {
     let ending = &name[last_dot..];
     let is_version = ending.get(1).is_some_and(u8::is_ascii_digit);
     is_version
-        || SUFFIXES.iter().chain(&EXTENSIONS).any(|e| ending.eq_ignore_ascii_case(e.as_bytes()))
+        || SUFFIXES
+            .iter()
+            .chain(&EXTENSIONS)
+            .chain(&WINDOWS_EXTENSIONS)
+            .any(|e| ending.eq_ignore_ascii_case(e.as_bytes()))
 }
 
 /// Whether a module belongs to the operating system or the toolchain's runtime.
 pub fn is_system(path: &[u8]) -> bool {
     const FOLDERS: [&str; 8] =
         ["/lib/", "/lib32/", "/lib64/", "/usr/lib", "/System/", "/system/", "/apex/", "/vendor/"];
-    const NAMES: [&str; 26] = [
+    const NAMES: [&str; 33] = [
         "libc.so",
         "libc-",
         "libm.so",
@@ -82,6 +111,13 @@ pub fn is_system(path: &[u8]) -> bool {
         "libsystem_",
         "libobjc",
         "dyld",
+        "libdyld",
+        "libdispatch",
+        "com.apple.",
+        "clang_rt.",
+        "msvcp",
+        "msvcrt",
+        "ntoskrnl",
         "ntdll",
         "kernel32",
         "kernelbase",

@@ -1,0 +1,79 @@
+//! The backtrace that Wine prints when a program crashes.
+
+use bstr::{ByteSlice, ByteVec};
+
+use crate::dialect::cursor::{Cursor, split_number};
+use crate::dialect::form::push_plus_hex;
+use crate::dialect::{Event, Form, Heading, Number, Numbering, Sighting, shown};
+use crate::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
+
+const NAME: &str = "wine";
+
+/// `  1 0x00000000731009 check+0x9() [C:\src\plugin.c:18] in plugin (0000000000000000)`
+static FORM: Form = Form::new(NAME, |rewrite, out| {
+    let function = rewrite.function();
+    // Wine has the arguments' values where a name has their types.
+    out.push_str(
+        function.strip_suffix(')').and_then(|it| it.split_once('(')).map_or(function, |it| it.0),
+    );
+    if let Some(offset) = rewrite.offset_in_function().filter(|&offset| offset > 0) {
+        push_plus_hex(offset, out);
+    }
+    out.push_str("()");
+    if rewrite.location().is_some() {
+        rewrite.place_without_column(" [", out);
+        out.push(b']');
+    }
+    out.push_str(rewrite.kept);
+})
+.numbering(Numbering::RightAligned)
+.dropping_offset();
+
+pub fn read(line: &[u8]) -> Option<Event> {
+    headline(line).or_else(|| Cursor::at_each(line, " 0x").find_map(frame).map(Event::from))
+}
+
+/// `Unhandled exception: page fault on write access to 0x0 in 64-bit code (0x731039).`
+fn headline(line: &[u8]) -> Option<Event> {
+    const LEAD: &str = "Unhandled exception: ";
+    let cursor =
+        Cursor::after(line, LEAD).filter(|cursor| cursor.rest().contains_str("-bit code"))?;
+    let ends = [" on ", " in ", ","].iter().filter_map(|end| cursor.rest().find(end));
+    Some(Heading::crash(NAME, &cursor.rest()[..ends.min()?], cursor.at - LEAD.len()).into())
+}
+
+fn frame(mut cursor: Cursor<'_>) -> Option<Sighting> {
+    let (head, value) = split_number(cursor.before(), "", 10)?;
+    let number = Number { value: value.try_into().ok()?, span: head.len()..cursor.at };
+    let start = head.strip_suffix(b"=>").map_or(head.len(), <[u8]>::len);
+    cursor.expect(" ")?;
+    let address = cursor.address()?;
+    cursor.expect(" ")?;
+    let (text, frame_pointer) = cursor.rest().strip_suffix(b")")?.rsplit_once_str(" (")?;
+    let digits = frame_pointer.strip_prefix(b"0x").unwrap_or(frame_pointer);
+    (digits.len() >= 8 && digits.iter().all(u8::is_ascii_hexdigit)).then_some(())?;
+    let pc = if value == 0 { PcKind::Exact } else { PcKind::Return };
+    let mut frame = Frame { address: Some(address), pc, ..Frame::default() };
+    let unnamed =
+        text.strip_prefix(b"in ").and_then(|it| split_number(it.strip_suffix(b")")?, " (+0x", 16));
+    // What is kept starts with the blank before `in`.
+    let kept = if let Some((module, offset)) = unnamed {
+        (frame.module, frame.offset) =
+            (Some(ModuleRef::new(module)), Some(Offset::FromBase(offset)));
+        cursor.at - 1..cursor.at + "in ".len() + module.len()
+    } else {
+        let (call, module) = text.rsplit_once_str(" in ")?;
+        let place = call.strip_suffix(b"]").and_then(|it| it.rsplit_once_str(" ["));
+        let (function, _arguments) = call.split_once_str("(")?;
+        let anchor = split_number(function, "+0x", 16);
+        let name = anchor.map_or(function, |(name, _)| name);
+        frame.module = Some(ModuleRef::new(module));
+        frame.symbol = anchor.map(|(name, offset)| SymbolOffset::new(name, offset));
+        frame = frame.showing(shown::frame(name, place.and_then(|(_, at)| shown::location(at))));
+        // The values of arguments must not be lost.
+        frame.complete |= !call.ends_with(b"()");
+        cursor.at + call.len()..cursor.at + text.len()
+    };
+    let span = cursor.at..cursor.at + text.len();
+    Some(Sighting::new(frame, &FORM, start, span).keeping(kept).numbered(number))
+}

@@ -1,0 +1,137 @@
+//! Microsoft's program databases.
+
+mod body;
+mod header;
+mod index;
+mod inlinees;
+mod pages;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock};
+
+use pdb_addr2line::pdb::{self, AddressMap, PDB, PdbInternalSectionOffset, StringTable};
+
+use self::body::{Body, ModuleLines};
+pub use self::header::{MAGIC, parse};
+use self::index::{Index, Procedure};
+use self::inlinees::Inlinees;
+use self::pages::Pages;
+use super::{Companions, DebugInfo, Image, Scope, SymbolTable, guarded};
+use crate::parallel::{Memo, lock};
+
+/// A file's streams, each read when it is first needed.
+struct Streams {
+    file: Mutex<PDB<'static, Pages>>,
+    addresses: AddressMap<'static>,
+    base: u64,
+}
+
+impl Streams {
+    /// `None` for code that the linker discarded.
+    fn address(&self, offset: PdbInternalSectionOffset) -> Option<u64> {
+        let rva = offset.to_rva(&self.addresses).filter(|rva| rva.0 != 0)?;
+        self.base.checked_add(rva.0.into())
+    }
+}
+
+/// What a PDB's symbol table and its debug information share.
+pub struct Contents {
+    streams: Streams,
+    index: Index,
+}
+
+impl Contents {
+    pub fn read(image: &Image) -> Result<Arc<Self>, String> {
+        guarded::<_, pdb::Error>(|| {
+            let mut file = PDB::open(Pages(image.bytes.clone()))?;
+            let addresses = file.address_map()?;
+            let streams = Streams { file: file.into(), addresses, base: image.layout.extent.start };
+            Ok(Arc::new(Self { index: Index::read(&streams, image)?, streams }))
+        })
+    }
+
+    pub fn symbols(&self, image: &Image, binary: Option<&[u8]>) -> SymbolTable {
+        self.index.symbols(image.arch, binary)
+    }
+}
+
+pub struct Pdb {
+    path: PathBuf,
+    contents: Arc<Contents>,
+    companions: Arc<dyn Companions>,
+    strings: OnceLock<Option<StringTable<'static>>>,
+    inlinees: OnceLock<Option<Inlinees>>,
+    modules: Memo<usize, Option<Arc<ModuleLines>>>,
+    bodies: Memo<u64, Option<Arc<Body>>>,
+    reported: OnceLock<()>,
+}
+
+impl Pdb {
+    pub fn new(image: &Image, companions: Arc<dyn Companions>) -> Option<Self> {
+        let contents = match image.pdb_contents() {
+            Ok(contents) => Arc::clone(contents),
+            Err(problem) => {
+                companions.warn(damage_report(&image.path, problem));
+                return None;
+            }
+        };
+        Some(Self {
+            path: image.path.clone(),
+            contents,
+            companions,
+            strings: OnceLock::new(),
+            inlinees: OnceLock::new(),
+            modules: Memo::default(),
+            bodies: Memo::default(),
+            reported: OnceLock::new(),
+        })
+    }
+
+    fn report(&self, problem: &str) {
+        self.reported.get_or_init(|| self.companions.warn(damage_report(&self.path, problem)));
+    }
+
+    fn or_report<T>(&self, read: impl FnOnce() -> pdb::Result<T>) -> Option<T> {
+        guarded(read).map_err(|problem| self.report(&problem)).ok()
+    }
+
+    fn body(&self, procedure: &Procedure) -> Option<Arc<Body>> {
+        let Contents { streams, index } = &*self.contents;
+        let module = self.modules.get_or_compute(&procedure.module, || {
+            let records = index.records(procedure.module)?;
+            self.or_report(|| ModuleLines::read(records)).map(Arc::new)
+        })?;
+        let strings =
+            self.strings.get_or_init(|| guarded(|| lock(&streams.file).string_table()).ok());
+        self.or_report(|| Body::read(procedure, &module, streams, strings.as_ref())).map(Arc::new)
+    }
+}
+
+fn damage_report(path: &Path, problem: &str) -> String {
+    let loss = "some frames lack their lines; use an intact copy";
+    format!("{}: it is damaged ({problem}); {loss}", path.display())
+}
+
+impl DebugInfo for Pdb {
+    fn scopes(&self, address: u64) -> Vec<Scope> {
+        let Contents { streams, index } = &*self.contents;
+        let Some(procedure) = index.procedure_at(address) else {
+            index.damage.iter().for_each(|problem| self.report(problem));
+            return Vec::new();
+        };
+        let body = self.bodies.get_or_compute(&procedure.start, || self.body(procedure));
+        let mut scopes = Vec::new();
+        for (inlinee, location) in body.iter().flat_map(|body| body.inlined_at(address)) {
+            let inlinees = self.inlinees.get_or_init(|| self.or_report(|| Inlinees::read(streams)));
+            let function =
+                inlinees.as_ref().and_then(|all| self.or_report(|| all.function(inlinee)));
+            scopes.push(Scope { function, entry: None, location: Some(location) });
+        }
+        scopes.push(Scope {
+            function: Some(Arc::new(index.function(procedure))),
+            entry: Some(procedure.entry),
+            location: body.and_then(|body| body.location(address)),
+        });
+        scopes
+    }
+}

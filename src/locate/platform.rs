@@ -1,0 +1,74 @@
+//! Where Windows builds keep their PDBs, and Apple's their dSYM bundles.
+
+use std::path::{Path, PathBuf};
+
+use super::Locator;
+use super::names::{default_pdb_name, file_name};
+use crate::frame::BuildId;
+use crate::image::Image;
+use crate::text::base_name;
+
+/// From a program up to its bundle: `App.app/Contents/MacOS/App`, `A.framework/Versions/A/A`.
+const BUNDLE_DEPTH: usize = 4;
+
+impl Locator {
+    pub(super) fn pdb_paths(&self, binary: &Image) -> Vec<PathBuf> {
+        let Some((link, id)) = binary.debug_link.as_ref().zip(binary.id.as_ref()) else {
+            return Vec::new();
+        };
+        let default_name = default_pdb_name(file_name(&binary.path));
+        let names = [base_name(&link.path), &default_name];
+        let is_named =
+            |path: &PathBuf| names.iter().any(|name| file_name(path).eq_ignore_ascii_case(name));
+        let in_folders = names.iter().flat_map(|name| self.folders().like(name));
+        let mut paths = self.search.files.clone();
+        paths.extend(entries(binary.path.parent().unwrap_or(Path::new(""))));
+        paths.extend(in_folders.map(Path::to_owned));
+        paths.retain(is_named);
+        // A symbol store holds every build's PDB, each in a folder named for its id.
+        let key = store_key(id);
+        let is_filed = |path: &Path| file_name(path).eq_ignore_ascii_case(key.as_bytes());
+        paths.sort_by_key(|path| !path.parent().is_some_and(is_filed));
+        paths.extend(self.host.recorded(&link.path));
+        paths
+    }
+
+    pub(super) fn dsym_paths(&self, binary: &Image) -> Vec<PathBuf> {
+        let name = file_name(&binary.path);
+        let mut paths = self.search.files.clone();
+        paths.retain(|path| file_name(path) == name);
+        let real = binary.path.canonicalize().unwrap_or_default();
+        for path in [&binary.path, &real] {
+            let bundles = path.ancestors().take(BUNDLE_DEPTH).skip(1);
+            for owner in
+                [path.as_path()].into_iter().chain(bundles.filter(|it| it.extension().is_some()))
+            {
+                paths.extend(dsym_files(&owner.with_added_extension("dSYM")));
+            }
+        }
+        paths.extend(self.in_folders_named(name));
+        paths
+    }
+}
+
+/// The debug files in a `.dSYM` bundle. Empty for anything else.
+pub fn dsym_files(bundle: &Path) -> Vec<PathBuf> {
+    let mut files = entries(&bundle.join("Contents/Resources/DWARF"));
+    // Archivers add `._NAME` for a file's attributes.
+    files.retain(|path| !file_name(path).starts_with(b"."));
+    files
+}
+
+/// The GUID, then the age without leading zeros.
+fn store_key(id: &BuildId) -> String {
+    let id = id.to_string();
+    let (guid, age) = id.split_at(id.len().min(32));
+    format!("{guid}{:0>1}", age.trim_start_matches('0'))
+}
+
+fn entries(folder: &Path) -> Vec<PathBuf> {
+    let listed = Path::new(".").join(folder).read_dir().into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = listed.map(|entry| folder.join(entry.file_name())).collect();
+    paths.sort();
+    paths
+}
