@@ -58,6 +58,11 @@ pub fn maps(data: &[u8]) {
     }
 }
 
+/// A perf map, a jitdump, a class file or a jar.
+pub fn managed(data: &[u8]) {
+    crate::resolve::fuzz_managed(data);
+}
+
 pub fn name(data: &[u8]) {
     let name = data.to_str_lossy();
     for prefix in ["", "_Q", "__"] {

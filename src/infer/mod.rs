@@ -108,6 +108,7 @@ impl<'a> Placer<'a> {
         for (candidates, members) in stack.modules() {
             self.place_named(&mut stack, &candidates, &members);
         }
+        let managed = self.symbolizer.managed.for_trace(request.frames);
         let mut unnamed = Vec::new();
         for (index, frame) in request.frames.iter().enumerate() {
             if stack.placements[index].named.is_some()
@@ -115,7 +116,7 @@ impl<'a> Placer<'a> {
             {
                 continue;
             }
-            match self.symbolizer.managed.answer(frame, stack.pc(index)) {
+            match managed(frame, stack.pc(index)) {
                 Some(answer) => {
                     stack.placements[index].outcome = Outcome::Answered(Box::new(answer))
                 }

@@ -14,6 +14,8 @@ use foldhash::HashMap;
 pub use self::candidates::{Builds, Candidates};
 pub use self::lookup::Lookup;
 use self::managed::Managed;
+#[cfg(feature = "fuzzing")]
+pub use self::managed::fuzz as fuzz_managed;
 pub use self::module::{Module, ModuleId};
 pub use self::spelling::Spelling;
 use crate::config::Settings;
