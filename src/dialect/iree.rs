@@ -91,6 +91,11 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
         None => (text.strip_suffix(b">")?, None),
     };
     let anchor = split_number(symbol, "+0x", 16);
+    // Other text has an address, a word and angle brackets too, but not IREE's indent.
+    let is_unmistakable = anchor.is_some() || symbol == b"???";
+    if !is_unmistakable && start > 0 && !cursor.before()[..start].ends_with(b"  ") {
+        return None;
+    }
     let name = anchor.map_or(symbol, |(name, _)| name);
     let frame = Frame {
         module: (module != b"???").then(|| ModuleRef::new(module)),
@@ -99,7 +104,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
         // Only the libbacktrace form, which never has an offset, moves its addresses.
         pc: if anchor.is_some() { PcKind::Return } else { PcKind::ReturnOrAdjusted },
         complete: place.is_some(),
-        doubtful: anchor.is_none() && symbol != b"???",
+        doubtful: !is_unmistakable,
         ..Frame::default()
     };
     let frame = frame.showing(shown::frame(name, place.and_then(|rest| first_place(rest, module))));

@@ -80,7 +80,18 @@ fn code<Elf: FileHeader>(
             sections.push((address..end, data));
         }
     }
+    // A file stripped of its section headers still has its segments.
+    let segments = file.elf_program_headers().iter().filter(|_| file.elf_section_table().is_empty());
+    for header in segments.filter(|header| is_code_segment::<Elf>(header, endian)) {
+        let (address, (offset, size)): (u64, _) = (header.p_vaddr(endian).into(), header.file_range(endian));
+        let data = part(bytes, offset, size).ok_or("its code lies past its end")?;
+        sections.push((address..address.saturating_add(size), data));
+    }
     Ok(Code::new(sections))
+}
+
+fn is_code_segment<Elf: FileHeader>(header: &Elf::ProgramHeader, endian: Elf::Endian) -> bool {
+    header.p_type(endian) == elf::PT_LOAD && header.p_flags(endian).contains(elf::PF_X)
 }
 
 fn layout<Elf: FileHeader>(file: &ElfFile<'_, Elf>, arch: Arch, code: &Code) -> Layout {
@@ -91,7 +102,7 @@ fn layout<Elf: FileHeader>(file: &ElfFile<'_, Elf>, arch: Arch, code: &Code) -> 
     let page = |header| address(header) & !(PAGE_SIZE - 1);
     let ends = loads.clone().map(|h| address(h).saturating_add(h.p_memsz(endian).into()));
     let end = ends.chain(code.ranges().map(|range| range.end)).max();
-    let first_code = loads.clone().find(|h| h.p_flags(endian).contains(elf::PF_X));
+    let first_code = loads.clone().find(|header| is_code_segment::<Elf>(header, endian));
     let segment = |header: &Elf::ProgramHeader| {
         let (offset, size) = header.file_range(endian);
         Segment { address: address(header), in_file: offset..offset.saturating_add(size) }

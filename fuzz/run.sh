@@ -1,0 +1,31 @@
+#!/usr/bin/env bash
+# Fuzzes one target, seeded from testdata/. Needs cargo-fuzz.
+# Usage: fuzz/run.sh TARGET [SECONDS]
+set -euo pipefail
+cd "$(dirname "$0")/.."
+target=${1:?"name a target: $(cargo fuzz list | xargs)"}
+corpus=fuzz/corpus/$target
+mkdir -p "$corpus"
+
+seed() {
+    find testdata -type f -size -200k "$@" -print0 | while IFS= read -r -d '' file; do
+        cp "$file" "$corpus/${file//\//-}"
+    done
+}
+
+longest=4096
+case $target in
+    log) seed \( -name '*.log' -o -name '*.crash' -o -name '*.ips' \) ;;
+    maps) seed -name '*maps' ;;
+    managed) longest=65536 && seed \( -name '*.class' -o -name '*.jar' -o -name 'perf.map' -o -name 'jit.dump' \) ;;
+    binary) longest=204800 && seed \( -perm -u+x -o -name '*.pdb' -o -name '*.ko' -o -path '*DWARF/*' \) ! -name '*.sh' ;;
+    name)
+        longest=512
+        nm testdata/languages/{cpp,rust,fortran}-*[^g] testdata/languages/*lang 2>/dev/null |
+            awk '$NF ~ /^_/ { printf "%s", $NF > (corpus "/" NR) }' corpus="$corpus" || true
+        printf '?run@geo@@YAHPEBD@Z' >"$corpus/msvc"
+        ;;
+    stand_in) printf 'CODE "app" 0x1189\nDATA app 0x4010\nFRAME app:x86_64 0x11d8\n,\n' >"$corpus/requests" ;;
+esac
+exec cargo fuzz run --sanitizer none --debug-assertions "$target" -- \
+    -max_total_time="${2:-600}" -max_len="$longest" -timeout=10 -rss_limit_mb=1024
