@@ -4,7 +4,6 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::answer::SourceFrame;
 use crate::crash::machinery;
-use crate::text::base_name;
 
 pub const FUNCTION: &str = "\x1b[1;33m";
 pub const PLACE: &str = "\x1b[36m";
@@ -37,7 +36,7 @@ pub fn paint(text: &[u8], symbol: &SourceFrame, in_system: bool) -> Vec<u8> {
 fn place(text: &[u8], symbol: &SourceFrame) -> Option<std::ops::Range<usize>> {
     let path = symbol.location.as_ref()?.file.path.as_bytes();
     let find = |part: &[u8]| text.rfind(part).map(|at| at..at + part.len());
-    let file = find(path).or_else(|| find(base_name(path)))?;
+    let file = find(path.strip_prefix(b"./").filter(|_| find(path).is_none()).unwrap_or(path))?;
     let numbers = text[file.end..].iter().take_while(|&&b| b == b':' || b.is_ascii_digit());
     Some(file.start..file.end + numbers.count())
 }

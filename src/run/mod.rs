@@ -11,7 +11,7 @@ mod replace;
 mod session;
 mod stream;
 
-use std::io::{self, Write};
+use std::io;
 
 pub use self::output::check_output;
 use self::output::{Outputs, failed_output};
