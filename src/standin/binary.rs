@@ -13,7 +13,7 @@ use super::tool::Tool;
 use crate::answer::Location;
 use crate::config::Query;
 use crate::demangle::looks_mangled;
-use crate::image::{Function, Outline, Scope, Symbol};
+use crate::image::{Format, Function, Outline, Scope, Symbol};
 use crate::parallel;
 use crate::resolve::Module;
 
@@ -147,7 +147,8 @@ impl Binary {
         let name = match options.functions {
             Functions::None => None,
             Functions::Short => function.and_then(|function| function.name.clone()),
-            Functions::Linkage if is_gnu => {
+            // A PDB's symbols are its procedures' short names.
+            Functions::Linkage if is_gnu || self.module.debug_image().format == Format::Pdb => {
                 let has_linkage_name = function.is_some_and(|f| f.linkage_name.is_some());
                 let fuller = linked.clone().filter(|name| !has_linkage_name && looks_mangled(name));
                 fuller.or(described).or(linked)

@@ -3,6 +3,7 @@
 mod callers;
 mod links;
 mod peers;
+mod platforms;
 mod protocol;
 #[path = "../support/mod.rs"]
 mod support;

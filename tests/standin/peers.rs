@@ -133,3 +133,20 @@ fn gnu_sections_and_odd_requests() {
     }
     assert_same("addr2line", "-e missing 1", "");
 }
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn llvm_on_macos_and_windows() {
+    for (flags, folder, log, base) in [
+        ("-e macos/fat/app:arm64", "macos", "asan-arm64-vaddr", 0),
+        ("-e macos/fat/app --default-arch=x86_64", "macos", "asan-x86_64-vaddr", 0),
+        ("-e windows/x64/app.exe", "windows", "asan-x64", 0),
+        ("-e windows/x86/app.exe --relative-address", "windows", "asan-x86", 0x40_0000),
+        ("-e windows/mingw/app.exe --relative-address", "windows", "asan-mingw", 0x1_4000_0000),
+    ] {
+        let input = crate::platforms::requests(folder, log, base);
+        for style in ["", "--output-style=GNU -ap"] {
+            assert_same("llvm-symbolizer-22", &format!("{flags} {style}"), &input);
+        }
+    }
+}

@@ -186,6 +186,23 @@ fn names_are_demangled_on_request() {
 }
 
 #[test]
+fn markup_is_filtered_with_files_found_by_build_id() {
+    let log = read("sanitizers/clang/race.markup.log");
+    let id = &Regex::new(r"race:elf:(\w+)").unwrap().captures(&log).unwrap()[1];
+    let in_tree = format!(".build-id/{}/{}.debug", &id[..2], &id[2..]);
+    let (folder, links) =
+        (support::folder_with(&[("sanitizers/clang/race", &in_tree)]), Links::new());
+    let mut command = links.command("llvm-symbolizer --filter-markup --debug-file-directory");
+    let output = support::tool(command.arg(folder.path()), &log);
+    let expected = expected_places("sanitizers", "race_reset race_main race_bump race_worker");
+    assert!(
+        places_in_text("sanitizers", output.text()).starts_with(&expected),
+        "{}",
+        output.text()
+    );
+}
+
+#[test]
 fn flags_come_from_the_environment_and_from_files() {
     let folder = support::folder_with(&[(APP, "my app")]);
     std::fs::write(folder.path().join("flags"), "-e 'my app'\n--no-inlines").unwrap();
