@@ -81,9 +81,11 @@ fn code<Elf: FileHeader>(
         }
     }
     // A file stripped of its section headers still has its segments.
-    let segments = file.elf_program_headers().iter().filter(|_| file.elf_section_table().is_empty());
+    let segments =
+        file.elf_program_headers().iter().filter(|_| file.elf_section_table().is_empty());
     for header in segments.filter(|header| is_code_segment::<Elf>(header, endian)) {
-        let (address, (offset, size)): (u64, _) = (header.p_vaddr(endian).into(), header.file_range(endian));
+        let (address, (offset, size)): (u64, _) =
+            (header.p_vaddr(endian).into(), header.file_range(endian));
         let data = part(bytes, offset, size).ok_or("its code lies past its end")?;
         sections.push((address..address.saturating_add(size), data));
     }

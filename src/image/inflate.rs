@@ -51,7 +51,8 @@ impl Inflater {
 
     /// Succeeds if the stream ends here, with the right checksum.
     pub fn finish(&mut self) -> Option<()> {
-        (self.finished || (self.step(&mut [0])? == 0 && self.finished)).then_some(())
+        let excess = if self.finished { 0 } else { self.step(&mut [0])? };
+        (excess == 0 && self.finished).then_some(())
     }
 
     fn step(&mut self, output: &mut [u8]) -> Option<usize> {

@@ -28,9 +28,9 @@ pub enum Vote {
 /// One way to take a producer's addresses.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Way {
-    AsReturns,
-    AsAdjusted,
-    AsForced,
+    Returns,
+    Adjusted,
+    Forced,
 }
 
 pub struct Reading {
@@ -52,14 +52,14 @@ pub fn ways(
 ) -> impl Iterator<Item = Way> {
     let is_open = members.clone().any(|index| stack.frames[index].pc == PcKind::ReturnOrAdjusted);
     let is_forced = members.into_iter().any(|index| stack.forced_pc(index).is_some());
-    let ways = [(Way::AsReturns, true), (Way::AsAdjusted, is_open), (Way::AsForced, is_forced)];
+    let ways = [(Way::Returns, true), (Way::Adjusted, is_open), (Way::Forced, is_forced)];
     ways.into_iter().filter_map(|(way, is_worth_trying)| is_worth_trying.then_some(way))
 }
 
 fn pc_kind(stack: &Stack<'_>, index: usize, way: Way) -> PcKind {
     match (way, stack.frames[index].pc) {
-        (Way::AsForced, _) => stack.pc(index),
-        (Way::AsAdjusted, PcKind::ReturnOrAdjusted) => PcKind::Adjusted,
+        (Way::Forced, _) => stack.pc(index),
+        (Way::Adjusted, PcKind::ReturnOrAdjusted) => PcKind::Adjusted,
         (_, PcKind::ReturnOrAdjusted) => PcKind::Return,
         (_, pc) => pc,
     }
@@ -69,7 +69,7 @@ fn pc_kind(stack: &Stack<'_>, index: usize, way: Way) -> PcKind {
 pub fn best_reading(stack: &Stack<'_>, module: &Module, spots: &[Spot]) -> Reading {
     let mut readings =
         ways(stack, spots.iter().map(|spot| spot.index)).map(|way| read(stack, module, spots, way));
-    let first = readings.next().unwrap_or_else(|| read(stack, module, spots, Way::AsReturns));
+    let first = readings.next().unwrap_or_else(|| read(stack, module, spots, Way::Returns));
     let doubts = |reading: &Reading| (reading.against + reading.strays, reading.excused);
     readings.fold(first, |best, next| if doubts(&next) < doubts(&best) { next } else { best })
 }
@@ -213,7 +213,7 @@ pub fn starts_trampoline(module: &Module, address: u64) -> bool {
 
 /// Producers whose releases differ all move by one, whatever the processor.
 fn is_moved_by_one(stack: &Stack<'_>, index: usize, way: Way) -> bool {
-    way == Way::AsAdjusted && stack.frames[index].pc == PcKind::ReturnOrAdjusted
+    way == Way::Adjusted && stack.frames[index].pc == PcKind::ReturnOrAdjusted
 }
 
 /// The return addresses that the frame `index` can stand for, if it lies at `offset`.

@@ -7,20 +7,20 @@ use gimli::{Abbreviation, AttributeValue, EntriesRaw};
 use super::unit::Place;
 use super::{Slice, UnitRef};
 
-/// A reference to another entry.
+/// Another entry, by its offset in this unit, this file or the supplement.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reference {
-    InUnit(usize),
-    InFile(usize),
-    InSupplement(usize),
+    Unit(usize),
+    File(usize),
+    Supplement(usize),
 }
 
 impl Reference {
     pub fn from_value(value: AttributeValue<Slice<'_>>) -> Option<Self> {
         match value {
-            AttributeValue::UnitRef(offset) => Some(Self::InUnit(offset.0)),
-            AttributeValue::DebugInfoRef(offset) => Some(Self::InFile(offset.0)),
-            AttributeValue::DebugInfoRefSup(offset) => Some(Self::InSupplement(offset.0)),
+            AttributeValue::UnitRef(offset) => Some(Self::Unit(offset.0)),
+            AttributeValue::DebugInfoRef(offset) => Some(Self::File(offset.0)),
+            AttributeValue::DebugInfoRefSup(offset) => Some(Self::Supplement(offset.0)),
             _ => None,
         }
     }

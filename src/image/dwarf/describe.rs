@@ -25,9 +25,9 @@ impl<'a> Entry<'a> {
             Some((file, file.unit_at(start)?, offset - start))
         };
         let (file, unit, offset) = match reference {
-            Reference::InUnit(offset) => (self.file, Arc::clone(&self.unit), offset),
-            Reference::InFile(offset) => in_file(self.file, offset)?,
-            Reference::InSupplement(offset) => in_file(self.file.sections.supplement()?, offset)?,
+            Reference::Unit(offset) => (self.file, Arc::clone(&self.unit), offset),
+            Reference::File(offset) => in_file(self.file, offset)?,
+            Reference::Supplement(offset) => in_file(self.file.sections.supplement()?, offset)?,
         };
         Some(Self { file, unit, offset })
     }
