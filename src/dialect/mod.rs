@@ -55,6 +55,15 @@ pub trait Dialect {
         &[]
     }
 
+    /// Wakers of lines that change no text. They count only if a dialect `wants_headlines`.
+    fn headline_wakers(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn wants_headlines(&self) -> bool {
+        false
+    }
+
     /// `line` has no colour codes and no trailing blanks. The first dialect to add an event
     /// has the line.
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>);

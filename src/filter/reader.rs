@@ -45,6 +45,9 @@ impl<'a> Reader<'a> {
     pub fn next_sign(&self, block: &[u8], from: usize, signs: &mut Signs) -> usize {
         let wakers = self.wakers.get_or_init(|| {
             let wakers = self.dialects.iter().flat_map(|dialect| dialect.wakers());
+            let wants_headlines = self.dialects.iter().any(|dialect| dialect.wants_headlines());
+            let headlines = self.dialects.iter().filter(|_| wants_headlines);
+            let wakers = wakers.chain(headlines.flat_map(|dialect| dialect.headline_wakers()));
             packed::Config::new().heuristic_pattern_limits(false).builder().extend(wakers).build()
         });
         let rest = &block[from..];
