@@ -92,7 +92,9 @@ fn log_job(logs: Vec<Log>, in_place: Option<Option<std::ffi::OsString>>) -> Resu
         suffix.is_empty() || suffix.to_string_lossy().contains(std::path::is_separator)
     };
     if backup_suffix.as_ref().is_some_and(is_unfit) {
-        return Err(Error::Failed("--in-place=SUFFIX needs an ending for a name, such as .orig".into()));
+        return Err(Error::Failed(
+            "--in-place=SUFFIX needs an ending for a name, such as .orig".into(),
+        ));
     }
     let path = |log| match log {
         Log::File(path) => Some(path),
