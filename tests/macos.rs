@@ -55,7 +55,11 @@ fn places_in_frames(frames: &Value) -> Vec<String> {
     let place = |frame: &Value| {
         let file = frame["sourceFile"].as_str()?.rsplit('/').next()?;
         assert!(frame["symbol"].is_string() && frame["imageIndex"] == 0, "{frame}");
-        Some(format!("{file}:{}{}", frame["sourceLine"], if frame["inline"] == true { "<" } else { "" }))
+        Some(format!(
+            "{file}:{}{}",
+            frame["sourceLine"],
+            if frame["inline"] == true { "<" } else { "" }
+        ))
     };
     let with_inlined = |frame: &Value| {
         let inlined = frame["inlinedFrames"].as_array().into_iter().flatten();
@@ -72,7 +76,12 @@ fn assert_report_resolves(arguments: &[&str], report: &str) -> Value {
     assert!(report.bytes().all(|byte| gained.any(|other| other == byte)), "{}", output.text());
     assert_eq!(symbolize(arguments, output.text()).text(), output.text(), "the second pass");
     let document = document(output.text());
-    assert_eq!(places_in_frames(&document["threads"][0]["frames"]), expected_places("macos", &fault()), "{}", output.stderr);
+    assert_eq!(
+        places_in_frames(&document["threads"][0]["frames"]),
+        expected_places("macos", &fault()),
+        "{}",
+        output.stderr
+    );
     document
 }
 
@@ -130,7 +139,11 @@ fn a_wrong_dsym_is_refused_with_both_ids() {
     let (wanted, actual) = (uuid("report-arm64-macos.crash"), uuid("report-x86_64-macos.crash"));
     let output = symbolize(["macos/x86_64/app.dSYM"], log("report-arm64-macos.crash"));
     assert_eq!(output.text(), log("report-arm64-macos.crash"));
-    assert!(output.stderr.contains(&wanted) && output.stderr.contains(&actual), "{}", output.stderr);
+    assert!(
+        output.stderr.contains(&wanted) && output.stderr.contains(&actual),
+        "{}",
+        output.stderr
+    );
 
     for binary in ["macos/stripped/app", "macos/arm64/app"] {
         let folder = folder_with(&[(binary, "app"), (&format!("macos/rebuilt/{DWARF}"), DWARF)]);
@@ -142,7 +155,8 @@ fn a_wrong_dsym_is_refused_with_both_ids() {
 
 #[test]
 fn a_stripped_program_names_nothing() {
-    let frames = symbolize_json(&["macos/stripped"], log("backtrace-arm64-stripped.log")).frames_in("app");
+    let frames =
+        symbolize_json(&["macos/stripped"], log("backtrace-arm64-stripped.log")).frames_in("app");
     assert!(frames.iter().all(|frame| frame["reason"] == "no_symbol"), "{frames:?}");
 }
 
@@ -193,7 +207,8 @@ fn a_report_gets_apple_s_own_form() {
 #[test]
 fn a_report_may_call_an_image_by_its_bundle_or_a_cut_name() {
     let report = log("report-arm64-macos.crash");
-    let by_bundle = report.replace("   app      ", "   org.a b.c").replace(" app (*)", " +org.a b.c (1.0 - 7)");
+    let by_bundle =
+        report.replace("   app      ", "   org.a b.c").replace(" app (*)", " +org.a b.c (1.0 - 7)");
     for report in [by_bundle, report.replace("   app     ", "   a...pp  ")] {
         assert_resolves("macos", &["macos/arm64"], &report, &fault());
     }
@@ -202,13 +217,18 @@ fn a_report_may_call_an_image_by_its_bundle_or_a_cut_name() {
 #[test]
 fn reports_of_two_builds_follow_one_another_behind_a_prefix() {
     let reports = log("report-arm64-macos.crash") + &log("report-x86_64-macos.crash");
-    let prefixed: String = reports.lines().map(|line| format!("12:00:01 [mac 14] {line}\r\n")).collect();
+    let prefixed: String =
+        reports.lines().map(|line| format!("12:00:01 [mac 14] {line}\r\n")).collect();
     assert_resolves("macos", &["macos/fat"], &prefixed, &format!("{0} {0}", fault()));
 
     let reports = log("report-arm64.ips") + &log("report-x86_64.ips");
-    let prefixed: String = reports.lines().map(|line| format!("12:00:01 [mac 14] {line}\r\n")).collect();
+    let prefixed: String =
+        reports.lines().map(|line| format!("12:00:01 [mac 14] {line}\r\n")).collect();
     let traces = symbolize_json(&["macos/fat"], prefixed).json();
-    assert_eq!(places_in_json("macos", &traces), expected_places("macos", &format!("{0} {0}", fault())));
+    assert_eq!(
+        places_in_json("macos", &traces),
+        expected_places("macos", &format!("{0} {0}", fault()))
+    );
     assert_eq!(traces[0]["crash"]["kind"], "EXC_BAD_ACCESS");
     assert_eq!(traces[0]["crash"]["role"], "fault");
 }
@@ -219,7 +239,9 @@ fn a_json_report_stays_valid_in_any_layout() {
         let report = log(name);
         let (metadata, parsed) = (report.lines().next().unwrap(), document(&report));
         // These layouts also sort the keys.
-        for report in [report.clone(), format!("{metadata}\n{parsed}"), format!("{metadata}\n{parsed:#}\n")] {
+        for report in
+            [report.clone(), format!("{metadata}\n{parsed}"), format!("{metadata}\n{parsed:#}\n")]
+        {
             let arguments = ["macos/arm64", "--keep-addresses", "--source-context", "2"];
             let document = assert_report_resolves(&arguments, &report);
             assert_eq!(document["threads"][1], parsed["threads"][1]);

@@ -18,12 +18,17 @@ fn images() -> Vec<PathBuf> {
 }
 
 fn return_addresses(image: &Path) -> Vec<u64> {
-    let listing = tool(Command::new("llvm-objdump-22").args(["-d", "--no-show-raw-insn"]).arg(image), "");
+    let listing =
+        tool(Command::new("llvm-objdump-22").args(["-d", "--no-show-raw-insn"]).arg(image), "");
     let instructions: Vec<(u64, &str)> = (listing.text().lines())
         .filter_map(|line| line.trim().split_once(':'))
         .filter_map(|(address, text)| Some((u64::from_str_radix(address, 16).ok()?, text.trim())))
         .collect();
-    instructions.windows(2).filter(|pair| pair[0].1.starts_with("call")).map(|pair| pair[1].0).collect()
+    instructions
+        .windows(2)
+        .filter(|pair| pair[0].1.starts_with("call"))
+        .map(|pair| pair[1].0)
+        .collect()
 }
 
 /// `FILE:LINE` of each function that has one, innermost first.
@@ -40,9 +45,11 @@ fn return_addresses_have_the_lines_that_llvm_symbolizer_gives() {
     let (mut same, mut all, mut inlined) = (0, 0, 0);
     for image in images {
         let addresses = return_addresses(&image);
-        let lines = |back| addresses.iter().map(|at| format!("{:#x}\n", at - back)).collect::<String>();
+        let lines =
+            |back| addresses.iter().map(|at| format!("{:#x}\n", at - back)).collect::<String>();
         let mut peer = Command::new("llvm-symbolizer-22");
-        let theirs = tool(peer.arg("--output-style=JSON").arg("--obj").arg(&image), lines(1)).json();
+        let theirs =
+            tool(peer.arg("--output-style=JSON").arg("--obj").arg(&image), lines(1)).json();
         let ours = symbolize_json(&["-r", image.to_str().unwrap()], lines(0)).json();
         assert_eq!((ours.len(), theirs.len()), (addresses.len(), addresses.len()), "{image:?}");
         for ((address, ours), theirs) in addresses.iter().zip(ours).zip(theirs) {

@@ -26,7 +26,7 @@ const LOGS: [&str; 27] = [
     "producers/logs/kernel.log",
     "producers/logs/android-logcat.log",
     "sanitizers/clang/race.markup.log",
-    "sanitizers/clang/uaf.log",
+    "sanitizers/clang/uaf.offline.log",
     "matrix/gcc-O2-KIND/symbols.log",
     "matrix/gcc-O2-KIND/iree-2026.log",
     "matrix/gcc-O2-KIND/device.log",

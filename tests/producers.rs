@@ -7,8 +7,7 @@ use support::{assert_resolves, expected_places, places_in_json, read, symbolize,
 
 const CHAIN: &str = "require_calls_fail<check_calls_require<parse_calls_check load_calls_parse \
     work_calls_load run_calls_work";
-const FORTRAN: &str =
-    "f_check_calls_fail f_parse_calls_check f_load_calls_parse f_work_calls_load f_demo_calls_work";
+const FORTRAN: &str = "f_check_calls_fail f_parse_calls_check f_load_calls_parse f_work_calls_load f_demo_calls_work f_generated_main";
 const KINDS: [&str; 2] = ["pie", "nopie"];
 
 fn fault() -> String {
@@ -208,7 +207,9 @@ fn gfortran() {
     check_both("fortran", "gfortran-KIND-backtrace", &format!("f_fail_calls_backtrace {FORTRAN}"));
     let chain = "fortran_backtrace fortran_boom fortran_survey fortran_program";
     let log = read("languages/fortran-gfortran.runtime.log");
-    assert_resolves("languages", &["languages/fortran-gfortran"], &log, chain);
+    let found = symbolize_json(&["languages/fortran-gfortran"], log).json();
+    // The generated `main` that follows has no marker.
+    assert_eq!(places_in_json("languages", &found)[..4], expected_places("languages", chain));
 }
 
 #[test]
@@ -301,6 +302,15 @@ fn markup_of_two_processes_is_kept_apart() {
 }
 
 #[test]
+fn markup_amid_text_belongs_to_the_process_with_its_prefix() {
+    let log = "3: {{{module:0:crash:elf:6b76b60bab77a7e6ba7b56c093907ac5449c6de5}}}\n\
+        3: {{{mmap:0x10000:0x5000:load:0:rwx:0}}}\n\
+        3: at {{{pc:0x11192}}} from {{{pc:0x111c4:ra}}}: {{{data:0x14030}}}\n";
+    let output = symbolize(["producers/pie/crash"], log);
+    assert_has(output.text(), r"\n3: at poke\[\S+:11\] from fail\[\S+:20\]: steps\n");
+}
+
+#[test]
 fn markup_that_cannot_be_answered_stays() {
     let log =
         "{{{bt:0:0x1192}}} {{{pc:zz}}} {{{dumpfile:a:b}}} {{{mmap:0x1:0x1:load:9:r:0}}} }}} {{{\n";
@@ -352,6 +362,17 @@ fn a_kernels_fault_and_call_trace_are_one_stack_across_the_registers() {
 }
 
 #[test]
+fn a_kernels_faulting_address_is_exact_in_each_of_its_forms() {
+    let fault = "poke+0x0/0x11 [demo]\n";
+    for lead in ["IP: ", "IP: [<ffffffffa0012000>] ", "RIP  [<ffffffffa0012000>] ", "PC is at "] {
+        let output = symbolize(["producers/kernel"], format!("{lead}{fault}"));
+        assert_has(output.text(), r" in poke \S+:11:12\n");
+    }
+    let arm = format!("pc : {fault}Call trace:\n {fault} fail+0x21/0x30 [demo]\n");
+    check("kernel", &arm, "poke_faults fail_calls_poke");
+}
+
+#[test]
 fn android() {
     let text = check("android", &log("android-tombstone"), &fault());
     assert_has(&text, r"#04 pc \w+  \S+ \(parse\+8\) \(BuildId: \w+\) at \S+:35:5\n");
@@ -371,7 +392,7 @@ const CRASHES: [(&str, &str, &str); 14] = [
     ("abseil-pie", "pie/abseil", "SIGSEGV"),
     ("llvm-pie", "pie/llvm", "crash"),
     ("llvm-pie-plain", "pie/llvm", "crash"),
-    ("systemd-pie", "pie/crash", "core-dump"),
+    ("systemd-pie", "pie/crash", "crash"),
     ("dmesg-pie", "pie/crash", "SIGSEGV"),
     ("kernel", "kernel", "null-dereference"),
     ("android-tombstone", "android", "SIGSEGV"),

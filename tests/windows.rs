@@ -103,7 +103,8 @@ fn rows_resolve_without_numbers_or_columns_and_behind_a_prefix() {
 #[test]
 fn functions_that_the_debugger_listed_as_inlined_are_not_repeated() {
     let inlined = "(Inline Function) --------`-------- app!store::open_one+0xd\r\n";
-    let unnumbered: String = log("debugger-x64-symbols").split_inclusive('\n').map(|row| &row[3..]).collect();
+    let unnumbered: String =
+        log("debugger-x64-symbols").split_inclusive('\n').map(|row| &row[3..]).collect();
     let log = unnumbered.replace("00000000`0014fe58", &format!("{inlined}00000000`0014fe58"));
     let output = symbolize(["windows/x64"], &log);
     assert_eq!(output.text().matches("open_one").count(), 1, "{}", output.text());
@@ -123,17 +124,32 @@ fn real_traces_from_wine_resolve() {
     let chain = format!("finish_faults {PLUGIN} host_calls_plugin_run");
     let text = assert_resolves("windows", &["windows/dll"], &log("wine-crash-dll"), &chain);
     let numbers = text.lines().skip_while(|line| *line != "Backtrace:").skip(1).take(11);
-    assert!(numbers.map(|line| line[2..3].parse().or(line[1..3].parse()).unwrap_or(99)).take(10).eq(0..10), "{text}");
+    assert!(
+        numbers
+            .map(|line| line[2..3].parse().or(line[1..3].parse()).unwrap_or(99))
+            .take(10)
+            .eq(0..10),
+        "{text}"
+    );
     let only_plugin = ["windows/dll/plugin.dll"];
-    assert_resolves("windows", &only_plugin, &log("wine-iree"), &format!("finish_calls_report {PLUGIN}"));
+    assert_resolves(
+        "windows",
+        &only_plugin,
+        &log("wine-iree"),
+        &format!("finish_calls_report {PLUGIN}"),
+    );
 }
 
 #[test]
 fn an_export_is_not_stretched_over_the_function_after_it() {
     let folder = folder_with(&[("windows/dll/plugin.dll", "plugin.dll")]);
     let frames = symbolize_json(&[&path_in(&folder, "")], log("wine-iree")).frames_in("plugin");
-    let names: Vec<_> = frames.iter().map(|frame| frame["symbols"][0]["function"].as_str()).collect();
-    assert_eq!(names, [None, Some("plugin_check"), None, Some("plugin_step"), None, Some("plugin_run")]);
+    let names: Vec<_> =
+        frames.iter().map(|frame| frame["symbols"][0]["function"].as_str()).collect();
+    assert_eq!(
+        names,
+        [None, Some("plugin_check"), None, Some("plugin_step"), None, Some("plugin_run")]
+    );
 }
 
 #[test]
@@ -164,7 +180,8 @@ fn a_pdb_is_found_by_its_recorded_path() {
 
 #[test]
 fn a_wrong_pdb_is_refused_with_both_ids() {
-    let folder = folder_with(&[("windows/x64/app.exe", "app.exe"), ("windows/rebuilt/app.pdb", "app.pdb")]);
+    let folder =
+        folder_with(&[("windows/x64/app.exe", "app.exe"), ("windows/rebuilt/app.pdb", "app.pdb")]);
     for operand in [path_in(&folder, ""), path_in(&folder, "app.exe")] {
         for name in ["asan-x64", "iree-x64-bare", "debugger-x64-rva", "debugger-x64-symbols"] {
             let output = symbolize([&operand], log(name));
@@ -178,7 +195,13 @@ fn a_wrong_pdb_is_refused_with_both_ids() {
 
 #[test]
 fn another_build_is_refused() {
-    for name in ["asan-x64", "iree-x64-bare", "iree-x64-symbols", "debugger-x64-rva", "debugger-x64-symbols"] {
+    for name in [
+        "asan-x64",
+        "iree-x64-bare",
+        "iree-x64-symbols",
+        "debugger-x64-rva",
+        "debugger-x64-symbols",
+    ] {
         let module = if name == "asan-x64" { "app.exe" } else { "app" };
         let reasons = reasons(&["windows/rebuilt"], &log(name), module);
         assert!(reasons.iter().all(|reason| reason == "wrong_build"), "{name}: {reasons:?}");
@@ -206,7 +229,8 @@ fn a_damaged_pdb_costs_only_its_own_frames() {
     assert!(stderr.lines().count() == 1 && stderr.contains("damaged"), "{stderr}");
 
     // Most of a PDB's pages are padding.
-    let used: Vec<usize> = (0..intact.len() - 4).filter(|&at| !matches!(intact[at], 0 | 0xff)).collect();
+    let used: Vec<usize> =
+        (0..intact.len() - 4).filter(|&at| !matches!(intact[at], 0 | 0xff)).collect();
     let mut random = fastrand::Rng::with_seed(1);
     for _ in 0..150 {
         let mut damaged = intact.clone();

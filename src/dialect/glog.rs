@@ -83,7 +83,7 @@ impl Glog {
         let text = &line[start + "*** ".len()..];
         if text.starts_with(b"Check failure stack trace") {
             self.has_failed_check = true;
-            return Some(Heading::crash(NAME, b"check-failure", start));
+            return Some(Heading::crash(NAME, b"SIGABRT", start));
         } else if !text.starts_with(b"SIG") || !text.contains_str(" received ") {
             return None;
         }

@@ -96,10 +96,12 @@ impl Kernel {
         let standing = match lead {
             Lead::Entry => Standing::InTrace,
             Lead::Rip if self.next_number.is_some() || !is_known_fault => Standing::InTrace,
-            Lead::Rip | Lead::Pc | Lead::Remark => Standing::Aside,
+            _ => Standing::Aside,
         };
         // On Arm the call trace starts with the faulting address.
-        if matches!(lead, Lead::Rip | Lead::Pc) || (lead == Lead::Entry && is_known_fault) {
+        if matches!(lead, Lead::Rip | Lead::Pc | Lead::Ip)
+            || (lead == Lead::Entry && is_known_fault)
+        {
             frame.pc = PcKind::Exact;
         }
         if lead == Lead::Rip && standing == Standing::InTrace && self.next_number.is_none() {
@@ -121,8 +123,12 @@ impl Kernel {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Lead {
     Entry,
+    /// x86's faulting address, which its call trace leaves out.
     Rip,
+    /// Arm's, which its call trace repeats.
     Pc,
+    /// The same in the words of an older x86 kernel, which says it up to three times.
+    Ip,
     /// A return address that is no frame: a stale word on the stack, or the link register.
     Remark,
 }
@@ -133,7 +139,10 @@ fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
     let leads = [
         ("RIP: 0010:", Lead::Rip),
         ("EIP: ", Lead::Rip),
+        ("IP: ", Lead::Ip),
         ("pc : ", Lead::Pc),
+        ("PC is at ", Lead::Pc),
+        ("LR is at ", Lead::Remark),
         ("lr : ", Lead::Remark),
         ("? ", Lead::Remark),
     ];
@@ -143,6 +152,9 @@ fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
     let (before, lead) = known.unwrap_or((before, Lead::Entry));
     // Old kernels, and `/proc/PID/stack`, start an entry with `[<ADDRESS>] `.
     let bracket = before.strip_suffix(b">] ").and_then(|text| text.rfind("[<"));
+    if let Some(start) = bracket.and(before.rfind("RIP").or_else(|| before.rfind("IP: "))) {
+        return Some((start, Lead::Ip));
+    }
     let is_indented = matches!(before, [] | [b' '] | [.., b'\t'] | [.., b' ', b' ']);
     (known.is_some() || bracket.is_some() || is_indented)
         .then_some((bracket.unwrap_or(before.len()), lead))

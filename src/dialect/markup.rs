@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::cursor::{Cursor, parse};
@@ -17,11 +17,13 @@ use crate::text::printable;
 
 /// Elements read in one line.
 const ELEMENTS: usize = 256;
+/// Places in a line that are tried as the end of its prefix.
+const PREFIX_ENDS: usize = 32;
 
 #[derive(Default)]
 pub struct Markup {
-    /// By the prefix of their process, and their number.
-    modules: HashMap<(Vec<u8>, u64), ModuleRef>,
+    /// The modules of each process, by its prefix and their number.
+    processes: HashMap<Vec<u8>, HashMap<u64, ModuleRef>>,
     report: Option<Report>,
 }
 
@@ -52,7 +54,7 @@ impl Dialect for Markup {
             let Some(text) = cursor.until("}}}") else { break };
             let Some((_, body)) = text.rsplit_once_str("{{{") else { continue };
             let span = cursor.at - body.len() - "{{{}}}".len()..cursor.at;
-            let start = *first.get_or_insert(span.start);
+            let start = *first.get_or_insert_with(|| self.prefix_length(&line[..span.start], body));
             let element = Element { line, start, span, fields: body.splitn_str(8, ":").collect() };
             events.extend(self.element(&element, summary));
         }
@@ -67,7 +69,7 @@ impl Dialect for Markup {
 
 struct Element<'a> {
     line: &'a [u8],
-    /// Where the line's first element starts.
+    /// Where the line's prefix ends.
     start: usize,
     span: Range<usize>,
     fields: Vec<&'a [u8]>,
@@ -75,13 +77,29 @@ struct Element<'a> {
 
 impl Element<'_> {
     fn process(&self) -> Vec<u8> {
-        let mut key = Vec::new();
-        prefix_key(&self.line[..self.start], &mut key);
-        key
+        key(&self.line[..self.start])
     }
 }
 
+fn key(prefix: &[u8]) -> Vec<u8> {
+    let mut key = Vec::new();
+    prefix_key(prefix, &mut key);
+    key
+}
+
 impl Markup {
+    /// An address may stand amid text. Its process has the longest prefix that came with modules.
+    fn prefix_length(&self, before: &[u8], element: &[u8]) -> usize {
+        if ["reset", "module:", "mmap:"].iter().any(|tag| element.starts_with_str(tag)) {
+            return before.len();
+        }
+        let ends_word = |&end: &usize| end == 0 || b" \t:]|".contains(&before[end - 1]);
+        let mut ends: Vec<usize> = (0..before.len()).filter(ends_word).take(PREFIX_ENDS).collect();
+        ends.push(before.len());
+        let is_known = |end: &usize| self.processes.contains_key(&key(&before[..*end]));
+        ends.into_iter().rfind(is_known).unwrap_or(before.len())
+    }
+
     fn note_report(&mut self, line: &[u8]) {
         let is_headline = Cursor::after(line, "Sanitizer: ").is_some_and(|cursor| {
             ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().contains_str(word))
@@ -101,24 +119,26 @@ impl Markup {
         };
         Some(match element.fields[..] {
             [b"reset"] => {
-                let process = element.process();
-                self.modules.retain(|(owner, _), _| *owner != process);
+                self.processes.remove(&element.process());
                 self.report.take_if(|report| report.has_frames);
                 Event::Reset { start }
             }
             [b"module", id, ref name @ .., b"elf", build_id] => {
                 let build_id = BuildId::from_hex(build_id);
                 let module = ModuleRef { build_id, ..ModuleRef::new(&name.join(&b':')) };
-                if self.modules.len() >= limits::ANNOUNCED_MODULES {
-                    self.modules.clear();
+                if self.processes.len() > limits::OPEN_TRACES {
+                    self.processes.clear();
                 }
-                self.modules.insert((element.process(), integer(id)?), module);
+                let modules = self.processes.entry(element.process()).or_default();
+                if modules.len() < limits::ANNOUNCED_MODULES {
+                    modules.insert(integer(id)?, module);
+                }
                 Event::EndOfTrace { start }
             }
             [b"mmap", address, size, b"load", id, _permissions, own] => {
                 let (address, offset) = (integer(address)?, Offset::Address(integer(own)?));
                 let mapping = Mapping {
-                    module: self.modules.get(&(element.process(), integer(id)?))?.clone(),
+                    module: self.processes.get(&element.process())?.get(&integer(id)?)?.clone(),
                     range: Some(address..address.checked_add(integer(size)?)?),
                     anchor: Some(Anchor { address, offset }),
                 };
@@ -137,8 +157,9 @@ impl Markup {
             }
             [b"symbol", name] => {
                 let name = printable(name);
-                let mut text = Vec::new();
-                text.push_str(&*printable(demangle(&name).as_deref().unwrap_or(&name).as_bytes()));
+                let text = printable(demangle(&name).as_deref().unwrap_or(&name).as_bytes())
+                    .as_bytes()
+                    .into();
                 Event::Replace { span: span.clone(), text }
             }
             _ => return None,

@@ -96,7 +96,7 @@ impl Systemd {
         let start = text[..text.rfind(") of user ")?].find("Process ")?;
         self.build_ids.clear();
         self.has_thread = false;
-        Some(Heading::crash(NAME, self.signal.take().unwrap_or(b"core-dump"), start))
+        Some(Heading::crash(NAME, self.signal.take().unwrap_or(b"crash"), start))
     }
 
     /// The thread that crashed comes first.

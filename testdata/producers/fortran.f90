@@ -41,7 +41,7 @@ contains
 end module
 
 program demo
-  use chain
+  use chain ! @f_generated_main
   call work() ! @f_demo_calls_work
   steps = 8
 end program
