@@ -227,6 +227,18 @@ fn one_crash_never_counts_twice() {
 }
 
 #[test]
+fn each_producers_report_is_one_crash_at_the_faulting_line() {
+    let names = ["abseil", "gdb", "glog", "lldb", "llvm", "systemd", "valgrind"];
+    for name in names.map(|name| format!("{name}-pie")).into_iter().chain(["gdb-pie-signal".into()])
+    {
+        let log = read(&format!("producers/logs/{name}.log")) + "Aborted (core dumped)\n";
+        let found = entries(&["producers/pie"], &log);
+        let found: Vec<_> = found.into_iter().map(|entry| (entry.count, entry.place)).collect();
+        assert_eq!(found, [(1, place("producers", "poke_faults"))], "{name}");
+    }
+}
+
+#[test]
 fn a_bare_trace_belongs_to_the_signal_beside_it() {
     let trace = read("matrix/gcc-O0-pie/symbols.log");
     let signal = "Segmentation fault\n";

@@ -33,7 +33,7 @@ pub fn is_echo(earlier: &Incident, later: &Incident) -> bool {
             match second {
                 Some("SIGSEGV" | "SIGBUS") => {
                     distance <= CLOSE_LINES
-                        && ["null pointer", "invalid read", "invalid write"]
+                        && ["null pointer", "invalid-read", "invalid-write"]
                             .into_iter()
                             .any(foretells)
                 }

@@ -14,7 +14,7 @@ const RUNTIME_PREFIXES: &[&str] = &[
 
 #[rustfmt::skip]
 const STARTERS: &[&str] = &[
-    "_start", "start_thread", "clone", "clone3", "__clone", "__clone3", "asan_thread_start",
+    "_start", "(below main)", "start_thread", "clone", "clone3", "__clone", "__clone3", "asan_thread_start",
     "mainCRTStartup", "__tmainCRTStartup", "invoke_main", "BaseThreadInitThunk", "RtlUserThreadStart",
 ];
 
@@ -35,19 +35,21 @@ const LIBC: &[&str] = &[
 const RUNTIME_FOLDERS: &[&str] = &[
     "/usr/include/", "/include/c++/", "/usr/lib/gcc/", "/lib/clang/", "/rustc/", "/rustlib/src/",
     "/libsanitizer/", "compiler-rt/lib/", "/libstdc++-v3/", "/libgcc/", "/libgfortran/", "sysdeps/",
-    "/glibc-2.", "\\vctools\\", "\\VC\\Tools\\MSVC\\",
+    "/glibc-2.", "vg_replace_", "\\vctools\\", "\\VC\\Tools\\MSVC\\",
 ];
 
 /// glibc's debug information has paths relative to its own tree.
 const GLIBC_FOLDERS: &[&str] =
     &["csu/", "nptl/", "libio/", "stdio-common/", "stdlib/", "malloc/", "assert/"];
 
+pub(super) const SIGNAL_FRAME: &str = "<signal handler called>";
+
 /// Whatever ran inside one of these only handled a crash that had already happened.
 #[rustfmt::skip]
 const GATES: &[&str] = &[
     "abort", "raise", "gsignal", "__GI_abort", "__GI_raise", "__assert_fail", "__GI___assert_fail",
     "__assert_rtn", "_wassert", "__restore_rt", "_sigtramp", "__kernel_rt_sigreturn",
-    "<signal handler called>", "KiUserExceptionDispatcher", "__cxa_throw", "std::terminate",
+    SIGNAL_FRAME, "KiUserExceptionDispatcher", "__cxa_throw", "std::terminate",
     "rust_begin_unwind", "core::panicking::panic_fmt",
 ];
 

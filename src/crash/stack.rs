@@ -68,7 +68,8 @@ impl Stack {
     pub fn own_frames(&self) -> Vec<&StackFrame> {
         let below_handler = &self.frames[self.handler_frames()..];
         let mut own: Vec<_> = below_handler.iter().filter(|frame| frame.is_own).collect();
-        if let Some(main) = own.iter().position(|frame| frame.essence == "main") {
+        let is_main = |frame: &&StackFrame| frame.essence.rsplit("::").next() == Some("main");
+        if let Some(main) = own.iter().position(is_main) {
             own.truncate(main + 1);
         }
         let reporters = own.iter().take_while(|frame| machinery::is_reporter(&frame.essence));
@@ -92,7 +93,11 @@ impl Stack {
 fn logged(frame: &Frame, spelling: &Spelling) -> SourceFrame {
     let mut shown = frame.shown.clone().unwrap_or_default();
     let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
-    shown.function = shown.function.or_else(symbol);
+    // Only a debugger's line for a signal has neither a name nor a number.
+    let is_blank =
+        frame.complete && frame.shown.is_none() && (frame.address, frame.offset) == (None, None);
+    let signal = || is_blank.then(|| machinery::SIGNAL_FRAME.into());
+    shown.function = shown.function.or_else(symbol).or_else(signal);
     shown.location = shown.location.map(|location| spelling.location(location));
     shown
 }
