@@ -160,6 +160,8 @@ pub struct Frame {
     /// Only where the producer's word can be trusted, since it is evidence against a file.
     pub symbol: Option<SymbolOffset>,
     pub pc: PcKind,
+    /// Its producer lists no interrupted frame, so it is a caller even after a signal trampoline.
+    pub is_caller: bool,
     pub subject: Subject,
     /// The function and place that the line already shows.
     pub shown: Option<SourceFrame>,

@@ -79,6 +79,7 @@ pub fn read(stack: &Stack<'_>, module: &Module, spots: &[Spot], way: Way) -> Rea
     let mut suspects = Vec::new();
     for (position, spot) in spots.iter().enumerate() {
         let follows_trampoline = || match position.checked_sub(1) {
+            _ if stack.frames[spot.index].is_caller => Some(false),
             Some(previous) if spots[previous].index + 1 == spot.index => {
                 Some(votes[previous].0 == Vote::Trampoline)
             }
