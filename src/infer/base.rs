@@ -69,6 +69,12 @@ pub fn search(
     is_named: bool,
     rivals: usize,
 ) -> Search {
+    if let Some(bias) = only_bias(stack, module, members).filter(|_| is_named) {
+        return Search::Found(bias);
+    }
+    // A debugger's first row may have a symbol and no address.
+    let has_address = |&index: &usize| stack.frames[index].address.is_some();
+    let members: &[usize] = &members.iter().copied().filter(has_address).collect::<Vec<_>>();
     let mut sample = distinct(stack, members);
     sample.retain(|&index| {
         stack.frames[index].pc != PcKind::Exact || stack.pc(index) != PcKind::Exact
@@ -120,6 +126,15 @@ pub fn search(
     let is_beyond_luck = best * f64::from(tried) * rivals as f64 <= NEGLIGIBLE;
     let has_rival = fitting.iter().any(|&(chance, other)| other != bias && chance <= best * MARGIN);
     if is_beyond_luck && !has_rival { Search::Found(bias) } else { Search::Unknown }
+}
+
+/// A module that is no larger than a page, as on Windows, can lie in only one way around a frame.
+fn only_bias(stack: &Stack<'_>, module: &Module, members: &[usize]) -> Option<u64> {
+    let layout = &module.image.layout;
+    let address = members.iter().find_map(|&index| address_in(module, &stack.frames[index]))?;
+    let size = layout.extent.end.saturating_sub(layout.extent.start);
+    (size <= layout.page_size && layout.extent.start.is_multiple_of(layout.page_size))
+        .then(|| (address - address % layout.page_size).wrapping_sub(layout.extent.start))
 }
 
 /// The first frame with each address.

@@ -158,11 +158,8 @@ impl Module {
     /// Why an address in this module has no name.
     pub fn nameless(&self) -> Miss {
         let (path, has_debug_info) = (&self.path, self.debug_image().has_debug_info);
-        match self.locator.refusal_for(&self.image).filter(|_| !has_debug_info) {
-            Some(refusal) => Miss::new(
-                Reason::WrongBuild,
-                format!("{refusal}; pass the debug file of this build"),
-            ),
+        match self.locator.debug_file_miss(&self.image).filter(|_| !has_debug_info) {
+            Some(miss) => miss,
             None if has_debug_info || self.debug_image().has_all_symbols => Miss::new(
                 Reason::NoSymbol,
                 format!(

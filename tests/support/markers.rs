@@ -67,8 +67,8 @@ pub fn places_in_json(folder: &str, traces: &[Value]) -> Vec<String> {
 /// Each `FILE:LINE` in the folder's own sources that `text` shows.
 pub fn places_in_text(folder: &str, text: &str) -> Vec<String> {
     let markers = markers(folder);
-    let places = Regex::new(r"[\w.-]+\.\w+:\d+").unwrap();
-    let places = places.find_iter(text).map(|place| place.as_str().to_owned());
+    let places = Regex::new(r"[\w.-]+\.\w+(:| @ )\d+").unwrap();
+    let places = places.find_iter(text).map(|place| place.as_str().replace(" @ ", ":"));
     places.filter(|place| is_marked_file(place, &markers)).collect()
 }
 
