@@ -134,12 +134,15 @@ impl Placer<'_> {
                 "return addresses that follow no call: {astray} of {}",
                 astray + fits
             ));
-        } else if reading.fits < CONVINCING && self.refuted.contains(&run) && !spots.is_empty() {
+        } else if reading.fits < CONVINCING && self.was_refuted(run, claim) && !spots.is_empty() {
             objection.get_or_insert("an earlier trace did not fit it".into());
         }
         if let Some(objection) = objection.filter(|_| !is_trusted) {
-            if self.refuted.len() < crate::limits::REMEMBERED && reading.against > 0 {
-                self.refuted.insert(run);
+            // Frames that all lie outside it are those of another program with its name.
+            let is_about_it = spots.iter().any(|spot| position::is_inside(module, spot.offset));
+            if self.refuted.len() < crate::limits::REMEMBERED && reading.against > 0 && is_about_it
+            {
+                self.refuted.insert((run, matches!(claim, Claim::Named { .. })));
             }
             let advice = format!("{} is not the build that ran: {objection}", module.path);
             stack.settings.messages.explain(|| advice.clone());
@@ -149,6 +152,12 @@ impl Placer<'_> {
             return Err(Miss::new(Reason::WrongBuild, advice));
         }
         Ok(Fit { module: Arc::clone(module), spots, reading, ambiguous, is_trusted })
+    }
+
+    /// Frames that named no module may have been another program's, at the same addresses.
+    fn was_refuted(&self, run: super::Run, claim: Claim) -> bool {
+        self.refuted.contains(&(run, true))
+            || (matches!(claim, Claim::Unnamed { .. }) && self.refuted.contains(&(run, false)))
     }
 
     /// An earlier trace's base if this one fits it, and otherwise a search.
@@ -181,6 +190,10 @@ impl Placer<'_> {
     pub(super) fn accept(&mut self, stack: &mut Stack<'_>, fit: &Fit) {
         let module = &fit.module;
         if let Some(spot) = fit.spots.first() {
+            if fit.reading.fits >= CONVINCING {
+                self.refuted
+                    .remove(&((module.id(), position::bias_of(stack, module, spot)), false));
+            }
             match position::bias_of(stack, module, spot) {
                 Some(bias) => self.remember(module, bias, spot.source),
                 None => stack

@@ -82,13 +82,16 @@ impl Placement {
 /// The file that ran, or why none will do.
 type Verdict = Result<Arc<Module>, Miss>;
 
+/// A file, with the bias that it had in a trace.
+type Run = (ModuleId, Option<u64>);
+
 /// Places the traces of one log, in order: a later one may lean on an earlier one.
 pub struct Placer<'a> {
     symbolizer: &'a Symbolizer,
     /// The latest first.
     biases: HashMap<ModuleId, VecDeque<u64>>,
-    /// Files that an earlier trace refuted, with the bias that they had there.
-    refuted: HashSet<(ModuleId, Option<u64>)>,
+    /// Files that an earlier trace refuted, and whether its frames named them.
+    refuted: HashSet<(Run, bool)>,
     /// What the latest trace made of each module. The entry keeps its key's address in use.
     verdicts: HashMap<*const Candidates, (Arc<Candidates>, Verdict)>,
 }
