@@ -129,7 +129,7 @@ impl Rewriting<'_> {
         let lines = source::block(trace, around, self.style);
         let block: Vec<u8> =
             lines.iter().flat_map(|line| [self.ending, prefix, line.as_bytes()].concat()).collect();
-        (!block.is_empty()).then(|| (self.line.raw.len()..self.line.raw.len(), block))
+        (!block.is_empty()).then_some((self.line.raw.len()..self.line.raw.len(), block))
     }
 
     fn replacement(&self, text: &[u8]) -> Change {
