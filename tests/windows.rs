@@ -54,7 +54,9 @@ fn a_pdb_alone_is_enough() {
     for arch in ["x86", "x64", "arm64"] {
         let folder = folder_with(&[(&format!("windows/{arch}/app.pdb"), "app.pdb")]);
         let pdb = path_in(&folder, "app.pdb");
-        assert_resolves("windows", &[&pdb], &log(&format!("iree-{arch}-symbols")), CHAIN);
+        for form in ["bare", "symbols"] {
+            assert_resolves("windows", &[&pdb], &log(&format!("iree-{arch}-{form}")), CHAIN);
+        }
         for name in ["asan-ARCH", "debugger-ARCH-symbols", "debugger-ARCH-rva"] {
             assert_fault_resolves(&[&pdb], &log(&name.replace("ARCH", arch)));
         }
@@ -123,21 +125,12 @@ fn real_traces_from_wine_resolve() {
     assert_fault_resolves(&["windows/x64"], &log("wine-crash"));
     let chain = format!("finish_faults {PLUGIN} host_calls_plugin_run");
     let text = assert_resolves("windows", &["windows/dll"], &log("wine-crash-dll"), &chain);
-    let numbers = text.lines().skip_while(|line| *line != "Backtrace:").skip(1).take(11);
-    assert!(
-        numbers
-            .map(|line| line[2..3].parse().or(line[1..3].parse()).unwrap_or(99))
-            .take(10)
-            .eq(0..10),
-        "{text}"
-    );
-    let only_plugin = ["windows/dll/plugin.dll"];
-    assert_resolves(
-        "windows",
-        &only_plugin,
-        &log("wine-iree"),
-        &format!("finish_calls_report {PLUGIN}"),
-    );
+    let frames = text.lines().skip_while(|line| *line != "Backtrace:").skip(1).take(11);
+    let numbers =
+        frames.map(|line| line[..3].trim_start_matches(['=', '>', ' ']).parse::<u32>().unwrap());
+    assert!(numbers.eq(0..11_u32), "{text}");
+    let chain = format!("finish_calls_report {PLUGIN}");
+    assert_resolves("windows", &["windows/dll/plugin.dll"], &log("wine-iree"), &chain);
 }
 
 #[test]
@@ -191,6 +184,24 @@ fn a_wrong_pdb_is_refused_with_both_ids() {
             }
         }
     }
+}
+
+#[test]
+fn a_wrong_pdb_does_not_answer_where_the_trace_is_too_short_to_tell() {
+    let folder =
+        folder_with(&[("windows/x64/app.exe", "app.exe"), ("windows/rebuilt/app.pdb", "app.pdb")]);
+    for frame in ["app!run+0x9\n", "app.exe+0x10b9\n"] {
+        let output = symbolize([path_in(&folder, "")], frame);
+        assert_eq!(output.text(), frame);
+        assert!(output.stderr.contains(&guid("windows/rebuilt/app.exe")), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn a_missing_pdb_is_asked_for_by_name() {
+    let folder = folder_with(&[("windows/x64/app.exe", "app.exe")]);
+    let output = symbolize([path_in(&folder, "")], log("debugger-x64-rva"));
+    assert!(output.stderr.contains("needs app.pdb"), "{}", output.stderr);
 }
 
 #[test]

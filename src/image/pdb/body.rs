@@ -18,7 +18,8 @@ use crate::range_map::RangeMap;
 use crate::text::printable;
 
 const INLINE_SITES: [u16; 2] = [0x114d, 0x115d];
-/// Not lines, but hints to a debugger that steps through generated code.
+/// Not lines, but hints to a stepping debugger. In a function's own table the reader passes over
+/// them, so that an indirect call, which Microsoft's compiler marks, keeps its statement's line.
 const STEPPING_MARKS: [u32; 2] = [0xfe_efee, 0xf0_0f00];
 
 struct Tables<'a> {

@@ -109,6 +109,7 @@ impl Pdb {
 
 fn damage_report(path: &Path, problem: &str) -> String {
     let loss = "some frames lack their lines; use an intact copy";
+    let problem = problem.trim_start_matches("IO error while reading PDB: ");
     format!("{}: it is damaged ({problem}); {loss}", path.display())
 }
 
