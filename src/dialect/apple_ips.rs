@@ -31,6 +31,7 @@ pub struct AppleIps(Option<Report>);
 struct Report {
     /// The arrays and objects that are open below the document, with the items that each has had.
     open: Vec<(Part, u32)>,
+    has_crash: bool,
     has_stacks: bool,
     has_images: bool,
     crashed_thread: Option<u64>,
@@ -128,7 +129,8 @@ impl Report {
                 (None, b"faultingThread", number) => self.crashed_thread = parse(number, 10),
                 (Some(Part::Thread), b"triggered", b"true") => self.crashed_thread = self.thread(),
                 // A new crash would let go of the frames that wait for their images.
-                (Some(Part::Exception), b"type", kind) if !self.has_stacks => {
+                (Some(Part::Exception), b"type", kind) if !self.has_stacks && !self.has_crash => {
+                    self.has_crash = true;
                     let kind = text(kind).unwrap_or_default();
                     events.push(Heading::crash(NAME, kind.as_bytes(), at).into());
                 }

@@ -204,7 +204,11 @@ fn site(text: &[u8]) -> Option<(Frame, usize)> {
     let (module, function) = head.split_once_str("!").map_or((head, None), |(m, f)| (m, Some(f)));
     let is_module =
         |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte) || !byte.is_ascii();
-    if module.is_empty() || !module.iter().all(is_module) || module.starts_with(b"0x") {
+    if module.is_empty()
+        || module.contains_str(".so")
+        || !module.iter().all(is_module)
+        || module.starts_with(b"0x")
+    {
         return None;
     }
     let mut frame = Frame { module: Some(ModuleRef::new(module)), ..Frame::default() };

@@ -6,11 +6,12 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::names::{file_name, stem};
+use super::platform::pdb_of;
 use super::{Locator, is_system};
 use crate::answer::{Miss, Reason};
 use crate::frame::BuildId;
 use crate::image::{Companions, Format, Image};
-use crate::text::base_name;
+use crate::text::{base_name, printable};
 
 /// Whether two files came out of one run of the linker.
 pub fn is_same_build(one: &Image, other: &Image) -> bool {
@@ -61,6 +62,11 @@ impl Locator {
         if let Some(refusal) = self.refusals.get(&binary.path).filter(|_| goes_unsaid) {
             self.messages.warn(refusal.advice.to_string());
         }
+        if let Some(pdb) = pdb_of(binary).filter(|_| found.is_none()) {
+            let (path, pdb) = (binary.path.display(), printable(base_name(pdb)));
+            let advice = format!("{path} needs {pdb}; pass it, or the folder that holds it");
+            self.refusals.get_or_compute(&binary.path, || Miss::new(Reason::NoSymbol, advice));
+        }
         let found = found.or_else(|| binary.debug_map().map(Arc::new)).or(with_symbols);
         self.messages.explain(|| match &found {
             Some(debug) => {
@@ -72,9 +78,8 @@ impl Locator {
     }
 
     fn debug_paths(&self, binary: &Image) -> Vec<PathBuf> {
-        let names_pdb = binary.debug_link.as_ref().is_some_and(|link| link.crc.is_none());
         match binary.format {
-            Format::Pe if names_pdb => return self.pdb_paths(binary),
+            Format::Pe if pdb_of(binary).is_some() => return self.pdb_paths(binary),
             Format::MachO => return self.dsym_paths(binary),
             _ => {}
         }

@@ -92,6 +92,9 @@ impl Locator {
                 Err(_) => {}
             }
         }
+        if module.build_id.is_none() {
+            self.drop_stale_debug_files(&mut found.images);
+        }
         found
     }
 

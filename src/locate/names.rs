@@ -5,8 +5,8 @@ use std::path::Path;
 use bstr::ByteSlice;
 
 /// What is added to a module's name to name its file, or its debug file.
-const SUFFIXES: [&str; 9] =
-    ["", ".debug", ".dbg", ".sym", ".full", ".unstripped", ".elf", ".ko", ".ko.debug"];
+const SUFFIXES: [&str; 10] =
+    ["", ".debug", ".dbg", ".dwarf", ".sym", ".full", ".unstripped", ".elf", ".ko", ".ko.debug"];
 
 /// Windows logs may leave these out of a module's name.
 const WINDOWS_EXTENSIONS: [&str; 8] =

@@ -1,23 +1,41 @@
 //! Where Windows builds keep their PDBs, and Apple's their dSYM bundles.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Locator;
 use super::names::{default_pdb_name, file_name};
 use crate::frame::BuildId;
-use crate::image::Image;
+use crate::image::{Format, Image};
 use crate::text::base_name;
 
 /// From a program up to its bundle: `App.app/Contents/MacOS/App`, `A.framework/Versions/A/A`.
 const BUNDLE_DEPTH: usize = 4;
+const IN_BUNDLE: &str = "Contents/Resources/DWARF";
 
 impl Locator {
+    /// A PDB or dSYM cannot be checked against a trace, so it never competes with a binary.
+    pub(super) fn drop_stale_debug_files(&self, images: &mut Vec<Arc<Image>>) {
+        let is_binary = |image: &Image| image.format != Format::Elf && image.code.has_bytes();
+        let binaries: Vec<Arc<Image>> = images.iter().filter(|it| is_binary(it)).cloned().collect();
+        images.retain(|image| {
+            let is_stale = image.format != Format::Elf
+                && binaries.iter().any(|binary| binary.arch == image.arch)
+                && binaries.iter().all(|binary| binary.id != image.id);
+            if is_stale {
+                let path = image.path.display();
+                self.messages.explain(|| format!("{path}: not used: its binary is not here"));
+            }
+            !is_stale
+        });
+    }
+
     pub(super) fn pdb_paths(&self, binary: &Image) -> Vec<PathBuf> {
-        let Some((link, id)) = binary.debug_link.as_ref().zip(binary.id.as_ref()) else {
+        let Some((recorded, id)) = pdb_of(binary).zip(binary.id.as_ref()) else {
             return Vec::new();
         };
         let default_name = default_pdb_name(file_name(&binary.path));
-        let names = [base_name(&link.path), &default_name];
+        let names = [base_name(recorded), &default_name];
         let is_named =
             |path: &PathBuf| names.iter().any(|name| file_name(path).eq_ignore_ascii_case(name));
         let in_folders = names.iter().flat_map(|name| self.folders().like(name));
@@ -29,7 +47,7 @@ impl Locator {
         let key = store_key(id);
         let is_filed = |path: &Path| file_name(path).eq_ignore_ascii_case(key.as_bytes());
         paths.sort_by_key(|path| !path.parent().is_some_and(is_filed));
-        paths.extend(self.host.recorded(&link.path));
+        paths.extend(self.host.recorded(recorded));
         paths
     }
 
@@ -46,14 +64,21 @@ impl Locator {
                 paths.extend(dsym_files(&owner.with_added_extension("dSYM")));
             }
         }
-        paths.extend(self.in_folders_named(name));
+        let is_in_bundle = |path: &PathBuf| path.parent().is_some_and(|it| it.ends_with(IN_BUNDLE));
+        paths.extend(self.in_folders_named(name).filter(is_in_bundle));
         paths
     }
 }
 
+/// The path that a Windows binary records for its PDB.
+pub fn pdb_of(binary: &Image) -> Option<&[u8]> {
+    let link = binary.debug_link.as_ref().filter(|link| link.crc.is_none())?;
+    (binary.format == Format::Pe).then_some(&link.path)
+}
+
 /// The debug files in a `.dSYM` bundle. Empty for anything else.
 pub fn dsym_files(bundle: &Path) -> Vec<PathBuf> {
-    let mut files = entries(&bundle.join("Contents/Resources/DWARF"));
+    let mut files = entries(&bundle.join(IN_BUNDLE));
     // Archivers add `._NAME` for a file's attributes.
     files.retain(|path| !file_name(path).starts_with(b"."));
     files

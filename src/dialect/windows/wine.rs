@@ -11,11 +11,7 @@ const NAME: &str = "wine";
 
 /// `  1 0x00000000731009 check+0x9() [C:\src\plugin.c:18] in plugin (0000000000000000)`
 static FORM: Form = Form::new(NAME, |rewrite, out| {
-    let function = rewrite.function();
-    // Wine has the arguments' values where a name has their types.
-    out.push_str(
-        function.strip_suffix(')').and_then(|it| it.split_once('(')).map_or(function, |it| it.0),
-    );
+    out.push_str(rewrite.function());
     if let Some(offset) = rewrite.offset_in_function().filter(|&offset| offset > 0) {
         push_plus_hex(offset, out);
     }
@@ -64,7 +60,9 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Sighting> {
     } else {
         let (call, module) = text.rsplit_once_str(" in ")?;
         let place = call.strip_suffix(b"]").and_then(|it| it.rsplit_once_str(" ["));
-        let (function, _arguments) = call.split_once_str("(")?;
+        let signature = place.map_or(call, |(signature, _)| signature);
+        let with_arguments = || signature.split_once_str("(").map(|(function, _)| function);
+        let function = signature.strip_suffix(b"()").or_else(with_arguments)?;
         let anchor = split_number(function, "+0x", 16);
         let name = anchor.map_or(function, |(name, _)| name);
         frame.module = Some(ModuleRef::new(module));

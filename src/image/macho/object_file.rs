@@ -40,7 +40,9 @@ impl ObjectFile {
             for (bytes, member_time) in slices(&bytes).iter().flat_map(|it| objects(it, member)) {
                 let opened = match is_as_old_as_recorded(&path, member_time, record, program) {
                     true => Self::open(&path, &bytes, record, program),
-                    false => Err("its time of change is later or other than at linking"),
+                    false => {
+                        Err("its modification time is not the one that it had when it was linked")
+                    }
                 };
                 match opened {
                     Ok(object) => return Ok(object),
