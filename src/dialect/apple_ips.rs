@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 
 use self::tokens::{Member, Token};
 use super::cursor::parse;
-use super::{Dialect, Event, Heading, Number, Sighting, shown};
+use super::{Dialect, Event, Heading, Sighting, shown};
 use crate::answer::Location;
 use crate::frame::{Arch, BuildId, Frame, ModuleRef, Offset, PcKind};
 use crate::process::{Anchor, Mapping};
@@ -175,9 +175,8 @@ impl Report {
                 if !self.fields.is_inlined {
                     *next_pc = PcKind::Return;
                 }
-                let number = Number { value: position, span: brace.start..brace.start };
                 let sighting = std::mem::take(&mut self.fields).frame(pc, brace);
-                events.extend(sighting.map(|sighting| sighting.numbered(number).into()));
+                events.extend(sighting.map(Event::from));
             }
             (Part::Image, _) => {
                 let Fields { module, base, .. } = std::mem::take(&mut self.fields);

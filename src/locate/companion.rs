@@ -133,10 +133,6 @@ impl Locator {
         self.refusals.get(&binary.path)
     }
 
-    pub fn refusal_for(&self, binary: &Image) -> Option<Arc<str>> {
-        self.debug_file_miss(binary)?.advice.rsplit_once("; ").map(|(why, _)| why.into())
-    }
-
     pub(super) fn in_folders_named(&self, name: &[u8]) -> impl Iterator<Item = PathBuf> {
         let alike = self.folders().like(name).into_iter();
         alike.filter(move |path| file_name(path) == name).map(Path::to_owned)
