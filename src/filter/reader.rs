@@ -86,7 +86,8 @@ impl<'a> Reader<'a> {
     /// Most frames are the next of a trace, and so need no search for their dialect.
     fn read_expected(&mut self, text: &[u8], events: &mut Vec<Event>) -> Option<usize> {
         let (dialect, expected) = self.expected.filter(|_| !self.reads_everything)?;
-        let is_cued = |cue: &&str| cue.len() == 1 && text.contains(&cue.as_bytes()[0]);
+        // A miss shows the dialect this line twice, which those that count rows cannot bear.
+        let is_cued = |cue: &&str| *cue == "#" && text.contains(&b'#');
         if !self.dialects[dialect].cues().iter().any(is_cued) {
             return None;
         }

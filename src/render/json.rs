@@ -104,7 +104,8 @@ pub(super) fn inert(json: String) -> String {
 
 fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a> {
     let shown = frame.shown.as_ref().filter(|_| frame.complete);
-    let logged_module = frame.module.as_ref().map(|module| printable(&module.path));
+    let logged_module = frame.module.as_ref().filter(|_| frame.module_index.is_none());
+    let logged_module = logged_module.map(|module| printable(&module.path));
     let offset = answer.offset.or(match frame.offset {
         Some(crate::frame::Offset::Address(offset)) => Some(offset),
         _ => None,
