@@ -22,6 +22,7 @@ mod line;
 mod locate;
 mod message;
 mod parallel;
+mod prefix;
 mod process;
 mod range_map;
 mod render;

@@ -133,7 +133,9 @@ fn print_counts(title: &str, stacks: &[Stack], shape: Shape, flags: &[String], o
             let frames: Vec<_> = frames.filter(|(frame, _)| frame.module == *module).collect();
             let distinct: BTreeSet<u64> = frames.iter().map(|(frame, _)| frame.offset).collect();
             let is_right = |(frame, answer): &(&Frame, &Value)| {
-                answer["offset"].is_null() || answer["offset"] == format!("{:#x}", frame.offset - u64::from(matches!(shape, Shape::Moved)))
+                answer["offset"].is_null()
+                    || answer["offset"]
+                        == format!("{:#x}", frame.offset - u64::from(matches!(shape, Shape::Moved)))
             };
             let is_placed = frames.iter().any(|(_, answer)| !answer["base_source"].is_null());
             let count = counts.entry(distinct.len().min(5)).or_default();
@@ -141,7 +143,7 @@ fn print_counts(title: &str, stacks: &[Stack], shape: Shape, flags: &[String], o
             count.placed += u32::from(is_placed);
             count.wrong +=
                 u32::from(is_placed && !(flags.is_empty() && frames.iter().all(is_right)));
-            
+
             count.refused +=
                 u32::from(frames.iter().any(|(_, answer)| answer["reason"] == "wrong_build"));
         }

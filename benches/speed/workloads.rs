@@ -93,7 +93,14 @@ pub fn asan_reports(count: usize) -> PathBuf {
         let mut compile = Command::new("clang-22");
         output(
             compile
-                .args(["-O1", "-g", "-fsanitize=address", "-o", text(&program)])
+                .args([
+                    "-O1",
+                    "-g",
+                    "-fsanitize=address",
+                    "-fno-omit-frame-pointer",
+                    "-o",
+                    text(&program),
+                ])
                 .arg(source("testdata/sanitizers/uaf.c")),
         );
         let report =

@@ -9,9 +9,9 @@ use super::cursor::{Cursor, parse};
 use super::markup_forms as forms;
 use super::{Dialect, Event, Number, Sighting, Standing, shown};
 use crate::demangle::demangle;
-use crate::filter::prefix_key;
 use crate::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, Subject};
 use crate::limits;
+use crate::prefix;
 use crate::process::{Anchor, Mapping};
 use crate::text::printable;
 
@@ -83,7 +83,7 @@ impl Element<'_> {
 
 fn key(prefix: &[u8]) -> Vec<u8> {
     let mut key = Vec::new();
-    prefix_key(prefix, &mut key);
+    prefix::key(prefix, &mut key);
     key
 }
 

@@ -45,7 +45,7 @@ use crate::error::Error;
 /// Reads one producer's lines. It matches text and does no arithmetic.
 ///
 /// Each log gets dialects of its own, so one may remember what it has read.
-pub trait Dialect {
+pub trait Dialect: Send {
     /// Every line that means something to it holds one of these. Empty: show it every line.
     fn cues(&self) -> &'static [&'static str];
 

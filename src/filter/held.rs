@@ -1,13 +1,7 @@
-//! The bytes that have been read but not yet written, and the changes to be made to them.
+//! The bytes that have been read and are still needed. Positions count from the log's start.
 
-use std::io::{self, Write};
+use std::io;
 use std::ops::Range;
-
-/// Positions count from the start of the log.
-pub struct Edit {
-    pub range: Range<u64>,
-    pub text: Vec<u8>,
-}
 
 #[derive(Default)]
 pub struct Held {
@@ -16,8 +10,6 @@ pub struct Held {
     length: usize,
     /// The position of the buffer's first byte.
     start: u64,
-    pub written: u64,
-    pub edits: Vec<Edit>,
 }
 
 impl Held {
@@ -41,29 +33,6 @@ impl Held {
         let count = read(&mut self.buffer[self.length..end])?;
         self.length += count;
         Ok(count)
-    }
-
-    /// Writes what comes before `end`, with its edits.
-    pub fn write_until(&mut self, end: u64, output: &mut dyn Write) -> io::Result<()> {
-        let mut edits = std::mem::take(&mut self.edits);
-        edits.sort_by_key(|edit| edit.range.start);
-        let due = edits.partition_point(|edit| {
-            edit.range.start < end || edit.range.end == end && end == self.end()
-        });
-        for edit in edits.drain(..due) {
-            // What a pause has already let out cannot be changed.
-            if edit.range.start >= self.written {
-                output.write_all(self.get(self.written..edit.range.start))?;
-                output.write_all(&edit.text)?;
-                self.written = edit.range.end;
-            }
-        }
-        self.edits = edits;
-        if self.written < end {
-            output.write_all(self.get(self.written..end))?;
-            self.written = end;
-        }
-        Ok(())
     }
 
     pub fn forget_until(&mut self, position: u64) {

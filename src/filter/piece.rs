@@ -1,13 +1,13 @@
 //! A trace, or as much of one as is resolved at once.
 
-use std::cell::Cell;
 use std::ops::Range;
-use std::rc::Rc;
 use std::sync::Arc;
+use std::sync::atomic::AtomicU32;
 
 use crate::dialect::{Sighting, Standing};
 use crate::frame::Frame;
 use crate::process::Process;
+use crate::render::text::Change;
 use crate::trace::{Crash, Role};
 
 /// Frames of earlier pieces that still count as evidence.
@@ -24,6 +24,19 @@ pub struct LinePosition {
     pub ending: &'static [u8],
 }
 
+impl LinePosition {
+    pub fn edit(&self, (range, text): Change) -> Edit {
+        let start = self.bytes.start;
+        Edit { range: start + range.start as u64..start + range.end as u64, text }
+    }
+}
+
+/// A change to a part of the log.
+pub struct Edit {
+    pub range: Range<u64>,
+    pub text: Vec<u8>,
+}
+
 pub struct Piece {
     /// The last frames of earlier pieces, then this one's.
     pub frames: Vec<Frame>,
@@ -37,7 +50,7 @@ pub struct Piece {
     pub process: Arc<Process>,
     pub awaits_map: bool,
     /// How many numbers the lines added to this trace have taken so far.
-    pub numbers_added: Rc<Cell<u32>>,
+    pub numbers_added: Arc<AtomicU32>,
 }
 
 impl Piece {
@@ -56,7 +69,7 @@ impl Piece {
             role,
             process,
             awaits_map: false,
-            numbers_added: Rc::default(),
+            numbers_added: Arc::default(),
         }
     }
 
@@ -90,7 +103,7 @@ impl Piece {
         Self {
             frames: self.frames[forgotten..].to_vec(),
             depth: self.depth + forgotten,
-            numbers_added: Rc::clone(&self.numbers_added),
+            numbers_added: Arc::clone(&self.numbers_added),
             ..Self::new(self.standing, self.crash.clone(), self.role, Arc::clone(&self.process))
         }
     }
@@ -100,4 +113,13 @@ impl Piece {
 pub enum Ready {
     Crash(Arc<Crash>),
     Piece(Piece),
+}
+
+impl Ready {
+    pub fn piece(&self) -> Option<&Piece> {
+        match self {
+            Self::Piece(piece) => Some(piece),
+            Self::Crash(_) => None,
+        }
+    }
 }

@@ -67,6 +67,10 @@ impl<'a> Reader<'a> {
     /// `line` has no colour codes.
     pub fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let mut text = line.trim_ascii_end();
+        if is_dump_row(text) && !self.reads_everything {
+            self.expected = None;
+            return;
+        }
         let mut has_mark =
             |mark: &str| text.strip_suffix(mark.as_bytes()).map(|rest| text = rest).is_some();
         let (tail_call, folded) = (has_mark(TAIL_CALL_MARK), has_mark(FOLDED_MARK));
@@ -118,4 +122,11 @@ fn beginning(events: &[Event]) -> Option<Beginning> {
         [Event::Frame(sighting)] => Some((sighting.start, sighting.number.as_ref()?.value)),
         _ => None,
     }
+}
+
+/// Whether `text` ends in eight bytes of a hex dump, as half of a sanitizer's `0x` lines do.
+fn is_dump_row(text: &[u8]) -> bool {
+    let is_byte =
+        |column: &[u8]| column[0] == b' ' && column[1..].iter().all(u8::is_ascii_hexdigit);
+    text.last_chunk::<24>().is_some_and(|end| end.chunks_exact(3).all(is_byte))
 }

@@ -6,12 +6,12 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::piece::{LinePosition, Ready};
-use super::prefix;
+
 use super::stream::{Introduction, Stream};
 use crate::dialect::{Event, Heading, Standing};
-use crate::limits;
 use crate::text::printable;
 use crate::trace::Crash;
+use crate::{limits, prefix};
 
 /// A heading introduces only a trace that starts within this many lines.
 const HEADING_LINES: u64 = 200;

@@ -69,12 +69,12 @@ pub fn search(
     is_named: bool,
     rivals: usize,
 ) -> Search {
-    if let Some(bias) = only_bias(stack, module, members).filter(|_| is_named) {
-        return Search::Found(bias);
-    }
     // A debugger's first row may have a symbol and no address.
     let has_address = |&index: &usize| stack.frames[index].address.is_some();
     let members: &[usize] = &members.iter().copied().filter(has_address).collect::<Vec<_>>();
+    if let Some(bias) = only_bias(stack, module, members).filter(|_| is_named) {
+        return Search::Found(bias);
+    }
     let mut sample = distinct(stack, members);
     sample.retain(|&index| {
         stack.frames[index].pc != PcKind::Exact || stack.pc(index) != PcKind::Exact
@@ -135,6 +135,9 @@ fn only_bias(stack: &Stack<'_>, module: &Module, members: &[usize]) -> Option<u6
     let size = layout.extent.end.saturating_sub(layout.extent.start);
     (size <= layout.page_size && layout.extent.start.is_multiple_of(layout.page_size))
         .then(|| (address - address % layout.page_size).wrapping_sub(layout.extent.start))
+        .filter(|&bias| {
+            at_bias(stack, module, members, bias, BaseSource::Inferred).len() == members.len()
+        })
 }
 
 /// The first frame with each address.
