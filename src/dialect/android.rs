@@ -33,7 +33,11 @@ impl Dialect for Android {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &[" pc 0", "), code ", "--- --- "]
+        &[" pc 0"]
+    }
+
+    fn headline_wakers(&self) -> &'static [&'static str] {
+        &["), code ", "--- --- "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

@@ -10,6 +10,7 @@ use crate::trace::Role;
 
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
+#[expect(clippy::large_enum_variant, reason = "most events are frames")]
 pub enum Event {
     Frame(Sighting),
     Heading(Heading),

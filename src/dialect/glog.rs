@@ -32,7 +32,7 @@ impl Dialect for Glog {
         &["@ ", "*** SIG", "*** Check failure"]
     }
 
-    fn wakers(&self) -> &'static [&'static str] {
+    fn headline_wakers(&self) -> &'static [&'static str] {
         &["*** SIG", "Check failure"]
     }
 

@@ -52,7 +52,7 @@ impl Dialect for Kernel {
         ]
     }
 
-    fn wakers(&self) -> &'static [&'static str] {
+    fn headline_wakers(&self) -> &'static [&'static str] {
         &["BUG: kernel", "BUG: unable", "kernel BUG", "handle kernel", "Kernel panic", "n fault: "]
     }
 

@@ -15,7 +15,7 @@ use crate::prefix;
 use crate::process::{Anchor, Mapping};
 use crate::text::printable;
 
-/// Elements read in one line.
+/// A line with more elements stays as it is.
 const ELEMENTS: usize = 256;
 /// Places in a line that are tried as the end of its prefix.
 const PREFIX_ENDS: usize = 32;
@@ -48,10 +48,12 @@ impl Dialect for Markup {
         if summary.is_none() {
             self.note_report(line);
         }
+        if line.find_iter("{{{").nth(ELEMENTS).is_some() {
+            return;
+        }
         let mut cursor = Cursor::new(line, 0);
         let mut first = None;
-        for _ in 0..ELEMENTS {
-            let Some(text) = cursor.until("}}}") else { break };
+        while let Some(text) = cursor.until("}}}") {
             let Some((_, body)) = text.rsplit_once_str("{{{") else { continue };
             let span = cursor.at - body.len() - "{{{}}}".len()..cursor.at;
             let start = *first.get_or_insert_with(|| self.prefix_length(&line[..span.start], body));

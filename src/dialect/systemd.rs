@@ -41,7 +41,11 @@ impl Dialect for Systemd {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &["dumped core.", "Signal: ", "build-id=", "with build-id"]
+        &["dumped core.", "build-id=", "with build-id"]
+    }
+
+    fn headline_wakers(&self) -> &'static [&'static str] {
+        &["Signal: "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

@@ -64,6 +64,10 @@ impl Dialect for Valgrind {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
+        &["Reading syms"]
+    }
+
+    fn headline_wakers(&self) -> &'static [&'static str] {
         &[
             "= Invalid ",
             "uninitialised",
@@ -73,7 +77,6 @@ impl Dialect for Valgrind {
             " lost in loss",
             "terminating with",
             " in context ",
-            "Reading syms",
         ]
     }
 
