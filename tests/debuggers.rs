@@ -50,6 +50,26 @@ fn valgrind() {
     assert_live_log_resolves(&valgrind, &format!("{CRASH} {CRASH}"));
 }
 
+/// Only in a static program is the trampoline known, which elsewhere makes the next frame exact.
+#[test]
+#[ignore = "needs gdb and a static libc"]
+fn after_abseils_signal_trampoline_comes_a_caller() {
+    let folder = folder_with(&[]);
+    let program = path_in(&folder, "crash");
+    let mut compiler = Command::new("gcc");
+    compiler.args(["-O0", "-g", "-static", "crash.c", "chain.c", "-o", &program]);
+    tool(compiler.current_dir(testdata("producers")), "");
+    let commands = ["run", "p/x $pc", "p/x (long) &__restore_rt", "up", "p/x $pc"];
+    let mut gdb = Command::new("gdb");
+    gdb.args(["-nx", "-batch", &program]).args(commands.iter().flat_map(|step| ["-ex", step]));
+    let session = tool(&mut gdb, "");
+    let values = session.text().lines().filter(|line| line.starts_with('$'));
+    let addresses = values.map(|line| line.rsplit(' ').next().unwrap());
+    let line = |(lead, address)| format!("{lead}@ {address:>18}  (unknown)  (unknown)\n");
+    let log: String = ["PC: ", "    ", "    "].into_iter().zip(addresses).map(line).collect();
+    assert_resolves("producers", &[&program], &log, "poke_faults fail_calls_poke");
+}
+
 /// The lines about `source` that this program and LLVM's filter make of `log`.
 fn both_filters(binary: &str, source: &str, log: &str) -> [Vec<String>; 2] {
     let id = log.split(":elf:").nth(1).unwrap().split('}').next().unwrap();

@@ -23,6 +23,8 @@ static FORM: Form = Form::new(NAME, |rewrite, out| {
 pub struct Glog {
     /// glog announces the faulting address, then lists it among the return addresses.
     fault: Option<u64>,
+    /// Abseil has it only in the `PC:` line, so a caller follows the signal trampoline.
+    shows_fault_apart: bool,
     /// A failed check aborts, which the handler reports again.
     has_failed_check: bool,
 }
@@ -57,6 +59,7 @@ impl Glog {
         let address =
             cursor.address().filter(|_| is_unpadded && matches!(cursor.at - column, 10 | 18))?;
         let is_abseil = cursor.blanks() > 1;
+        self.shows_fault_apart = is_abseil && (is_pc || self.shows_fault_apart);
         if is_pc && !is_abseil {
             self.fault = Some(address);
             return None;
@@ -71,6 +74,7 @@ impl Glog {
         let frame = Frame {
             address: Some(address),
             pc: if is_exact { PcKind::Exact } else { PcKind::Return },
+            is_caller: self.shows_fault_apart,
             ..Frame::default()
         };
         let frame = frame.showing(shown::frame(name, location));

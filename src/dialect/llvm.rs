@@ -36,13 +36,15 @@ static PLAIN: Form = Form::new(NAME, |rewrite, out| {
 pub struct Llvm {
     /// A headline has come, and its first frame has not.
     is_announced: bool,
+    /// Wine heads raw words with `Stack dump:`, after its registers.
+    follows_registers: bool,
     /// The next frame without a symbolizer, which macOS's `backtrace_symbols` resembles.
     next_plain: Option<u32>,
 }
 
 impl Dialect for Llvm {
     fn cues(&self) -> &'static [&'static str] {
-        &[" 0x", "Stack dump"]
+        &[" 0x", "Stack dump", "Register dump:"]
     }
 
     fn wakers(&self) -> &'static [&'static str] {
@@ -57,7 +59,12 @@ impl Dialect for Llvm {
                 events.push(Heading::crash(NAME, b"crash", sighting.start).into());
             }
             events.push(sighting.into());
+        } else if line.ends_with(b"Register dump:") {
+            self.follows_registers = true;
         } else if let Some(start) = line.find("Stack dump") {
+            if std::mem::take(&mut self.follows_registers) {
+                return;
+            }
             let is_plain = line[start..].starts_with(b"Stack dump without symbol names");
             self.next_plain = is_plain.then_some(0);
             if (is_plain && !self.is_announced) || line[start..] == *b"Stack dump:" {
