@@ -36,7 +36,7 @@ impl Incident {
     pub(super) fn new(crash: &Crash, lines_added: u64, spelling: &Spelling) -> Self {
         let notice = Notice::read(crash.headline.as_bytes());
         let notice = notice.filter(|notice| notice.kind == crash.kind);
-        let voice = notice.as_ref().map_or_else(|| voice_of(crash), |notice| notice.voice);
+        let voice = notice.as_ref().map_or_else(|| voice_of(&crash.kind), |notice| notice.voice);
         let subject = printable(notice.map_or(&[], |notice| notice.subject));
         let place = crash.location.clone().map(|place| spelling.location(place));
         Self {
@@ -136,14 +136,10 @@ impl Incident {
 }
 
 /// Who printed another dialect's headline.
-fn voice_of(crash: &Crash) -> Voice {
-    let is_in = |file| crash.location.as_ref().is_some_and(|at| at.file.path.ends_with(file));
-    match crash.kind.as_str() {
-        // A panic that may not unwind is followed by one of the runtime's own.
-        "panic" if is_in("core/src/panicking.rs") => Voice::Handler,
-        "assertion" | "panic" | "fortran-runtime-error" => Voice::Cause,
+fn voice_of(kind: &str) -> Voice {
+    match kind {
         "check-failure" | "core-dump" | "crash" | "deadly signal" | "page fault" => Voice::Handler,
-        kind if kind.starts_with("EXC_") || fatal_signal(kind).is_some() => Voice::Handler,
+        _ if kind.starts_with("EXC_") || fatal_signal(kind).is_some() => Voice::Handler,
         _ => Voice::Report,
     }
 }

@@ -41,7 +41,8 @@ fn split_operator(name: &str) -> (&str, &str) {
 
 /// Rust's `<io::File as Drop>::drop` becomes `io::File::drop`.
 fn without_trait(name: &str) -> String {
-    let Some(inner) = name.strip_prefix('<') else { return name.to_owned() };
+    let inner = name.strip_prefix('<').filter(|inner| inner.contains(">::"));
+    let Some(inner) = inner else { return name.to_owned() };
     let mut depth = 1;
     let close = inner.replace("->", "--").bytes().position(|byte| {
         depth += i64::from(byte == b'<') - i64::from(byte == b'>');

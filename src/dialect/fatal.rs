@@ -1,4 +1,4 @@
-//! Lines that tell of a crash and belong to no format: assertions, aborts and fatal signals.
+//! Lines that tell of a crash and belong to no format: assertions, panics and fatal signals.
 
 mod cause;
 mod signal;
@@ -54,11 +54,13 @@ impl<'a> Notice<'a> {
 #[derive(Default)]
 pub struct Fatal;
 
-const CUES: [&str; 23] = [
+const CUES: [&str; 25] = [
     "ssertion ",
     "Check failed: ",
+    " panicked at ",
     "terminate called ",
     "abi: terminating",
+    "Fortran runtime error: ",
     " detected",
     "free(): ",
     "alloc(): ",

@@ -8,7 +8,7 @@ use crate::dialect::cursor::{Cursor, path_start, split_number};
 use crate::dialect::shown;
 
 /// Messages that say nothing more, and their kinds.
-const MESSAGES: [(&str, &str); 13] = [
+const MESSAGES: [(&str, &str); 14] = [
     ("*** stack smashing detected ***", "stack-smashing"),
     ("*** buffer overflow detected ***", "buffer-overflow"),
     ("free(): double free detected", "double-free"),
@@ -22,6 +22,7 @@ const MESSAGES: [(&str, &str); 13] = [
     ("munmap_chunk(): invalid pointer", "heap-corruption"),
     ("corrupted size vs. prev_size", "heap-corruption"),
     ("corrupted double-linked list", "heap-corruption"),
+    ("Fortran runtime error: ", "fortran-runtime-error"),
 ];
 
 pub fn read(line: &[u8]) -> Option<Notice<'_>> {
@@ -30,7 +31,7 @@ pub fn read(line: &[u8]) -> Option<Notice<'_>> {
         let (start, kind) = MESSAGES.iter().find_map(found)?;
         Some(Notice::new(Voice::Cause, kind, start))
     };
-    let readers = [glibc_assertion, other_assertion, check, terminate];
+    let readers = [glibc_assertion, other_assertion, check, panic, terminate];
     readers.iter().find_map(|read| read(line)).or_else(message)
 }
 
@@ -86,6 +87,19 @@ fn check(line: &[u8]) -> Option<Notice<'_>> {
     let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
     // The message goes on with values, which differ from run to run.
     Some(assertion(b"", start, Some(place(&before[start..])?)))
+}
+
+/// `thread 'main' (7) panicked at src/io.rs:12:9:`, or before Rust 1.73, `at 'why', src/io.rs:12:9`
+fn panic(line: &[u8]) -> Option<Notice<'_>> {
+    let cursor = Cursor::after(line, " panicked at ")?;
+    let start = cursor.before().rfind("thread '")?;
+    let text = cursor.rest();
+    let at = text.strip_suffix(b":").or(text.rsplit_once_str("', ").map(|(_, at)| at));
+    let location = at.and_then(place);
+    // A panic that may not unwind is followed by one of the runtime's own.
+    let is_sequel = location.as_ref().is_some_and(|at| at.file.path.ends_with("/src/panicking.rs"));
+    let voice = if is_sequel { Voice::Handler } else { Voice::Cause };
+    Some(Notice { location, ..Notice::new(voice, "panic", start) })
 }
 
 fn terminate(line: &[u8]) -> Option<Notice<'_>> {
