@@ -1,0 +1,160 @@
+//! Splits what has arrived into lines, and has those that matter read and gathered into traces.
+
+use super::held::Held;
+use super::input::Arrival;
+use super::piece::{Edit, LinePosition, Ready};
+use super::reader::{Reader, Signs};
+use super::tracker::Tracker;
+use crate::dialect::{Dialect, Event};
+use crate::limits;
+use crate::line::Line;
+use crate::render::text;
+
+const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
+
+/// What one read has made ready.
+pub struct Batch {
+    pub ready: Vec<Ready>,
+    /// Changes that needed no lookup.
+    pub edits: Vec<Edit>,
+    /// No line before this position is needed any more.
+    pub settled: u64,
+    /// What comes before this position is to go out. After a pause that is part of a line too.
+    pub due: u64,
+}
+
+pub struct Scanner<'a> {
+    pub frames: u64,
+    pub overlong_lines: u64,
+    reader: Reader<'a>,
+    tracker: Tracker,
+    events: Vec<Event>,
+    edits: Vec<Edit>,
+    /// Where the next line starts, and its number.
+    scanned: u64,
+    line_number: u64,
+    /// How far the last pause let the log out.
+    let_out: u64,
+    is_in_overlong_line: bool,
+    last_ending: &'static [u8],
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(dialects: Vec<Box<dyn Dialect + 'a>>) -> Self {
+        Self {
+            frames: 0,
+            overlong_lines: 0,
+            reader: Reader::new(dialects),
+            tracker: Tracker::default(),
+            events: Vec::new(),
+            edits: Vec::new(),
+            scanned: 0,
+            line_number: 1,
+            let_out: 0,
+            is_in_overlong_line: false,
+            last_ending: b"\n",
+        }
+    }
+
+    /// Reads the whole lines that have arrived, and at the end of the log what is left.
+    pub fn scan(&mut self, held: &Held, arrival: Arrival) -> Batch {
+        let block = held.get(self.scanned..held.end());
+        let (lines, unfinished) =
+            block.split_at(if arrival == Arrival::End { block.len() } else { whole_lines(block) });
+        self.scan_lines(lines);
+        self.scanned += lines.len() as u64;
+        if self.is_in_overlong_line || unfinished.len() > limits::LINE_BYTES {
+            self.enter_overlong_line();
+            self.scanned = held.end();
+        }
+        if arrival != Arrival::Bytes {
+            self.tracker.release_all();
+            self.let_out = held.end();
+        }
+        let settled = self.tracker.first_held().unwrap_or(self.scanned);
+        let room = Vec::with_capacity(self.tracker.ready.len());
+        let ready = std::mem::replace(&mut self.tracker.ready, room);
+        Batch {
+            ready,
+            edits: std::mem::take(&mut self.edits),
+            settled,
+            due: settled.max(self.let_out),
+        }
+    }
+
+    fn scan_lines(&mut self, lines: &[u8]) {
+        let (mut at, mut signs) = (0, Signs::default());
+        while at < lines.len() {
+            let may_skip = !self.is_in_overlong_line && !self.reader.reads_everything;
+            if may_skip && !self.tracker.is_alert(self.line_number) {
+                let plain = &lines[at..self.reader.next_sign(lines, at, &mut signs)];
+                at += self.skip(&plain[..whole_lines(plain)]);
+            }
+            let end =
+                memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length + 1);
+            if at == end {
+                break;
+            } else if self.is_in_overlong_line || end - at > limits::LINE_BYTES {
+                self.enter_overlong_line();
+                self.is_in_overlong_line = false;
+            } else {
+                self.read_line(&lines[at..end], self.scanned + at as u64);
+            }
+            (at, self.line_number) = (end, self.line_number + 1);
+        }
+    }
+
+    fn skip(&mut self, lines: &[u8]) -> usize {
+        if !lines.is_empty() {
+            self.line_number += memchr::memchr_iter(b'\n', lines).count() as u64;
+            self.tracker.skipped_lines();
+        }
+        lines.len()
+    }
+
+    fn enter_overlong_line(&mut self) {
+        if !std::mem::replace(&mut self.is_in_overlong_line, true) {
+            self.overlong_lines += 1;
+            self.tracker.release_all();
+        }
+    }
+
+    fn read_line(&mut self, whole: &[u8], start: u64) {
+        let (with_mark, ending) = Line::split_ending(whole);
+        let raw = with_mark.strip_prefix(BYTE_ORDER_MARK).unwrap_or(with_mark);
+        match ending {
+            b"\n" => self.last_ending = b"\n",
+            b"\r\n" => self.last_ending = b"\r\n",
+            [b'\r', b'\r', .., b'\n'] => self.last_ending = b"\r\r\n",
+            _ => {}
+        }
+        let end = start + with_mark.len() as u64;
+        let position = LinePosition {
+            number: self.line_number,
+            bytes: end - raw.len() as u64..end,
+            ending: self.last_ending,
+        };
+        let line = Line::new(raw);
+        self.reader.read(&line.plain, &mut self.events);
+        for event in &mut self.events {
+            match event {
+                Event::Frame(sighting) => {
+                    let span_start =
+                        || position.bytes.start + line.raw_span(&sighting.span).start as u64;
+                    sighting.frame.complete |= start < self.let_out && span_start() < self.let_out;
+                    self.frames += 1;
+                }
+                Event::Replace { span, text } => {
+                    self.edits.push(position.edit(text::replacement(&line, span.clone(), text)));
+                }
+                _ => {}
+            }
+        }
+        self.tracker.line(&line.plain, &position, &mut self.events);
+    }
+}
+
+/// The length of `text` without the unfinished line at its end.
+fn whole_lines(text: &[u8]) -> usize {
+    memchr::memrchr(b'\n', text).map_or(0, |last| last + 1)
+}
