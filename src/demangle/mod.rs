@@ -43,6 +43,9 @@ pub fn demangle(name: &str) -> Option<String> {
     if name.starts_with('?') {
         msvc::demangle(name)
     } else if looks_mangled(name) {
+        // On x86 Windows, `@4` after a name gives the size of the arguments that it pops.
+        let sized = name.rsplit_once('@').filter(|(_, size)| size.parse::<u16>().is_ok());
+        let name = sized.map_or(name, |(name, _)| name);
         rust(name).or_else(|| itanium(name))
     } else {
         fortran::demangle(name)
