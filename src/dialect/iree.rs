@@ -101,8 +101,8 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
         module: (module != b"???").then(|| ModuleRef::new(module)),
         address: Some(address),
         symbol: anchor.map(|(name, offset)| SymbolOffset::new(name, offset)),
-        // Only the libbacktrace form, which never has an offset, moves its addresses.
-        pc: if anchor.is_some() { PcKind::Return } else { PcKind::ReturnOrAdjusted },
+        // The libbacktrace form moves its addresses, and has offsets too once it is rewritten.
+        pc: PcKind::ReturnOrAdjusted,
         complete: place.is_some(),
         doubtful: !is_unmistakable,
         ..Frame::default()
