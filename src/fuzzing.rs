@@ -13,7 +13,7 @@ use crate::image::Image;
 use crate::message::Messages;
 use crate::process::Process;
 use crate::resolve::Symbolizer;
-use crate::{call, demangle, dialect, limits};
+use crate::{call, demangle, dialect, limits, standin};
 
 fn symbolizer(folders: &[&str]) -> Symbolizer {
     let testdata = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata");
@@ -105,4 +105,17 @@ pub fn binary(data: &[u8]) {
             }
         }
     }
+}
+
+/// Requests to each tool that the program stands in for.
+pub fn stand_in(data: &[u8]) {
+    let app = concat!(env!("CARGO_MANIFEST_DIR"), "/testdata/matrix/gcc-O2-pie/app");
+    let tools: [&[&str]; 3] = [
+        &["llvm-symbolizer"],
+        &["llvm-symbolizer", "--output-style=JSON", "--obj", app],
+        &["addr2line", "-fiCa", "-e", app],
+    ];
+    let Some((choice, requests)) = data.split_first() else { return };
+    let replies = standin::replies(tools[usize::from(*choice) % tools.len()], requests);
+    assert!(replies.is_some_and(|replies| requests.is_empty() || replies.ends_with(b"\n")));
 }

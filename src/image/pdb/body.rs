@@ -4,9 +4,9 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::HashMap;
-use pdb_addr2line::pdb::{
-    self, FallibleIterator, FileChecksum, FileIndex, IdIndex, Inlinee, LineInfo, LineProgram,
-    ModuleInfo, StringTable, SymbolData, SymbolIndex,
+use pdb::{
+    FallibleIterator, FileChecksum, FileIndex, IdIndex, Inlinee, LineInfo, LineProgram, ModuleInfo,
+    StringTable, SymbolData, SymbolIndex,
 };
 
 use super::Streams;

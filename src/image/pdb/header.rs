@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use bytes::Bytes;
-use pdb_addr2line::pdb::{self, DebugInformation, FallibleIterator, MachineType, PDB};
+use pdb::{DebugInformation, FallibleIterator, MachineType, PDB};
 
 use super::pages::{Pages, damaged};
 use crate::frame::Arch;

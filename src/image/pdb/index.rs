@@ -4,9 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
-use pdb_addr2line::pdb::{
-    self, FallibleIterator, ModuleInfo, PdbInternalSectionOffset, SymbolData, SymbolIndex,
-};
+use pdb::{FallibleIterator, ModuleInfo, PdbInternalSectionOffset, SymbolData, SymbolIndex};
 
 use super::Streams;
 use super::pages::damaged;

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use pdb_addr2line::pdb::{
-    self, FallibleIterator, IdData, IdIndex, IdInformation, Item, ItemIndex, TypeData, TypeIndex,
+use pdb::{
+    FallibleIterator, IdData, IdIndex, IdInformation, Item, ItemIndex, TypeData, TypeIndex,
     TypeInformation,
 };
 

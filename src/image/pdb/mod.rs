@@ -9,7 +9,7 @@ mod pages;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use pdb_addr2line::pdb::{self, AddressMap, PDB, PdbInternalSectionOffset, StringTable};
+use pdb::{AddressMap, PDB, PdbInternalSectionOffset, StringTable};
 
 use self::body::{Body, ModuleLines};
 pub use self::header::{MAGIC, parse};

@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 use std::io;
 
 use bytes::Bytes;
-use pdb_addr2line::pdb::{self, Source, SourceSlice, SourceView};
+use pdb::{Source, SourceSlice, SourceView};
 
 use crate::image::file::part;
 
