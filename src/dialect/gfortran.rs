@@ -23,11 +23,11 @@ pub struct Gfortran {
 
 impl Dialect for Gfortran {
     fn cues(&self) -> &'static [&'static str] {
-        &["  0x", "\tat ", "Program received signal ", "Fortran runtime error: "]
+        &["  0x", "\tat ", "Program received signal "]
     }
 
     fn headline_wakers(&self) -> &'static [&'static str] {
-        &["signal SIG", "Fortran runtime e"]
+        &["signal SIG"]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -45,9 +45,6 @@ impl Dialect for Gfortran {
 }
 
 fn headline(line: &[u8]) -> Option<Event> {
-    if let Some(cursor) = Cursor::at_each(line, "Fortran runtime error: ").next() {
-        return Some(Heading::crash(NAME, b"fortran-runtime-error", cursor.at).into());
-    }
     let mut cursor = Cursor::at_each(line, "Program received signal ").next()?;
     let start = cursor.at;
     cursor.until("signal ")?;

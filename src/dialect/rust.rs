@@ -1,10 +1,10 @@
-//! The Rust standard library's panics and backtraces: return addresses.
+//! The Rust standard library's backtraces: return addresses.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use super::cursor::Cursor;
 use super::two_lines::TwoLines;
-use super::{Dialect, Event, Form, Heading, Number, Numbering, Sighting, shown};
+use super::{Dialect, Event, Form, Number, Numbering, Sighting, shown};
 use crate::frame::{Frame, PcKind};
 
 const NAME: &str = "rust";
@@ -41,13 +41,8 @@ impl Dialect for Rust {
             "8: ",
             "9: ",
             "  at ",
-            " panicked at ",
             "stack backtrace:",
         ]
-    }
-
-    fn headline_wakers(&self) -> &'static [&'static str] {
-        &["panicked at "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -56,9 +51,7 @@ impl Dialect for Rust {
         }
         let frame = Cursor::at_each(line, ": ").find_map(|cursor| self.frame(cursor));
         let place = || shown::place_line(line).filter(|_| self.next_short > Some(0));
-        events.extend(
-            frame.or_else(|| headline(line)).or_else(|| self.frames.place(line)).or_else(place),
-        );
+        events.extend(frame.or_else(|| self.frames.place(line)).or_else(place));
     }
 }
 
@@ -89,14 +82,4 @@ impl Rust {
 
 fn is_padded(colon: Cursor<'_>, start: usize, number: &Number) -> bool {
     colon.before()[start..number.span.start].iter().all(|&byte| byte == b' ')
-}
-
-/// `thread 'main' (7) panicked at src/main.rs:7:9:`, or before 1.73 `… at 'text', src/main.rs:7:9`.
-fn headline(line: &[u8]) -> Option<Event> {
-    let cursor = Cursor::after(line, " panicked at ")?;
-    let start = cursor.before().rfind("thread '")?;
-    let text = cursor.rest();
-    let place = text.strip_suffix(b":").or_else(|| Some(text.rsplit_once_str("', ")?.1));
-    let location = place.and_then(shown::location).filter(|location| location.line > 0);
-    Some(Heading { location, ..Heading::crash(NAME, b"panic", start) }.into())
 }
