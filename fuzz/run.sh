@@ -27,5 +27,5 @@ case $target in
         ;;
     stand_in) printf '0CODE "app" 0x1189\nDATA app 0x4010\nFRAME app:x86_64 0x11d8\n,\n' >"$corpus/requests" ;;
 esac
-exec cargo fuzz run --sanitizer none --debug-assertions "$target" -- \
+exec cargo fuzz run --sanitizer none --debug-assertions --codegen-units 8 "$target" -- \
     -max_total_time="${2:-600}" -max_len="$longest" -timeout=10 -rss_limit_mb=1024

@@ -3,6 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::cursor::{Cursor, parse, split_number};
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Numbering, Sighting, shown, signal};
 use crate::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::trace::Role;
@@ -58,7 +59,7 @@ fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<Sighting> {
         Some((named, id)) => (named, id.strip_suffix(b")").and_then(BuildId::from_hex)),
         None => (text, None),
     };
-    let path = named.split_once_str(" (").map_or(named, |(path, _)| path);
+    let path = named.cut_at(" (").map_or(named, |(path, _)| path);
     let mut rest = Cursor::new(named, path.len());
     rest.eat(" (deleted)");
     // Where the library starts in its package. The pc does not count from there.
@@ -98,7 +99,7 @@ fn located(path: &[u8], pc: u64, build_id: Option<BuildId>) -> Frame {
 fn heading(line: &[u8]) -> Option<Heading> {
     if line.ends_with(b"--- --- --- --- --- --- --- ---") {
         return Some(Heading { dialect: Some(NAME), ..Heading::title(Role::Thread) });
-    } else if line.contains_str("deallocated by thread ") {
+    } else if line.holds("deallocated by thread ") {
         return Some(Heading::title(Role::Freed));
     }
     // libc logs `Fatal signal 11 …` too, but the frames come under the tombstone's line.

@@ -3,6 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::cursor::{Cursor, split_number};
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Number, Numbering, Rewrite, Sighting, shown};
 use crate::answer::SourceFrame;
 use crate::frame::{Arch, BuildId, Frame, ModuleRef, Offset, PcKind, SymbolOffset};
@@ -79,7 +80,7 @@ impl Dialect for Apple {
 impl Apple {
     /// `Thread 0 Crashed:`, `Thread 3:: Dispatch queue: io`, or an exception's own stack.
     fn title(&mut self, line: &[u8]) -> Option<Heading> {
-        let is_thrown = |title| line.contains_str(title) && line.ends_with(b":");
+        let is_thrown = |title| line.holds(title) && line.ends_with(b":");
         if ["Last Exception Backtrace", "Application Specific Backtrace"].into_iter().any(is_thrown)
         {
             self.is_in_report = true;
@@ -113,7 +114,7 @@ impl Apple {
         let is_innermost = is_report && number.value == 0;
         let mut frame = Frame {
             // A name that was cut short is left to the list of images.
-            module: (name != b"???" && !name.contains_str("...")).then(|| ModuleRef::new(name)),
+            module: (name != b"???" && !name.holds("...")).then(|| ModuleRef::new(name)),
             address: Some(address),
             pc: if is_innermost { PcKind::Exact } else { PcKind::Return },
             doubtful: name == b"???",

@@ -5,10 +5,9 @@ mod tokens;
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
-
 use self::tokens::{Member, Token};
 use super::cursor::parse;
+use super::search::Search;
 use super::{Dialect, Event, Heading, Sighting, shown};
 use crate::answer::Location;
 use crate::frame::{Arch, BuildId, Frame, ModuleRef, Offset, PcKind};
@@ -77,7 +76,7 @@ impl Dialect for AppleIps {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if line.contains_str(REPORT_KEY) && (self.0.is_none() || line.contains_str("{\"")) {
+        if line.holds(REPORT_KEY) && (self.0.is_none() || line.holds("{\"")) {
             self.0 = Some(Report::default());
             events.push(Event::Reset { start: START });
         }

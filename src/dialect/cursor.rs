@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Number;
+use super::search::Search;
 
 /// How many places in one line are tried as the start of a frame, so that none is slow to read.
 const ATTEMPTS: usize = 4;
@@ -27,7 +28,7 @@ impl<'a> Cursor<'a> {
 
     /// A cursor just after the first `text`.
     pub fn after(line: &'a [u8], text: &str) -> Option<Self> {
-        line.find(text).map(|at| Self::new(line, at + text.len()))
+        line.position_of(text).map(|at| Self::new(line, at + text.len()))
     }
 
     /// A cursor at the start of the run of `wanted` bytes that ends here.
@@ -103,7 +104,7 @@ impl<'a> Cursor<'a> {
 
     /// Everything up to `text`, which is skipped too.
     pub fn until(&mut self, text: &str) -> Option<&'a [u8]> {
-        let (taken, _) = self.rest().split_once_str(text)?;
+        let (taken, _) = self.rest().cut_at(text)?;
         self.at += taken.len() + text.len();
         Some(taken)
     }

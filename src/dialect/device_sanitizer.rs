@@ -4,6 +4,7 @@ use bstr::{ByteSlice, ByteVec};
 
 use super::backtrace_symbols::{entry, name_module};
 use super::cursor::Cursor;
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Rewrite, Sighting, shown};
 use crate::frame::{Frame, PcKind};
 
@@ -71,7 +72,7 @@ impl DeviceSanitizer {
         let start = cursor.before().rfind("====")?;
         (self.has_seen_report, self.expects_device_frames) = (true, true);
         let text = cursor.rest();
-        Some(Heading::crash(NAME, &text[..text.find(" on ").unwrap_or(text.len())], start))
+        Some(Heading::crash(NAME, &text[..text.position_of(" on ").unwrap_or(text.len())], start))
     }
 
     fn frame(&mut self, line: &[u8], mut cursor: Cursor<'_>) -> Option<Frame> {

@@ -11,6 +11,10 @@ use crate::trace::Role;
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
 #[expect(clippy::large_enum_variant, reason = "most events are frames")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "most events are frames, so a box would only add work"
+)]
 pub enum Event {
     Frame(Sighting),
     Heading(Heading),

@@ -1,8 +1,7 @@
 //! The failure handlers of glog and Abseil: `PC:` is exact, the rest are return addresses.
 
-use bstr::ByteSlice;
-
 use super::cursor::Cursor;
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Sighting, shown, signal};
 use crate::frame::{Frame, PcKind};
 use crate::trace::Role;
@@ -83,12 +82,12 @@ impl Glog {
 
     /// `*** SIGSEGV (@0x0) received by PID 7 …`, or `*** SIGSEGV received at time=…`.
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
-        let start = line.find("*** ")?;
+        let start = line.position_of("*** ")?;
         let text = &line[start + "*** ".len()..];
         if text.starts_with(b"Check failure stack trace") {
             self.has_failed_check = true;
             return Some(Heading::crash(NAME, b"SIGABRT", start));
-        } else if !text.starts_with(b"SIG") || !text.contains_str(" received ") {
+        } else if !text.starts_with(b"SIG") || !text.holds(" received ") {
             return None;
         }
         let is_repeat = std::mem::take(&mut self.has_failed_check) && text.starts_with(b"SIGABRT");

@@ -3,6 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::cursor::Cursor;
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Inlines, Sighting, shown};
 use crate::frame::{Frame, PcKind};
 use crate::trace::Role;
@@ -69,7 +70,7 @@ impl Dialect for Harmony {
         } else if let Some(sighting) = at(line, matches!(self, Self::At)) {
             *self = Self::At;
             events.push(sighting.into());
-        } else if line.ends_with(b" java thread:") && line.contains_str("The stack trace of the ") {
+        } else if line.ends_with(b" java thread:") && line.holds("The stack trace of the ") {
             *self = Self::None;
             events.push(Heading { dialect: Some(DIALECT), ..Heading::title(Role::Thread) }.into());
         } else if let Self::Bare(column) = *self {
@@ -80,7 +81,7 @@ impl Dialect for Harmony {
 
 /// `pkg/Cls.run(I)V`
 fn is_method(word: &[u8]) -> bool {
-    let parts = word.split_once_str("(").zip(word.rsplit_once_str(")"));
+    let parts = word.cut_at("(").zip(word.rsplit_once_str(")"));
     parts.is_some_and(|((name, _), (_, result))| {
         name.contains(&b'.')
             && matches!(
@@ -92,7 +93,7 @@ fn is_method(word: &[u8]) -> bool {
 
 /// `[0xTHREAD] 0xIP(m): pkg/Cls.run(I)V`, where a native frame has `n` and may have no method.
 fn in_thread(line: &[u8]) -> Option<(Sighting, bool)> {
-    let kind = line.find("(m):").or_else(|| line.find("(n):"))?;
+    let kind = line.position_of("(m):").or_else(|| line.position_of("(n):"))?;
     let start = line[..kind].rfind_byte(b'[')?;
     let mut cursor = Cursor::new(line, start);
     let mut pointer = |lead| cursor.expect(lead).and_then(|()| pointer(&mut cursor));
@@ -101,7 +102,7 @@ fn in_thread(line: &[u8]) -> Option<(Sighting, bool)> {
     if !is_managed {
         cursor.expect("(n):")?;
     }
-    let (method, added) = cursor.rest().split_once_str(" in ").unwrap_or((cursor.rest(), b""));
+    let (method, added) = cursor.rest().cut_at(" in ").unwrap_or((cursor.rest(), b""));
     let frame = frame(Some(address), method.trim_ascii(), added);
     let form = if is_managed { &MANAGED } else { &NATIVE };
     Some((Sighting::new(frame, form, start, line.len()..line.len()), is_managed))

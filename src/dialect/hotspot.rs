@@ -7,6 +7,7 @@ use bstr::{ByteSlice, ByteVec};
 
 use super::cursor::{Cursor, split_number};
 use super::form::push_plus_hex;
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Sighting, Standing, shown};
 use crate::frame::{Bytecode, Frame, ModuleRef, Offset, PcKind, Subject, SymbolOffset};
 use crate::text::printable;
@@ -125,7 +126,7 @@ impl Hotspot {
 
 /// `#  SIGSEGV (0xb) at pc=0x…, pid=7, tid=8` or `#  Internal Error (a.cpp:3), pid=7, tid=8`
 fn headline(line: &[u8]) -> Option<(usize, &[u8])> {
-    let start = line.find("#  ")?;
+    let start = line.position_of("#  ")?;
     let mut cursor = Cursor::new(line, start + "#  ".len());
     let kind = cursor.until(" (")?;
     cursor.until(", pid=")?;
@@ -135,7 +136,7 @@ fn headline(line: &[u8]) -> Option<(usize, &[u8])> {
 
 fn end_of_report(line: &[u8]) -> Option<usize> {
     let whole_line = |end: &&str| line.strip_suffix(end.as_bytes()).map(<[u8]>::len);
-    ENDS[..2].iter().find_map(whole_line).or_else(|| line.find(ENDS[2]))
+    ENDS[..2].iter().find_map(whole_line).or_else(|| line.position_of(ENDS[2]))
 }
 
 /// Where the word that is the frame's letter starts, and a cursor after `tag`.
@@ -206,7 +207,7 @@ fn stub(line: &[u8]) -> Option<Sighting> {
 
 /// `cursor` is past the producer's own text, or most of it.
 fn java(frame: Frame, name: &[u8], start: usize, cursor: Cursor<'_>) -> Sighting {
-    let location = cursor.rest().split_once_str(" at ").and_then(|(_, at)| shown::location(at));
+    let location = cursor.rest().cut_at(" at ").and_then(|(_, at)| shown::location(at));
     let mut frame = frame.showing(shown::frame(name, location));
     frame.complete |= cursor.rest().ends_with(NATIVE_METHOD.as_bytes());
     let end = cursor.rest_span().end;

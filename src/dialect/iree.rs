@@ -4,6 +4,7 @@ use bstr::{ByteSlice, ByteVec};
 
 use super::cursor::{Cursor, path_start, split_number};
 use super::form::push_plus_hex;
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Sighting, shown};
 use crate::frame::{Frame, ModuleRef, PcKind, SymbolOffset};
 use crate::text::base_name;
@@ -75,7 +76,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let span = cursor.rest_span();
     let (module, text) = match cursor.rest() {
         b"???" => (cursor.rest(), &b"???>"[..]),
-        rest => rest.split_once_str(" <")?,
+        rest => rest.cut_at(" <")?,
     };
     // Debuggers print `0x… 0x… <main+4>` and `0x… in f<T> (x= <optimized out>)`.
     if module.is_empty()
@@ -86,7 +87,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     } else if address == u64::MAX {
         return Some(Event::EndOfTrace { start });
     }
-    let (symbol, place) = match text.split_once_str("> (") {
+    let (symbol, place) = match text.cut_at("> (") {
         Some((symbol, rest)) => (symbol, Some(rest)),
         None => (text.strip_suffix(b">")?, None),
     };
@@ -114,6 +115,9 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
 
 /// Inlined frames are glued together: `io.h:7)tool <load> (io.c:94)`.
 fn first_place(text: &[u8], module: &[u8]) -> Option<crate::answer::Location> {
-    let end = text.find([b")", module, b" <"].concat()).or(text.find(") (")).or(text.rfind(")"))?;
+    let end = text
+        .position_of([b")", module, b" <"].concat())
+        .or(text.position_of(") ("))
+        .or(text.rfind(")"))?;
     shown::location(&text[..end]).filter(|_| split_number(&text[..end], "+0x", 16).is_none())
 }

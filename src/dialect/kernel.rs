@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::cursor::Cursor;
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Number, Numbering, Sighting, Standing, shown};
 use crate::frame::{BuildId, Frame, ModuleRef, PcKind, SymbolOffset};
 use crate::trace::Role;
@@ -60,7 +61,7 @@ impl Dialect for Kernel {
         if let Some(heading) = self.heading(line) {
             self.next_number = None;
             events.push(heading.into());
-        } else if line.contains_str("---[ end trace ") {
+        } else if line.holds("---[ end trace ") {
             self.next_number = None;
         } else if let Some(entry) = Cursor::at_each(line, "+0x").find_map(entry) {
             events.extend(self.sighting(line, entry).map(Event::from));
@@ -74,15 +75,15 @@ impl Kernel {
             let is_continued =
                 !std::mem::replace(&mut self.has_call_trace, true) && self.next_number.is_some();
             return (!is_continued).then(|| Heading { dialect: Some(NAME), ..Heading::default() });
-        } else if line.ends_with(b":") && line.contains_str("Allocated by task ") {
+        } else if line.ends_with(b":") && line.holds("Allocated by task ") {
             return Some(Heading::title(Role::Allocated));
-        } else if line.ends_with(b":") && line.contains_str("Freed by task ") {
+        } else if line.ends_with(b":") && line.holds("Freed by task ") {
             return Some(Heading::title(Role::Freed));
         }
         let (cursor, kind) = HEADLINES.iter().find_map(|(lead, kind)| {
             Some((Cursor::at_each(line, lead).find(Cursor::starts_word)?, *kind))
         })?;
-        if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.contains_str(text)) {
+        if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.holds(text)) {
             return Some(Heading::title(Role::Other));
         }
         self.fault = None;

@@ -1,8 +1,9 @@
 //! LLDB's backtraces, its history threads and `image list`.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use super::cursor::{Cursor, parse, split_number};
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Inlines, Sighting, Standing, shown, signal};
 use crate::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::process::{Anchor, Mapping};
@@ -75,7 +76,7 @@ impl Lldb {
         }
         // A function that holds an inlined one gets that one's first address, not the frame's.
         let follows_inlined =
-            std::mem::replace(&mut self.follows_inlined, cursor.rest().contains_str(" [inlined]"));
+            std::mem::replace(&mut self.follows_inlined, cursor.rest().holds(" [inlined]"));
         if sighting.frame.complete && follows_inlined && number.value > 0 {
             sighting.frame.address = None;
         }
@@ -121,7 +122,7 @@ impl Lldb {
 
     /// A prompt, or `Process 7 stopped`, `… launched: …` or `… exited with status …`.
     fn process(&mut self, line: &[u8]) -> Option<Event> {
-        self.shows_stop &= !line.contains_str("(lldb) ");
+        self.shows_stop &= !line.holds("(lldb) ");
         let mut cursor = Cursor::at_each(line, "Process ").next()?;
         let start = cursor.at;
         cursor.expect("Process ")?;
@@ -165,7 +166,7 @@ fn history(header: &[u8]) -> Option<Heading> {
 /// A history thread's header repeats its first frame: ``: tid = 1, 0x55 app`f + 8, name = …``.
 fn first_frame(start: usize, mut cursor: Cursor<'_>) -> Option<Sighting> {
     cursor.until(", ")?;
-    described(start, cursor, cursor.rest().find(", name = '")?)
+    described(start, cursor, cursor.rest().position_of(", name = '")?)
 }
 
 /// The next `length` bytes: ``0x55 app`run + 14``, where all but the address may be missing.
@@ -176,7 +177,7 @@ fn described(start: usize, mut cursor: Cursor<'_>, length: usize) -> Option<Sigh
     let text = cursor.rest().get(..end.checked_sub(cursor.at)?)?;
     let text = if text.is_empty() { text } else { text.strip_prefix(b" ")? };
     let module_start = end - text.len();
-    let (module, mut text) = text.split_once_str("`").unwrap_or((text, b""));
+    let (module, mut text) = text.cut_at("`").unwrap_or((text, b""));
     text = shown::without_module(text);
     for mark in [" [artificial]", " [inlined]", " [opt]"] {
         text = text.strip_suffix(mark.as_bytes()).unwrap_or(text);
@@ -220,7 +221,7 @@ fn image(line: &[u8]) -> Option<Event> {
         cursor.blanks();
         let base = cursor.padded_address().filter(|_| cursor.blanks() > 0)?;
         let path = Some(cursor.rest()).filter(|path| is_absolute(path))?;
-        let path = path.split_once_str(" (0x").map_or(path, |(path, _)| path);
+        let path = path.cut_at(" (0x").map_or(path, |(path, _)| path);
         let mapping = Mapping {
             module: ModuleRef { build_id, ..ModuleRef::new(path) },
             range: None,

@@ -1,8 +1,9 @@
 //! LLVM's crash handler, as in clang: return addresses, with or without a symbolizer at hand.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use super::cursor::{Cursor, split_number};
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Numbering, Sighting, shown};
 use crate::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 
@@ -61,7 +62,7 @@ impl Dialect for Llvm {
             events.push(sighting.into());
         } else if line.ends_with(b"Register dump:") {
             self.follows_registers = true;
-        } else if let Some(start) = line.find("Stack dump") {
+        } else if let Some(start) = line.position_of("Stack dump") {
             if std::mem::take(&mut self.follows_registers) {
                 return;
             }

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 
 use super::cursor::{Cursor, parse};
 use super::markup_forms as forms;
+use super::search::Search;
 use super::{Dialect, Event, Number, Sighting, Standing, shown};
 use crate::demangle::demangle;
 use crate::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, Subject};
@@ -44,7 +45,7 @@ impl Dialect for Markup {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let summary = line.find("SUMMARY: ").filter(|_| line.contains_str("Sanitizer: "));
+        let summary = line.position_of("SUMMARY: ").filter(|_| line.holds("Sanitizer: "));
         if summary.is_none() {
             self.note_report(line);
         }
@@ -104,11 +105,11 @@ impl Markup {
 
     fn note_report(&mut self, line: &[u8]) {
         let is_headline = Cursor::after(line, "Sanitizer: ").is_some_and(|cursor| {
-            ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().contains_str(word))
+            ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().holds(word))
         });
-        if is_headline || line.contains_str(": runtime error: ") {
-            let is_signal = line.contains_str("(pc 0x");
-            let is_race = line.contains_str("ThreadSanitizer: ") && !is_signal;
+        if is_headline || line.holds(": runtime error: ") {
+            let is_signal = line.holds("(pc 0x");
+            let is_race = line.holds("ThreadSanitizer: ") && !is_signal;
             let pc = if is_race { PcKind::Return } else { PcKind::Adjusted };
             self.report = Some(Report { pc, is_signal, has_frames: false });
         }

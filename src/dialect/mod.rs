@@ -27,6 +27,7 @@ mod pattern;
 mod rust;
 mod sanitizer;
 mod sanitizer_report;
+mod search;
 mod segfault;
 mod shown;
 mod signal;

@@ -1,9 +1,10 @@
 //! The frames of compiler-rt's and gcc's sanitizers. Their addresses are already moved.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use super::cursor::Cursor;
 use super::form::push_location;
+use super::search::Search;
 use super::shown::{self, ModuleTail};
 use super::{Dialect, Event, Form, Inlines, Rewrite, Sighting, Standing};
 use crate::frame::{Frame, Offset, PcKind, Subject};
@@ -137,7 +138,7 @@ fn global(line: &[u8]) -> Option<Sighting> {
     let mut cursor = Cursor::after(line, LEAD)?;
     let name_start = cursor.at;
     (cursor.eat("'??'") || cursor.eat("'<null>'")).then_some(())?;
-    let name_end = cursor.at + cursor.rest().find(" at 0x")?;
+    let name_end = cursor.at + cursor.rest().position_of(" at 0x")?;
     let mut frame = frame_in(shown::module_tail(cursor.rest())?);
     (frame.subject, frame.pc) = (Subject::Data, PcKind::Exact);
     // With markup, the module is `<null>` too and only the address is known.

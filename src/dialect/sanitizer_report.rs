@@ -4,6 +4,7 @@ use bstr::{ByteSlice, ByteVec};
 
 use super::cursor::{Cursor, path_start};
 use super::sanitizer::{NAME, frame_in, function, place_or};
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Inlines, Sighting, Standing, shown};
 use crate::frame::PcKind;
 use crate::process::Mapping;
@@ -69,7 +70,7 @@ impl Dialect for SanitizerReport {
                 Some(start) => self.summary(start, cursor, events),
                 None => events.extend(self.headline(cursor).map(Event::from)),
             }
-        } else if let Some((before, message)) = line.split_once_str(": runtime error: ") {
+        } else if let Some((before, message)) = line.cut_at(": runtime error: ") {
             runtime_error(before, message, events);
         } else {
             events.extend(self.leak(line).or_else(|| title(line)).map(Event::from));
@@ -82,16 +83,17 @@ impl SanitizerReport {
         let start = ["ERROR: ", "WARNING: "].iter().find_map(|word| cursor.before().rfind(word))?;
         let text = cursor.rest();
         // TSan also warns of its own set-up, but names the process only in a report.
-        if cursor.before().ends_with(b"WARNING: ThreadSanitizer: ") && !text.contains_str("(pid=") {
+        if cursor.before().ends_with(b"WARNING: ThreadSanitizer: ") && !text.holds("(pid=") {
             return None;
         }
-        self.is_signal = text.contains_str("(pc 0x");
+        self.is_signal = text.holds("(pc 0x");
         if text.starts_with(b"detected memory leaks") {
             self.has_leak = false;
             return Some(Heading::default());
         }
-        let ends =
-            [" on ", " (", ": ", " at ", " 0x", " after "].iter().filter_map(|end| text.find(end));
+        let ends = [" on ", " (", ": ", " at ", " 0x", " after "]
+            .iter()
+            .filter_map(|end| text.position_of(end));
         let kind = match &text[..ends.min().unwrap_or(text.len())] {
             b"attempting double-free" => b"double-free",
             b"attempting free" => &b"bad-free"[..],
@@ -104,8 +106,8 @@ impl SanitizerReport {
     }
 
     fn leak(&mut self, line: &[u8]) -> Option<Heading> {
-        let indirect = || line.find("Indirect leak of ").filter(|_| !self.has_leak);
-        let start = line.find("Direct leak of ").or_else(indirect)?;
+        let indirect = || line.position_of("Indirect leak of ").filter(|_| !self.has_leak);
+        let start = line.position_of("Direct leak of ").or_else(indirect)?;
         self.has_leak = true;
         Some(Heading::crash(NAME, b"memory-leak", start))
     }
@@ -124,7 +126,7 @@ impl SanitizerReport {
                 frame.pc = PcKind::Exact;
             }
             // `--keep-addresses` puts the module after the function.
-            frame.complete = name.is_none() && text[..kept.start - cursor.at].contains_str(" in ");
+            frame.complete = name.is_none() && text[..kept.start - cursor.at].holds(" in ");
             let sighting =
                 Sighting::new(frame, &SUMMARY, start, kept.start..cursor.rest_span().end);
             let sighting = sighting.keeping(kept).standing(Standing::Aside).awaiting_map();
@@ -135,10 +137,9 @@ impl SanitizerReport {
 }
 
 fn title(line: &[u8]) -> Option<Heading> {
-    let is_title = line.ends_with(b":")
-        || line.ends_with(b" in frame")
-        || line.contains_str("value was created by");
-    let (text, role) = TITLES.into_iter().find(|(text, _)| is_title && line.contains_str(text))?;
+    let is_title =
+        line.ends_with(b":") || line.ends_with(b" in frame") || line.holds("value was created by");
+    let (text, role) = TITLES.into_iter().find(|(text, _)| is_title && line.holds(text))?;
     Some(Heading {
         // That frame points near the start of a function, not at a call.
         first_pc: (text == " in frame").then_some(PcKind::Exact),
@@ -150,7 +151,7 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
     // The kind is the message without its values and types.
     let ends = [": ", ",", " of type", " for type", " type '", " '"]
         .iter()
-        .filter_map(|end| message.find(end));
+        .filter_map(|end| message.position_of(end));
     let words = message[..ends.min().unwrap_or(message.len())].split_str(" ");
     let kind = bstr::join(" ", words.filter(|word| !word.iter().any(u8::is_ascii_digit)));
     if let Some(tail) = shown::module_tail(before) {

@@ -1,8 +1,7 @@
 //! The kernel's one line about a program that faulted. Its `ip` is exact.
 
-use bstr::ByteSlice;
-
 use super::cursor::Cursor;
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Inlines, Sighting, Standing, shown};
 use crate::frame::{Frame, ModuleRef, Offset};
 
@@ -32,7 +31,7 @@ impl Dialect for Segfault {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let found = FAULTS.iter().find_map(|(text, kind)| Some((line.find(text)?, kind)));
+        let found = FAULTS.iter().find_map(|(text, kind)| Some((line.position_of(text)?, kind)));
         let Some((at, kind)) = found else { return };
         let mut cursor = Cursor::new(line, at);
         let start = cursor.back_over(|byte| !byte.is_ascii_whitespace()).at;

@@ -4,6 +4,7 @@ use bstr::{BString, ByteSlice, ByteVec};
 use foldhash::HashMap;
 
 use super::cursor::{Cursor, split_number};
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Numbering, Sighting, shown, signal};
 use crate::frame::{BuildId, Frame, ModuleRef, Offset, PcKind};
 use crate::limits;
@@ -56,7 +57,7 @@ impl Dialect for Systemd {
         } else if let Some(mut cursor) = Cursor::after(line, "Signal: ") {
             let name = cursor.decimal().and_then(|_| cursor.rest().strip_prefix(b" ("));
             self.signal = name.and_then(|name| signal::fatal(&[b"SIG", name].concat()));
-        } else if line.contains_str("ELF object binary architecture") {
+        } else if line.holds("ELF object binary architecture") {
             self.build_ids.clear();
         } else if self.build_ids.len() < limits::ANNOUNCED_MODULES {
             self.build_ids.extend(build_id(line));
@@ -97,7 +98,7 @@ impl Systemd {
     /// `Process 4312 (app) of user 1000 dumped core.`
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
         let text = line.strip_suffix(b" dumped core.")?;
-        let start = text[..text.rfind(") of user ")?].find("Process ")?;
+        let start = text[..text.rfind(") of user ")?].position_of("Process ")?;
         self.build_ids.clear();
         self.has_thread = false;
         Some(Heading::crash(NAME, self.signal.take().unwrap_or(b"crash"), start))
@@ -117,7 +118,7 @@ fn is_old_form(name: &[u8], module: &[u8]) -> bool {
         && !name.starts_with(b" ")
         && !module.is_empty()
         && module.find_byteset(" ()").is_none()
-        && !module.contains_str("+0x")
+        && !module.holds("+0x")
 }
 
 /// `Module libw.so, build-id=96e5`, or `Found module /lib/libw.so with build-id: 96e5`.

@@ -3,6 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::cursor::Cursor;
+use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Sighting, shown, signal};
 use crate::frame::{Frame, ModuleRef, Offset, PcKind};
 use crate::process::{Anchor, Mapping};
@@ -111,13 +112,13 @@ impl Valgrind {
         } else if cursor.eat("Process terminating with default action of signal ") {
             let kind = cursor.until("(").and_then(|_| signal::fatal(cursor.rest()));
             kind.filter(|&kind| self.doomed.take() != Some(pid) || kind != b"SIGSEGV")
-        } else if text.contains_str(" in loss record ") {
-            text.contains_str("definitely lost").then_some(&b"memory-leak"[..])
+        } else if text.holds(" in loss record ") {
+            text.holds("definitely lost").then_some(&b"memory-leak"[..])
         } else if let Some((_, kind)) = ERRORS.iter().find(|(lead, _)| cursor.sees(lead)) {
             self.doomed = None;
             Some(kind.as_bytes())
         } else {
-            self.is_repeat |= text.contains_str(" errors in context ");
+            self.is_repeat |= text.holds(" errors in context ");
             return events.extend(title(text).map(Event::from));
         };
         match kind.filter(|_| !std::mem::take(&mut self.is_repeat)) {
@@ -150,8 +151,8 @@ fn after_pid(mut closing: Cursor<'_>) -> Option<(u64, Cursor<'_>)> {
 
 fn title(text: &[u8]) -> Option<Heading> {
     let is_title = |(part, _): &(&str, Role)| match *part {
-        " free'd" | " alloc'd" => text.contains_str(part) && text.contains_str("lock "),
-        _ => text.contains_str(part),
+        " free'd" | " alloc'd" => text.holds(part) && text.holds("lock "),
+        _ => text.holds(part),
     };
     TITLES.into_iter().find(is_title).map(|(_, role)| Heading::title(role))
 }

@@ -6,6 +6,7 @@ use bstr::{ByteSlice, ByteVec};
 
 use super::cursor::{Cursor, parse, split_number};
 use super::form::push_plus_hex;
+use super::search::Search;
 use super::{Dialect, Event, Form, Inlines, Number, Numbering, Rewrite, Sighting, shown};
 use crate::answer::Location;
 use crate::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
@@ -85,7 +86,8 @@ impl Dialect for Windows {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if let Some(start) = line.find("Child-SP ").or_else(|| line.find("ChildEBP ")) {
+        if let Some(start) = line.position_of("Child-SP ").or_else(|| line.position_of("ChildEBP "))
+        {
             *self = Self { is_at_top: true, ..Self::default() };
             let before = line[..start].trim_ascii_end();
             events.push(Event::EndOfTrace {
@@ -201,11 +203,11 @@ fn site(text: &[u8]) -> Option<(Frame, usize)> {
         None => (text, None),
     };
     let (head, offset) = split_number(text, "+0x", 16).unwrap_or((text, 0));
-    let (module, function) = head.split_once_str("!").map_or((head, None), |(m, f)| (m, Some(f)));
+    let (module, function) = head.cut_at("!").map_or((head, None), |(m, f)| (m, Some(f)));
     let is_module =
         |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte) || !byte.is_ascii();
     if module.is_empty()
-        || module.contains_str(".so")
+        || module.holds(".so")
         || !module.iter().all(is_module)
         || module.starts_with(b"0x")
     {

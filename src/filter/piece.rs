@@ -12,6 +12,7 @@ use crate::trace::{Crash, Role};
 
 /// Frames of earlier pieces that still count as evidence.
 const EARLIER_FRAMES: usize = 32;
+const USUAL_FRAMES: usize = 8;
 
 /// Where a line is in its log.
 #[derive(Clone)]
@@ -38,8 +39,9 @@ pub struct Edit {
 }
 
 pub struct Piece {
-    /// The last frames of earlier pieces, then this one's.
-    pub frames: Vec<Frame>,
+    /// The last frames of earlier pieces, then this one's. Few traces go on after a piece, so
+    /// they are copied only then.
+    pub frames: Arc<Vec<Frame>>,
     /// Each of this piece's frames in its line, and whether other frames share that.
     pub sightings: Vec<(Sighting, LinePosition, bool)>,
     /// How deep in the stack the first of `frames` lies.
@@ -61,7 +63,7 @@ impl Piece {
         process: Arc<Process>,
     ) -> Self {
         Self {
-            frames: Vec::new(),
+            frames: Arc::default(),
             sightings: Vec::new(),
             depth: 0,
             standing,
@@ -74,7 +76,15 @@ impl Piece {
     }
 
     pub fn push(&mut self, mut sighting: Sighting, line: LinePosition, shares_line: bool) {
-        self.frames.push(std::mem::take(&mut sighting.frame));
+        if self.sightings.is_empty() {
+            let forgotten = self.frames.len().saturating_sub(EARLIER_FRAMES);
+            let room = if self.standing == Standing::InTrace { USUAL_FRAMES } else { 1 };
+            let mut frames = Vec::with_capacity(room);
+            frames.extend_from_slice(&self.frames[forgotten..]);
+            (self.frames, self.depth) = (Arc::new(frames), self.depth + forgotten);
+            self.sightings.reserve_exact(room);
+        }
+        Arc::make_mut(&mut self.frames).push(std::mem::take(&mut sighting.frame));
         self.awaits_map |= sighting.awaits_map;
         self.sightings.push((sighting, line, shares_line));
     }
@@ -99,10 +109,9 @@ impl Piece {
 
     /// The empty piece that the rest of this trace would go into.
     pub fn continuation(&self) -> Self {
-        let forgotten = self.frames.len().saturating_sub(EARLIER_FRAMES);
         Self {
-            frames: self.frames[forgotten..].to_vec(),
-            depth: self.depth + forgotten,
+            frames: Arc::clone(&self.frames),
+            depth: self.depth,
             numbers_added: Arc::clone(&self.numbers_added),
             ..Self::new(self.standing, self.crash.clone(), self.role, Arc::clone(&self.process))
         }

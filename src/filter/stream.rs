@@ -131,7 +131,9 @@ impl Stream {
 
     pub fn place_last_frame(&mut self, location: Location) {
         let trace = self.trace.as_mut().filter(|trace| trace.noise == 0);
-        if let Some(frame) = trace.and_then(|trace| trace.piece.frames.last_mut()) {
+        if let Some(frame) =
+            trace.and_then(|trace| Arc::make_mut(&mut trace.piece.frames).last_mut())
+        {
             frame.shown.get_or_insert_default().location.get_or_insert(location);
             frame.complete = true;
         }

@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use super::{Notice, Voice};
 use crate::answer::Location;
 use crate::dialect::cursor::{Cursor, path_start, split_number};
+use crate::dialect::search::Search;
 use crate::dialect::shown;
 
 /// Messages that say nothing more, and their kinds.
@@ -27,7 +28,7 @@ const MESSAGES: [(&str, &str); 14] = [
 
 pub fn read(line: &[u8]) -> Option<Notice<'_>> {
     let message = || {
-        let found = |(text, kind): &(&str, &'static str)| Some((line.find(text)?, *kind));
+        let found = |(text, kind): &(&str, &'static str)| Some((line.position_of(text)?, *kind));
         let (start, kind) = MESSAGES.iter().find_map(found)?;
         Some(Notice::new(Voice::Cause, kind, start))
     };
@@ -45,7 +46,7 @@ fn assertion(subject: &[u8], start: usize, location: Option<Location>) -> Notice
 
 /// ``app: io.c:12: load: Assertion `size > 0' failed.``
 fn glibc_assertion(line: &[u8]) -> Option<Notice<'_>> {
-    let (before, rest) = line.split_once_str(": Assertion ")?;
+    let (before, rest) = line.cut_at(": Assertion ")?;
     let quoted = rest.strip_suffix(b"' failed.")?;
     let subject = quoted.strip_prefix(b"`").or(quoted.strip_prefix(b"'"))?;
     // A time in the prefix also ends in a colon and digits, but has no file's extension.
@@ -60,7 +61,7 @@ fn glibc_assertion(line: &[u8]) -> Option<Notice<'_>> {
 
 /// The assertions of Apple's, Microsoft's and musl's C libraries, and Mozilla's.
 fn other_assertion(line: &[u8]) -> Option<Notice<'_>> {
-    let start = line.find("Assertion fail")?;
+    let start = line.position_of("Assertion fail")?;
     let text = &line[start..];
     if let Some(text) = text.strip_prefix(b"Assertion failure: ") {
         let (subject, at) = text.rsplit_once_str(", at ").unwrap_or((text, b""));
@@ -83,7 +84,7 @@ fn other_assertion(line: &[u8]) -> Option<Notice<'_>> {
 
 /// `F0131 23:59:59.999999 7 io.cc:12] Check failed: size > 0 (0 vs. 0)`
 fn check(line: &[u8]) -> Option<Notice<'_>> {
-    let (before, _) = line.split_once_str("] Check failed: ")?;
+    let (before, _) = line.cut_at("] Check failed: ")?;
     let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
     // The message goes on with values, which differ from run to run.
     Some(assertion(b"", start, Some(place(&before[start..])?)))
@@ -103,12 +104,14 @@ fn panic(line: &[u8]) -> Option<Notice<'_>> {
 }
 
 fn terminate(line: &[u8]) -> Option<Notice<'_>> {
-    let start = line.find("terminate called ").or_else(|| line.find("libc++abi: terminating"))?;
+    let start = line
+        .position_of("terminate called ")
+        .or_else(|| line.position_of("libc++abi: terminating"))?;
     let text = &line[start..];
     let gnu = || Cursor::after(text, " an instance of '")?.rest().strip_suffix(b"'");
     let llvm = || {
         let rest = Cursor::after(text, " exception of type ")?.rest();
-        Some(rest.split_once_str(": ").map_or(rest, |(name, _)| name))
+        Some(rest.cut_at(": ").map_or(rest, |(name, _)| name))
     };
     Some(match gnu().or_else(llvm) {
         Some(subject) => {

@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 
 use super::{Notice, Voice};
 use crate::dialect::cursor::Cursor;
+use crate::dialect::search::Search;
 
 /// Each signal's name, the number that all systems give it, and what shells and ctest call it.
 const SIGNALS: [(&str, Option<u64>, &str, &str); 6] = [
@@ -40,8 +41,9 @@ pub fn fatal_signal(kind: &str) -> Option<&'static str> {
 
 /// `1/3 Test #1: load .....***Exception: SegFault  0.01 sec`, and `    Start 2: save`
 pub fn ctest(line: &[u8]) -> Option<Notice<'_>> {
-    let Some(start) = line.find("Test ").filter(|_| line.ends_with(b" sec")) else {
-        let start = line.find("Start ").filter(|&at| at == 0 || line[..at].ends_with(b"  "))?;
+    let Some(start) = line.position_of("Test ").filter(|_| line.ends_with(b" sec")) else {
+        let start =
+            line.position_of("Start ").filter(|&at| at == 0 || line[..at].ends_with(b"  "))?;
         let mut cursor = Cursor::new(line, start + "Start".len());
         cursor.blanks();
         cursor.decimal()?;
@@ -54,8 +56,8 @@ pub fn ctest(line: &[u8]) -> Option<Notice<'_>> {
     cursor.expect(": ")?;
     let subject = cursor.until(" .").unwrap_or_default();
     let result = cursor.rest();
-    let kind = if result.contains_str("***Exception") {
-        SIGNALS.iter().find(|signal| result.contains_str(signal.3)).map_or("exception", |s| s.0)
+    let kind = if result.holds("***Exception") {
+        SIGNALS.iter().find(|signal| result.holds(signal.3)).map_or("exception", |s| s.0)
     } else {
         ""
     };
@@ -101,7 +103,7 @@ fn shell(line: &[u8]) -> Option<Notice<'static>> {
     // These words are common in prose, so only a prefix or a process id may come before them.
     let stands_alone = match line[..start].trim_ascii_end() {
         [] => cursor.is_at_end(),
-        [.., b'0'..=b'9'] => cursor.is_at_end() || is_padded || line.contains_str(": line "),
+        [.., b'0'..=b'9'] => cursor.is_at_end() || is_padded || line.holds(": line "),
         [.., b']' | b'|'] | [.., b'0'..=b'9' | b']', b':' | b'Z'] => cursor.is_at_end(),
         _ => false,
     };

@@ -4,6 +4,7 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::dialect::cursor::{Cursor, split_number};
 use crate::dialect::form::push_plus_hex;
+use crate::dialect::search::Search;
 use crate::dialect::{Event, Form, Heading, Number, Numbering, Sighting, shown};
 use crate::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 
@@ -32,9 +33,8 @@ pub fn read(line: &[u8]) -> Option<Event> {
 /// `Unhandled exception: page fault on write access to 0x0 in 64-bit code (0x731039).`
 fn headline(line: &[u8]) -> Option<Event> {
     const LEAD: &str = "Unhandled exception: ";
-    let cursor =
-        Cursor::after(line, LEAD).filter(|cursor| cursor.rest().contains_str("-bit code"))?;
-    let ends = [" on ", " in ", ","].iter().filter_map(|end| cursor.rest().find(end));
+    let cursor = Cursor::after(line, LEAD).filter(|cursor| cursor.rest().holds("-bit code"))?;
+    let ends = [" on ", " in ", ","].iter().filter_map(|end| cursor.rest().position_of(end));
     Some(Heading::crash(NAME, &cursor.rest()[..ends.min()?], cursor.at - LEAD.len()).into())
 }
 
@@ -61,7 +61,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Sighting> {
         let (call, module) = text.rsplit_once_str(" in ")?;
         let place = call.strip_suffix(b"]").and_then(|it| it.rsplit_once_str(" ["));
         let signature = place.map_or(call, |(signature, _)| signature);
-        let with_arguments = || signature.split_once_str("(").map(|(function, _)| function);
+        let with_arguments = || signature.cut_at("(").map(|(function, _)| function);
         let function = signature.strip_suffix(b"()").or_else(with_arguments)?;
         let anchor = split_number(function, "+0x", 16);
         let name = anchor.map_or(function, |(name, _)| name);
