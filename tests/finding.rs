@@ -248,3 +248,15 @@ fn scripts_and_compressed_files_are_refused_with_advice() {
         assert!(output.stderr.contains(advice), "{}", output.stderr);
     }
 }
+
+#[test]
+fn a_stale_binary_does_not_make_way_for_its_namesake_from_windows() {
+    let folder = folder_with(&[
+        ("matrix/gcc-O0-nopie/app", "app"),
+        ("windows/x64/app.pdb", "windows/app.pdb"),
+    ]);
+    for log in ["symbols.log", "iree-2023.log", "device-2026.log"] {
+        let log = read(&format!("matrix/gcc-O2-nopie/{log}"));
+        assert_eq!(reasons(&[&path_in(&folder, "")], &log), ["\"wrong_build\""]);
+    }
+}

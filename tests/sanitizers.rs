@@ -118,7 +118,11 @@ fn fresh_reports_match_what_the_sanitizers_print_online() {
         let online = report("external_symbolizer_path=/usr/bin/llvm-symbolizer-22");
         let output = symbolize(["--no-tail-calls"], report("symbolize=0"));
         let own = |report: &str| -> Vec<String> {
-            let lines = own_lines(report, "testdata/sanitizers/", true);
+            let mut lines = own_lines(report, "testdata/sanitizers/", true);
+            // Online, TSan hides what lies below `main`.
+            if sanitizer != "thread" {
+                lines.extend(own_lines(report, "csu/", true));
+            }
             // Only online does UBSan add the function to a summary that has its place already.
             lines.into_iter().filter(|line| !line.contains("undefined-behavior")).collect()
         };

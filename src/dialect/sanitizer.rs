@@ -34,12 +34,19 @@ static GLOBAL: Form = Form::new(NAME, |rewrite, out| {
 })
 .inlines(Inlines::InnermostOnly);
 
-/// clang's runtime, which prints build ids, hides its interceptors' prefix.
+/// clang's runtime, which prints build ids, calls the system's functions by their symbols, and hides its
+/// interceptors' prefix.
 pub fn function<'a>(rewrite: &'a Rewrite<'_>) -> &'a str {
-    let name = rewrite.function();
-    let is_clang = rewrite.frame.module.as_ref().is_some_and(|module| module.build_id.is_some());
+    if rewrite.frame.module.as_ref().is_none_or(|module| module.build_id.is_none()) {
+        return rewrite.function();
+    }
+    let is_plain = rewrite.offset_in_function().is_some() && rewrite.symbol.mangled.is_none();
+    let symbol = rewrite.answer.holder.as_ref().map(|holder| &*holder.name);
+    let symbol =
+        symbol.filter(|symbol| is_plain && rewrite.answer.in_system && !symbol.contains('.'));
+    let name = symbol.unwrap_or(rewrite.function());
     let intercepted = name.trim_start_matches('_').strip_prefix("interceptor_");
-    intercepted.filter(|_| is_clang && name.starts_with("__")).unwrap_or(name)
+    intercepted.filter(|_| name.starts_with("__")).unwrap_or(name)
 }
 
 pub fn place_or(rewrite: &Rewrite<'_>, otherwise: &[u8], out: &mut Vec<u8>) {

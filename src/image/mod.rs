@@ -43,6 +43,17 @@ pub enum Format {
     DebugMap,
 }
 
+impl Format {
+    /// The format of the programs that files of this one go with.
+    pub fn system(self) -> Self {
+        match self {
+            Self::Pdb => Self::Pe,
+            Self::DebugMap => Self::MachO,
+            program => program,
+        }
+    }
+}
+
 /// A separate file that an image names as the holder of its debug information.
 pub struct DebugLink {
     pub path: BString,

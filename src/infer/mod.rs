@@ -4,6 +4,7 @@ mod answers;
 mod base;
 mod calls;
 mod choose;
+mod fit;
 mod position;
 mod stack;
 mod tail;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use super::{Placement, Request};
-use crate::answer::BaseSource;
+use super::{Outcome, Placement, Request};
+use crate::answer::{BaseSource, Miss};
 use crate::config::Settings;
 use crate::frame::{Arch, Frame, ModuleRef, PcKind, Subject};
 use crate::process::{Anchor, Mapping};
@@ -77,6 +77,12 @@ impl<'a> Stack<'a> {
             .collect();
         modules.sort_by_key(|(candidates, members)| (!candidates.in_system, members[0]));
         modules
+    }
+
+    pub fn miss(&mut self, members: &[usize], miss: &Miss) {
+        for &index in members {
+            self.placements[index].outcome = Outcome::Missed(miss.clone());
+        }
     }
 
     /// What `--pc-type` says of a frame.

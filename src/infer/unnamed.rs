@@ -1,7 +1,8 @@
 //! Places frames that name no module among the binaries that were given.
 
 use super::base::{NEGLIGIBLE, chance};
-use super::choose::{Claim, Fit, ambiguous};
+use super::choose::ambiguous;
+use super::fit::{Claim, Fit};
 use super::position;
 use super::stack::Stack;
 use super::{Outcome, Placer};

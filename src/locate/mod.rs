@@ -140,7 +140,7 @@ impl Locator {
     }
 
     fn is_named(&self, path: &Path, module: &ModuleRef) -> bool {
-        names::serves(file_name(path), module.name())
+        names::serves(file_name(path), &module.path)
     }
 
     fn consider(&self, image: Arc<Image>, module: &ModuleRef, is_named: bool, found: &mut Found) {

@@ -4,6 +4,8 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use crate::text::{base_name, is_windows_path};
+
 /// What is added to a module's name to name its file, or its debug file.
 const SUFFIXES: [&str; 10] =
     ["", ".debug", ".dbg", ".dwarf", ".sym", ".full", ".unstripped", ".elf", ".ko", ".ko.debug"];
@@ -29,8 +31,11 @@ pub fn stem(name: &[u8]) -> impl Iterator<Item = u8> {
     stem.map(|&byte| if byte == b'-' { b'_' } else { byte.to_ascii_lowercase() })
 }
 
-/// Whether a file called `file` is meant for the module that a log calls `module`.
-pub fn serves(file: &[u8], module: &[u8]) -> bool {
+/// Whether a file called `file` is meant for the module that a log has at `path`.
+pub fn serves(file: &[u8], path: &[u8]) -> bool {
+    let module = base_name(path);
+    let is_unix_program =
+        path.contains(&b'/') && !is_windows_path(path) && split_windows_extension(module).is_none();
     let is_kernel_module = file.contains_str(".ko") && stem(file).eq(module.iter().copied());
     let suffix = file.strip_prefix(module);
     // Distributions add the release to the kernel's name.
@@ -39,7 +44,7 @@ pub fn serves(file: &[u8], module: &[u8]) -> bool {
         || is_kernel_module
         || suffix.is_some_and(|suffix| SUFFIXES.iter().any(|s| s.as_bytes() == suffix))
         || (suffix.is_some() && may_be_cut(module))
-        || serves_on_windows(file, module)
+        || (!is_unix_program && serves_on_windows(file, module))
 }
 
 pub fn may_be_cut(module: &[u8]) -> bool {
@@ -124,7 +129,7 @@ pub fn is_system(path: &[u8]) -> bool {
         "ucrtbase",
         "vcruntime",
     ];
-    let name = crate::text::base_name(path).to_ascii_lowercase();
+    let name = base_name(path).to_ascii_lowercase();
     FOLDERS.iter().any(|folder| path.starts_with_str(folder))
         || NAMES.iter().any(|known| name.starts_with_str(known))
         || path.get(1..11).is_some_and(|start| start.eq_ignore_ascii_case(br":\windows\"))

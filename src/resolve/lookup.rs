@@ -11,7 +11,7 @@ use crate::image::{Function, Scope, Symbol};
 pub struct Lookup {
     /// Innermost first. Empty if nothing names the address.
     pub frames: Arc<[SourceFrame]>,
-    /// `None` in a part that was split off its function, such as `f.cold`.
+    /// By its exported name, if it has one. `None` in a part that was split off its function, such as `f.cold`.
     pub holder: Option<Holder>,
     /// Where the outermost function is entered.
     pub entry: Option<u64>,
@@ -40,11 +40,13 @@ impl Module {
         if let Some(outermost) = frames.last_mut() {
             outermost.folded = !twins.is_empty();
         }
+        let exported =
+            aliases.first().filter(|best| best.is_global && twins.is_empty()).map(holder);
         let described = outermost.filter(|_| function.is_some()).and_then(|scope| scope.entry);
         Lookup {
             frames: frames.into(),
             entry: described.or(symbol.as_ref().map(|symbol| symbol.address)),
-            holder: symbol.filter(|symbol| !symbol.name.contains(".cold")),
+            holder: exported.or(symbol).filter(|symbol| !symbol.name.contains(".cold")),
             twins,
         }
     }
