@@ -15,7 +15,11 @@ seed() {
 
 longest=4096
 case $target in
-    log) seed \( -name '*.log' -o -name '*.crash' -o -name '*.ips' \) ;;
+    log)
+        seed \( -name '*.log' -o -name '*.crash' -o -name '*.ips' \)
+        # Reading this machine's libraries would take most of the time.
+        sed -i 's,/lib/,/absent/,g' "$corpus"/testdata-*
+        ;;
     maps) seed -name '*maps' ;;
     managed) longest=65536 && seed \( -name '*.class' -o -name '*.jar' -o -name 'perf.map' -o -name 'jit.dump' \) ;;
     binary) longest=204800 && seed \( -perm -u+x -o -name '*.pdb' -o -name '*.ko' -o -path '*DWARF/*' \) ! -name '*.sh' ;;

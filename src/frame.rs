@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bstr::BString;
+use bstr::{BString, ByteSlice};
 
 use crate::answer::SourceFrame;
 use crate::text::{base_name, printable};
@@ -54,12 +54,7 @@ pub struct BuildId(pub Vec<u8>);
 impl BuildId {
     /// Reads hex digits, with or without dashes.
     pub fn from_hex(text: &[u8]) -> Option<Self> {
-        let bytes = if text.contains(&b'-') {
-            hex::decode(bstr::ByteSlice::replace(text, "-", ""))
-        } else {
-            let mut bytes = vec![0; text.len() / 2];
-            hex::decode_to_slice(text, &mut bytes).map(|()| bytes)
-        };
+        let bytes = hex::decode(text).or_else(|_| hex::decode(text.replace("-", "")));
         bytes.ok().filter(|bytes| !bytes.is_empty()).map(Self)
     }
 }

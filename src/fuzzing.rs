@@ -75,7 +75,7 @@ pub fn name(data: &[u8]) {
 pub fn call(data: &[u8]) {
     let Some((end, code)) = data.split_first_chunk() else { return };
     for arch in [Arch::X86, Arch::X86_64, Arch::Arm, Arch::Arm64, Arch::RiscV32, Arch::RiscV64] {
-        let call = call::ending(arch, code, u64::from_le_bytes(*end));
+        let call = call::ending(arch, code, u64::from_le_bytes(*end), |target| target % 3 > 0);
         assert!(call.is_none_or(|call| call.indirect || call.target.is_some()));
         std::hint::black_box(call::is_signal_trampoline(arch, code));
     }

@@ -36,16 +36,27 @@ pub fn instruction_alignment(arch: Arch) -> u64 {
     }
 }
 
-/// Reads the end of `code`, which lies at the address `end`, as a call.
-pub fn ending(arch: Arch, code: &[u8], end: u64) -> Option<Call> {
+/// Reads the end of `code`, which lies at the address `end`, as a call. `is_code` tells where
+/// a direct one can land.
+pub fn ending(arch: Arch, code: &[u8], end: u64, is_code: impl Fn(u64) -> bool) -> Option<Call> {
     if !end.is_multiple_of(instruction_alignment(arch)) {
         return None;
     }
+    // Where bytes can be misread, a call that leads nowhere is none.
+    let plausible = |reading: Option<Call>| {
+        let Call { target, indirect } = reading?;
+        let target = target.filter(|&target| is_code(target));
+        (indirect || target.is_some()).then_some(Call { target, indirect })
+    };
+    // Elsewhere it goes to a ROM or the like.
+    let certain = |reading: Option<Call>| plausible(reading).or(reading.and(Some(Call::INDIRECT)));
     match arch {
-        Arch::X86 | Arch::X86_64 => x86::call(code, end),
-        Arch::Arm => arm::thumb_call(code, end).or_else(|| arm::a32_call(code, end)),
-        Arch::Arm64 => arm::a64_call(code, end),
-        Arch::RiscV32 | Arch::RiscV64 => riscv::call(code, end, arch == Arch::RiscV32),
+        Arch::X86 | Arch::X86_64 => plausible(x86::call(code, end)),
+        Arch::Arm => {
+            plausible(arm::thumb_call(code, end)).or_else(|| plausible(arm::a32_call(code, end)))
+        }
+        Arch::Arm64 => certain(arm::a64_call(code, end)),
+        Arch::RiscV32 | Arch::RiscV64 => certain(riscv::call(code, end, arch == Arch::RiscV32)),
         Arch::Other => None,
     }
 }
@@ -83,4 +94,16 @@ fn last_half_word(code: &[u8]) -> Option<u16> {
 /// The low `bits` of `value` as a signed number.
 fn signed(value: u32, bits: u32) -> i64 {
     i64::from((value << (32 - bits)).cast_signed() >> (32 - bits))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_arm_call_that_also_reads_as_a_thumb_one_is_found() {
+        // `30ec4: fafff172  blx 2d494`, as GNU's disassembler has it.
+        let call = ending(Arch::Arm, &0xfaff_f172_u32.to_le_bytes(), 0x30ec8, |at| at < 0x10_0000);
+        assert_eq!(call.and_then(|call| call.target), Some(0x2d494));
+    }
 }

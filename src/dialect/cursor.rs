@@ -111,7 +111,7 @@ impl<'a> Cursor<'a> {
 
     /// Hex digits without `0x`.
     pub fn hex(&mut self) -> Option<u64> {
-        parse(self.take_while(|byte| byte.is_ascii_hexdigit()), 16)
+        parse(self.take_while(|byte| digit(byte) < 16), 16)
     }
 
     /// `0x` and hex digits.
@@ -138,17 +138,33 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// A digit's value, or more than any radix.
+pub fn digit(byte: u8) -> u32 {
+    const VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        while byte < values.len() {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    VALUES[usize::from(byte)].into()
+}
+
 /// `None` unless `digits` is all digits, and fits.
+#[inline]
 pub fn parse(digits: &[u8], radix: u32) -> Option<u64> {
     digits.first()?;
-    digits.iter().try_fold(0_u64, |value, &digit| {
-        value.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
+    digits.iter().map(|&byte| digit(byte)).try_fold(0_u64, |value, digit| {
+        value.checked_mul(radix.into())?.checked_add((digit < radix).then_some(digit)?.into())
     })
 }
 
 /// Splits `text` at the last `separator`, which only a number may follow.
 pub fn split_number<'a>(text: &'a [u8], separator: &str, radix: u32) -> Option<(&'a [u8], u64)> {
-    let digits = text.iter().rev().take_while(|&&byte| char::from(byte).is_digit(radix)).count();
+    let digits = text.iter().rev().take_while(|&&byte| digit(byte) < radix).count();
     let (head, digits) = text.split_at(text.len() - digits);
     Some((head.strip_suffix(separator.as_bytes())?, parse(digits, radix)?))
 }

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::cursor::{path_start, split_number};
+use super::cursor::{digit, path_start, split_number};
 use super::{Event, cursor::Cursor};
 use crate::answer::{Location, SourceFrame};
 use crate::frame::{Arch, BuildId, ModuleRef};
@@ -115,7 +115,7 @@ pub struct ModuleTail {
 
 pub fn module_tail(text: &[u8]) -> Option<ModuleTail> {
     let mut inner = text.strip_suffix(b")")?;
-    let digits = inner.iter().rev().take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let digits = inner.iter().rev().take_while(|&&byte| digit(byte) < 16).count();
     let (head, digits) = inner.split_at(inner.len() - digits);
     let mut build_id = None;
     if let Some(head) = head.strip_suffix(b") (BuildId: ") {

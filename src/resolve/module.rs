@@ -110,12 +110,12 @@ impl Module {
         });
     }
 
-    /// The call that ends at `address`. A direct one must land in this module's code.
+    /// The call that ends at `address`.
     pub fn call_ending_at(&self, address: u64) -> Option<Call> {
         let code = &self.image.code;
-        let mut call = call::ending(self.image.arch, code.before(address)?, address)?;
-        call.target = call.target.filter(|&target| code.contains(target));
-        (call.indirect || call.target.is_some()).then_some(call)
+        call::ending(self.image.arch, code.before(address)?, address, |target| {
+            code.contains(target)
+        })
     }
 
     /// Whether `call_ending_at` can tell.
