@@ -66,13 +66,13 @@ pub struct Settings {
 }
 
 /// How rewritten frames look.
-#[derive(Clone, Copy, Default)]
+#[derive(Default)]
 pub struct Style {
     pub keep_addresses: bool,
     pub color: bool,
     pub source_context: Option<u32>,
     /// For the source of frames that came symbolized.
-    pub path_map: &'static [(String, String)],
+    pub path_map: Vec<(String, String)>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]

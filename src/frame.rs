@@ -4,7 +4,7 @@ use std::fmt;
 
 use bstr::{BString, ByteSlice};
 
-use crate::answer::SourceFrame;
+use crate::source::SourceFrame;
 use crate::text::{base_name, printable};
 
 /// How a printed address relates to the instruction that it stands for.

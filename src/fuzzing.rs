@@ -38,7 +38,8 @@ pub fn log(data: &[u8]) {
     let dialects = dialect::all(&[]).expect("there is no pattern");
     let input = Input::stored(Cursor::new(data.to_vec())).expect("memory can be read");
     let mut output = Vec::new();
-    let filter = Filter::new(&SYMBOLIZER, dialects, Style::default());
+    let style = Style::default();
+    let filter = Filter::new(&SYMBOLIZER, dialects, &style);
     let totals =
         filter.run(input, &mut output, &mut |_| Ok(())).ok().expect("memory can be written");
     if !matches!(data, [0xfe | 0xff, ..]) {

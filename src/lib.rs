@@ -15,6 +15,7 @@ mod frame;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
+mod guard;
 mod image;
 mod infer;
 mod limits;
@@ -28,6 +29,7 @@ mod range_map;
 mod render;
 mod resolve;
 mod run;
+mod source;
 mod standin;
 mod text;
 mod trace;

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::answer::{Answer, Location};
+use crate::answer::Answer;
 use crate::frame::Frame;
+use crate::source::Location;
 
 /// A report's headline.
 #[derive(Debug)]

@@ -260,3 +260,20 @@ fn a_stale_binary_does_not_make_way_for_its_namesake_from_windows() {
         assert_eq!(reasons(&[&path_in(&folder, "")], &log), ["\"wrong_build\""]);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_library_is_found_by_its_soname() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut compile = std::process::Command::new("cc");
+    compile.args(["-g", "-shared", "-Wl,-soname,libtiny.so.1", "-x", "c", "-", "-o"]);
+    support::tool(compile.arg(path_in(&folder, "libtiny.so.1.2.3")), "\n\nvoid tiny(void) {}");
+    let log = "/opt/libtiny.so.1(tiny+0x1)\n";
+    let pattern = r"(?<module>\S+)\((?<symbol>\w+)\+(?<offset>\w+)\)";
+    let output = symbolize([&path_in(&folder, ""), "--pattern", pattern], log);
+    assert!(
+        output.text().contains(" in tiny ") && output.text().contains("<stdin>:3"),
+        "{}",
+        output.stderr
+    );
+}

@@ -22,6 +22,14 @@ fn true_base(build: &str, module: &str) -> u64 {
     u64::from_str_radix(first.split('-').next().unwrap(), 16).unwrap()
 }
 
+/// An IREE log with `change` applied to the address of each frame that has no symbol.
+fn with_addresses(log: &str, change: impl Fn(u64) -> u64) -> String {
+    let changed = |found: &regex::Captures<'_>| {
+        format!("{:#018x}{}", change(u64::from_str_radix(&found[1], 16).unwrap()), &found[2])
+    };
+    regex::Regex::new(r"0x(0000\w{12})( \S+ <\?)").unwrap().replace_all(log, changed).into_owned()
+}
+
 fn first_frames(log: &str, module: &str, count: usize) -> String {
     log.lines()
         .filter(|line| line.contains(module))
@@ -88,10 +96,7 @@ fn a_lone_frame_is_no_evidence_but_an_earlier_trace_is() {
 #[test]
 fn each_run_in_a_log_has_its_own_base() {
     let log = read("matrix/gcc-O2-pie/iree-2026.log");
-    let slide = |found: &regex::Captures<'_>| {
-        format!("{:#018x} ", u64::from_str_radix(&found[1], 16).unwrap() + 0x1000)
-    };
-    let other_run = regex::Regex::new(r"0x(0000\w{12}) ").unwrap().replace_all(&log, slide);
+    let other_run = with_addresses(&log, |address| address + 0x1000);
     let chain = format!("{LIBRARY} {PROGRAM} ").repeat(3);
     assert_resolves("matrix", &["matrix/gcc-O2-pie"], &format!("{log}{other_run}{log}"), &chain);
 }
@@ -110,27 +115,11 @@ fn other_processors() {
             text.lines().filter(|line| line.contains(" libc.so")).all(|line| log.contains(line)),
             "{text}"
         );
-        let moved = |found: &regex::Captures<'_>| {
-            format!("{:#018x} app", u64::from_str_radix(&found[1], 16).unwrap() - 1)
-        };
-        assert_resolves(
-            "elf",
-            &[&build],
-            &regex::Regex::new(r"0x(\w{16}) app").unwrap().replace_all(&log, moved),
-            chain,
-        );
+        assert_resolves("elf", &[&build], &with_addresses(&log, |address| address - 1), chain);
     }
     assert_resolves("elf", &["elf/aarch64-pac"], &read("elf/aarch64-pac/iree-signed.log"), chain);
-    let with_thumb_bit = |found: &regex::Captures<'_>| {
-        format!("{:#018x} app", u64::from_str_radix(&found[1], 16).unwrap() | 1)
-    };
-    let log = read("elf/thumb/iree.log");
-    assert_resolves(
-        "elf",
-        &["elf/thumb"],
-        &regex::Regex::new(r"0x(\w{16}) app").unwrap().replace_all(&log, with_thumb_bit),
-        chain,
-    );
+    let with_thumb_bit = with_addresses(&read("elf/thumb/iree.log"), |address| address | 1);
+    assert_resolves("elf", &["elf/thumb"], &with_thumb_bit, chain);
 }
 
 #[test]

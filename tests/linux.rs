@@ -98,9 +98,10 @@ fn iree_frames_keep_their_addresses_and_the_end_mark_stays() {
 
 #[test]
 fn iree_frames_without_a_module_are_placed_among_the_binaries() {
+    let frame = regex::Regex::new(r"(0x\w{16}) .*").unwrap();
     for build in ["matrix/gcc-O2-pie", "matrix/clang-O2-nopie"] {
         let log = read(&format!("{build}/iree-2023.log"));
-        let log = regex::Regex::new(r"(0x\w{16}) .*").unwrap().replace_all(&log, "$1 ???");
+        let log = frame.replace_all(&log, "$1 ???");
         let files = [format!("{build}/app"), format!("{build}/libwork.so")];
         assert_resolves("matrix", &[&files[0], &files[1]], &log, STACK);
         assert_resolves("matrix", &[build], &log, STACK);

@@ -35,6 +35,7 @@ fn own_lines(report: &str, folder: &str, has_columns: bool) -> Vec<String> {
 
 #[test]
 fn offline_reports_match_the_markers_and_the_online_reports() {
+    let number = Regex::new(r"#\d+").unwrap();
     for compiler in ["gcc", "clang"] {
         let build = format!("sanitizers/{compiler}");
         for (name, chain) in REPORTS {
@@ -44,7 +45,7 @@ fn offline_reports_match_the_markers_and_the_online_reports() {
             let text = assert_resolves("sanitizers", &[&build], &offline, chain);
             let lines = |report: &str| {
                 let lines = own_lines(report, "/src/sanitizers/", compiler == "clang");
-                let number = Regex::new(r"#\d+").unwrap();
+
                 lines.iter().map(|line| number.replace(line, "#").into_owned()).collect::<Vec<_>>()
             };
             assert_eq!(
@@ -129,4 +130,15 @@ fn fresh_reports_match_what_the_sanitizers_print_online() {
         assert!(own(&online).len() >= 2, "{online}");
         assert_eq!(own(output.text()), own(&online), "{sanitizer}");
     }
+}
+
+#[test]
+#[ignore = "needs clang-22 with its sanitizer runtimes"]
+fn the_minimal_runtimes_address_is_a_return_address() {
+    let folder = tempfile::tempdir().unwrap();
+    let (program, mut compile) = (path_in(&folder, "overflow"), Command::new("clang-22"));
+    compile.args(["-O1", "-g", "-no-pie", "-fsanitize=undefined", "-fsanitize-minimal-runtime"]);
+    tool(compile.args(["-o", &program]).arg(testdata("sanitizers/overflow.c")), "");
+    let report = run(&mut Command::new(&program), "").stderr;
+    assert_resolves("sanitizers", &[&program], &report, "overflow_add<overflow_total");
 }

@@ -75,7 +75,7 @@ pub fn config(flags: Flags) -> Result<Config, Error> {
             keep_addresses: flags.keep_addresses,
             color,
             source_context: flags.source_context,
-            path_map: flags.path_map.leak(),
+            path_map: flags.path_map,
         },
         format: flags.format,
         output: flags.output,

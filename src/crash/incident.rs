@@ -3,10 +3,10 @@
 use super::machinery::is_runtime_source;
 use super::stack::clipped;
 use super::{Signature, Stack, StackFrame};
-use crate::answer::Location;
 use crate::dialect::{Notice, Voice, fatal_signal};
 use crate::limits;
 use crate::resolve::Spelling;
+use crate::source::Location;
 use crate::text::printable;
 use crate::trace::{Crash, Role, Trace};
 

@@ -1,7 +1,7 @@
 //! Tells the user's own functions from the runtime's, and from those that only report a crash.
 
 use super::name::essence;
-use crate::answer::SourceFrame;
+use crate::source::SourceFrame;
 
 #[rustfmt::skip]
 const RUNTIME_PREFIXES: &[&str] = &[

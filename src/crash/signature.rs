@@ -6,7 +6,7 @@ use std::fmt;
 use md5::{Digest, Md5};
 
 use super::{Incident, Stack, StackFrame};
-use crate::answer::Location;
+use crate::source::Location;
 use crate::text::base_name;
 
 const NAMED_FRAMES: usize = 3;

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use super::machinery;
 use super::name::essence;
-use crate::answer::{Answer, Location, SourceFrame};
+use crate::answer::Answer;
 use crate::frame::{Frame, Offset, PcKind};
 use crate::limits;
 use crate::resolve::Spelling;
+use crate::source::{Location, SourceFrame};
 use crate::text::{base_name, printable};
 use crate::trace::{Role, Trace};
 

@@ -4,6 +4,7 @@ use std::thread;
 
 use msvc_demangler::DemangleFlags;
 
+use crate::guard::guarded;
 use crate::limits;
 
 /// Microsoft's compiler and clang put a hash in place of any longer name.
@@ -54,7 +55,7 @@ fn spell(name: &str) -> Option<String> {
         | DemangleFlags::NO_CLASS_TYPE
         | DemangleFlags::SPACE_AFTER_COMMA
         | DemangleFlags::HUG_TYPE;
-    let spelled = crate::image::guarded(|| msvc_demangler::demangle(name, flags)).ok()?;
+    let spelled = guarded(|| msvc_demangler::demangle(name, flags)).ok()?;
     Some(spelled.trim().replace("(void)", "()"))
 }
 

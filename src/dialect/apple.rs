@@ -5,9 +5,9 @@ use bstr::{ByteSlice, ByteVec};
 use super::cursor::{Cursor, split_number};
 use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Number, Numbering, Rewrite, Sighting, shown};
-use crate::answer::SourceFrame;
 use crate::frame::{Arch, BuildId, Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::process::{Anchor, Mapping};
+use crate::source::SourceFrame;
 use crate::trace::Role;
 
 const REPORT: &str = "apple_crash";

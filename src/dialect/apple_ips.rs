@@ -9,9 +9,9 @@ use self::tokens::{Member, Token};
 use super::cursor::parse;
 use super::search::Search;
 use super::{Dialect, Event, Heading, Sighting, shown};
-use crate::answer::Location;
 use crate::frame::{Arch, BuildId, Frame, ModuleRef, Offset, PcKind};
 use crate::process::{Anchor, Mapping};
+use crate::source::Location;
 use crate::trace::Role;
 
 const NAME: &str = "apple_ips";

@@ -3,14 +3,13 @@
 use std::ops::Range;
 
 use super::Form;
-use crate::answer::Location;
 use crate::frame::{Frame, PcKind};
 use crate::process::Mapping;
+use crate::source::Location;
 use crate::trace::Role;
 
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
-#[expect(clippy::large_enum_variant, reason = "most events are frames")]
 #[expect(
     clippy::large_enum_variant,
     reason = "most events are frames, so a box would only add work"

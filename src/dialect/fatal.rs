@@ -5,7 +5,7 @@ mod signal;
 
 pub use self::signal::fatal_signal;
 use super::{Dialect, Event, Heading};
-use crate::answer::Location;
+use crate::source::Location;
 use crate::text::printable;
 
 /// A headline for this dialect, which has no frames, introduces no trace.

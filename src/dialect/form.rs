@@ -4,8 +4,9 @@ use std::io::Write;
 
 use bstr::ByteVec;
 
-use crate::answer::{Answer, Location, SourceFrame};
+use crate::answer::Answer;
 use crate::frame::Frame;
+use crate::source::{Location, SourceFrame};
 
 pub const TAIL_CALL_MARK: &str = " [tail call]";
 pub const FOLDED_MARK: &str = " [one of several]";

@@ -114,7 +114,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
 }
 
 /// Inlined frames are glued together: `io.h:7)tool <load> (io.c:94)`.
-fn first_place(text: &[u8], module: &[u8]) -> Option<crate::answer::Location> {
+fn first_place(text: &[u8], module: &[u8]) -> Option<crate::source::Location> {
     let end = text
         .position_of([b")", module, b" <"].concat())
         .or(text.position_of(") ("))

@@ -6,7 +6,7 @@ use super::cursor::{Cursor, path_start};
 use super::sanitizer::{NAME, frame_in, function, place_or};
 use super::search::Search;
 use super::{Dialect, Event, Form, Heading, Inlines, Sighting, Standing, shown};
-use crate::frame::PcKind;
+use crate::frame::{Frame, PcKind};
 use crate::process::Mapping;
 use crate::trace::Role;
 
@@ -22,6 +22,10 @@ static SUMMARY: Form = Form::new(NAME, |rewrite, out| {
 /// `/src/s.c:4:46: runtime error: …`
 static RUNTIME_ERROR: Form = Form::new(NAME, |rewrite, out| place_or(rewrite, rewrite.kept, out))
     .inlines(Inlines::InnermostOnly);
+
+/// `ubsan: add-overflow by 0x402ebe in add /src/s.c:4:46`
+static MINIMAL: Form = Form::appending(NAME).inlines(Inlines::SameLine);
+const MINIMAL_LEAD: &str = "ubsan: ";
 
 /// What ends or is in the title of a stack, and what that stack is.
 const TITLES: [(&str, Role); 10] = [
@@ -56,6 +60,7 @@ impl Dialect for SanitizerReport {
             "ed by ",
             "Previous ",
             " in frame",
+            MINIMAL_LEAD,
         ]
     }
 
@@ -72,6 +77,8 @@ impl Dialect for SanitizerReport {
             }
         } else if let Some((before, message)) = line.cut_at(": runtime error: ") {
             runtime_error(before, message, events);
+        } else if let Some(cursor) = Cursor::after(line, MINIMAL_LEAD) {
+            events.extend(minimal_runtime_error(cursor).into_iter().flatten());
         } else {
             events.extend(self.leak(line).or_else(|| title(line)).map(Event::from));
         }
@@ -171,4 +178,21 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
             ..Heading::crash(NAME, &kind, start)
         }));
     }
+}
+
+/// UBSan's minimal runtime prints one return address, and no module.
+fn minimal_runtime_error(mut cursor: Cursor<'_>) -> Option<[Event; 2]> {
+    let start = cursor.at - MINIMAL_LEAD.len();
+    let kind = cursor.word();
+    cursor.expect(" by ")?;
+    let mut frame =
+        Frame { address: Some(cursor.address()?), pc: PcKind::Return, ..Frame::default() };
+    let span = cursor.at..cursor.at;
+    if !cursor.is_at_end() {
+        cursor.expect(" in ")?;
+        frame =
+            Frame { complete: true, ..frame }.showing(shown::function_and_location(cursor.rest()));
+    }
+    let sighting = Sighting::new(frame, &MINIMAL, start, span).standing(Standing::Alone);
+    Some([Heading::crash(NAME, kind, start).into(), sighting.into()])
 }

@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 
 use super::cursor::{digit, path_start, split_number};
 use super::{Event, cursor::Cursor};
-use crate::answer::{Location, SourceFrame};
 use crate::frame::{Arch, BuildId, ModuleRef};
+use crate::source::{Location, SourceFrame};
 use crate::text::{is_absolute, printable};
 
 /// What producers print for a name or a file that they do not know.

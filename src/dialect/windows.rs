@@ -8,8 +8,8 @@ use super::cursor::{Cursor, parse, split_number};
 use super::form::push_plus_hex;
 use super::search::Search;
 use super::{Dialect, Event, Form, Inlines, Number, Numbering, Rewrite, Sighting, shown};
-use crate::answer::Location;
 use crate::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
+use crate::source::Location;
 
 const NAME: &str = "windows";
 /// No image has code in its first page.

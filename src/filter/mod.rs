@@ -52,7 +52,7 @@ impl<'a> Filter<'a> {
     pub fn new(
         symbolizer: &'a Symbolizer,
         dialects: Vec<Box<dyn Dialect + 'a>>,
-        style: Style,
+        style: &'a Style,
     ) -> Self {
         Self { scanner: Scanner::new(dialects), writer: Writer::new(symbolizer, style) }
     }

@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::piece::{LinePosition, Piece, Ready};
-use crate::answer::Location;
 use crate::dialect::{Heading, Sighting, Standing};
 use crate::frame::PcKind;
 use crate::limits;
 use crate::process::{Mapping, Process};
+use crate::source::Location;
 use crate::trace::{Crash, Role};
 
 /// Lines of its own process that may lie between two frames of a numbered or titled trace.

@@ -23,13 +23,13 @@ pub struct Writer<'a> {
     pub is_changed: bool,
     placer: Placer<'a>,
     answerer: Answerer,
-    style: Style,
+    style: &'a Style,
     /// To lines that are not due yet.
     edits: Vec<Edit>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(symbolizer: &'a Symbolizer, style: Style) -> Self {
+    pub fn new(symbolizer: &'a Symbolizer, style: &'a Style) -> Self {
         Self {
             written: 0,
             settled: 0,
@@ -108,7 +108,7 @@ impl<'a> Writer<'a> {
                 sighting,
                 trace: &trace,
                 index,
-                style: &self.style,
+                style: self.style,
             };
             rewriting.edits(&numbers_added, &mut |change| self.edits.push(position.edit(change)));
         }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::answer::Location;
 use crate::frame::BuildId;
+use crate::source::Location;
 
 /// A function as its debug information describes it. The names are safe to print.
 #[derive(Debug, Default, PartialEq, Eq)]

@@ -5,7 +5,7 @@ mod debug_info;
 mod dwarf;
 mod elf;
 mod file;
-mod guard;
+
 mod inflate;
 mod layout;
 mod macho;
@@ -26,7 +26,7 @@ use object::{Architecture, FileKind};
 pub use self::code::Code;
 pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Function, Scope};
 pub use self::file::map_file;
-pub use self::guard::guarded;
+
 pub use self::layout::Layout;
 pub use self::outline::Outline;
 pub use self::symbols::{Symbol, SymbolTable};

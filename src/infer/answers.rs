@@ -6,12 +6,13 @@ use foldhash::HashMap;
 
 use super::calls::return_addresses;
 use super::{Outcome, Place, Placement, tail};
-use crate::answer::{Answer, SourceFrame};
+use crate::answer::Answer;
 use crate::config::Settings;
 use crate::demangle::without_clone_marks;
 use crate::frame::{Frame, PcKind, Subject};
 use crate::parallel::{self, Memo};
 use crate::resolve::{Lookup, Module, ModuleId};
+use crate::source::SourceFrame;
 
 type Address = (ModuleId, u64);
 

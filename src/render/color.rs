@@ -2,8 +2,8 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::answer::SourceFrame;
 use crate::crash::machinery;
+use crate::source::SourceFrame;
 
 pub const FUNCTION: &str = "\x1b[1;33m";
 pub const PLACE: &str = "\x1b[36m";

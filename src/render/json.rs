@@ -6,9 +6,10 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::answer::{Answer, SourceFrame};
+use crate::answer::Answer;
 use crate::crash::Signature;
 use crate::frame::{Frame, PcKind};
+use crate::source::SourceFrame;
 use crate::text::printable;
 use crate::trace::{Role, Trace};
 

@@ -3,10 +3,10 @@
 use std::io::{self, Write};
 
 use super::{github, markdown, sarif, summary};
-use crate::answer::Location;
 use crate::config::Format;
 use crate::crash::{Group, Groups, StackFrame};
 use crate::limits;
+use crate::source::Location;
 use crate::text::{counted, is_absolute, is_windows_path, printable};
 
 pub struct Report<'a> {

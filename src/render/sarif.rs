@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use serde_json::{Value, json};
 
 use super::report::{Report, caption};
-use crate::answer::Location;
 use crate::crash::{Group, Stack, StackFrame};
+use crate::source::Location;
 use crate::text::is_absolute;
 
 const SCHEMA: &str =

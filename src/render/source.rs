@@ -10,13 +10,13 @@ use md5::{Digest, Md5};
 
 use super::color::{FAINT, FUNCTION, PLACE, RESET};
 use super::report::without_commands;
-use crate::answer::Location;
 use crate::config::Style;
 use crate::crash::machinery;
 use crate::dialect::{Dialect, Event};
 use crate::limits;
 use crate::parallel::Memo;
 use crate::resolve::Spelling;
+use crate::source::Location;
 use crate::text::printable;
 use crate::trace::Trace;
 
@@ -54,7 +54,7 @@ pub fn is_shown(following: &[u8]) -> bool {
 
 /// The block's lines, without prefix or ending.
 pub fn block(trace: &Trace<'_>, around: u32, style: &Style) -> Vec<String> {
-    let spelling = Spelling::new(style.path_map.to_vec());
+    let spelling = Spelling::new(style.path_map.clone());
     let own = trace.frames.iter().zip(trace.answers).flat_map(|(frame, answer)| {
         let shown = frame.shown.iter().filter(|_| answer.symbols.is_empty());
         let symbols = answer.symbols.iter().map(|symbol| (symbol, false));

@@ -6,12 +6,12 @@ use std::ops::Range;
 use bstr::{ByteSlice, ByteVec};
 
 use super::{color, source};
-use crate::answer::SourceFrame;
 use crate::config::Style;
 use crate::dialect::{
     FOLDED_MARK, Form, Inlines, Numbering, Rewrite, Sighting, Standing, TAIL_CALL_MARK,
 };
 use crate::line::Line;
+use crate::source::SourceFrame;
 use crate::trace::Trace;
 
 /// A part of a raw line, and what replaces it.

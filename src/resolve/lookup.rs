@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use super::Module;
-use crate::answer::{Holder, SourceFrame};
+use crate::answer::Holder;
 use crate::demangle::{looks_mangled, without_clone_marks};
 use crate::image::{Function, Scope, Symbol};
+use crate::source::SourceFrame;
 
 #[derive(Default)]
 pub struct Lookup {

@@ -5,12 +5,13 @@ use std::sync::{Arc, OnceLock};
 use super::lookup::Lookup;
 use super::named::Named;
 use super::spelling::Spelling;
-use crate::answer::{Miss, Reason, SourceFrame};
+use crate::answer::{Miss, Reason};
 use crate::call::{self, Call};
 use crate::image::{DebugInfo, Image, SymbolTable};
 use crate::locate::{Locator, is_system};
 use crate::message::Messages;
 use crate::parallel::{self, Memo};
+use crate::source::SourceFrame;
 use crate::text::printable;
 
 const LOOKUPS_PER_TASK: usize = 16;

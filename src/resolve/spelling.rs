@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use crate::answer::{Location, SourceFile, SourceFrame};
 use crate::demangle::{demangle, without_clone_marks};
 use crate::parallel::Memo;
+use crate::source::{Location, SourceFile, SourceFrame};
 use crate::text::is_windows_path;
 
 pub struct Spelling {

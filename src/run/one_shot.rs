@@ -133,7 +133,7 @@ fn hint(placement: &Placement) -> Option<String> {
     let module = &place.module;
     module.call_ending_at(place.lookup_address())?;
     let call = module.lookup(lookup_address(place.offset, PcKind::Return, module.image.arch));
-    let lines = |frames: &[crate::answer::SourceFrame]| -> Vec<_> {
+    let lines = |frames: &[crate::source::SourceFrame]| -> Vec<_> {
         frames
             .iter()
             .map(|frame| {

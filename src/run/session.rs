@@ -76,7 +76,7 @@ impl<'a> Session<'a> {
             .map_err(|error| Failure::Reading(std::io::Error::other(error.to_string())))?;
         let json = json.filter(|_| self.config.format == Format::Json && source.is_counted);
         let mut observer = Observer::new(self, source, json.map(|json| json as &mut dyn Write));
-        let filter = Filter::new(self.symbolizer, dialects, self.config.style);
+        let filter = Filter::new(self.symbolizer, dialects, &self.config.style);
         let totals = filter.run(input, text, &mut |finding| observer.see(finding));
         let leftovers = observer.finish().map_err(Failure::Writing)?;
         if source.is_counted {

@@ -10,12 +10,12 @@ use super::options::{Functions, Options, Style};
 use super::reply::{Frame, Reply, Variable};
 use super::request::Kind;
 use super::tool::Tool;
-use crate::answer::Location;
 use crate::config::Query;
 use crate::demangle::looks_mangled;
 use crate::image::{Format, Function, Outline, Scope, Symbol};
 use crate::parallel;
 use crate::resolve::Module;
+use crate::source::Location;
 
 pub struct Binary {
     pub outline: Outline,

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::options::Paths;
 use super::request::Kind;
-use crate::answer::Location;
+use crate::source::Location;
 use crate::text::base_name;
 
 #[derive(Default)]

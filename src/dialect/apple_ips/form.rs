@@ -4,9 +4,9 @@ use bstr::ByteVec;
 use serde_json::Value;
 
 use super::NAME;
-use crate::answer::SourceFrame;
 use crate::dialect::{Form, Inlines, Rewrite};
 use crate::frame::Offset;
+use crate::source::SourceFrame;
 
 /// `kept` is the whole object, or its closing brace if it began on an earlier line.
 pub static FORM: Form = Form::new(NAME, write).inlines(Inlines::AllAtOnce);

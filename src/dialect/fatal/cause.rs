@@ -3,10 +3,10 @@
 use bstr::ByteSlice;
 
 use super::{Notice, Voice};
-use crate::answer::Location;
 use crate::dialect::cursor::{Cursor, path_start, split_number};
 use crate::dialect::search::Search;
 use crate::dialect::shown;
+use crate::source::Location;
 
 /// Messages that say nothing more, and their kinds.
 const MESSAGES: [(&str, &str); 14] = [

@@ -3,7 +3,7 @@
 use std::sync::{Arc, OnceLock};
 
 use super::UnitRef;
-use crate::answer::SourceFile;
+use crate::source::SourceFile;
 use crate::text::{is_absolute, is_windows_path, printable};
 
 pub struct Files(Vec<OnceLock<Option<Arc<SourceFile>>>>);

@@ -29,8 +29,8 @@ use self::unit::{Place, Unit};
 use self::variables::Variables;
 use super::section::Section;
 use super::{CallSite, Callee, Companions, DebugInfo, Scope};
-use crate::answer::Location;
 use crate::range_map::RangeMap;
+use crate::source::Location;
 
 type Slice<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
 type UnitRef<'a> = gimli::UnitRef<'a, Slice<'a>>;

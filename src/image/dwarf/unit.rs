@@ -12,9 +12,9 @@ use super::files::{Files, join};
 use super::functions::Functions;
 use super::lines::Lines;
 use super::{LiveCode, Slice, UnitRef};
-use crate::answer::Location;
 use crate::image::Function;
 use crate::parallel::Memo;
+use crate::source::Location;
 
 /// A `.dwo` or `.dwp` file.
 #[derive(Clone)]

@@ -7,8 +7,8 @@ use gimli::{Expression, Operation};
 
 use super::describe::Entry;
 use super::{Dwarf, Slice, UnitRef};
-use crate::answer::Location;
 use crate::parallel;
+use crate::source::Location;
 
 /// By address: where the variable's unit starts, and its entry's offset in it.
 #[derive(Default)]

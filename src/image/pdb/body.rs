@@ -12,9 +12,9 @@ use pdb::{
 use super::Streams;
 use super::index::Procedure;
 use super::pages::damaged;
-use crate::answer::{Location, SourceFile};
 use crate::limits;
 use crate::range_map::RangeMap;
+use crate::source::{Location, SourceFile};
 use crate::text::printable;
 
 const INLINE_SITES: [u16; 2] = [0x114d, 0x115d];

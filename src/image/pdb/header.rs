@@ -8,7 +8,8 @@ use pdb::{DebugInformation, FallibleIterator, MachineType, PDB};
 
 use super::pages::{Pages, damaged};
 use crate::frame::Arch;
-use crate::image::{Code, Format, Image, Layout, guarded, pe};
+use crate::guard::guarded;
+use crate::image::{Code, Format, Image, Layout, pe};
 
 pub const MAGIC: &[u8] = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS";
 const S_ENVBLOCK: u16 = 0x113d;

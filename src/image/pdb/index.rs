@@ -9,8 +9,9 @@ use pdb::{FallibleIterator, ModuleInfo, PdbInternalSectionOffset, SymbolData, Sy
 use super::Streams;
 use super::pages::damaged;
 use crate::frame::Arch;
+use crate::guard::guarded;
 use crate::image::symbols::{Entries, Starts};
-use crate::image::{Function, Image, SymbolTable, guarded, pe};
+use crate::image::{Function, Image, SymbolTable, pe};
 use crate::parallel::lock;
 use crate::range_map::RangeMap;
 use crate::text::printable;

@@ -16,7 +16,8 @@ pub use self::header::{MAGIC, parse};
 use self::index::{Index, Procedure};
 use self::inlinees::Inlinees;
 use self::pages::Pages;
-use super::{Companions, DebugInfo, Image, Scope, SymbolTable, guarded};
+use super::{Companions, DebugInfo, Image, Scope, SymbolTable};
+use crate::guard::guarded;
 use crate::parallel::{Memo, lock};
 
 /// A file's streams, each read when it is first needed.

@@ -3,13 +3,14 @@
 use std::sync::{Arc, OnceLock};
 
 use super::class_path::{ClassCopy, ClassPath};
-use crate::answer::{Answer, Location, Miss, Reason, SourceFrame};
+use crate::answer::{Answer, Miss, Reason};
 use crate::frame::{Bytecode, PcKind};
 use crate::limits::CLASS_COPIES;
 use crate::locate::Locator;
 use crate::message::Messages;
 use crate::parallel::Memo;
 use crate::resolve::spelling::Spelling;
+use crate::source::{Location, SourceFrame};
 use crate::text::printable;
 
 const JDK_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];

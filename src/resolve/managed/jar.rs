@@ -1,8 +1,7 @@
 //! The class files in a jar.
 
-use std::ffi::c_int;
+use std::io::Read;
 
-use libz_rs_sys as zlib;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder};
 
 use super::class_file::too_large;
@@ -46,23 +45,8 @@ impl Entry {
     }
 }
 
-/// A jar's streams lack the zlib header that those of debug sections have.
 fn inflate(packed: &[u8], size: usize) -> Option<Vec<u8>> {
-    const HEADERLESS: c_int = -15;
     let mut bytes = vec![0; size];
-    let mut stream = zlib::z_stream::default();
-    (stream.next_in, stream.avail_in) = (packed.as_ptr(), packed.len().try_into().ok()?);
-    (stream.next_out, stream.avail_out) = (bytes.as_mut_ptr(), size.try_into().ok()?);
-    let (stream, stream_size) = (&raw mut stream, size_of::<zlib::z_stream>() as c_int);
-    // SAFETY: the stream stays in place, its buffers are as long as it was told, and it is
-    // used only between a successful start and its end.
-    let status = unsafe {
-        if zlib::inflateInit2_(stream, HEADERLESS, zlib::zlibVersion(), stream_size) != zlib::Z_OK {
-            return None;
-        }
-        let status = zlib::inflate(stream, zlib::Z_FINISH);
-        zlib::inflateEnd(stream);
-        status
-    };
-    (status == zlib::Z_STREAM_END).then_some(bytes)
+    flate2::bufread::DeflateDecoder::new(packed).read_exact(&mut bytes).ok()?;
+    Some(bytes)
 }

@@ -10,13 +10,14 @@ use self_cell::self_cell;
 
 use super::jitdump::{Dump, Line, Lines};
 use super::{perf_map, v8};
-use crate::answer::{Answer, BaseSource, Holder, Location, Miss, Reason, SourceFrame};
+use crate::answer::{Answer, BaseSource, Holder, Miss, Reason};
 use crate::error::Error;
 use crate::frame::{Arch, Frame, PcKind};
 use crate::image::map_file;
 use crate::range_map::RangeMap;
 use crate::resolve::lookup_address;
 use crate::resolve::spelling::Spelling;
+use crate::source::{Location, SourceFrame};
 use crate::text::printable;
 
 /// One function or stub.
