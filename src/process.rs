@@ -96,6 +96,13 @@ impl Process {
         if let Some(index) = frame.module_index {
             return self.listed.get(&index).map(Arc::as_ref);
         }
+        let says_it_all =
+            |named: &ModuleRef| named.build_id.is_some() && named.path.starts_with(b"/");
+        if self.mappings.is_empty()
+            || (frame.offset.is_some() && frame.module.as_ref().is_some_and(says_it_all))
+        {
+            return None;
+        }
         let holds = |mapping: &&Mapping| match (&mapping.range, frame.address) {
             (Some(range), Some(address)) => Some(range.contains(&address)),
             _ => None,

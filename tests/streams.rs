@@ -156,8 +156,8 @@ fn bytes_outside_frames_are_unchanged_and_a_second_pass_changes_nothing() {
 
 #[test]
 fn where_the_input_is_cut_into_reads_does_not_matter() {
-    // A stored log is read 128 KiB at a time, so padding moves the cut through the sample.
-    const READ: usize = 128 << 10;
+    // A stored log is read 64 KiB at a time, so padding moves the cut through the sample.
+    const READ: usize = 64 << 10;
     let mut random = Rng::with_seed(5);
     for (folder, log, clean) in samples() {
         let (mut input, mut expected) = (String::new(), String::new());

@@ -71,7 +71,13 @@ fn main() {
         "--module".to_owned(),
         "libclang-cpp.so.22.1=/usr/lib/x86_64-linux-gnu/libLLVM.so.22.1".to_owned(),
     ];
-    print_counts("another library, base unknown", &all, Shape::Absolute, &swap, "libclang-cpp");
+    print_counts(
+        "another library, base unknown",
+        &with_short_parts(&whole[..200]),
+        Shape::Absolute,
+        &swap,
+        "libclang-cpp",
+    );
     time_placing(&whole);
 }
 

@@ -31,7 +31,9 @@ fn main() {
             Sink::Pipe,
             rounds,
         );
-        println!("| inflating .debug_info alone, {name} | {:.4} s |", seconds_to_inflate(file));
+        if let Some(seconds) = seconds_to_inflate(file) {
+            println!("| inflating .debug_info alone, {name} | {seconds:.4} s |");
+        }
     }
     if is_wanted("bulk") {
         report(
@@ -136,12 +138,12 @@ fn stand_in(empty: &Path) {
 }
 
 /// The floor: one thread, into a buffer that is used again and again.
-fn seconds_to_inflate(path: &Path) -> f64 {
+fn seconds_to_inflate(path: &Path) -> Option<f64> {
     let bytes = fs::read(path).unwrap();
     let file = object::File::parse(&*bytes).unwrap();
     let section = file.section_by_name(".debug_info").unwrap().compressed_data().unwrap();
     if section.format != object::CompressionFormat::Zlib {
-        return 0.0;
+        return None;
     }
     let time = |_| {
         let (start, mut buffer) = (Instant::now(), vec![0; 256 << 10]);
@@ -149,5 +151,5 @@ fn seconds_to_inflate(path: &Path) -> f64 {
         while stream.read(&mut buffer).unwrap() > 0 {}
         start.elapsed().as_secs_f64()
     };
-    (0..3).map(time).min_by(f64::total_cmp).unwrap()
+    (0..3).map(time).min_by(f64::total_cmp)
 }

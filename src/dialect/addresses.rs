@@ -20,7 +20,7 @@ pub static ONE_SHOT: Form = Form::new("address", |rewrite, out| {
 /// Holds what gives the frame for an address, if that lies in the one binary given.
 pub struct Addresses<F>(pub F);
 
-impl<F: Fn(u64) -> Option<Frame> + Send> Dialect for Addresses<F> {
+impl<F: Fn(u64) -> Option<Frame>> Dialect for Addresses<F> {
     fn cues(&self) -> &'static [&'static str] {
         &["0x"]
     }

@@ -34,11 +34,7 @@ impl Dialect for Android {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &[" pc 0"]
-    }
-
-    fn headline_wakers(&self) -> &'static [&'static str] {
-        &["), code ", "--- --- "]
+        &["#00 pc ", "#01 pc ", "), code ", "--- --- "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

@@ -111,7 +111,10 @@ impl<'a> Cursor<'a> {
 
     /// Hex digits without `0x`.
     pub fn hex(&mut self) -> Option<u64> {
-        parse(self.take_while(|byte| digit(byte) < 16), 16)
+        let digits = self.take_while(|byte| digit(byte) < 16);
+        let (padding, last) = digits.split_at(digits.len().saturating_sub(16));
+        let value = last.iter().fold(0, |value, &byte| value << 4 | u64::from(digit(byte)));
+        (!last.is_empty() && padding.iter().all(|&byte| byte == b'0')).then_some(value)
     }
 
     /// `0x` and hex digits.

@@ -45,7 +45,7 @@ impl Dialect for DeviceSanitizer {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &["#0 in "]
+        &[" #0 in "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

@@ -91,10 +91,6 @@ impl Dialect for Fatal {
         &CUES
     }
 
-    fn wants_headlines(&self) -> bool {
-        true
-    }
-
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         events.extend(Notice::read(line).map(|notice| {
             let is_still_running = matches!(notice.voice, Voice::Cause | Voice::Handler);

@@ -26,7 +26,7 @@ impl Dialect for Gfortran {
         &["  0x", "\tat ", "Program received signal "]
     }
 
-    fn headline_wakers(&self) -> &'static [&'static str] {
+    fn wakers(&self) -> &'static [&'static str] {
         &["signal SIG"]
     }
 

@@ -33,7 +33,7 @@ impl Dialect for Glog {
         &["@ ", "*** SIG", "*** Check failure"]
     }
 
-    fn headline_wakers(&self) -> &'static [&'static str] {
+    fn wakers(&self) -> &'static [&'static str] {
         &["*** SIG", "Check failure"]
     }
 

@@ -74,7 +74,7 @@ impl Dialect for Hotspot {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &["s: (J=", ", tid="]
+        &["frames: (J=", "Internal Error ("]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

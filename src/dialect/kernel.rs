@@ -53,7 +53,7 @@ impl Dialect for Kernel {
         ]
     }
 
-    fn headline_wakers(&self) -> &'static [&'static str] {
+    fn wakers(&self) -> &'static [&'static str] {
         &["BUG: kernel", "BUG: unable", "kernel BUG", "handle kernel", "Kernel panic", "n fault: "]
     }
 

@@ -13,7 +13,7 @@ impl Dialect for Maps {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &["r--p ", "r-xp "]
+        &[" r--p 0", " r-xp 0"]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

@@ -46,23 +46,14 @@ use crate::error::Error;
 /// Reads one producer's lines. It matches text and does no arithmetic.
 ///
 /// Each log gets dialects of its own, so one may remember what it has read.
-pub trait Dialect: Send {
+pub trait Dialect {
     /// Every line that means something to it holds one of these. Empty: show it every line.
     fn cues(&self) -> &'static [&'static str];
 
-    /// Far from any event, only lines that hold `0x` or one of these are read at all. They
-    /// slow down all logs unless they are few, rare, and at least four bytes long.
+    /// Far from any event, only lines that hold `0x` or one of these are read at all. One
+    /// costs next to nothing if it has seven bytes, and its last seven are rare in ordinary text.
     fn wakers(&self) -> &'static [&'static str] {
         &[]
-    }
-
-    /// Wakers of lines that change no text. They count only if a dialect `wants_headlines`.
-    fn headline_wakers(&self) -> &'static [&'static str] {
-        &[]
-    }
-
-    fn wants_headlines(&self) -> bool {
-        false
     }
 
     /// `line` has no colour codes and no trailing blanks. The first dialect to add an event

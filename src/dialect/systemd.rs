@@ -42,11 +42,7 @@ impl Dialect for Systemd {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &["dumped core.", "build-id=", "with build-id"]
-    }
-
-    fn headline_wakers(&self) -> &'static [&'static str] {
-        &["Signal: "]
+        &["dumped c", "build-id=", "with bu", "Signal: "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

@@ -65,11 +65,8 @@ impl Dialect for Valgrind {
     }
 
     fn wakers(&self) -> &'static [&'static str] {
-        &["Reading syms"]
-    }
-
-    fn headline_wakers(&self) -> &'static [&'static str] {
         &[
+            "Reading syms",
             "= Invalid ",
             "uninitialised",
             "Mismatched f",

@@ -10,22 +10,14 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::held::Held;
 
-/// Large enough to make system calls rare, small enough to stay in the processor's cache.
-const CHUNK_BYTES: usize = 128 << 10;
+/// What a pipe holds, so that a write returns while the next program still reads.
+const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_READ_AHEAD: usize = 8;
 /// A live pipe that is quiet for this long gets what is held.
 const PAUSE: Duration = Duration::from_millis(200);
 
-/// How long to wait for a live pipe.
-pub enum Patience {
-    None,
-    UntilPause,
-    Endless,
-}
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arrival {
-    /// Without patience, perhaps none.
     Bytes,
     Pause,
     End,
@@ -70,8 +62,8 @@ impl Input {
         matches!(self, Self::Live(_))
     }
 
-    /// Adds what has arrived to `held`.
-    pub fn read_into(&mut self, held: &mut Held, patience: Patience) -> io::Result<Arrival> {
+    /// Adds what has arrived to `held`. It reports a pause only if that would release something.
+    pub fn read_into(&mut self, held: &mut Held, is_holding: bool) -> io::Result<Arrival> {
         let receiver = match self {
             Self::Stored(reader) => {
                 let count = held.fill(CHUNK_BYTES, |room| reader.read(room))?;
@@ -79,14 +71,9 @@ impl Input {
             }
             Self::Live(receiver) => receiver,
         };
-        let wait = match patience {
-            Patience::None => Duration::ZERO,
-            Patience::UntilPause => PAUSE,
-            Patience::Endless => Duration::MAX,
-        };
-        let first = match receiver.recv_timeout(wait) {
+        let first = match receiver.recv_timeout(if is_holding { PAUSE } else { Duration::MAX }) {
             Ok(chunk) => chunk,
-            Err(RecvTimeoutError::Timeout) if wait.is_zero() => return Ok(Arrival::Bytes),
+
             Err(RecvTimeoutError::Timeout) => return Ok(Arrival::Pause),
             Err(RecvTimeoutError::Disconnected) => return Ok(Arrival::End),
         };

@@ -8,23 +8,21 @@ mod reader;
 mod scanner;
 mod stream;
 mod tracker;
+mod wakers;
 mod writer;
 
 use std::io::{self, Write};
 
 use self::held::Held;
+use self::input::Arrival;
 pub use self::input::Input;
-use self::input::{Arrival, Patience};
-use self::scanner::{Batch, Scanner};
+use self::scanner::Scanner;
 use self::writer::Writer;
 use crate::config::Style;
 use crate::dialect::Dialect;
-use crate::parallel;
+
 use crate::resolve::Symbolizer;
 use crate::trace::Finding;
-
-/// With this many traces in a batch, it pays to scan the next one on another thread meanwhile.
-const TRACES_WORTH_A_THREAD: usize = 64;
 
 pub enum Failure {
     Reading(io::Error),
@@ -65,35 +63,15 @@ impl<'a> Filter<'a> {
     ) -> Result<Totals, Failure> {
         let Self { mut scanner, mut writer } = self;
         let mut held = Held::default();
-        let (mut deferred, mut spent): (Option<Batch>, Option<Batch>) = (None, None);
         loop {
-            let patience = match &deferred {
-                Some(_) => Patience::None,
-                None if writer.written < held.end() => Patience::UntilPause,
-                None => Patience::Endless,
-            };
-            let outcome = input.read_into(&mut held, patience);
+            let is_holding = writer.written < held.end();
+            let outcome = input.read_into(&mut held, is_holding);
             // What was read before an error still goes out.
-            let arrival = outcome.as_ref().map_or(Arrival::End, |&arrival| arrival);
-            let mut write = |batch: &mut Batch| writer.write(batch, &held, output, observer);
-            let (mut batch, written) = match deferred.take() {
-                None => (scanner.scan(&held, arrival), Ok(())),
-                Some(mut earlier) => {
-                    // Memory is freed fastest on the side that allocated it.
-                    let garbage = spent.take();
-                    let scan = || (drop(garbage), scanner.scan(&held, arrival)).1;
-                    let results = parallel::join(scan, || write(&mut earlier));
-                    spent = Some(earlier);
-                    results
-                }
-            };
-            written.map_err(Failure::Writing)?;
-            if arrival == Arrival::Bytes && batch.ready.len() >= TRACES_WORTH_A_THREAD {
-                deferred = Some(batch);
-            } else {
-                write(&mut batch).map_err(Failure::Writing)?;
-            }
-            held.forget_until(writer.settled);
+            let batch =
+                scanner.scan(&held, outcome.as_ref().map_or(Arrival::End, |&arrival| arrival));
+            let settled = batch.settled;
+            writer.write(batch, &held, output, observer).map_err(Failure::Writing)?;
+            held.forget_until(settled);
             if input.is_live() {
                 output.flush().map_err(Failure::Writing)?;
             }

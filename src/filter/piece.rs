@@ -1,8 +1,9 @@
 //! A trace, or as much of one as is resolved at once.
 
+use std::cell::Cell;
 use std::ops::Range;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::sync::atomic::AtomicU32;
 
 use crate::dialect::{Sighting, Standing};
 use crate::frame::Frame;
@@ -41,7 +42,7 @@ pub struct Edit {
 pub struct Piece {
     /// The last frames of earlier pieces, then this one's. Few traces go on after a piece, so
     /// they are copied only then.
-    pub frames: Arc<Vec<Frame>>,
+    pub frames: Rc<Vec<Frame>>,
     /// Each of this piece's frames in its line, and whether other frames share that.
     pub sightings: Vec<(Sighting, LinePosition, bool)>,
     /// How deep in the stack the first of `frames` lies.
@@ -52,7 +53,7 @@ pub struct Piece {
     pub process: Arc<Process>,
     pub awaits_map: bool,
     /// How many numbers the lines added to this trace have taken so far.
-    pub numbers_added: Arc<AtomicU32>,
+    pub numbers_added: Rc<Cell<u32>>,
 }
 
 impl Piece {
@@ -63,7 +64,7 @@ impl Piece {
         process: Arc<Process>,
     ) -> Self {
         Self {
-            frames: Arc::default(),
+            frames: Rc::default(),
             sightings: Vec::new(),
             depth: 0,
             standing,
@@ -71,7 +72,7 @@ impl Piece {
             role,
             process,
             awaits_map: false,
-            numbers_added: Arc::default(),
+            numbers_added: Rc::default(),
         }
     }
 
@@ -81,10 +82,10 @@ impl Piece {
             let room = if self.standing == Standing::InTrace { USUAL_FRAMES } else { 1 };
             let mut frames = Vec::with_capacity(room);
             frames.extend_from_slice(&self.frames[forgotten..]);
-            (self.frames, self.depth) = (Arc::new(frames), self.depth + forgotten);
+            (self.frames, self.depth) = (Rc::new(frames), self.depth + forgotten);
             self.sightings.reserve_exact(room);
         }
-        Arc::make_mut(&mut self.frames).push(std::mem::take(&mut sighting.frame));
+        Rc::make_mut(&mut self.frames).push(std::mem::take(&mut sighting.frame));
         self.awaits_map |= sighting.awaits_map;
         self.sightings.push((sighting, line, shares_line));
     }
@@ -110,9 +111,9 @@ impl Piece {
     /// The empty piece that the rest of this trace would go into.
     pub fn continuation(&self) -> Self {
         Self {
-            frames: Arc::clone(&self.frames),
+            frames: Rc::clone(&self.frames),
             depth: self.depth,
-            numbers_added: Arc::clone(&self.numbers_added),
+            numbers_added: Rc::clone(&self.numbers_added),
             ..Self::new(self.standing, self.crash.clone(), self.role, Arc::clone(&self.process))
         }
     }

@@ -2,10 +2,10 @@
 
 use std::cell::OnceCell;
 
-use aho_corasick::packed::{self, Searcher};
 use memchr::memmem::Finder;
 
 use super::cues::Cues;
+use super::wakers::Wakers;
 use crate::dialect::{Dialect, Event, FOLDED_MARK, TAIL_CALL_MARK};
 
 pub struct Reader<'a> {
@@ -13,8 +13,7 @@ pub struct Reader<'a> {
     /// Some dialect has no cues, so every line has to be read.
     pub reads_everything: bool,
     hex: Finder<'static>,
-    /// `None` on a processor without the vector instructions for it.
-    wakers: OnceCell<Option<Searcher>>,
+    wakers: OnceCell<Wakers>,
     cues: OnceCell<Cues>,
     cued: Vec<bool>,
     /// If the last line was a numbered frame: its dialect, and how the next frame would begin.
@@ -45,17 +44,14 @@ impl<'a> Reader<'a> {
     pub fn next_sign(&self, block: &[u8], from: usize, signs: &mut Signs) -> usize {
         let wakers = self.wakers.get_or_init(|| {
             let wakers = self.dialects.iter().flat_map(|dialect| dialect.wakers());
-            let wants_headlines = self.dialects.iter().any(|dialect| dialect.wants_headlines());
-            let headlines = self.dialects.iter().filter(|_| wants_headlines);
-            let wakers = wakers.chain(headlines.flat_map(|dialect| dialect.headline_wakers()));
-            packed::Config::new().heuristic_pattern_limits(false).builder().extend(wakers).build()
+            Wakers::new(wakers.copied())
         });
         let rest = &block[from..];
         let searches: [&dyn Fn() -> Option<usize>; 3] = [
             &|| self.hex.find(rest),
             // A colour code can lie in the middle of any other sign.
             &|| memchr::memchr(0x1b, rest),
-            &|| wakers.as_ref().map_or(Some(0), |wakers| Some(wakers.find(rest)?.start())),
+            &|| wakers.find(rest),
         ];
         let positions = signs.0.iter_mut().zip(searches).map(|(known, search)| {
             let position = known.filter(|&position| position >= from);

@@ -1,5 +1,6 @@
 //! The lines of one process, known by their prefix: its modules, its crash and its open trace.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use super::piece::{LinePosition, Piece, Ready};
@@ -132,7 +133,7 @@ impl Stream {
     pub fn place_last_frame(&mut self, location: Location) {
         let trace = self.trace.as_mut().filter(|trace| trace.noise == 0);
         if let Some(frame) =
-            trace.and_then(|trace| Arc::make_mut(&mut trace.piece.frames).last_mut())
+            trace.and_then(|trace| Rc::make_mut(&mut trace.piece.frames).last_mut())
         {
             frame.shown.get_or_insert_default().location.get_or_insert(location);
             frame.complete = true;

@@ -1,8 +1,6 @@
 //! Resolves the traces that are ready, and writes the log with their frames rewritten.
 
-use std::cell::Cell;
 use std::io::{self, Write};
-use std::sync::atomic::Ordering;
 
 use super::Observer;
 use super::held::Held;
@@ -17,9 +15,8 @@ use crate::resolve::Symbolizer;
 use crate::trace::{Finding, Trace};
 
 pub struct Writer<'a> {
-    /// How far the log has gone out, and how much of it is needed no more.
+    /// How far the log has gone out.
     pub written: u64,
-    pub settled: u64,
     pub is_changed: bool,
     placer: Placer<'a>,
     answerer: Answerer,
@@ -32,7 +29,7 @@ impl<'a> Writer<'a> {
     pub fn new(symbolizer: &'a Symbolizer, style: &'a Style) -> Self {
         Self {
             written: 0,
-            settled: 0,
+
             is_changed: false,
             placer: Placer::new(symbolizer),
             answerer: Answerer::new(&symbolizer.settings),
@@ -44,7 +41,7 @@ impl<'a> Writer<'a> {
     /// Places the traces one after another, then loads what they need all at once.
     pub fn write(
         &mut self,
-        batch: &mut Batch,
+        mut batch: Batch,
         held: &Held,
         output: &mut dyn Write,
         observer: &mut Observer<'_>,
@@ -65,7 +62,7 @@ impl<'a> Writer<'a> {
             }
         }
         self.edits.append(&mut batch.edits);
-        self.settled = batch.settled;
+
         self.write_until(batch.due, held, output)
     }
 
@@ -92,8 +89,7 @@ impl<'a> Writer<'a> {
             frames,
             answers: &answers,
         };
-        let (earlier_edits, numbers_added) =
-            (self.edits.len(), Cell::new(piece.numbers_added.load(Ordering::Relaxed)));
+        let earlier_edits = self.edits.len();
         // Thousands of frames may share a line, which is then scanned only once.
         let mut line = (None, Line::new(b""));
         for (index, (sighting, position, shares_line)) in piece.sightings.iter().enumerate() {
@@ -110,9 +106,10 @@ impl<'a> Writer<'a> {
                 index,
                 style: self.style,
             };
-            rewriting.edits(&numbers_added, &mut |change| self.edits.push(position.edit(change)));
+            rewriting
+                .edits(&piece.numbers_added, &mut |change| self.edits.push(position.edit(change)));
         }
-        piece.numbers_added.store(numbers_added.get(), Ordering::Relaxed);
+
         let added = self.edits[earlier_edits..]
             .iter()
             .map(|edit| memchr::memchr_iter(b'\n', &edit.text).count() as u64);

@@ -14,6 +14,8 @@ use crate::limits;
 use crate::parallel::lock;
 
 const DAMAGED: &str = "its compressed data is damaged";
+/// Up to this size, keeping all of a section costs less than going back for its parts.
+const KEPT_WHOLE_BYTES: usize = 24 << 20;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 #[derive(Default)]
@@ -78,7 +80,10 @@ impl Section {
 
     /// Makes `part` inflate only what it is asked for, where the compression allows that.
     pub fn read_in_parts(mut self) -> Self {
-        if self.compression == Some(CompressionFormat::Zlib) && self.relocations.is_none() {
+        if self.compression == Some(CompressionFormat::Zlib)
+            && self.relocations.is_none()
+            && self.size > KEPT_WHOLE_BYTES
+        {
             self.seeker = SeekingInflater::new(self.stored.clone(), self.size).map(Mutex::new);
         }
         self
@@ -86,6 +91,11 @@ impl Section {
 
     pub fn size(&self) -> usize {
         self.size
+    }
+
+    /// Whether `part` would first have to inflate all of it.
+    pub fn is_packed(&self) -> bool {
+        self.compression.is_some() && self.seeker.is_none() && self.whole.get().is_none()
     }
 
     /// Whether parts are cheap only when read in order.

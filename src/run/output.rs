@@ -25,6 +25,9 @@ impl Outputs {
             Ok(file) => Ok(BufWriter::with_capacity(BUFFER_BYTES, file)),
             Err(error) => Err(Error::writing(path.display(), &error)),
         };
+        // A wider pipe lets the next program read while this one scans. Other outputs refuse.
+        #[cfg(target_os = "linux")]
+        let _only_a_hint = rustix::pipe::fcntl_setpipe_size(io::stdout(), 4 * BUFFER_BYTES);
         Ok(Self {
             standard: BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock()),
             file: config.output.as_ref().map(create).transpose()?,

@@ -102,7 +102,7 @@ impl<'a> Session<'a> {
             let frame = move |address| one_shot::frame_for_line(symbolizer, address);
             dialects.push(Box::new(Addresses(frame)));
         }
-        // It rewrites nothing, and its many wakers would slow down every log.
+        // It rewrites nothing, and some of its wakers are common in build logs.
         if self.wants_crashes() {
             dialects.push(Box::new(Fatal));
         }

@@ -14,7 +14,7 @@ use super::unit::Unit;
 use super::{Slice, companion};
 use crate::image::Companions;
 use crate::image::section::Section;
-use crate::parallel::lock;
+use crate::parallel::{self, lock};
 
 /// The sections that units refer to. `.debug_info` is read unit by unit instead.
 const SHARED: [SectionId; 9] = [
@@ -140,6 +140,13 @@ impl DwarfFile {
 
     pub fn is_sequential(&self) -> bool {
         self.info.is_sequential()
+    }
+
+    /// Inflates `.debug_info` and the other sections side by side, if it is to be kept whole.
+    pub fn unpack(&self) {
+        if self.info.is_packed() {
+            parallel::join(|| drop(self.sections.dwarf(&[])), || self.info.whole().is_ok());
+        }
     }
 
     pub fn is_loaded(&self, start: usize) -> bool {

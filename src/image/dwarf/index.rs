@@ -73,6 +73,7 @@ impl UnitIndex {
         parse: impl Fn(usize, Arc<Unit>) + Sync,
     ) {
         if !self.file.is_sequential() {
+            self.file.unpack();
             let starts: Vec<usize> = starts.collect();
             parallel::map(&starts, 1, |&start| {
                 self.file.unit_at(start).map(|unit| parse(start, unit))
