@@ -9,7 +9,8 @@ use crate::config::{Config, Format, Job, Log};
 use crate::error::Error;
 use crate::image::Image;
 
-const BUFFER_BYTES: usize = 64 << 10;
+/// Less than a block of the log, so that one without frames is not copied again.
+const BUFFER_BYTES: usize = 32 << 10;
 /// Archives, jars and class files.
 const OTHER_MODULES: [&[u8]; 4] = [b"!<arch>\n", b"!<thin>\n", b"PK\x03\x04", b"\xca\xfe\xba\xbe"];
 
@@ -27,7 +28,7 @@ impl Outputs {
         };
         // A wider pipe lets the next program read while this one scans. Other outputs refuse.
         #[cfg(target_os = "linux")]
-        let _only_a_hint = rustix::pipe::fcntl_setpipe_size(io::stdout(), 4 * BUFFER_BYTES);
+        let _only_a_hint = rustix::pipe::fcntl_setpipe_size(io::stdout(), 16 * BUFFER_BYTES);
         Ok(Self {
             standard: BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock()),
             file: config.output.as_ref().map(create).transpose()?,
