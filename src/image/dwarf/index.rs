@@ -45,6 +45,12 @@ impl UnitIndex {
     /// Loads the units that hold `addresses` and hands each to `parse`, on several threads.
     pub fn prepare(&self, addresses: &[u64], parse: impl Fn(Arc<Unit>) + Sync) {
         let (mut wanted, missed) = first_starts(&self.listed().ranges, addresses);
+        let listed = &self.listed().units;
+        // Whoever wants this many will want the rest, and going back for them would cost more.
+        if self.file.is_sequential() && wanted.len() * 3 > listed.len() {
+            wanted = listed.iter().copied().collect();
+            wanted.sort_unstable();
+        }
         wanted.retain(|&start| !self.file.is_loaded(start));
         let needs_unlisted = missed.iter().any(|&address| self.live.contains(address));
         if self.file.is_sequential() && needs_unlisted && self.unlisted.get().is_none() {
