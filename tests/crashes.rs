@@ -282,7 +282,8 @@ fn run_planted_bugs(folder: &Path, source: &str, level: &str) -> Vec<Entry> {
             command
                 .envs(["ASAN", "TSAN", "UBSAN"].map(|tool| (format!("{tool}_OPTIONS"), &options)));
             logs.push(format!("{bug}-{run}.log"));
-            fs::write(folder.join(logs.last().unwrap()), command.output().unwrap().stderr).unwrap();
+            fs::write(folder.join(logs.last().unwrap()), support::bug_report(&mut command))
+                .unwrap();
         }
     }
     assert_eq!(logs.len(), 200);

@@ -5,7 +5,7 @@ mod support;
 use std::process::Command;
 
 use regex::Regex;
-use support::{assert_resolves, folder_with, path_in, read, run, symbolize, testdata, tool};
+use support::{assert_resolves, bug_report, folder_with, path_in, read, symbolize, testdata, tool};
 
 const REPORTS: [(&str, &str); 7] = [
     (
@@ -114,7 +114,7 @@ fn fresh_reports_match_what_the_sanitizers_print_online() {
         tool(compile.arg(testdata(&format!("sanitizers/{source}.c"))), "");
         let report = |options: &str| {
             let options = format!("print_stacktrace=1:{options}");
-            run(Command::new(&program).env(variable, options), "").stderr
+            bug_report(Command::new(&program).env(variable, options))
         };
         let online = report("external_symbolizer_path=/usr/bin/llvm-symbolizer-22");
         let output = symbolize(["--no-tail-calls"], report("symbolize=0"));
@@ -139,6 +139,6 @@ fn the_minimal_runtimes_address_is_a_return_address() {
     let (program, mut compile) = (path_in(&folder, "overflow"), Command::new("clang-22"));
     compile.args(["-O1", "-g", "-no-pie", "-fsanitize=undefined", "-fsanitize-minimal-runtime"]);
     tool(compile.args(["-o", &program]).arg(testdata("sanitizers/overflow.c")), "");
-    let report = run(&mut Command::new(&program), "").stderr;
+    let report = bug_report(&mut Command::new(&program));
     assert_resolves("sanitizers", &[&program], &report, "overflow_add<overflow_total");
 }

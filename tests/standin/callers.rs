@@ -24,7 +24,7 @@ fn build(folder: &Path, source: &str, flags: &[&str]) -> std::path::PathBuf {
 fn report(program: &Path, options: &str) -> String {
     let mut command = Command::new(program);
     command.env("ASAN_OPTIONS", options).env("TSAN_OPTIONS", options).env_remove("DEBUGINFOD_URLS");
-    let text = support::run(command.env_remove("ASAN_SYMBOLIZER_PATH"), "").stderr;
+    let text = support::bug_report(command.env_remove("ASAN_SYMBOLIZER_PATH"));
     assert!(!text.contains("symbolizer"), "{text}");
     let wanted = Regex::new(r"(?m)^ +#\d+ .*\n|Location is global.*\n|SUMMARY.*\n").unwrap();
     let text: String = wanted.find_iter(&text).map(|line| line.as_str()).collect();

@@ -98,6 +98,12 @@ pub fn tool(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
     output
 }
 
+/// What a program with a planted bug reports. TSan samples, and now and then misses a race.
+pub fn bug_report(command: &mut Command) -> String {
+    let report = (0..20).map(|_| run(command, "").stderr).find(|report| !report.is_empty());
+    report.unwrap_or_else(|| panic!("{command:?} reports nothing"))
+}
+
 /// A new folder with copies of fixtures, each given as its source and its new name.
 pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
