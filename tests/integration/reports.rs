@@ -1,0 +1,179 @@
+//! `--summary`, `--fail-on` and the report formats, and the recipes that use them.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::support::{self, expected_places, path_in, read, symbolize, testdata, tool};
+use serde_json::Value;
+
+const UAF: &str = "sanitizers/clang/uaf.offline.log";
+const SEGV: &str = "sanitizers/clang/segv.offline.log";
+
+/// Each field of this report tries to end itself, and to start a command or markup.
+const HOSTILE: &str = "==7==ERROR: AddressSanitizer: a%0A::x,line=9|`<b> on \r::stop ##[error] ```\n\
+    \x20   #0 0x55d0c41b2000 in ::warning::[x](y)\\|``{0} /a,b:c %0A/##vso[x]#?.c:3:1\n";
+
+/// Three logs, whose sources lie in the working folder.
+fn report(flags: &[&str]) -> String {
+    let map = format!("/src={}", testdata("").display());
+    let arguments = [&["sanitizers/clang", SEGV, UAF, UAF, "--path-map", &map], flags].concat();
+    let output = symbolize(arguments, "");
+    assert_eq!(output.code, Some(0), "{}", output.stderr);
+    output.text().to_owned()
+}
+
+fn place(marker: &str) -> String {
+    format!("sanitizers/{}", expected_places("sanitizers", marker)[0])
+}
+
+fn format_of(format: &str, log: &str) -> String {
+    symbolize(["--format", format], log).text().to_owned()
+}
+
+#[test]
+fn the_summary_follows_the_log_with_the_most_frequent_first() {
+    let text = report(&["--summary"]);
+    let summary = text.strip_prefix(&report(&[])).unwrap();
+    let lines = summary.lines().filter(|line| !line.is_empty() && !line.contains("signature"));
+    let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    let expected = [
+        "3 crashes, 2 distinct",
+        "2 heap-use-after-free in peek",
+        &format!("source {}", place("uaf_peek")),
+        &format!("first {UAF}:2"),
+        "1 SEGV in poke",
+        &format!("source {}", place("segv_poke")),
+        &format!("first {SEGV}:3"),
+    ];
+    assert_eq!(lines.map(words).collect::<Vec<_>>(), expected);
+    assert_eq!(format_of("github", summary), "", "a summary is no crash");
+}
+
+#[test]
+fn reports_point_at_the_users_line_from_the_working_folder() {
+    let (file, line) =
+        place("uaf_peek").split_once(':').map(|(a, b)| (a.into(), b.into())).unwrap();
+    let (file, line): (String, String) = (file, line);
+    let github = report(&["--format", "github"]);
+    assert!(github.starts_with(&format!("::error file={file},line={line},")), "{github}");
+    assert_eq!(github.lines().count(), 2);
+    let row = format!("| 2 | `heap-use-after-free in peek` | `{file}:{line}` | `{UAF}:2` |");
+    assert!(report(&["--format", "markdown"]).contains(&row));
+
+    let sarif: Value = serde_json::from_str(&report(&["--format", "sarif"])).unwrap();
+    let result = &sarif["runs"][0]["results"][0];
+    let physical = &result["locations"][0]["physicalLocation"];
+    assert_eq!(physical["artifactLocation"]["uri"], *file);
+    assert_eq!(physical["region"]["startLine"].to_string(), line);
+    let stacks = result["stacks"].as_array().unwrap();
+    let roles: Vec<_> = stacks.iter().map(|stack| &stack["message"]["text"]).collect();
+    assert_eq!(roles, ["fault", "freed", "allocated"]);
+}
+
+#[test]
+fn with_a_report_in_a_file_the_log_goes_to_standard_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = path_in(&folder, "report");
+    for format in ["json", "sarif", "github", "markdown"] {
+        assert_eq!(report(&["--format", format, "-o", &file]), report(&[]));
+        assert_eq!(fs::read_to_string(&file).unwrap(), report(&["--format", format, "--summary"]));
+    }
+}
+
+#[test]
+fn fail_on_sets_the_exit_status() {
+    let code = |arguments: &[&str]| symbolize(arguments, "").code;
+    let (build, bare) = ("matrix/gcc-O0-pie", "matrix/gcc-O0-pie/symbols.log");
+    assert_eq!(code(&["--fail-on", "crash", UAF]), Some(1));
+    assert_eq!(code(&["--fail-on", "crash", bare]), Some(0));
+    assert_eq!(code(&["--fail-on", "crash", "--fail-on", "unresolved", bare]), Some(1));
+    assert_eq!(code(&["--fail-on", "unresolved", build, bare]), Some(0));
+    assert_eq!(code(&["--fail-on", "crash", UAF, "gone.log"]), Some(2));
+}
+
+#[test]
+fn text_from_a_log_stays_in_its_field() {
+    let github = format_of("github", HOSTILE);
+    let (properties, _) = github.strip_prefix("::error ").unwrap().split_once("::").unwrap();
+    let names = properties.split(',').map(|property| property.split('=').next().unwrap());
+    assert_eq!(names.collect::<Vec<_>>(), ["file", "line", "col", "title"]);
+    assert!(github.lines().count() == 1 && github.contains("a%250A"), "{github}");
+
+    let markdown = format_of("markdown", HOSTILE);
+    let row = markdown.lines().find(|line| line.starts_with("| 1 ")).unwrap();
+    assert_eq!(row.replace(r"\\", "").replace(r"\|", "").matches('|').count(), 6, "{row}");
+    let fences: Vec<_> = markdown.lines().filter(|line| line.starts_with('`')).collect();
+    assert_eq!(fences, ["````text", "````"]);
+
+    let summary = symbolize(["--summary", "--format", "json"], HOSTILE);
+    let others = [markdown, format_of("sarif", HOSTILE), summary.text().into(), summary.stderr];
+    for text in others.iter().chain([&github]) {
+        assert!(
+            !text.contains("##[") && !text.contains("##vso[") && !text.contains('\r'),
+            "{text}"
+        );
+    }
+    assert!(!others.concat().lines().any(|line| line.trim_start().starts_with("::")));
+}
+
+fn downloaded(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci/reports").join(name)
+}
+
+#[test]
+#[ignore = "needs the schema and the validator from .ci/reports.sh"]
+fn sarif_fits_its_schema() {
+    let producers = fs::read_dir(testdata("producers/logs")).unwrap();
+    let logs = producers.map(|entry| fs::read(entry.unwrap().path()).unwrap());
+    let many = String::from_utf8_lossy(&logs.collect::<Vec<_>>().concat()).into_owned();
+    let logs = [HOSTILE, "", "Aborted\n", &read("sanitizers/gcc/race.online.log"), &many];
+    let reports = logs.map(|log| format_of("sarif", log));
+    for sarif in reports.into_iter().chain([report(&["--format", "sarif"])]) {
+        let mut validator = Command::new(downloaded("python/bin/check-jsonschema"));
+        // One of the schema's patterns has a stray bracket, which JavaScript's rules refuse.
+        validator.args(["--regex-variant", "python"]);
+        tool(validator.arg("--schemafile").arg(downloaded("sarif-schema.json")).arg("-"), sarif);
+    }
+}
+
+fn recipe(starting_with: &str) -> String {
+    let manual = include_str!("../../docs/ci.md");
+    let blocks = manual.split("```").skip(1).step_by(2);
+    let mut recipes = blocks.filter_map(|block| Some(block.split_once('\n')?.1));
+    recipes.find(|recipe| recipe.starts_with(starting_with)).expect(starting_with).to_owned()
+}
+
+#[test]
+#[ignore = "needs actionlint and the validator from .ci/reports.sh"]
+fn the_workflows_in_the_manual_are_valid() {
+    tool(Command::new(downloaded("conda/bin/actionlint")).arg("-"), recipe("name: tests"));
+    let mut validator = Command::new(downloaded("python/bin/check-jsonschema"));
+    validator.args(["--builtin-schema", "gitlab-ci", "--default-filetype", "yaml", "-"]);
+    tool(&mut validator, recipe("test:"));
+}
+
+#[test]
+#[ignore = "needs cmake, the C compiler's sanitizers, and jq from .ci/reports.sh"]
+fn the_shell_recipes_in_the_manual_run() {
+    let folder = support::folder_with(&[("sanitizers/uaf.c", "uaf.c")]);
+    let project = "cmake_minimum_required(VERSION 3.16)\nproject(t C)\nenable_testing()\n\
+        add_executable(uaf uaf.c)\nadd_test(one uaf)\nadd_test(two uaf)\n";
+    fs::write(folder.path().join("CMakeLists.txt"), project).unwrap();
+    let programs = Path::new(support::PROGRAM).parent().unwrap().display();
+    let (jq, others) = (downloaded("conda/bin"), std::env::var("PATH").unwrap());
+    let path = format!("{programs}:{}:{others}", jq.display());
+    let shell = |script: &str| {
+        let mut shell = Command::new("bash");
+        support::run(shell.args(["-c", script]).env("PATH", &path).current_dir(&folder), "")
+    };
+    let build = shell("CFLAGS='-g -fsanitize=address' cmake -B build && cmake --build build");
+    assert_eq!(build.code, Some(0), "{}", build.stderr);
+    let tested = shell(&recipe("mkdir -p logs"));
+    assert_eq!(tested.code, Some(1), "{}", tested.stderr);
+    assert!(tested.text().contains("     2  heap-use-after-free in peek"), "{}", tested.text());
+
+    let shard = recipe("find logs");
+    shell(&format!("JOBS=3; for JOB in 0 1 2; do\n{shard}done"));
+    assert!(shell(&recipe("jq ")).text().starts_with("2\t"));
+}
