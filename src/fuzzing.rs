@@ -6,19 +6,19 @@ use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
 
-use crate::config::{Search, Settings, Style};
 use crate::filter::{Filter, Input};
-use crate::frame::{Arch, Frame};
 use crate::image::Image;
-use crate::message::Messages;
-use crate::process::Process;
+use crate::model::config::{SearchPaths, Settings, Style};
+use crate::model::frame::{Arch, Frame};
+use crate::model::message::Messages;
+use crate::model::process::Process;
 use crate::resolve::Symbolizer;
-use crate::{call, demangle, dialect, limits, standin};
+use crate::{call, demangle, format, limits, standin};
 
 fn symbolizer(folders: &[&str]) -> Symbolizer {
     let testdata = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata");
     let folders = folders.iter().map(|folder| testdata.join(folder)).collect();
-    let search = Search { folders, ..Search::default() };
+    let search = SearchPaths { folders, ..SearchPaths::default() };
     let settings = Settings { search, messages: Messages::new(true, false), ..Settings::default() };
     Symbolizer::new(settings).expect("no file is read yet")
 }
@@ -35,11 +35,11 @@ pub fn log(data: &[u8]) {
             "macos/arm64",
         ])
     });
-    let dialects = dialect::all(&[]).expect("there is no pattern");
+    let formats = formats::all(&[]).expect("there is no pattern");
     let input = Input::stored(Cursor::new(data.to_vec())).expect("memory can be read");
     let mut output = Vec::new();
     let style = Style::default();
-    let filter = Filter::new(&SYMBOLIZER, dialects, &style);
+    let filter = Filter::new(&SYMBOLIZER, formats, &style);
     let totals =
         filter.run(input, &mut output, &mut |_| Ok(())).ok().expect("memory can be written");
     if !matches!(data, [0xfe | 0xff, ..]) {
@@ -50,7 +50,7 @@ pub fn log(data: &[u8]) {
 
 pub fn maps(data: &[u8]) {
     let mut process = Process::default();
-    for (_, mapping) in data.lines().filter_map(dialect::mapping) {
+    for (_, mapping) in data.lines().filter_map(formats::mapping) {
         let address =
             mapping.range.as_ref().filter(|range| !range.is_empty()).map(|range| range.start);
         process.announce(mapping);
@@ -95,8 +95,8 @@ pub fn binary(data: &[u8]) {
             inside.chain(module.image.code.ranges().take(4).map(|range| range.start)).collect();
         module.call_density();
         for &address in &addresses {
-            for twin in module.lookup(address).twins.iter().take(2) {
-                module.twin_frames(address, twin);
+            for symbol in module.lookup(address).folded.iter().take(2) {
+                module.folded_frames(address, symbol);
             }
             module.variable(address);
             if let Some(debug_info) = module.debug_info() {

@@ -2,37 +2,22 @@
 //!
 //! Its interface is its command line, which the manual in `docs/` describes.
 
-mod answer;
-mod call;
 mod cli;
-mod config;
 mod crash;
-mod demangle;
-mod dialect;
-mod error;
+mod engine;
 mod filter;
-mod frame;
+mod formats;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
-mod guard;
 mod image;
-mod infer;
-mod limits;
-mod line;
 mod locate;
-mod message;
-mod parallel;
-mod prefix;
-mod process;
-mod range_map;
-mod render;
+mod model;
+mod names;
+mod parse;
+mod report;
 mod resolve;
-mod run;
-mod source;
-mod standin;
-mod text;
-mod trace;
+mod util;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};
@@ -41,8 +26,8 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser};
 
 use crate::cli::Flags;
-use crate::error::Error;
-use crate::message::Messages;
+use crate::model::error::Error;
+use crate::model::message::Messages;
 
 const CONDITION_HELD: u8 = 1;
 const TROUBLE: u8 = 2;
@@ -59,7 +44,7 @@ const TROUBLE: u8 = 2;
 /// ```
 pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
     let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    if let Some(status) = standin::run(&arguments) {
+    if let Some(status) = cli::standin::run(&arguments) {
         return status;
     }
     let is_bare = arguments.len() <= 1 && io::stdin().is_terminal();
@@ -74,7 +59,7 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
             return if error.use_stderr() { TROUBLE.into() } else { ExitCode::SUCCESS };
         }
     };
-    match cli::config(flags).and_then(|config| run::run(&config)) {
+    match cli::config(flags).and_then(|config| cli::run::run(&config)) {
         Ok(true) | Err(Error::ClosedOutput) => ExitCode::SUCCESS,
         Ok(false) => CONDITION_HELD.into(),
         Err(Error::Told) => TROUBLE.into(),

@@ -29,6 +29,6 @@ complete -c symbolize -s r -l return-address -d 'Short for --pc-type returns-no-
 complete -c symbolize -l no-tail-calls -d 'Restore no frames that tail calls removed'
 complete -c symbolize -l summary -d 'List the distinct crashes after the log'
 complete -c symbolize -l keep-addresses -d 'End each rewritten frame with (module+0xoffset)'
-complete -c symbolize -s q -l quiet -d 'Say nothing about frames that were left'
+complete -c symbolize -s q -l quiet -d 'Say nothing about unresolved frames'
 complete -c symbolize -s h -l help -d 'Print help'
 complete -c symbolize -s V -l version -d 'Print version'

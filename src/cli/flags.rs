@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, ValueHint};
 
-use crate::config::{FailOn, Format, LoadAddress, PcType};
-use crate::frame::Arch;
+use crate::model::config::{FailOn, LoadAddress, OutputFormat, PcType};
+use crate::model::frame::Arch;
+use crate::util::number::hex;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -82,7 +83,7 @@ pub struct Flags {
         hide_possible_values = true,
         help_heading = "Output"
     )]
-    pub format: Format,
+    pub format: OutputFormat,
     /// List the distinct crashes after the log
     #[arg(long, help_heading = "Output")]
     pub summary: bool,
@@ -114,7 +115,7 @@ pub struct Flags {
         help_heading = "Output"
     )]
     pub color: ColorChoice,
-    /// Say nothing about frames that were left
+    /// Say nothing about unresolved frames
     #[arg(short, long, help_heading = "Output")]
     pub quiet: bool,
 }
@@ -127,16 +128,11 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 fn load_address(text: &str) -> Result<LoadAddress, &'static str> {
     let (module, address) =
         text.rsplit_once('=').map_or((None, text), |(module, rest)| (Some(module.into()), rest));
-    let address = hex(address).ok_or("expected a hex address, such as 0x55d0c41b2000")?;
+    let address =
+        hex(address.as_bytes()).ok_or("expected a hex address, such as 0x55d0c41b2000")?;
     Ok(LoadAddress { module, address })
 }
 
 fn arch(text: &str) -> Result<Arch, &'static str> {
     Arch::from_name(text.as_bytes()).ok_or("expected x86, x86_64, arm, arm64, riscv32 or riscv64")
-}
-
-/// Hex digits, with or without `0x`.
-pub fn hex(text: &str) -> Option<u64> {
-    let digits = text.strip_prefix("0x").or(text.strip_prefix("0X")).unwrap_or(text);
-    u64::from_str_radix(digits, 16).ok().filter(|_| !digits.starts_with('+'))
 }

@@ -2,6 +2,8 @@
 
 mod flags;
 mod operands;
+pub mod run;
+pub mod standin;
 
 use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
@@ -11,18 +13,18 @@ use clap::ColorChoice;
 
 pub use self::flags::Flags;
 use self::operands::Operands;
-use crate::config::{Config, Format, Job, Log, PcType, Search, Settings, Style};
-use crate::dialect;
-use crate::error::Error;
-use crate::message::Messages;
-use crate::process::Process;
+use crate::formats;
+use crate::model::config::{Config, Job, Log, OutputFormat, PcType, SearchPaths, Settings, Style};
+use crate::model::error::Error;
+use crate::model::message::Messages;
+use crate::model::process::Process;
 
 pub fn config(flags: Flags) -> Result<Config, Error> {
     let operands = Operands::sort(flags.operands)?;
     if let Some(sysroot) = flags.sysroot.as_ref().filter(|sysroot| !sysroot.is_dir()) {
         return Err(Error::Failed(format!("--sysroot {}: no such folder", sysroot.display())));
     }
-    let search = Search {
+    let search = SearchPaths {
         files: operands.files,
         folders: operands.folders,
         aliases: flags.module.into_iter().map(|(name, path)| (name.into(), path.into())).collect(),
@@ -37,17 +39,22 @@ pub fn config(flags: Flags) -> Result<Config, Error> {
         Job::OneShot(operands.queries)
     };
     let is_in_place = matches!(job, Job::InPlace { .. });
-    if is_in_place && flags.output.is_some() && flags.format == Format::Text && !flags.summary {
+    if is_in_place && flags.output.is_some() && flags.format == OutputFormat::Text && !flags.summary
+    {
         return Err(Error::Failed(
             "with --in-place, --output has nothing to hold; add --summary or --format".into(),
         ));
     }
     if let Some(output) = &flags.output {
         let modules = search.files.iter().chain(search.aliases.iter().map(|(_, path)| path));
-        crate::run::check_output(output, &job, modules.chain(&flags.maps).chain(&flags.jit_map))?;
+        crate::cli::run::check_output(
+            output,
+            &job,
+            modules.chain(&flags.maps).chain(&flags.jit_map),
+        )?;
     }
     // With a report format, the log still goes to standard output.
-    let is_for_terminal = (flags.output.is_none() || flags.format != Format::Text)
+    let is_for_terminal = (flags.output.is_none() || flags.format != OutputFormat::Text)
         && !is_in_place
         && io::stdout().is_terminal()
         && std::env::var_os("TERM").is_none_or(|name| name != "dumb");
@@ -110,8 +117,8 @@ fn log_job(logs: Vec<Log>, in_place: Option<Option<std::ffi::OsString>>) -> Resu
 
 fn check_one_shot(
     logs: &[Log],
-    search: &Search,
-    format: Format,
+    search: &SearchPaths,
+    format: OutputFormat,
     is_in_place: bool,
 ) -> Result<(), Error> {
     let problem = match logs.first() {
@@ -124,7 +131,7 @@ fn check_one_shot(
         None if search.files.is_empty() && search.aliases.is_empty() => {
             "an operand names no file and reads as an address; give its binary too: symbolize BINARY ADDRESS".into()
         }
-        None if !matches!(format, Format::Text | Format::Json) => "addresses are answered as text or json only".into(),
+        None if !matches!(format, OutputFormat::Text | OutputFormat::Json) => "addresses are answered as text or json only".into(),
         None => return Ok(()),
     };
     Err(Error::Failed(problem))
@@ -136,11 +143,11 @@ fn read_maps(path: &Path) -> Result<Process, Error> {
     let read = std::fs::File::open(path).and_then(|file| {
         let decoded =
             encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file);
-        decoded.take(crate::limits::HELD_BYTES).read_to_end(&mut text)
+        decoded.take(crate::util::limits::HELD_BYTES).read_to_end(&mut text)
     });
     read.map_err(|error| Error::reading(path.display(), error))?;
     let mut process = Process::default();
-    let mappings = text.lines().filter_map(|line| dialect::mapping(line.trim_ascii_end()));
+    let mappings = text.lines().filter_map(|line| formats::mapping(line.trim_ascii_end()));
     if mappings.map(|(_, mapping)| process.announce(mapping)).count() == 0 {
         return Err(Error::Failed(format!(
             "--maps {}: it maps no file; pass a copy of /proc/PID/maps",

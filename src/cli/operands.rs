@@ -5,11 +5,11 @@ use std::fs::{self, File};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use super::flags::hex;
-use crate::config::{Log, Query};
-use crate::error::Error;
 use crate::image::Image;
 use crate::locate::dsym_files;
+use crate::model::config::{Log, Query};
+use crate::model::error::Error;
+use crate::util::number::hex;
 
 /// Archives of objects, and jars.
 const CONTAINERS: [&[u8]; 3] = [b"!<arch>\n", b"!<thin>\n", b"PK\x03\x04"];
@@ -87,9 +87,9 @@ fn head(path: &Path) -> io::Result<Vec<u8>> {
 
 /// `0x4061fe`, `4061fe` or `main+0x1c`.
 fn query(text: &str) -> Option<Query> {
-    hex(text).map(Query::Address).or_else(|| {
+    hex(text.as_bytes()).map(Query::Address).or_else(|| {
         let (name, offset) =
             text.rsplit_once('+').filter(|(name, _)| !name.is_empty() && !name.contains('/'))?;
-        Some(Query::Symbol { name: name.into(), offset: hex(offset)? })
+        Some(Query::Symbol { name: name.into(), offset: hex(offset.as_bytes())? })
     })
 }

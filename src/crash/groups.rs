@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use foldhash::HashMap;
 
 use super::{Incident, Signature};
-use crate::limits;
+use crate::util::limits;
 
 pub struct Group {
     pub signature: Signature,

@@ -1,14 +1,14 @@
 //! One crash in one log, however many lines tell of it.
 
-use super::machinery::is_runtime_source;
 use super::stack::clipped;
 use super::{Signature, Stack, StackFrame};
-use crate::dialect::{Notice, Voice, fatal_signal};
-use crate::limits;
+use crate::formats::{Notice, Reporter, fatal_signal};
+use crate::model::source::Location;
+use crate::model::trace::{Crash, Trace, TraceRole};
+use crate::names::runtime::is_runtime_source;
 use crate::resolve::Spelling;
-use crate::source::Location;
-use crate::text::printable;
-use crate::trace::{Crash, Role, Trace};
+use crate::util::limits;
+use crate::util::text::printable;
 
 /// The fault's, and those that explain it.
 const STACKS: usize = 4;
@@ -26,7 +26,7 @@ pub struct Incident {
     /// The place that the headline names.
     place: Option<Location>,
     /// All who have told of it, the first first.
-    pub(super) voices: Vec<Voice>,
+    pub(super) reporters: Vec<Reporter>,
     pub(super) last_line: u64,
     /// Once it has been printed, it stays.
     pub(super) signature: Option<Signature>,
@@ -36,7 +36,8 @@ impl Incident {
     pub(super) fn new(crash: &Crash, lines_added: u64, spelling: &Spelling) -> Self {
         let notice = Notice::read(crash.headline.as_bytes());
         let notice = notice.filter(|notice| notice.kind == crash.kind);
-        let voice = notice.as_ref().map_or_else(|| voice_of(&crash.kind), |notice| notice.voice);
+        let reporter =
+            notice.as_ref().map_or_else(|| voice_of(&crash.kind), |notice| notice.reporter);
         let subject = printable(notice.map_or(&[], |notice| notice.subject));
         let place = crash.location.clone().map(|place| spelling.location(place));
         Self {
@@ -47,14 +48,14 @@ impl Incident {
             lines_added,
             stacks: Vec::new(),
             place: place.filter(|place| place.file.path.len() <= limits::REPORTED_BYTES),
-            voices: vec![voice],
+            reporters: vec![reporter],
             last_line: crash.line,
             signature: None,
         }
     }
 
-    pub(super) fn voice(&self) -> Voice {
-        self.voices[0]
+    pub(super) fn reporter(&self) -> Reporter {
+        self.reporters[0]
     }
 
     pub(super) fn add(&mut self, trace: &Trace<'_>, spelling: &Spelling) {
@@ -65,28 +66,28 @@ impl Incident {
                 stack.extend(trace, spelling);
             }
         } else if !trace.is_aside {
-            self.add_stack(Stack::new(trace, spelling), trace.dialect);
+            self.add_stack(Stack::new(trace, spelling), trace.format);
         }
     }
 
-    pub(super) fn add_stack(&mut self, stack: Stack, dialect: &str) {
-        let is_signal = self.voice() != Voice::Report && self.voice() != Voice::Cause;
-        let stack = stack.printed_by_handler(is_signal && dialect == "backtrace_symbols");
-        let fault = self.stacks.iter().position(|stack| stack.role == Role::Fault);
-        match fault.filter(|_| stack.role == Role::Fault) {
+    pub(super) fn add_stack(&mut self, stack: Stack, format: &str) {
+        let is_signal = self.reporter() != Reporter::Report && self.reporter() != Reporter::Cause;
+        let stack = stack.printed_by_handler(is_signal && format == "backtrace_symbols");
+        let fault = self.stacks.iter().position(|stack| stack.role == TraceRole::Fault);
+        match fault.filter(|_| stack.role == TraceRole::Fault) {
             // A headline's lone frame gives way to the whole stack.
             Some(fault) if self.stacks[fault].depth == 1 => self.stacks[fault] = stack,
             None if self.stacks.len() < STACKS => self.stacks.push(stack),
             _ => {}
         }
         // Its frames say more than the name of the test that ran into it.
-        if self.voice() == Voice::Verdict {
+        if self.reporter() == Reporter::Verdict {
             self.subject.clear();
         }
     }
 
     pub fn fault(&self) -> Option<&Stack> {
-        self.stacks.iter().find(|stack| stack.role == Role::Fault)
+        self.stacks.iter().find(|stack| stack.role == TraceRole::Fault)
     }
 
     fn is_race(&self) -> bool {
@@ -95,7 +96,7 @@ impl Incident {
 
     /// The other side of a data race.
     pub(super) fn rival(&self) -> Option<&Stack> {
-        self.stacks.get(1).filter(|stack| self.is_race() && stack.role == Role::Thread)
+        self.stacks.get(1).filter(|stack| self.is_race() && stack.role == TraceRole::Thread)
     }
 
     /// Whether a trace that is still to come may change its signature.
@@ -107,7 +108,7 @@ impl Incident {
 
     /// The headline's place, if no named frame of the user's says more.
     pub(super) fn decisive_place(&self) -> Option<&Location> {
-        let has_name = self.own_frames().iter().any(|frame| frame.is_named);
+        let has_name = self.in_app_frames().iter().any(|frame| frame.is_named);
         self.place.as_ref().filter(|_| !has_name)
     }
 
@@ -115,13 +116,13 @@ impl Incident {
         self.signature.unwrap_or_else(|| Signature::of(self))
     }
 
-    pub fn own_frames(&self) -> Vec<&StackFrame> {
-        self.fault().map(Stack::own_frames).unwrap_or_default()
+    pub fn in_app_frames(&self) -> Vec<&StackFrame> {
+        self.fault().map(Stack::in_app_frames).unwrap_or_default()
     }
 
     /// The guilty line, and the frame that it is in.
     pub fn culprit(&self) -> (Option<&Location>, Option<&StackFrame>) {
-        let frames = self.own_frames();
+        let frames = self.in_app_frames();
         let place = self.place.as_ref().filter(|place| !is_runtime_source(&place.file.path));
         let first = frames.first().copied();
         let located = frames.iter().copied().find(|frame| frame.location.is_some());
@@ -135,11 +136,13 @@ impl Incident {
     }
 }
 
-/// Who printed another dialect's headline.
-fn voice_of(kind: &str) -> Voice {
+/// Who printed another format's headline.
+fn voice_of(kind: &str) -> Reporter {
     match kind {
-        "check-failure" | "core-dump" | "crash" | "deadly signal" | "page fault" => Voice::Handler,
-        _ if kind.starts_with("EXC_") || fatal_signal(kind).is_some() => Voice::Handler,
-        _ => Voice::Report,
+        "check-failure" | "core-dump" | "crash" | "deadly signal" | "page fault" => {
+            Reporter::Handler
+        }
+        _ if kind.starts_with("EXC_") || fatal_signal(kind).is_some() => Reporter::Handler,
+        _ => Reporter::Report,
     }
 }

@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
-use super::echo::{CLOSE_LINES, REPORT_LINES, is_echo};
+use super::duplicate::{CLOSE_LINES, REPORT_LINES, is_duplicate};
 use super::{Incident, Signature, Stack};
-use crate::dialect::Voice;
+use crate::formats::Reporter;
+use crate::model::trace::{Crash, Trace, TraceRole};
 use crate::resolve::Spelling;
-use crate::trace::{Crash, Role, Trace};
 
-/// How many of the latest crashes a headline may be an echo of, as processes interleave.
+/// How many of the latest crashes a headline may duplicate, as processes interleave.
 const RECENT: usize = 64;
 /// A trace without a headline belongs to a line about a signal that is this close.
 const ADJACENT_LINES: u64 = 4;
@@ -17,7 +17,7 @@ const ADJACENT_LINES: u64 = 4;
 /// A trace that no headline introduced.
 struct Orphan {
     stack: Stack,
-    dialect: &'static str,
+    format: &'static str,
     last_line: u64,
 }
 
@@ -49,36 +49,37 @@ impl<'a> Incidents<'a> {
 
     pub fn headline(&mut self, crash: &Arc<Crash>) {
         let mut incident = Incident::new(crash, self.lines_added, self.spelling);
-        let (voice, orphan) = (incident.voice(), self.orphan.take());
-        if matches!(voice, Voice::Verdict | Voice::NextTest) {
+        let (reporter, orphan) = (incident.reporter(), self.orphan.take());
+        if matches!(reporter, Reporter::Verdict | Reporter::NextTest) {
             self.verdict = None;
         }
         // An earlier test's crash lies behind a verdict.
-        let reach = if voice == Voice::Verdict { 1 } else { RECENT };
+        let reach = if reporter == Reporter::Verdict { 1 } else { RECENT };
         let mut recent = self.open.values_mut().rev().take(reach);
-        if let Some(earlier) = recent.find(|earlier| is_echo(earlier, &incident)) {
-            if !earlier.voices.contains(&voice) {
-                earlier.voices.push(voice);
+        if let Some(earlier) = recent.find(|earlier| is_duplicate(earlier, &incident)) {
+            if !earlier.reporters.contains(&reporter) {
+                earlier.reporters.push(reporter);
             }
             earlier.last_line = earlier.last_line.max(crash.line);
             self.headlines.insert(crash.line, (Arc::downgrade(crash), earlier.line));
             return;
         }
         match self.verdict {
-            None if voice == Voice::Verdict => self.verdict = Some(crash.line),
+            None if reporter == Reporter::Verdict => self.verdict = Some(crash.line),
             Some(verdict) => {
                 self.open.remove(&verdict);
-                incident.voices.push(Voice::Verdict);
+                incident.reporters.push(Reporter::Verdict);
             }
             None => {}
         }
         if incident.kind.is_empty() {
             return;
         }
-        let is_afterwards = matches!(voice, Voice::Shell | Voice::Launcher | Voice::Verdict);
+        let is_afterwards =
+            matches!(reporter, Reporter::Shell | Reporter::Launcher | Reporter::Verdict);
         let is_close = |orphan: &Orphan| orphan.last_line + CLOSE_LINES >= crash.line;
         if let Some(orphan) = orphan.filter(|orphan| is_afterwards && is_close(orphan)) {
-            incident.add_stack(orphan.stack, orphan.dialect);
+            incident.add_stack(orphan.stack, orphan.format);
         }
         self.headlines.insert(crash.line, (Arc::downgrade(crash), crash.line));
         self.open.insert(crash.line, incident);
@@ -105,24 +106,24 @@ impl<'a> Incidents<'a> {
             return;
         }
         let mut stack = Stack::new(trace, self.spelling);
-        stack.role = Role::Fault;
+        stack.role = TraceRole::Fault;
         let announces_it = |incident: &&mut Incident| {
             let is_adjacent =
                 (incident.line..=incident.line + ADJACENT_LINES).contains(&stack.line);
             incident.stacks.is_empty()
                 && (self.verdict == Some(incident.line)
-                    || (incident.voices == [Voice::Shell] && is_adjacent))
+                    || (incident.reporters == [Reporter::Shell] && is_adjacent))
         };
         match self.open.values_mut().next_back().filter(announces_it) {
             Some(incident) => {
-                incident.add_stack(stack, trace.dialect);
+                incident.add_stack(stack, trace.format);
                 incident.last_line = last_line;
                 // It was a handler that spoke in the shell's words.
-                if incident.voices == [Voice::Shell] {
-                    incident.voices = vec![Voice::Handler];
+                if incident.reporters == [Reporter::Shell] {
+                    incident.reporters = vec![Reporter::Handler];
                 }
             }
-            None => self.orphan = Some(Orphan { stack, dialect: trace.dialect, last_line }),
+            None => self.orphan = Some(Orphan { stack, format: trace.format, last_line }),
         }
     }
 

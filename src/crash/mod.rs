@@ -1,11 +1,10 @@
 //! Tells distinct crashes apart: their signatures, and the list of them.
 
-mod echo;
+mod duplicate;
 mod groups;
 mod incident;
 mod incidents;
-pub mod machinery;
-mod name;
+
 mod signature;
 mod stack;
 

@@ -6,8 +6,8 @@ use std::fmt;
 use md5::{Digest, Md5};
 
 use super::{Incident, Stack, StackFrame};
-use crate::source::Location;
-use crate::text::base_name;
+use crate::model::source::Location;
+use crate::util::text::base_name;
 
 const NAMED_FRAMES: usize = 3;
 /// Without names, the first frames may all be a handler's or a sanitizer's.
@@ -41,7 +41,7 @@ impl Signature {
 }
 
 fn stack_key(stack: &Stack, kind: &str) -> String {
-    let mut frames = stack.own_frames();
+    let mut frames = stack.in_app_frames();
     if frames.is_empty() {
         frames.extend(&stack.frames);
     }
@@ -62,7 +62,7 @@ fn stack_key(stack: &Stack, kind: &str) -> String {
 
 fn frame_key(frame: &StackFrame) -> String {
     let file = frame.location.as_ref().map(file_name);
-    format!("{} {}", frame.essence, file.unwrap_or_default())
+    format!("{} {}", frame.normalized_name, file.unwrap_or_default())
 }
 
 fn file_name(location: &Location) -> String {

@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
-use super::machinery;
-use super::name::essence;
-use crate::answer::Answer;
-use crate::frame::{Frame, Offset, PcKind};
-use crate::limits;
+use crate::model::answer::Answer;
+use crate::model::frame::{Frame, FrameState, Offset, PcKind};
+use crate::model::source::{Location, SourceFrame};
+use crate::model::trace::{Trace, TraceRole};
+use crate::names::normalize::normalized_name;
+use crate::names::runtime;
 use crate::resolve::Spelling;
-use crate::source::{Location, SourceFrame};
-use crate::text::{base_name, printable};
-use crate::trace::{Role, Trace};
+use crate::util::limits;
+use crate::util::text::{base_name, printable};
 
 /// A signal handler's frames and the way to `abort` lie within this many of a stack's top.
 const HANDLER_FRAMES: usize = 32;
@@ -21,16 +21,16 @@ pub struct StackFrame {
     pub label: String,
     pub location: Option<Location>,
     pub module: Option<String>,
-    pub(super) essence: String,
+    pub(super) normalized_name: String,
     pub(super) is_named: bool,
     /// Only this program adds such frames, so they are no part of a signature.
     pub(super) is_restored: bool,
-    is_own: bool,
+    is_in_app: bool,
     is_interrupted: bool,
 }
 
 pub struct Stack {
-    pub role: Role,
+    pub role: TraceRole,
     pub frames: Vec<StackFrame>,
     /// The line of its first frame, which tells the rest of a trace from another trace.
     pub(super) line: u64,
@@ -66,25 +66,27 @@ impl Stack {
     }
 
     /// The user's own frames, from the one that is to blame down to `main`.
-    pub fn own_frames(&self) -> Vec<&StackFrame> {
+    pub fn in_app_frames(&self) -> Vec<&StackFrame> {
         let below_handler = &self.frames[self.handler_frames()..];
-        let mut own: Vec<_> = below_handler.iter().filter(|frame| frame.is_own).collect();
-        let is_main = |frame: &&StackFrame| frame.essence.rsplit("::").next() == Some("main");
+        let mut own: Vec<_> = below_handler.iter().filter(|frame| frame.is_in_app).collect();
+        let is_main =
+            |frame: &&StackFrame| frame.normalized_name.rsplit("::").next() == Some("main");
         if let Some(main) = own.iter().position(is_main) {
             own.truncate(main + 1);
         }
-        let reporters = own.iter().take_while(|frame| machinery::is_reporter(&frame.essence));
+        let reporters =
+            own.iter().take_while(|frame| runtime::is_failure_helper(&frame.normalized_name));
         own.split_off(reporters.count().min(own.len().saturating_sub(1)))
     }
 
     /// How many frames at the top ran only after the crash.
     fn handler_frames(&self) -> usize {
-        let last_own = self.frames.iter().rposition(|frame| frame.is_own && frame.is_named);
+        let last_own = self.frames.iter().rposition(|frame| frame.is_in_app && frame.is_named);
         let top = &self.frames[..last_own.map_or(0, |last| last + 1).min(HANDLER_FRAMES)];
-        let named = top.iter().rposition(|frame| machinery::is_gate(&frame.essence));
-        let seen = top.windows(2).rposition(|pair| !pair[0].is_own && pair[1].is_interrupted);
+        let named = top.iter().rposition(|frame| runtime::is_gate(&frame.normalized_name));
+        let seen = top.windows(2).rposition(|pair| !pair[0].is_in_app && pair[1].is_interrupted);
         // Without the C library's symbols, its first frame under a handler is the trampoline.
-        let unnamed = top.windows(2).position(|pair| pair[0].is_own && !pair[1].is_own);
+        let unnamed = top.windows(2).position(|pair| pair[0].is_in_app && !pair[1].is_in_app);
         let gate = named.max(seen).or(unnamed.filter(|_| self.has_handler));
         gate.map_or(0, |gate| gate + 1).min(top.len().saturating_sub(1))
     }
@@ -92,15 +94,13 @@ impl Stack {
 
 /// What the log itself says of a frame.
 fn logged(frame: &Frame, spelling: &Spelling) -> SourceFrame {
-    let mut shown = frame.shown.clone().unwrap_or_default();
+    let mut logged = frame.symbolized.clone().unwrap_or_default();
     let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
-    // Only a debugger's line for a signal has neither a name nor a number.
-    let is_blank =
-        frame.complete && frame.shown.is_none() && (frame.address, frame.offset) == (None, None);
-    let signal = || is_blank.then(|| machinery::SIGNAL_FRAME.into());
-    shown.function = shown.function.or_else(symbol).or_else(signal);
-    shown.location = shown.location.map(|location| spelling.location(location));
-    shown
+
+    let signal = || (frame.state == FrameState::Marker).then(|| runtime::SIGNAL_FRAME.into());
+    logged.function = logged.function.or_else(symbol).or_else(signal);
+    logged.location = logged.location.map(|location| spelling.location(location));
+    logged
 }
 
 impl StackFrame {
@@ -112,14 +112,15 @@ impl StackFrame {
             Some(function) => clipped(function).to_owned(),
             None => format!("{}+{:#x}", module.as_deref().unwrap_or("??"), offset(frame, answer)),
         };
-        let essence = symbol.function.as_deref().map_or_else(|| label.clone(), essence);
+        let normalized_name =
+            symbol.function.as_deref().map_or_else(|| label.clone(), normalized_name);
         Self {
-            is_own: machinery::is_own(&symbol, answer.in_system),
+            is_in_app: runtime::is_in_app(&symbol, answer.in_system),
             is_named: symbol.function.is_some(),
             is_restored: symbol.tail_call,
             is_interrupted: answer.pc == PcKind::Exact && frame.pc != PcKind::Exact,
             location: symbol.location.filter(|at| at.file.path.len() <= limits::REPORTED_BYTES),
-            essence: clipped(&essence).to_owned(),
+            normalized_name: clipped(&normalized_name).to_owned(),
             label,
             module,
         }

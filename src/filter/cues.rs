@@ -1,4 +1,4 @@
-//! Which dialects have a cue in a line.
+//! Which formats have a cue in a line.
 //!
 //! Every line near a trace comes through here. An automaton would wait on each byte's
 //! transition, so three table look-ups a byte pick out where a cue may start instead.
@@ -9,7 +9,7 @@ const BUCKETS: usize = u64::BITS as usize;
 pub struct Cues {
     /// For each byte and each place in a window, the buckets with a cue that allows it there.
     allowed: Box<[[u64; WINDOW + 1]; 256]>,
-    /// Each cue with its dialect.
+    /// Each cue with its format.
     buckets: Vec<Vec<(&'static [u8], usize)>>,
 }
 
@@ -19,7 +19,7 @@ impl Cues {
             Self { allowed: Box::new([[0; WINDOW + 1]; 256]), buckets: vec![Vec::new(); BUCKETS] };
         let cues = by_dialect
             .zip(0..)
-            .flat_map(|(cues, dialect)| cues.iter().map(move |cue| (cue.as_bytes(), dialect)));
+            .flat_map(|(cues, format)| cues.iter().map(move |cue| (cue.as_bytes(), format)));
         let mut cues: Vec<_> = cues.collect();
         // A short cue allows any byte after it, so it gets a bucket that few others share.
         cues.sort_by_key(|&(cue, _)| (cue.len().min(WINDOW), cue));
@@ -37,7 +37,7 @@ impl Cues {
         this
     }
 
-    /// Sets `cued[dialect]` for each dialect that has a cue in `line`.
+    /// Sets `cued[format]` for each format that has a cue in `line`.
     pub fn mark(&self, line: &[u8], cued: &mut [bool]) {
         let (mut after_one, mut after_two) = (0, 0);
         for (end, &byte) in line.iter().enumerate() {
@@ -53,8 +53,8 @@ impl Cues {
 
     fn confirm(&self, mut buckets: u64, rest: &[u8], cued: &mut [bool]) {
         while buckets != 0 {
-            for &(cue, dialect) in &self.buckets[buckets.trailing_zeros() as usize] {
-                cued[dialect] |= cue.len() <= rest.len()
+            for &(cue, format) in &self.buckets[buckets.trailing_zeros() as usize] {
+                cued[format] |= cue.len() <= rest.len()
                     && cue.iter().zip(rest).all(|(one, other)| one == other);
             }
             buckets &= buckets - 1;

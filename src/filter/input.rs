@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::held::Held;
+use super::buffer::LineBuffer;
 
 /// What a pipe holds, so that a write returns while the next program still reads.
 const CHUNK_BYTES: usize = 64 << 10;
@@ -63,10 +63,10 @@ impl Input {
     }
 
     /// Adds what has arrived to `held`. It reports a pause only if that would release something.
-    pub fn read_into(&mut self, held: &mut Held, is_holding: bool) -> io::Result<Arrival> {
+    pub fn read_into(&mut self, buffer: &mut LineBuffer, is_holding: bool) -> io::Result<Arrival> {
         let receiver = match self {
             Self::Stored(reader) => {
-                let count = held.fill(CHUNK_BYTES, |room| reader.read(room))?;
+                let count = buffer.fill(CHUNK_BYTES, |room| reader.read(room))?;
                 return Ok(if count == 0 { Arrival::End } else { Arrival::Bytes });
             }
             Self::Live(receiver) => receiver,
@@ -79,7 +79,7 @@ impl Input {
         };
         for chunk in [first].into_iter().chain(receiver.try_iter().take(CHUNKS_READ_AHEAD)) {
             let chunk = chunk?;
-            held.fill(chunk.len(), |room| chunk.as_slice().read(room))?;
+            buffer.fill(chunk.len(), |room| chunk.as_slice().read(room))?;
         }
         Ok(Arrival::Bytes)
     }

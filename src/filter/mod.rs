@@ -1,11 +1,14 @@
 //! The stream loop: copies a log, holding only the lines of traces that are still open.
 
+mod buffer;
+mod chunk;
+pub mod color;
 mod cues;
-mod held;
 mod input;
-mod piece;
 mod reader;
+pub mod rewrite;
 mod scanner;
+pub mod source_context;
 mod stream;
 mod tracker;
 mod wakers;
@@ -13,16 +16,16 @@ mod writer;
 
 use std::io::{self, Write};
 
-use self::held::Held;
+use self::buffer::LineBuffer;
 use self::input::Arrival;
 pub use self::input::Input;
 use self::scanner::Scanner;
 use self::writer::Writer;
-use crate::config::Style;
-use crate::dialect::Dialect;
+use crate::model::config::Style;
+use crate::parse::LogFormat;
 
-use crate::resolve::Symbolizer;
-use crate::trace::Finding;
+use crate::model::trace::Finding;
+use crate::resolve::Modules;
 
 pub enum Failure {
     Reading(io::Error),
@@ -48,11 +51,11 @@ pub struct Filter<'a> {
 
 impl<'a> Filter<'a> {
     pub fn new(
-        symbolizer: &'a Symbolizer,
-        dialects: Vec<Box<dyn Dialect + 'a>>,
+        symbolizer: &'a Modules,
+        formats: Vec<Box<dyn LogFormat + 'a>>,
         style: &'a Style,
     ) -> Self {
-        Self { scanner: Scanner::new(dialects), writer: Writer::new(symbolizer, style) }
+        Self { scanner: Scanner::new(formats), writer: Writer::new(symbolizer, style) }
     }
 
     pub fn run(
@@ -62,16 +65,16 @@ impl<'a> Filter<'a> {
         observer: &mut Observer<'_>,
     ) -> Result<Totals, Failure> {
         let Self { mut scanner, mut writer } = self;
-        let mut held = Held::default();
+        let mut buffer = LineBuffer::default();
         loop {
-            let is_holding = writer.written < held.end();
-            let outcome = input.read_into(&mut held, is_holding);
+            let is_holding = writer.written < buffer.end();
+            let outcome = input.read_into(&mut buffer, is_holding);
             // What was read before an error still goes out.
             let batch =
-                scanner.scan(&held, outcome.as_ref().map_or(Arrival::End, |&arrival| arrival));
+                scanner.scan(&buffer, outcome.as_ref().map_or(Arrival::End, |&arrival| arrival));
             let settled = batch.settled;
-            writer.write(batch, &held, output, observer).map_err(Failure::Writing)?;
-            held.forget_until(settled);
+            writer.write(batch, &buffer, output, observer).map_err(Failure::Writing)?;
+            buffer.forget_until(settled);
             if input.is_live() {
                 output.flush().map_err(Failure::Writing)?;
             }

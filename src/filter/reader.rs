@@ -1,4 +1,4 @@
-//! Finds the lines that are worth reading, and the dialects to show them to.
+//! Finds the lines that are worth reading, and the formats to show them to.
 
 use std::cell::OnceCell;
 
@@ -6,17 +6,18 @@ use memchr::memmem::Finder;
 
 use super::cues::Cues;
 use super::wakers::Wakers;
-use crate::dialect::{Dialect, Event, FOLDED_MARK, TAIL_CALL_MARK};
+use crate::model::frame::FrameState;
+use crate::parse::{Event, FOLDED_MARK, LogFormat, TAIL_CALL_MARK};
 
 pub struct Reader<'a> {
-    dialects: Vec<Box<dyn Dialect + 'a>>,
-    /// Some dialect has no cues, so every line has to be read.
+    formats: Vec<Box<dyn LogFormat + 'a>>,
+    /// Some format has no cues, so every line has to be read.
     pub reads_everything: bool,
     hex: Finder<'static>,
     wakers: OnceCell<Wakers>,
     cues: OnceCell<Cues>,
     cued: Vec<bool>,
-    /// If the last line was a numbered frame: its dialect, and how the next frame would begin.
+    /// If the last line was a numbered frame: its format, and how the next frame would begin.
     expected: Option<(usize, Beginning)>,
 }
 
@@ -28,11 +29,11 @@ type Beginning = (usize, u32);
 pub struct Signs([Option<usize>; 3]);
 
 impl<'a> Reader<'a> {
-    pub fn new(dialects: Vec<Box<dyn Dialect + 'a>>) -> Self {
+    pub fn new(formats: Vec<Box<dyn LogFormat + 'a>>) -> Self {
         Self {
-            reads_everything: dialects.iter().any(|dialect| dialect.cues().is_empty()),
-            cued: vec![false; dialects.len()],
-            dialects,
+            reads_everything: formats.iter().any(|format| format.cues().is_empty()),
+            cued: vec![false; formats.len()],
+            formats,
             hex: Finder::new("0x"),
             wakers: OnceCell::new(),
             cues: OnceCell::new(),
@@ -43,7 +44,7 @@ impl<'a> Reader<'a> {
     /// The first position from `from` on that may lie in a line worth reading, or the block's end.
     pub fn next_sign(&self, block: &[u8], from: usize, signs: &mut Signs) -> usize {
         let wakers = self.wakers.get_or_init(|| {
-            let wakers = self.dialects.iter().flat_map(|dialect| dialect.wakers());
+            let wakers = self.formats.iter().flat_map(|format| format.wakers());
             Wakers::new(wakers.copied())
         });
         let rest = &block[from..];
@@ -75,38 +76,38 @@ impl<'a> Reader<'a> {
         self.expected = reader.zip(beginning(events).and_then(next));
         // Only this program writes those marks, so such a frame is finished.
         for event in events.iter_mut().filter(|_| tail_call || folded) {
-            if let Event::Frame(sighting) = event {
-                sighting.frame.complete = true;
-                let shown = sighting.frame.shown.get_or_insert_default();
-                (shown.tail_call, shown.folded) = (tail_call, folded);
+            if let Event::Frame(found) = event {
+                found.frame.state = FrameState::Symbolized;
+                let logged = found.frame.symbolized.get_or_insert_default();
+                (logged.tail_call, logged.folded) = (tail_call, folded);
             }
         }
     }
 
-    /// Most frames are the next of a trace, and so need no search for their dialect.
+    /// Most frames are the next of a trace, and so need no search for their format.
     fn read_expected(&mut self, text: &[u8], events: &mut Vec<Event>) -> Option<usize> {
-        let (dialect, expected) = self.expected.filter(|_| !self.reads_everything)?;
-        // A miss shows the dialect this line twice, which those that count rows cannot bear.
+        let (format, expected) = self.expected.filter(|_| !self.reads_everything)?;
+        // A miss shows the format this line twice, which those that count rows cannot bear.
         let is_cued = |cue: &&str| *cue == "#" && text.contains(&b'#');
-        if !self.dialects[dialect].cues().iter().any(is_cued) {
+        if !self.formats[format].cues().iter().any(is_cued) {
             return None;
         }
-        self.dialects[dialect].read(text, events);
+        self.formats[format].read(text, events);
         if beginning(events) != Some(expected) {
             events.clear();
         }
-        (!events.is_empty()).then_some(dialect)
+        (!events.is_empty()).then_some(format)
     }
 
     fn read_cued(&mut self, text: &[u8], events: &mut Vec<Event>) -> Option<usize> {
         let cues =
-            self.cues.get_or_init(|| Cues::new(self.dialects.iter().map(|dialect| dialect.cues())));
+            self.cues.get_or_init(|| Cues::new(self.formats.iter().map(|format| format.cues())));
         self.cued.fill(false);
         cues.mark(text, &mut self.cued);
         let reads_everything = self.reads_everything;
-        self.dialects.iter_mut().zip(&self.cued).position(|(dialect, &is_cued)| {
-            if is_cued || (reads_everything && dialect.cues().is_empty()) {
-                dialect.read(text, events);
+        self.formats.iter_mut().zip(&self.cued).position(|(format, &is_cued)| {
+            if is_cued || (reads_everything && format.cues().is_empty()) {
+                format.read(text, events);
             }
             !events.is_empty()
         })
@@ -115,7 +116,7 @@ impl<'a> Reader<'a> {
 
 fn beginning(events: &[Event]) -> Option<Beginning> {
     match events {
-        [Event::Frame(sighting)] => Some((sighting.start, sighting.number.as_ref()?.value)),
+        [Event::Frame(found)] => Some((found.start, found.number.as_ref()?.value)),
         _ => None,
     }
 }

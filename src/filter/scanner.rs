@@ -1,14 +1,15 @@
 //! Splits what has arrived into lines, and has those that matter read and gathered into traces.
 
-use super::held::Held;
+use super::buffer::LineBuffer;
+use super::chunk::{Edit, LinePosition, Ready};
 use super::input::Arrival;
-use super::piece::{Edit, LinePosition, Ready};
 use super::reader::{Reader, Signs};
 use super::tracker::Tracker;
-use crate::dialect::{Dialect, Event};
-use crate::limits;
-use crate::line::Line;
-use crate::render::text;
+use crate::filter::rewrite;
+use crate::model::frame::FrameState;
+use crate::parse::line::Line;
+use crate::parse::{Event, LogFormat};
+use crate::util::limits;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -40,11 +41,11 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(dialects: Vec<Box<dyn Dialect + 'a>>) -> Self {
+    pub fn new(formats: Vec<Box<dyn LogFormat + 'a>>) -> Self {
         Self {
             frames: 0,
             overlong_lines: 0,
-            reader: Reader::new(dialects),
+            reader: Reader::new(formats),
             tracker: Tracker::default(),
             events: Vec::new(),
             edits: Vec::new(),
@@ -57,19 +58,19 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads the whole lines that have arrived, and at the end of the log what is left.
-    pub fn scan(&mut self, held: &Held, arrival: Arrival) -> Batch {
-        let block = held.get(self.scanned..held.end());
+    pub fn scan(&mut self, buffer: &LineBuffer, arrival: Arrival) -> Batch {
+        let block = buffer.get(self.scanned..buffer.end());
         let (lines, unfinished) =
             block.split_at(if arrival == Arrival::End { block.len() } else { whole_lines(block) });
         self.scan_lines(lines);
         self.scanned += lines.len() as u64;
         if self.is_in_overlong_line || unfinished.len() > limits::LINE_BYTES {
             self.enter_overlong_line();
-            self.scanned = held.end();
+            self.scanned = buffer.end();
         }
         if arrival != Arrival::Bytes {
             self.tracker.release_all();
-            self.let_out = held.end();
+            self.let_out = buffer.end();
         }
         let settled = self.tracker.first_held().unwrap_or(self.scanned);
         let room = Vec::with_capacity(self.tracker.ready.len());
@@ -138,14 +139,16 @@ impl<'a> Scanner<'a> {
         self.reader.read(&line.plain, &mut self.events);
         for event in &mut self.events {
             match event {
-                Event::Frame(sighting) => {
+                Event::Frame(found) => {
                     let span_start =
-                        || position.bytes.start + line.raw_span(&sighting.span).start as u64;
-                    sighting.frame.complete |= start < self.let_out && span_start() < self.let_out;
+                        || position.bytes.start + line.raw_span(&found.span).start as u64;
+                    if start < self.let_out && span_start() < self.let_out {
+                        found.frame.settle(FrameState::TooLate);
+                    }
                     self.frames += 1;
                 }
                 Event::Replace { span, text } => {
-                    self.edits.push(position.edit(text::replacement(&line, span.clone(), text)));
+                    self.edits.push(position.edit(rewrite::replacement(&line, span.clone(), text)));
                 }
                 _ => {}
             }

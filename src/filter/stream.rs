@@ -3,13 +3,13 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::piece::{LinePosition, Piece, Ready};
-use crate::dialect::{Heading, Sighting, Standing};
-use crate::frame::PcKind;
-use crate::limits;
-use crate::process::{Mapping, Process};
-use crate::source::Location;
-use crate::trace::{Crash, Role};
+use super::chunk::{LinePosition, Ready, TraceChunk};
+use crate::model::frame::{FrameState, PcKind};
+use crate::model::process::{Mapping, Process};
+use crate::model::source::Location;
+use crate::model::trace::{Crash, TraceRole};
+use crate::parse::{FrameMatch, FrameRole, Heading};
+use crate::util::limits;
 
 /// Lines of its own process that may lie between two frames of a numbered or titled trace.
 const NOISE_LINES: u32 = 8;
@@ -23,10 +23,10 @@ pub struct Introduction {
 }
 
 struct OpenTrace {
-    piece: Piece,
+    chunk: TraceChunk,
     /// Remarks between its frames. They go out after it, so that its verdict holds for them.
-    asides: Vec<Piece>,
-    dialect: &'static str,
+    asides: Vec<TraceChunk>,
+    format: &'static str,
     last_number: Option<u32>,
     last_line: u64,
     noise: u32,
@@ -41,12 +41,12 @@ pub struct Stream {
     pub last_line: u64,
     process: Arc<Process>,
     trace: Option<OpenTrace>,
-    /// Pieces that wait for a module map, and those behind them.
-    waiting: Vec<Piece>,
+    /// Chunks that wait for a module map, and those behind them.
+    waiting: Vec<TraceChunk>,
     has_fresh_map: bool,
-    /// The dialect whose frames lay in `process`. Another one's trace is another process's.
+    /// The format whose frames lay in `process`. Another one's trace is another process's.
     map_user: Option<&'static str>,
-    /// The crash that traces belong to, with the dialect that they must have.
+    /// The crash that traces belong to, with the format that they must have.
     crash: Option<(Arc<Crash>, Option<&'static str>)>,
     has_fault: bool,
 }
@@ -62,68 +62,66 @@ impl Stream {
 
     /// The first line that it still holds.
     pub fn first_held(&self) -> Option<&LinePosition> {
-        let open = self.trace.iter().flat_map(|trace| [trace.asides.first(), Some(&trace.piece)]);
+        let open = self.trace.iter().flat_map(|trace| [trace.asides.first(), Some(&trace.chunk)]);
         // A remark may have changed places with the trace that follows it.
-        let pieces = self.waiting.iter().take(2).chain(open.flatten());
-        pieces.filter_map(Piece::first_line).min_by_key(|line| line.number)
+        let chunks = self.waiting.iter().take(2).chain(open.flatten());
+        chunks.filter_map(TraceChunk::first_line).min_by_key(|line| line.number)
     }
 
-    /// Whether `sighting` is the next frame of the open trace.
-    pub fn continues_with(&self, sighting: &Sighting) -> bool {
+    /// Whether `found` is the next frame of the open trace.
+    pub fn continues_with(&self, found: &FrameMatch) -> bool {
         let Some(trace) =
-            self.trace.as_ref().filter(|trace| trace.dialect == sighting.form.dialect)
+            self.trace.as_ref().filter(|trace| trace.format == found.frame_format.format)
         else {
             return false;
         };
-        let number = sighting.number.as_ref().map(|number| number.value);
-        sighting.standing == Standing::InTrace
+        let number = found.number.as_ref().map(|number| number.value);
+        found.frame_role == FrameRole::InTrace
             && match (trace.last_number, number) {
                 (Some(last), Some(next)) if trace.noise > NOISE_LINES => {
                     last.checked_add(1) == Some(next)
                 }
                 // Some producers give inlined frames the number of the one that holds them.
-                (Some(last), Some(next)) => {
-                    next > last || (next == last && sighting.frame.complete)
-                }
+                (Some(last), Some(next)) => next > last || (next == last && !found.frame.is_raw()),
                 (last, next) => last.is_none() && next.is_none(),
             }
     }
 
     pub fn continue_trace(
         &mut self,
-        mut sighting: Sighting,
+        mut found: FrameMatch,
         line: LinePosition,
         shares_line: bool,
         ready: &mut Vec<Ready>,
     ) {
         let Some(trace) = &mut self.trace else { return };
-        let is_first = trace.piece.frames.is_empty();
-        sighting.frame.pc = trace.other_pcs.filter(|_| !is_first).unwrap_or(sighting.frame.pc);
-        trace.last_number = sighting.number.as_ref().map(|number| number.value);
+        let is_first = trace.chunk.frames.is_empty();
+        found.frame.pc = trace.other_pcs.filter(|_| !is_first).unwrap_or(found.frame.pc);
+        trace.last_number = found.number.as_ref().map(|number| number.value);
         (trace.last_line, trace.noise) = (line.number, 0);
-        trace.piece.push(sighting, line, shares_line);
-        if trace.piece.sightings.len() >= limits::HELD_FRAMES {
+        trace.chunk.push(found, line, shares_line);
+        if trace.chunk.matches.len() >= limits::HELD_FRAMES {
             self.release_all(ready);
         }
     }
 
-    /// Whether `sighting` is a remark in the middle of the open trace, which goes on after it.
-    pub fn is_interrupted_by(&self, sighting: &Sighting) -> bool {
-        sighting.standing == Standing::Aside
-            && self.trace.as_ref().is_some_and(|trace| trace.dialect == sighting.form.dialect)
+    /// Whether `found` is a remark in the middle of the open trace, which goes on after it.
+    pub fn is_interrupted_by(&self, found: &FrameMatch) -> bool {
+        found.frame_role == FrameRole::Aside
+            && self.trace.as_ref().is_some_and(|trace| trace.format == found.frame_format.format)
     }
 
     pub fn set_aside(
         &mut self,
-        sighting: Sighting,
+        found: FrameMatch,
         line: LinePosition,
         shares_line: bool,
         ready: &mut Vec<Ready>,
     ) {
         let Some(trace) = &mut self.trace else { return };
-        let (crash, process) = (trace.piece.crash.clone(), Arc::clone(&self.process));
-        let mut aside = Piece::new(Standing::Aside, crash, Role::Other, process);
-        aside.push(sighting, line, shares_line);
+        let (crash, process) = (trace.chunk.crash.clone(), Arc::clone(&self.process));
+        let mut aside = TraceChunk::new(FrameRole::Aside, crash, TraceRole::Other, process);
+        aside.push(found, line, shares_line);
         trace.asides.push(aside);
         if trace.asides.len() >= limits::HELD_FRAMES {
             self.release_all(ready);
@@ -133,64 +131,64 @@ impl Stream {
     pub fn place_last_frame(&mut self, location: Location) {
         let trace = self.trace.as_mut().filter(|trace| trace.noise == 0);
         if let Some(frame) =
-            trace.and_then(|trace| Rc::make_mut(&mut trace.piece.frames).last_mut())
+            trace.and_then(|trace| Rc::make_mut(&mut trace.chunk.frames).last_mut())
         {
-            frame.shown.get_or_insert_default().location.get_or_insert(location);
-            frame.complete = true;
+            frame.symbolized.get_or_insert_default().location.get_or_insert(location);
+            frame.state = FrameState::Symbolized;
         }
     }
 
-    /// Starts a trace with `sighting`, under the headings that were seen since the last one.
+    /// Starts a trace with `found`, under the headings that were seen since the last one.
     pub fn begin_trace(
         &mut self,
-        mut sighting: Sighting,
+        mut found: FrameMatch,
         (line, shares_line): (LinePosition, bool),
         introductions: impl Iterator<Item = Introduction>,
         ready: &mut Vec<Ready>,
     ) {
-        let (dialect, standing) = (sighting.form.dialect, sighting.standing);
+        let (format, frame_role) = (found.frame_format.format, found.frame_role);
         self.end_trace(ready);
         if std::mem::take(&mut self.has_fresh_map) {
             self.release_waiting(ready);
         }
-        if self.map_user.take_if(|user| *user != dialect).is_some() {
+        if self.map_user.take_if(|user| *user != format).is_some() {
             self.process = Arc::default();
         }
         let (mut role, mut other_pcs, mut is_titled) = (None, None, false);
         let mut first_pc = None;
         for Introduction { heading, crash } in introductions {
             if let Some(crash) = crash {
-                (self.crash, self.has_fault) = (Some((crash, heading.dialect)), false);
+                (self.crash, self.has_fault) = (Some((crash, heading.format)), false);
                 (role, first_pc, other_pcs) = (None, None, None);
             }
-            if heading.dialect.is_none_or(|only| only == dialect) {
+            if heading.format.is_none_or(|only| only == format) {
                 (role, is_titled) = (heading.role.or(role), true);
                 (first_pc, other_pcs) =
                     (heading.first_pc.or(first_pc), heading.other_pcs.or(other_pcs));
             }
         }
-        let first_pc = first_pc.or(sighting.is_exact_if_first.then_some(PcKind::Exact));
-        sighting.frame.pc = first_pc.unwrap_or(sighting.frame.pc);
-        // A headline that is tied to no dialect has only the first trace after it.
+        let first_pc = first_pc.or(found.is_exact_if_first.then_some(PcKind::Exact));
+        found.frame.pc = first_pc.unwrap_or(found.frame.pc);
+        // A headline that is tied to no format has only the first trace after it.
         self.crash
-            .take_if(|(_, only)| only.map_or(self.has_fault && !is_titled, |only| only != dialect));
+            .take_if(|(_, only)| only.map_or(self.has_fault && !is_titled, |only| only != format));
         let crash = self.crash.as_ref().map(|(crash, _)| Arc::clone(crash));
-        let is_fault = crash.is_some() && !self.has_fault && standing != Standing::Aside;
-        let role = role.unwrap_or(if is_fault { Role::Fault } else { Role::Other });
+        let is_fault = crash.is_some() && !self.has_fault && frame_role != FrameRole::Aside;
+        let role = role.unwrap_or(if is_fault { TraceRole::Fault } else { TraceRole::Other });
         // A lone frame in a headline leaves the fault to the stack that follows it, too.
-        self.has_fault |= role == Role::Fault && standing == Standing::InTrace;
+        self.has_fault |= role == TraceRole::Fault && frame_role == FrameRole::InTrace;
         self.trace = Some(OpenTrace {
-            piece: Piece::new(standing, crash, role, Arc::clone(&self.process)),
+            chunk: TraceChunk::new(frame_role, crash, role, Arc::clone(&self.process)),
             asides: Vec::new(),
-            dialect,
+            format,
             last_number: None,
             last_line: line.number,
             noise: 0,
             is_titled,
             other_pcs,
         });
-        self.continue_trace(sighting, line, shares_line, ready);
-        if standing != Standing::InTrace {
+        self.continue_trace(found, line, shares_line, ready);
+        if frame_role != FrameRole::InTrace {
             self.end_trace(ready);
         }
     }
@@ -236,8 +234,8 @@ impl Stream {
 
     pub fn end_trace(&mut self, ready: &mut Vec<Ready>) {
         if let Some(trace) = self.trace.take() {
-            for piece in [trace.piece].into_iter().chain(trace.asides) {
-                self.hand_over(piece, ready);
+            for chunk in [trace.chunk].into_iter().chain(trace.asides) {
+                self.hand_over(chunk, ready);
             }
         }
     }
@@ -267,44 +265,44 @@ impl Stream {
 
     fn cut_trace(&mut self, ready: &mut Vec<Ready>) {
         let Some(trace) = &mut self.trace else { return };
-        let mut pieces = std::mem::take(&mut trace.asides);
-        if !trace.piece.sightings.is_empty() {
-            let continuation = trace.piece.continuation();
-            pieces.insert(0, std::mem::replace(&mut trace.piece, continuation));
+        let mut chunks = std::mem::take(&mut trace.asides);
+        if !trace.chunk.matches.is_empty() {
+            let continuation = trace.chunk.continuation();
+            chunks.insert(0, std::mem::replace(&mut trace.chunk, continuation));
         }
-        for piece in pieces {
-            self.hand_over(piece, ready);
+        for chunk in chunks {
+            self.hand_over(chunk, ready);
         }
     }
 
-    fn hand_over(&mut self, piece: Piece, ready: &mut Vec<Ready>) {
-        if piece.sightings.is_empty() {
-        } else if piece.awaits_map || !self.waiting.is_empty() {
+    fn hand_over(&mut self, chunk: TraceChunk, ready: &mut Vec<Ready>) {
+        if chunk.matches.is_empty() {
+        } else if chunk.awaits_map || !self.waiting.is_empty() {
             // A debugger shows where it stopped before the stack, which alone can judge the file.
-            let mut preview = self.waiting.pop_if(|last| last.previews(&piece));
-            preview.iter_mut().for_each(|preview| preview.standing = Standing::Aside);
-            self.waiting.extend([piece].into_iter().chain(preview));
+            let mut preview = self.waiting.pop_if(|last| last.previews(&chunk));
+            preview.iter_mut().for_each(|preview| preview.frame_role = FrameRole::Aside);
+            self.waiting.extend([chunk].into_iter().chain(preview));
         } else {
-            self.release(piece, ready);
+            self.release(chunk, ready);
         }
     }
 
-    fn release(&mut self, piece: Piece, ready: &mut Vec<Ready>) {
+    fn release(&mut self, chunk: TraceChunk, ready: &mut Vec<Ready>) {
         if self.map_user.is_none()
-            && piece.frames.iter().any(|frame| self.process.mapping_of(frame).is_some())
+            && chunk.frames.iter().any(|frame| self.process.mapping_of(frame).is_some())
         {
-            self.map_user = piece.sightings.first().map(|(sighting, ..)| sighting.form.dialect);
+            self.map_user = chunk.matches.first().map(|(found, ..)| found.frame_format.format);
         }
-        ready.push(Ready::Piece(piece));
+        ready.push(Ready::Chunk(chunk));
     }
 
     fn release_waiting(&mut self, ready: &mut Vec<Ready>) {
         self.has_fresh_map = false;
         // A remark that is printed above its trace still follows the verdict on it.
-        self.waiting.sort_by_key(|piece| piece.awaits_map && piece.standing == Standing::Aside);
-        for mut piece in std::mem::take(&mut self.waiting) {
-            piece.process = Arc::clone(&self.process);
-            self.release(piece, ready);
+        self.waiting.sort_by_key(|chunk| chunk.awaits_map && chunk.frame_role == FrameRole::Aside);
+        for mut chunk in std::mem::take(&mut self.waiting) {
+            chunk.process = Arc::clone(&self.process);
+            self.release(chunk, ready);
         }
     }
 }

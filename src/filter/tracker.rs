@@ -5,13 +5,14 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::piece::{LinePosition, Ready};
+use super::chunk::{LinePosition, Ready};
 
 use super::stream::{Introduction, Stream};
-use crate::dialect::{Event, Heading, Standing};
-use crate::text::printable;
-use crate::trace::Crash;
-use crate::{limits, prefix};
+use crate::model::trace::Crash;
+use crate::parse::prefix;
+use crate::parse::{Event, FrameRole, Heading};
+use crate::util::limits;
+use crate::util::text::printable;
 
 /// A heading introduces only a trace that starts within this many lines.
 const HEADING_LINES: u64 = 200;
@@ -90,10 +91,10 @@ impl Tracker {
 
     fn event(&mut self, text: &[u8], line: &LinePosition, shares_line: bool, event: Event) {
         let start = match &event {
-            Event::Frame(sighting) => sighting.start,
+            Event::Frame(found) => found.start,
             Event::Mapping { start, .. }
             | Event::ListedModule { start, .. }
-            | Event::Place { start, .. }
+            | Event::Location { start, .. }
             | Event::Reset { start }
             | Event::EndOfTrace { start }
             | Event::EndOfReport { start } => *start,
@@ -103,19 +104,19 @@ impl Tracker {
         let index = self.stream_for(&text[..start], line.number);
         let (stream, ready) = (&mut self.streams[index], &mut self.ready);
         match event {
-            Event::Frame(sighting) if stream.continues_with(&sighting) => {
-                stream.continue_trace(sighting, line.clone(), shares_line, ready);
+            Event::Frame(found) if stream.continues_with(&found) => {
+                stream.continue_trace(found, line.clone(), shares_line, ready);
             }
-            Event::Frame(sighting) if stream.is_interrupted_by(&sighting) => {
-                stream.set_aside(sighting, line.clone(), shares_line, ready);
+            Event::Frame(found) if stream.is_interrupted_by(&found) => {
+                stream.set_aside(found, line.clone(), shares_line, ready);
             }
-            Event::Frame(sighting) => {
+            Event::Frame(found) => {
                 let takes_headings =
-                    matches!(sighting.standing, Standing::InTrace | Standing::Alone);
+                    matches!(found.frame_role, FrameRole::InTrace | FrameRole::Alone);
                 let introductions =
                     take_headings(&mut self.headings, &stream.key, line.number, takes_headings);
                 stream.begin_trace(
-                    sighting,
+                    found,
                     (line.clone(), shares_line),
                     introductions.into_iter(),
                     ready,
@@ -123,7 +124,7 @@ impl Tracker {
             }
             Event::Mapping { mapping, .. } => stream.announce(mapping, ready),
             Event::ListedModule { index, mapping, .. } => stream.list_module(index, mapping),
-            Event::Place { location, .. } => stream.place_last_frame(location),
+            Event::Location { location, .. } => stream.place_last_frame(location),
             Event::Reset { .. } => stream.reset(ready),
             Event::EndOfTrace { .. } => stream.end_trace(ready),
             Event::EndOfReport { .. } => {

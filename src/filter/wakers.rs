@@ -1,4 +1,4 @@
-//! Finds the dialects' wakers in a block of text.
+//! Finds the formats' wakers in a block of text.
 //!
 //! All of a log goes through here, so only every fourth position is probed. That is faster
 //! than a vectorised search for this many literals.

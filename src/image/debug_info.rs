@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::frame::BuildId;
-use crate::source::Location;
+use crate::model::frame::BuildId;
+use crate::model::source::Location;
 
 /// A function as its debug information describes it. The names are safe to print.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -61,7 +61,7 @@ pub trait DebugInfo: Send + Sync {
 
     /// The scopes of the function named `symbol`, which was folded into the one at `address`.
     /// `None` if nothing shows that it ever had code of its own.
-    fn twin_scopes(&self, _address: u64, _symbol: &str) -> Option<Vec<Scope>> {
+    fn folded_scopes(&self, _address: u64, _symbol: &str) -> Option<Vec<Scope>> {
         None
     }
 

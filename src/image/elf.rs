@@ -12,9 +12,9 @@ use super::file::part;
 use super::layout::Segment;
 use super::relocate::section_addresses;
 use super::symbols::{Entries, Entry};
-use super::{Code, DebugLink, Format, Image, Layout, SymbolTable, arch_of};
-use crate::frame::{Arch, BuildId};
-use crate::limits;
+use super::{Code, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
+use crate::model::frame::{Arch, BuildId};
+use crate::util::limits;
 
 /// The smallest page of any system that loads ELF.
 const PAGE_SIZE: u64 = 0x1000;
@@ -49,7 +49,7 @@ fn image<Elf: FileHeader<Endian = Endianness>>(
     let id = file.build_id().ok().flatten().filter(|id| !id.is_empty());
     Ok(Image {
         path: path.to_owned(),
-        format: Format::Elf,
+        format: FileFormat::Elf,
         arch,
         id: id.map(|id| BuildId(id.to_vec())),
         layout: layout(file, arch, &code),

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::frame::Offset;
+use crate::model::frame::Offset;
 
 #[derive(Default)]
 pub struct Layout {

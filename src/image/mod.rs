@@ -1,5 +1,6 @@
 //! One binary or debug file: its identity, layout, code, symbols and debug information.
 
+pub mod call;
 mod code;
 mod debug_info;
 mod dwarf;
@@ -9,11 +10,11 @@ mod file;
 mod inflate;
 mod layout;
 mod macho;
-mod outline;
 mod pdb;
 mod pe;
 mod relocate;
 mod section;
+mod section_table;
 mod symbols;
 
 use std::path::{Path, PathBuf};
@@ -28,12 +29,12 @@ pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Function, Sc
 pub use self::file::map_file;
 
 pub use self::layout::Layout;
-pub use self::outline::Outline;
+pub use self::section_table::SectionTable;
 pub use self::symbols::{Symbol, SymbolTable};
-use crate::frame::{Arch, BuildId};
+use crate::model::frame::{Arch, BuildId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Format {
+pub enum FileFormat {
     #[default]
     Elf,
     Pe,
@@ -43,7 +44,7 @@ pub enum Format {
     DebugMap,
 }
 
-impl Format {
+impl FileFormat {
     /// The format of the programs that files of this one go with.
     pub fn system(self) -> Self {
         match self {
@@ -63,7 +64,7 @@ pub struct DebugLink {
 
 pub struct Image {
     pub path: PathBuf,
-    pub format: Format,
+    pub format: FileFormat,
     pub arch: Arch,
     pub id: Option<BuildId>,
     pub layout: Layout,
@@ -86,7 +87,7 @@ impl Default for Image {
     fn default() -> Self {
         Self {
             path: PathBuf::new(),
-            format: Format::default(),
+            format: FileFormat::default(),
             arch: Arch::Other,
             id: None,
             layout: Layout::default(),
@@ -137,8 +138,10 @@ impl Image {
     /// This debug file with what only `binary` knows, if it lacks anything.
     pub fn completed_by(&self, binary: &Self) -> Option<Self> {
         let alone = match (self.format, binary.format) {
-            (Format::Pdb, Format::Pe) => pdb::parse(&self.path, &self.bytes, Some(binary)).ok()?,
-            (Format::MachO, _) => macho::parse(&self.path, &self.bytes).ok()?.pop()?,
+            (FileFormat::Pdb, FileFormat::Pe) => {
+                pdb::parse(&self.path, &self.bytes, Some(binary)).ok()?
+            }
+            (FileFormat::MachO, _) => macho::parse(&self.path, &self.bytes).ok()?.pop()?,
             _ => return None,
         };
         Some(Self { binary: Some(binary.bytes.clone()), ..alone })
@@ -146,9 +149,9 @@ impl Image {
 
     /// This binary as its own debug file, if it has a debug map.
     pub fn debug_map(&self) -> Option<Self> {
-        (self.format == Format::MachO && macho::has_debug_map(self)).then_some(())?;
+        (self.format == FileFormat::MachO && macho::has_debug_map(self)).then_some(())?;
         let binary = macho::parse(&self.path, &self.bytes).ok()?.pop()?;
-        Some(Self { format: Format::DebugMap, has_debug_info: true, ..binary })
+        Some(Self { format: FileFormat::DebugMap, has_debug_info: true, ..binary })
     }
 
     pub fn crc(&self) -> u32 {
@@ -161,21 +164,23 @@ impl Image {
 
     pub fn symbols(&self) -> SymbolTable {
         match self.format {
-            Format::Elf => elf::symbols(self),
-            Format::Pe => pe::symbols(self),
-            Format::Pdb => match self.pdb_contents() {
+            FileFormat::Elf => elf::symbols(self),
+            FileFormat::Pe => pe::symbols(self),
+            FileFormat::Pdb => match self.pdb_contents() {
                 Ok(contents) => contents.symbols(self, self.binary.as_deref()),
                 Err(_) => SymbolTable::default(),
             },
-            Format::MachO | Format::DebugMap => macho::symbols(self, self.binary.as_deref()),
+            FileFormat::MachO | FileFormat::DebugMap => {
+                macho::symbols(self, self.binary.as_deref())
+            }
         }
     }
 
     pub fn debug_info(&self, companions: Arc<dyn Companions>) -> Option<Box<dyn DebugInfo>> {
         Some(match self.format {
-            Format::Pdb => Box::new(pdb::Pdb::new(self, companions)?),
-            Format::DebugMap => Box::new(macho::DebugMap::new(self, companions)),
-            Format::Elf | Format::Pe | Format::MachO => {
+            FileFormat::Pdb => Box::new(pdb::Pdb::new(self, companions)?),
+            FileFormat::DebugMap => Box::new(macho::DebugMap::new(self, companions)),
+            FileFormat::Elf | FileFormat::Pe | FileFormat::MachO => {
                 let ranges = self.code.ranges().collect();
                 Box::new(dwarf::Dwarf::new(&self.path, &self.bytes, ranges, companions)?)
             }

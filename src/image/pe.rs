@@ -10,8 +10,8 @@ use object::{Architecture, File, LittleEndian as LE, Object, ObjectSection, Obje
 
 use super::layout::Segment;
 use super::symbols::{Entries, Starts};
-use super::{Code, DebugLink, Format, Image, Layout, SymbolTable, arch_of};
-use crate::frame::{Arch, BuildId};
+use super::{Code, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
+use crate::model::frame::{Arch, BuildId};
 
 /// Windows loads images at multiples of this.
 const ALLOCATION_GRANULARITY: u64 = 0x1_0000;
@@ -70,7 +70,7 @@ fn image<Pe: ImageNtHeaders>(
     let flags = headers.file_header().characteristics.get(LE);
     Ok(Image {
         path: path.to_owned(),
-        format: Format::Pe,
+        format: FileFormat::Pe,
         arch,
         id: record.map(|record| build_id(in_printed_order(record.guid()), record.age())),
         layout: Layout {

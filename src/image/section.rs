@@ -10,8 +10,8 @@ use object::{CompressionFormat, File, Object, ObjectSection, SectionIndex};
 use super::file::part;
 use super::inflate::{Inflater, SeekingInflater};
 use super::relocate;
-use crate::limits;
-use crate::parallel::lock;
+use crate::util::limits;
+use crate::util::parallel::lock;
 
 const DAMAGED: &str = "its compressed data is damaged";
 /// Up to this size, keeping all of a section costs less than going back for its parts.

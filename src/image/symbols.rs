@@ -5,9 +5,9 @@ use std::ops::Range;
 
 use bytes::Bytes;
 
-use crate::limits;
-use crate::range_map::RangeMap;
-use crate::text::printable;
+use crate::util::limits;
+use crate::util::range_map::RangeMap;
+use crate::util::text::printable;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Symbol<'a> {

@@ -8,10 +8,10 @@ use bstr::ByteSlice;
 use super::names::{file_name, stem};
 use super::platform::pdb_of;
 use super::{Locator, is_system};
-use crate::answer::{Miss, Reason};
-use crate::frame::BuildId;
-use crate::image::{Companions, Format, Image};
-use crate::text::{base_name, printable};
+use crate::image::{Companions, FileFormat, Image};
+use crate::model::answer::{Reason, Unresolved};
+use crate::model::frame::BuildId;
+use crate::util::text::{base_name, printable};
 
 /// Whether two files came out of one run of the linker.
 pub fn is_same_build(one: &Image, other: &Image) -> bool {
@@ -58,14 +58,16 @@ impl Locator {
             .or_else(|| choose(if is_system { &[] } else { self.folder_images() }))
             .map(|debug| debug.completed_by(binary).map_or(debug, Arc::new));
         // Frames that get their names from the binary are not left, so nothing else would tell.
-        let goes_unsaid = found.is_none() && binary.has_all_symbols && binary.format != Format::Elf;
+        let goes_unsaid =
+            found.is_none() && binary.has_all_symbols && binary.format != FileFormat::Elf;
         if let Some(refusal) = self.refusals.get(&binary.path).filter(|_| goes_unsaid) {
             self.messages.warn(refusal.advice.to_string());
         }
         if let Some(pdb) = pdb_of(binary).filter(|_| found.is_none()) {
             let (path, pdb) = (binary.path.display(), printable(base_name(pdb)));
             let advice = format!("{path} needs {pdb}; pass it, or the folder that holds it");
-            self.refusals.get_or_compute(&binary.path, || Miss::new(Reason::NoSymbol, advice));
+            self.refusals
+                .get_or_compute(&binary.path, || Unresolved::new(Reason::NoSymbol, advice));
         }
         let found = found.or_else(|| binary.debug_map().map(Arc::new)).or(with_symbols);
         self.messages.explain(|| match &found {
@@ -79,8 +81,8 @@ impl Locator {
 
     fn debug_paths(&self, binary: &Image) -> Vec<PathBuf> {
         match binary.format {
-            Format::Pe if pdb_of(binary).is_some() => return self.pdb_paths(binary),
-            Format::MachO => return self.dsym_paths(binary),
+            FileFormat::Pe if pdb_of(binary).is_some() => return self.pdb_paths(binary),
+            FileFormat::MachO => return self.dsym_paths(binary),
             _ => {}
         }
         let own_name = file_name(&binary.path);
@@ -101,11 +103,11 @@ impl Locator {
     fn try_debug_file(&self, binary: &Image, path: &Path) -> Option<Arc<Image>> {
         let images = match self.open(path) {
             Ok(images) => images,
-            Err(miss) => {
-                if binary.format == Format::Elf {
-                    self.messages.warn(miss.advice.to_string());
+            Err(unresolved) => {
+                if binary.format == FileFormat::Elf {
+                    self.messages.warn(unresolved.advice.to_string());
                 } else {
-                    self.refusals.get_or_compute(&binary.path, || miss);
+                    self.refusals.get_or_compute(&binary.path, || unresolved);
                 }
                 return None;
             }
@@ -124,12 +126,12 @@ impl Locator {
         let message = format!("{}: not used for {}: {why}", path.display(), binary.path.display());
         self.messages.explain(|| message.clone());
         let advice = format!("{message}; pass the debug file of this build");
-        self.refusals.get_or_compute(&binary.path, || Miss::new(Reason::WrongBuild, advice));
+        self.refusals.get_or_compute(&binary.path, || Unresolved::new(Reason::WrongBuild, advice));
         None
     }
 
     /// Why a debug file that was meant for `binary` was turned down.
-    pub fn debug_file_miss(&self, binary: &Image) -> Option<Miss> {
+    pub fn debug_file_refusal(&self, binary: &Image) -> Option<Unresolved> {
         self.refusals.get(&binary.path)
     }
 

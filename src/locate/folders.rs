@@ -7,8 +7,8 @@ use foldhash::HashSet;
 use walkdir::{DirEntry, WalkDir};
 
 use super::names::{file_name, stem};
-use crate::limits;
-use crate::message::Messages;
+use crate::model::message::Messages;
+use crate::util::limits;
 
 /// Most of a build folder, and never asked for.
 const NEVER_WANTED: [&str; 14] = [

@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 use bstr::ByteSlice;
 
 use super::names::file_name;
-use crate::config::Search;
-use crate::frame::BuildId;
+use crate::model::config::SearchPaths;
+use crate::model::frame::BuildId;
 
 const LIBRARY_FOLDERS: [&str; 6] =
     ["lib", "lib64", "usr/lib", "usr/lib64", "usr/lib32", "usr/local/lib"];
@@ -20,7 +20,7 @@ pub struct Host {
 }
 
 impl Host {
-    pub fn new(search: &Search) -> Self {
+    pub fn new(search: &SearchPaths) -> Self {
         let mut debug_roots = search.debug_roots.clone();
         debug_roots.extend(search.sysroot.iter().map(|root| root.join("usr/lib/debug")));
         debug_roots.push("/usr/lib/debug".into());

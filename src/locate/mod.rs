@@ -20,12 +20,12 @@ use self::host::Host;
 pub use self::names::{file_name, is_system};
 use self::opened::Opened;
 pub use self::platform::dsym_files;
-use crate::answer::{Miss, Reason};
-use crate::config::Search;
-use crate::frame::{BuildId, ModuleRef};
 use crate::image::Image;
-use crate::message::Messages;
-use crate::parallel::Memo;
+use crate::model::answer::{Reason, Unresolved};
+use crate::model::config::SearchPaths;
+use crate::model::frame::{BuildId, ModuleRef};
+use crate::model::message::Messages;
+use crate::util::parallel::Memo;
 
 /// The places to look in, in the order in which they win.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -46,22 +46,22 @@ impl Tier {
 pub struct Found {
     pub images: Vec<Arc<Image>>,
     /// Why the first file that was turned down was.
-    pub miss: Option<Miss>,
+    pub unresolved: Option<Unresolved>,
 }
 
 pub struct Locator {
-    search: Search,
+    search: SearchPaths,
     host: Host,
     messages: Messages,
     opened: Opened,
     folders: OnceLock<Folders>,
     folder_images: OnceLock<Vec<Arc<Image>>>,
     /// By binary: why its debug file was turned down.
-    refusals: Memo<PathBuf, Miss>,
+    refusals: Memo<PathBuf, Unresolved>,
 }
 
 impl Locator {
-    pub fn new(search: Search, messages: Messages) -> Self {
+    pub fn new(search: SearchPaths, messages: Messages) -> Self {
         Self {
             host: Host::new(&search),
             search,
@@ -73,7 +73,7 @@ impl Locator {
         }
     }
 
-    pub fn open(&self, path: &Path) -> Result<Vec<Arc<Image>>, Miss> {
+    pub fn open(&self, path: &Path) -> Result<Vec<Arc<Image>>, Unresolved> {
         self.opened.open(path, &self.messages)
     }
 
@@ -88,7 +88,7 @@ impl Locator {
                         self.consider(image, module, is_named, &mut found);
                     }
                 }
-                Err(miss) if is_named => drop(found.miss.get_or_insert(miss)),
+                Err(unresolved) if is_named => drop(found.unresolved.get_or_insert(unresolved)),
                 Err(_) => {}
             }
         }
@@ -162,7 +162,7 @@ impl Locator {
         if let Some(objection) = objection {
             self.messages.explain(|| format!("{path}: not used for {module}: it {objection}"));
             let advice = format!("{path} {objection}; pass the build that ran");
-            found.miss.get_or_insert(Miss::new(Reason::WrongBuild, advice));
+            found.unresolved.get_or_insert(Unresolved::new(Reason::WrongBuild, advice));
         } else {
             self.messages.explain(|| format!("{path}: a candidate for {module}"));
             found.images.push(image);
@@ -180,7 +180,7 @@ impl Locator {
         for path in self.search.files.iter().filter(is_native).chain(aliased) {
             match self.open(path) {
                 Ok(images) => found.images.extend(images),
-                Err(miss) => drop(found.miss.get_or_insert(miss)),
+                Err(unresolved) => drop(found.unresolved.get_or_insert(unresolved)),
             }
         }
         found.images.retain(|image| self.search.arch.is_none_or(|arch| arch == image.arch));

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
-use crate::text::{base_name, is_windows_path};
+use crate::util::text::{base_name, is_windows_path};
 
 /// What is added to a module's name to name its file, or its debug file.
 const SUFFIXES: [&str; 10] =

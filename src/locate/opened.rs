@@ -5,13 +5,13 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-use crate::answer::{Miss, Reason};
 use crate::image::Image;
-use crate::limits;
-use crate::message::Messages;
-use crate::parallel::lock;
+use crate::model::answer::{Reason, Unresolved};
+use crate::model::message::Messages;
+use crate::util::limits;
+use crate::util::parallel::lock;
 
-type Images = Result<Vec<Arc<Image>>, Miss>;
+type Images = Result<Vec<Arc<Image>>, Unresolved>;
 
 #[derive(Default)]
 pub struct Opened(Mutex<HashMap<PathBuf, Images>>);
@@ -30,7 +30,7 @@ impl Opened {
         if opened.len() >= limits::OPEN_FILES {
             let limit = limits::OPEN_FILES;
             let advice = format!("past the limit of {limit} open files; pass fewer logs or files");
-            return Err(Miss::new(Reason::Limit, advice));
+            return Err(Unresolved::new(Reason::Limit, advice));
         }
         let images = match Image::open(path) {
             Ok(images) => Ok(images.into_iter().map(Arc::new).collect()),
@@ -38,7 +38,7 @@ impl Opened {
                 messages.explain(|| format!("{}: not used: {problem}", path.display()));
                 let advice =
                     format!("cannot read {}: {problem}; pass an intact copy", path.display());
-                Err(Miss::new(Reason::Unreadable, advice))
+                Err(Unresolved::new(Reason::Unreadable, advice))
             }
         };
         opened.insert(real, images.clone());

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::Locator;
 use super::names::{default_pdb_name, file_name};
-use crate::frame::BuildId;
-use crate::image::{Format, Image};
-use crate::text::base_name;
+use crate::image::{FileFormat, Image};
+use crate::model::frame::BuildId;
+use crate::util::text::base_name;
 
 /// From a program up to its bundle: `App.app/Contents/MacOS/App`, `A.framework/Versions/A/A`.
 const BUNDLE_DEPTH: usize = 4;
@@ -16,10 +16,10 @@ const IN_BUNDLE: &str = "Contents/Resources/DWARF";
 impl Locator {
     /// A PDB or dSYM cannot be checked against a trace, so it never competes with a binary.
     pub(super) fn drop_stale_debug_files(&self, images: &mut Vec<Arc<Image>>) {
-        let is_binary = |image: &Image| image.format != Format::Elf && image.code.has_bytes();
+        let is_binary = |image: &Image| image.format != FileFormat::Elf && image.code.has_bytes();
         let binaries: Vec<Arc<Image>> = images.iter().filter(|it| is_binary(it)).cloned().collect();
         images.retain(|image| {
-            let is_stale = image.format != Format::Elf
+            let is_stale = image.format != FileFormat::Elf
                 && binaries.iter().any(|binary| binary.arch == image.arch)
                 && binaries.iter().all(|binary| binary.id != image.id);
             if is_stale {
@@ -73,7 +73,7 @@ impl Locator {
 /// The path that a Windows binary records for its PDB.
 pub fn pdb_of(binary: &Image) -> Option<&[u8]> {
     let link = binary.debug_link.as_ref().filter(|link| link.crc.is_none())?;
-    (binary.format == Format::Pe).then_some(&link.path)
+    (binary.format == FileFormat::Pe).then_some(&link.path)
 }
 
 /// The debug files in a `.dSYM` bundle. Empty for anything else.

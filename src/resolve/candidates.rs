@@ -2,18 +2,18 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Module, Symbolizer};
-use crate::answer::Miss;
-use crate::frame::{Arch, ModuleRef};
+use super::{Module, Modules};
 use crate::image::Image;
 use crate::locate::{Found, Tier, is_same_build, is_system};
-use crate::text::printable;
+use crate::model::answer::Unresolved;
+use crate::model::frame::{Arch, ModuleRef};
+use crate::util::text::printable;
 
 /// One module for each distinct build among some files.
 pub struct Builds {
     pub modules: Vec<Arc<Module>>,
     /// Why the first file that was turned down was.
-    pub miss: Option<Miss>,
+    pub unresolved: Option<Unresolved>,
 }
 
 pub struct Candidates {
@@ -35,34 +35,33 @@ impl Candidates {
     }
 
     /// The processor that all the best candidates are for.
-    pub fn arch(&self, symbolizer: &Symbolizer) -> Option<Arch> {
+    pub fn arch(&self, modules: &Modules) -> Option<Arch> {
         let (first, others) =
-            self.tiers(symbolizer).find_map(|builds| builds.modules.split_first())?;
+            self.tiers(modules).find_map(|builds| builds.modules.split_first())?;
         Some(first.image.arch).filter(|&arch| others.iter().all(|other| other.image.arch == arch))
     }
 
     /// Best first. A tier is searched only when the iterator reaches it.
-    pub fn tiers(&self, symbolizer: &Symbolizer) -> impl Iterator<Item = &Builds> {
-        let find = |tier| symbolizer.locator.find(&self.wanted, tier);
+    pub fn tiers(&self, modules: &Modules) -> impl Iterator<Item = &Builds> {
+        let find = |tier| modules.locator.find(&self.wanted, tier);
         let binary_of = move |debug: &Image| {
             let mut images = Tier::ALL.into_iter().flat_map(|tier| find(tier).images);
             images.find(|image| image.code.has_bytes() && is_same_build(image, debug))
         };
         let tiers = self.tiers.iter().zip(Tier::ALL);
-        tiers.map(move |(builds, tier)| {
-            builds.get_or_init(|| symbolizer.builds(find(tier), binary_of))
-        })
+        tiers
+            .map(move |(builds, tier)| builds.get_or_init(|| modules.builds(find(tier), binary_of)))
     }
 }
 
-impl Symbolizer {
+impl Modules {
     /// A build is known by its binary where there is one, since only that can be checked.
     pub(super) fn builds(
         &self,
         found: Found,
         binary_of: impl Fn(&Image) -> Option<Arc<Image>>,
     ) -> Builds {
-        let Found { mut images, miss } = found;
+        let Found { mut images, unresolved } = found;
         images.sort_by_key(|image| (!image.code.has_bytes(), !image.has_debug_info));
         let mut distinct: Vec<Arc<Image>> = Vec::new();
         for image in images {
@@ -72,6 +71,6 @@ impl Symbolizer {
             }
         }
         let modules = distinct.iter().map(|image| self.module(image)).collect();
-        Builds { modules, miss }
+        Builds { modules, unresolved }
     }
 }

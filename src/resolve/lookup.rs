@@ -3,25 +3,29 @@
 use std::sync::Arc;
 
 use super::Module;
-use crate::answer::Holder;
-use crate::demangle::{looks_mangled, without_clone_marks};
 use crate::image::{Function, Scope, Symbol};
-use crate::source::SourceFrame;
+use crate::model::answer::EnclosingSymbol;
+use crate::model::source::SourceFrame;
+use crate::names::demangle::{looks_mangled, without_clone_marks};
 
 #[derive(Default)]
 pub struct Lookup {
     /// Innermost first. Empty if nothing names the address.
     pub frames: Arc<[SourceFrame]>,
     /// By its exported name, if it has one. `None` in a part that was split off its function, such as `f.cold`.
-    pub holder: Option<Holder>,
+    pub enclosing: Option<EnclosingSymbol>,
     /// Where the outermost function is entered.
     pub entry: Option<u64>,
     /// The symbols of all the functions that share this code, if there are several.
-    pub twins: Vec<Arc<str>>,
+    pub folded: Vec<Arc<str>>,
 }
 
-pub(super) fn holder(symbol: &Symbol<'_>) -> Holder {
-    Holder { name: symbol.printable_name().into(), address: symbol.address, size: symbol.size }
+pub(super) fn enclosing(symbol: &Symbol<'_>) -> EnclosingSymbol {
+    EnclosingSymbol {
+        name: symbol.printable_name().into(),
+        address: symbol.address,
+        size: symbol.size,
+    }
 }
 
 impl Module {
@@ -35,20 +39,20 @@ impl Module {
         let outermost = scopes.last();
         let aliases = self.symbols_at(address, outermost);
         let function = outermost.and_then(|scope| scope.function.as_deref());
-        let symbol = self.symbol_of(function, &aliases).map(holder);
-        let twins = self.twins(&aliases);
+        let symbol = self.symbol_of(function, &aliases).map(enclosing);
+        let folded = self.folded(&aliases);
         let mut frames = self.frames(&scopes, symbol.as_ref().map(|symbol| &symbol.name));
         if let Some(outermost) = frames.last_mut() {
-            outermost.folded = !twins.is_empty();
+            outermost.folded = !folded.is_empty();
         }
         let exported =
-            aliases.first().filter(|best| best.is_global && twins.is_empty()).map(holder);
+            aliases.first().filter(|best| best.is_global && folded.is_empty()).map(enclosing);
         let described = outermost.filter(|_| function.is_some()).and_then(|scope| scope.entry);
         Lookup {
             frames: frames.into(),
             entry: described.or(symbol.as_ref().map(|symbol| symbol.address)),
-            holder: exported.or(symbol).filter(|symbol| !symbol.name.contains(".cold")),
-            twins,
+            enclosing: exported.or(symbol).filter(|symbol| !symbol.name.contains(".cold")),
+            folded,
         }
     }
 
@@ -79,7 +83,7 @@ impl Module {
         named.or(aliases.first())
     }
 
-    fn twins(&self, aliases: &[Symbol<'_>]) -> Vec<Arc<str>> {
+    fn folded(&self, aliases: &[Symbol<'_>]) -> Vec<Arc<str>> {
         if aliases.len() < 2 || !self.image.may_fold {
             return Vec::new();
         }
@@ -99,22 +103,22 @@ impl Module {
     }
 
     /// The frames of the folded function `symbol` at `address`, if they can be told apart.
-    pub fn twin_frames(&self, address: u64, symbol: &Arc<str>) -> Option<Vec<SourceFrame>> {
+    pub fn folded_frames(&self, address: u64, symbol: &Arc<str>) -> Option<Vec<SourceFrame>> {
         let mut frames = self.lookup(address).frames.to_vec();
         let survivor = frames.last_mut()?;
-        let twin = self.spelling.function(symbol);
-        if survivor.function == twin.function {
+        let wanted = self.spelling.function(symbol);
+        if survivor.function == wanted.function {
             survivor.folded = false;
             return Some(frames);
         }
         let has_lines = survivor.location.is_some();
         match self
             .debug_info()
-            .and_then(|info| info.twin_scopes(address, without_clone_marks(symbol)))
+            .and_then(|info| info.folded_scopes(address, without_clone_marks(symbol)))
         {
             Some(scopes) => Some(self.frames(&scopes, Some(symbol))),
             // With lines, but none of its own, the symbol may be a mere alias.
-            None => (!has_lines).then(|| vec![twin]),
+            None => (!has_lines).then(|| vec![wanted]),
         }
     }
 

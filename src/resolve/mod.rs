@@ -18,12 +18,12 @@ use self::managed::Managed;
 pub use self::managed::fuzz as fuzz_managed;
 pub use self::module::{Module, ModuleId};
 pub use self::spelling::Spelling;
-use crate::config::Settings;
-use crate::error::Error;
-use crate::frame::{Arch, ModuleRef, PcKind};
 use crate::image::Image;
 use crate::locate::Locator;
-use crate::parallel::{Memo, lock};
+use crate::model::config::Settings;
+use crate::model::error::Error;
+use crate::model::frame::{Arch, ModuleRef, PcKind};
+use crate::util::parallel::{Memo, lock};
 
 /// The address to look up for a printed one. This is the only place that takes one off.
 pub fn lookup_address(printed: u64, pc: PcKind, arch: Arch) -> u64 {
@@ -37,7 +37,7 @@ pub fn lookup_address(printed: u64, pc: PcKind, arch: Arch) -> u64 {
 }
 
 /// Shared by all the logs of a run, so that each file is opened once.
-pub struct Symbolizer {
+pub struct Modules {
     pub settings: Settings,
     pub managed: Managed,
     locator: Arc<Locator>,
@@ -48,7 +48,7 @@ pub struct Symbolizer {
     in_folders: OnceLock<Builds>,
 }
 
-impl Symbolizer {
+impl Modules {
     pub fn new(settings: Settings) -> Result<Self, Error> {
         let locator = Arc::new(Locator::new(settings.search.clone(), settings.messages.clone()));
         let spelling = Arc::new(Spelling::new(settings.path_map.clone()));
@@ -58,7 +58,7 @@ impl Symbolizer {
             locator,
             spelling,
             modules: Mutex::default(),
-            candidates: Memo::with_capacity(crate::limits::OPEN_FILES),
+            candidates: Memo::with_capacity(crate::util::limits::OPEN_FILES),
             operands: OnceLock::new(),
             in_folders: OnceLock::new(),
         })
@@ -95,7 +95,7 @@ impl Symbolizer {
     pub fn in_folders(&self) -> &Builds {
         self.in_folders.get_or_init(|| {
             let images = self.locator.folder_images().to_vec();
-            self.builds(crate::locate::Found { images, miss: None }, |_| None)
+            self.builds(crate::locate::Found { images, unresolved: None }, |_| None)
         })
     }
 }

@@ -5,14 +5,14 @@ use std::sync::{Arc, OnceLock};
 use super::lookup::Lookup;
 use super::named::Named;
 use super::spelling::Spelling;
-use crate::answer::{Miss, Reason};
-use crate::call::{self, Call};
+use crate::image::call::{self, Call};
 use crate::image::{DebugInfo, Image, SymbolTable};
 use crate::locate::{Locator, is_system};
-use crate::message::Messages;
-use crate::parallel::{self, Memo};
-use crate::source::SourceFrame;
-use crate::text::printable;
+use crate::model::answer::{Reason, Unresolved};
+use crate::model::message::Messages;
+use crate::model::source::SourceFrame;
+use crate::util::parallel::{self, Memo};
+use crate::util::text::printable;
 
 const LOOKUPS_PER_TASK: usize = 16;
 
@@ -151,23 +151,23 @@ impl Module {
     /// The global variable that holds `address`.
     pub fn variable(&self, address: u64) -> Option<Lookup> {
         let symbol = self.symbols().data_at(address)?;
-        let holder = super::lookup::holder(&symbol);
-        let frames: [SourceFrame; 1] = [self.spelling.function(&holder.name)];
-        Some(Lookup { frames: frames.into(), holder: Some(holder), ..Lookup::default() })
+        let enclosing = super::lookup::enclosing(&symbol);
+        let frames: [SourceFrame; 1] = [self.spelling.function(&enclosing.name)];
+        Some(Lookup { frames: frames.into(), enclosing: Some(enclosing), ..Lookup::default() })
     }
 
     /// Why an address in this module has no name.
-    pub fn nameless(&self) -> Miss {
+    pub fn nameless(&self) -> Unresolved {
         let (path, has_debug_info) = (&self.path, self.debug_image().has_debug_info);
-        match self.locator.debug_file_miss(&self.image).filter(|_| !has_debug_info) {
-            Some(miss) => miss,
-            None if has_debug_info || self.debug_image().has_all_symbols => Miss::new(
+        match self.locator.debug_file_refusal(&self.image).filter(|_| !has_debug_info) {
+            Some(unresolved) => unresolved,
+            None if has_debug_info || self.debug_image().has_all_symbols => Unresolved::new(
                 Reason::NoSymbol,
                 format!(
                     "no function of {path} lies there; check the address, and that all of it was built with -g"
                 ),
             ),
-            None => Miss::new(
+            None => Unresolved::new(
                 Reason::NoSymbol,
                 format!("{path} is stripped; pass its debug file or an unstripped copy"),
             ),

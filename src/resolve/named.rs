@@ -8,7 +8,7 @@ use foldhash::fast::FixedState;
 
 use super::Module;
 use crate::image::Symbol;
-use crate::parallel::Memo;
+use crate::util::parallel::Memo;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Extent {

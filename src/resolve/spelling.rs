@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::demangle::{demangle, without_clone_marks};
-use crate::parallel::Memo;
-use crate::source::{Location, SourceFile, SourceFrame};
-use crate::text::is_windows_path;
+use crate::model::source::{Location, SourceFile, SourceFrame};
+use crate::names::demangle::{demangle, without_clone_marks};
+use crate::util::parallel::Memo;
+use crate::util::text::is_windows_path;
 
 pub struct Spelling {
     path_map: Vec<(String, String)>,

@@ -66,7 +66,11 @@ fn a_debug_file_alone_is_enough() {
 fn a_module_can_be_served_under_another_name() {
     let log = log("zlib").replace("./app", "/opt/tool");
     assert_resolves("elf", &["--module", "tool=elf/zlib/app"], &log, CHAIN);
-    assert!(symbolize(["elf/zlib/app"], &log).stderr.contains("tool: 4 frames left: not found"));
+    assert!(
+        symbolize(["elf/zlib/app"], &log)
+            .stderr
+            .contains("tool: 4 frames not symbolized: not found")
+    );
 }
 
 #[test]
@@ -204,7 +208,7 @@ fn an_unreadable_module_costs_one_message_and_no_byte() {
         let output = symbolize(["-"], &log);
         assert_eq!((output.text(), output.code), (log.as_str(), Some(0)));
         assert!(
-            output.stderr.starts_with(&format!("{name}: 4 frames left: ")),
+            output.stderr.starts_with(&format!("{name}: 4 frames not symbolized: ")),
             "{}",
             output.stderr
         );

@@ -63,7 +63,11 @@ fn two_hundred_thousand_prefixes_and_modules_give_a_short_summary() {
     let output = capped(200, &[], &log);
     assert!(output.text() == log);
     assert_eq!(output.stderr.lines().count(), 51);
-    assert!(output.stderr.contains("199950 frames left in other modules"), "{}", output.stderr);
+    assert!(
+        output.stderr.contains("199950 frames not symbolized in other modules"),
+        "{}",
+        output.stderr
+    );
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::support;
 const MAN_PAGE_END: &str = r#".SH "EXIT STATUS"
 .TP
 0
-The log went through, even with frames left.
+The log went through, even if some frames were not symbolized.
 .TP
 1
 A \fB\-\-fail\-on\fR condition held, or an address operand had no answer.

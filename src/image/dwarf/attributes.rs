@@ -4,8 +4,7 @@ use std::ops::Range;
 
 use gimli::{Abbreviation, AttributeValue, EntriesRaw};
 
-use super::unit::Place;
-use super::{Slice, UnitRef};
+use super::basics::{RawLocation, Slice, UnitRef};
 
 /// Another entry, by its offset in this unit, this file or the supplement.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,7 +31,7 @@ pub struct CodeAttributes<'a> {
     high_pc: Option<AttributeValue<Slice<'a>>>,
     ranges: Option<AttributeValue<Slice<'a>>>,
     pub origin: Option<Reference>,
-    pub called_from: Place,
+    pub called_from: RawLocation,
     pub return_pc: Option<u64>,
     pub call_pc: Option<u64>,
     pub is_tail_call: bool,
@@ -50,7 +49,7 @@ impl<'a> CodeAttributes<'a> {
             high_pc: None,
             ranges: None,
             origin: None,
-            called_from: Place::UNKNOWN,
+            called_from: RawLocation::UNKNOWN,
             return_pc: None,
             call_pc: None,
             is_tail_call: false,
@@ -58,7 +57,7 @@ impl<'a> CodeAttributes<'a> {
         };
         for specification in abbreviation.attributes() {
             let attribute = entries.read_attribute_inline(*specification)?;
-            let number = || Place::number(attribute.udata_value());
+            let number = || RawLocation::number(attribute.udata_value());
             let address = || unit.attr_address(attribute.raw_value());
             let is_set = || attribute.raw_value() == AttributeValue::Flag(true);
             match attribute.name() {

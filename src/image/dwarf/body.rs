@@ -4,14 +4,13 @@ use std::ops::Range;
 
 use gimli::UnitOffset;
 
-use super::UnitRef;
 use super::attributes::{CodeAttributes, Reference};
-use super::unit::Place;
-use crate::limits;
+use super::basics::{RawLocation, UnitRef};
+use crate::util::limits;
 
 pub struct Inlined {
     pub origin: Option<Reference>,
-    pub called_from: Place,
+    pub called_from: RawLocation,
     pub low_pc: Option<u64>,
     /// Its part of `Body::ranges`.
     ranges: Range<usize>,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use gimli::UnitOffset;
 
 use super::attributes::Reference;
+use super::basics::RawLocation;
 use super::file::DwarfFile;
-use super::unit::{Place, Unit};
+use super::unit::Unit;
 use crate::image::Function;
-use crate::limits;
-use crate::text::printable;
+use crate::util::limits;
+use crate::util::text::printable;
 
 #[derive(Clone)]
 pub struct Entry<'a> {
@@ -27,7 +28,7 @@ impl<'a> Entry<'a> {
         let (file, unit, offset) = match reference {
             Reference::Unit(offset) => (self.file, Arc::clone(&self.unit), offset),
             Reference::File(offset) => in_file(self.file, offset)?,
-            Reference::Supplement(offset) => in_file(self.file.sections.supplement()?, offset)?,
+            Reference::Supplement(offset) => in_file(self.file.supplement()?, offset)?,
         };
         Some(Self { file, unit, offset })
     }
@@ -74,13 +75,13 @@ impl Found {
                 }
                 gimli::DW_AT_name => function.name = function.name.take().or_else(text),
                 gimli::DW_AT_decl_file if function.declared_at.is_none() => {
-                    function.declared_at = entry.unit.location(Place {
-                        file: Place::number(attribute.udata_value()),
-                        ..Place::UNKNOWN
+                    function.declared_at = entry.unit.location(RawLocation {
+                        file: RawLocation::number(attribute.udata_value()),
+                        ..RawLocation::UNKNOWN
                     });
                 }
                 gimli::DW_AT_decl_line => {
-                    self.line.get_or_insert(Place::number(attribute.udata_value()));
+                    self.line.get_or_insert(RawLocation::number(attribute.udata_value()));
                 }
                 gimli::DW_AT_abstract_origin | gimli::DW_AT_specification => {
                     next = Reference::from_value(attribute.raw_value());

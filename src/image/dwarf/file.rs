@@ -1,118 +1,18 @@
-//! The DWARF sections of one file, and the units in its `.debug_info`.
+//! The units in one file's `.debug_info`.
 
-use std::fmt::Display;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
 use foldhash::HashMap;
-use gimli::{Reader, RunTimeEndian, SectionId};
-use object::Object;
+use gimli::{Reader, SectionId};
 
+use super::sections::Sections;
 use super::unit::Unit;
-use super::{Slice, companion};
-use crate::image::Companions;
+
 use crate::image::section::Section;
-use crate::parallel::{self, lock};
-
-/// The sections that units refer to. `.debug_info` is read unit by unit instead.
-const SHARED: [SectionId; 9] = [
-    SectionId::DebugAbbrev,
-    SectionId::DebugLine,
-    SectionId::DebugStr,
-    SectionId::DebugLineStr,
-    SectionId::DebugStrOffsets,
-    SectionId::DebugAddr,
-    SectionId::DebugRngLists,
-    SectionId::DebugRanges,
-    SectionId::DebugCuIndex,
-];
-
-pub struct Sections {
-    pub path: PathBuf,
-    pub bytes: Bytes,
-    pub endian: RunTimeEndian,
-    pub companions: Arc<dyn Companions>,
-    shared: [Section; SHARED.len()],
-    /// dwz's file of what several binaries have in common.
-    supplement: OnceLock<Option<DwarfFile>>,
-}
-
-impl Sections {
-    /// A split file's sections end in `.dwo`, and it has no supplement; nor has a supplement.
-    pub fn new(
-        path: &Path,
-        bytes: &Bytes,
-        file: &object::File<'_>,
-        companions: Arc<dyn Companions>,
-        role: Role,
-    ) -> Self {
-        let name = |id: SectionId| match role {
-            Role::Split => id.dwo_name().unwrap_or(id.name()),
-            Role::Main | Role::Supplement => id.name(),
-        };
-        Self {
-            path: path.to_owned(),
-            bytes: bytes.clone(),
-            endian: if file.is_little_endian() {
-                RunTimeEndian::Little
-            } else {
-                RunTimeEndian::Big
-            },
-            companions,
-            shared: SHARED.map(|id| Section::find(file, bytes, name(id))),
-            supplement: match role {
-                Role::Main => OnceLock::new(),
-                Role::Split | Role::Supplement => None.into(),
-            },
-        }
-    }
-
-    pub fn slice<'a>(&self, bytes: &'a [u8]) -> Slice<'a> {
-        Slice::new(bytes, self.endian)
-    }
-
-    /// A section that cannot be read is reported, and empty.
-    pub fn shared(&self, id: SectionId) -> Slice<'_> {
-        let index = SHARED.iter().position(|&shared| shared == id);
-        let whole = index.and_then(|index| self.or_report(id, self.shared[index].whole()));
-        self.slice(whole.map_or(&[], |bytes| bytes))
-    }
-
-    /// gimli's view of the sections, with `info` as all of `.debug_info`.
-    pub fn dwarf<'a>(&'a self, info: &'a [u8]) -> gimli::Dwarf<Slice<'a>> {
-        let Ok(mut dwarf) = gimli::Dwarf::load(|id| -> Result<_, std::convert::Infallible> {
-            Ok(match id {
-                SectionId::DebugInfo => self.slice(info),
-                _ => self.shared(id),
-            })
-        });
-        dwarf.sup = self.supplement().map(|s| Arc::new(s.sections.dwarf(&[])));
-        dwarf
-    }
-
-    pub fn supplement(&self) -> Option<&DwarfFile> {
-        let supplement = self.supplement.get_or_init(|| companion::supplement(self));
-        supplement.as_ref()
-    }
-
-    pub fn or_report<T>(&self, id: SectionId, result: Result<T, impl Display>) -> Option<T> {
-        let report = |problem| {
-            let (path, section) = (self.path.display(), id.name());
-            let loss = "some frames lack their lines; use an intact copy";
-            self.companions.warn(format!("{path}: cannot read {section}: {problem}; {loss}"));
-        };
-        result.map_err(report).ok()
-    }
-}
-
-#[derive(Clone, Copy)]
-pub enum Role {
-    Main,
-    Supplement,
-    Split,
-}
+use crate::util::parallel::{self, lock};
 
 type UnitSlot = Arc<OnceLock<Option<Arc<Unit>>>>;
 
@@ -122,20 +22,32 @@ pub struct DwarfFile {
     /// Where each unit starts, as far as they have been walked, and where the last one ends.
     boundaries: Mutex<Vec<usize>>,
     units: Mutex<HashMap<usize, UnitSlot>>,
+    supplement: OnceLock<Option<Box<DwarfFile>>>,
 }
 
 impl DwarfFile {
-    pub fn new(sections: Sections, file: &object::File<'_>) -> Self {
+    pub fn new(sections: Arc<Sections>, file: &object::File<'_>) -> Self {
         let info = Section::find(file, &sections.bytes, SectionId::DebugInfo.name());
         if info.size() == 0 {
             sections.or_report(SectionId::DebugInfo, info.whole());
         }
         Self {
-            sections: Arc::new(sections),
+            sections,
+            supplement: OnceLock::new(),
             info: info.read_in_parts(),
             boundaries: Mutex::new(vec![0]),
             units: Mutex::default(),
         }
+    }
+
+    /// The units of dwz's supplement, to which entries of this file may refer.
+    pub fn supplement(&self) -> Option<&Self> {
+        let open = || {
+            let sections = self.sections.supplement()?;
+            let file = object::File::parse(&*sections.bytes).ok()?;
+            Some(Box::new(Self::new(Arc::clone(sections), &file)))
+        };
+        self.supplement.get_or_init(open).as_deref()
     }
 
     pub fn is_sequential(&self) -> bool {

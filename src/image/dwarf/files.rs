@@ -2,9 +2,9 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::UnitRef;
-use crate::source::SourceFile;
-use crate::text::{is_absolute, is_windows_path, printable};
+use super::basics::UnitRef;
+use crate::model::source::SourceFile;
+use crate::util::text::{is_absolute, is_windows_path, printable};
 
 pub struct Files(Vec<OnceLock<Option<Arc<SourceFile>>>>);
 

@@ -2,29 +2,18 @@
 
 use std::sync::OnceLock;
 
-use gimli::SectionId;
-
 use super::attributes::CodeAttributes;
 use super::body::Body;
-use super::unit::Unit;
-use super::{LiveCode, UnitRef};
-use crate::range_map::RangeMap;
+
+use super::basics::{LiveCode, UnitRef};
+use crate::util::range_map::RangeMap;
 
 pub struct Subprogram {
     pub offset: usize,
     /// `None` if the linker discarded its code, or folded it into another function's.
     pub entry: Option<u64>,
-    body: OnceLock<Option<Box<Body>>>,
-}
-
-impl Subprogram {
-    pub fn body(&self, unit: &Unit) -> Option<&Body> {
-        let parse = || {
-            let body = Body::parse(unit.entries(), self.offset).map(Box::new);
-            unit.sections().or_report(SectionId::DebugInfo, body)
-        };
-        self.body.get_or_init(parse).as_deref()
-    }
+    /// Parsed by its unit, on first use.
+    pub body: OnceLock<Option<Box<Body>>>,
 }
 
 #[derive(Default)]

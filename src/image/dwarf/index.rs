@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, OnceLock, mpsc};
 use foldhash::HashSet;
 use gimli::SectionId;
 
-use super::LiveCode;
+use super::basics::LiveCode;
 use super::file::DwarfFile;
 use super::unit::Unit;
 use crate::image::section::Section;
-use crate::parallel::{self, lock};
-use crate::range_map::RangeMap;
+use crate::util::parallel::{self, lock};
+use crate::util::range_map::RangeMap;
 
 /// Units are named by where they start in `.debug_info`.
 pub struct UnitIndex {

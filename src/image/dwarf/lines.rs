@@ -2,13 +2,12 @@
 
 use std::ops::Range;
 
-use super::unit::Place;
-use super::{LiveCode, UnitRef};
-use crate::range_map::RangeMap;
+use super::basics::{LiveCode, RawLocation, UnitRef};
+use crate::util::range_map::RangeMap;
 
 struct Row {
     address: u64,
-    place: Place,
+    place: RawLocation,
 }
 
 #[derive(Default)]
@@ -27,12 +26,12 @@ impl Sequence<'_> {
         self.0[0].address
     }
 
-    pub fn at(self, address: u64) -> Place {
+    pub fn at(self, address: u64) -> RawLocation {
         let after = self.0.partition_point(|row| row.address <= address);
         self.0[after.saturating_sub(1)].place
     }
 
-    pub fn places(self) -> impl Iterator<Item = Place> {
+    pub fn places(self) -> impl Iterator<Item = RawLocation> {
         self.0.iter().map(|row| row.place)
     }
 }
@@ -55,14 +54,14 @@ impl Lines {
                 first = rows.len();
                 continue;
             }
-            let place = Place {
-                file: row.file_index().try_into().unwrap_or(Place::UNKNOWN.file),
-                line: Place::number(row.line().map(Into::into)),
+            let place = RawLocation {
+                file: row.file_index().try_into().unwrap_or(RawLocation::UNKNOWN.file),
+                line: RawLocation::number(row.line().map(Into::into)),
                 column: match row.column() {
                     gimli::ColumnType::LeftEdge => 0,
-                    gimli::ColumnType::Column(column) => Place::number(Some(column.get())),
+                    gimli::ColumnType::Column(column) => RawLocation::number(Some(column.get())),
                 },
-                discriminator: Place::number(Some(row.discriminator())),
+                discriminator: RawLocation::number(Some(row.discriminator())),
             };
             // Of several rows for one address, the last describes the instruction.
             match rows[first..].last_mut() {

@@ -1,15 +1,34 @@
-//! DWARF 2 to 5, read with gimli one unit at a time.
+//! DWARF 2 to 5, read with gimli one compilation unit at a time.
+//!
+//! Suppose that `main` calls `parse`, the compiler has inlined `scan` into `parse`, and we are asked
+//! about the address 0x1266 in `scan`'s code.
+//!
+//! 1. `index` finds the unit whose address ranges hold 0x1266. No other unit is read.
+//! 2. `functions` finds that unit's function with code at the address, which is `parse`.
+//! 3. `body` lists the copies of other functions inside `parse`. The copy of `scan` holds the
+//!    address, and its entry says that it was called from line 51.
+//! 4. `lines` gives the line table's row for the address, which is line 34.
+//! 5. `describe` follows each entry's references until it has the function's names.
+//!
+//! The row belongs to the innermost function, and each inlined copy's call line to the function
+//! around it. So the answer is `scan` at line 34, then `parse` at line 51.
+//!
+//! Every table is parsed when it is first needed and then kept. `split` and `sections` bring in the
+//! other files that DWARF can be spread over, and `folded` handles functions that share their code.
 
 mod attributes;
+mod basics;
 mod body;
-mod companion;
+
 mod describe;
 mod file;
 mod files;
+mod folded;
 mod functions;
 mod index;
 mod lines;
-mod twin;
+mod sections;
+mod split;
 mod unit;
 mod variables;
 
@@ -20,34 +39,19 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use self::attributes::Reference;
-use self::companion::SplitFiles;
+use self::basics::{LiveCode, RawLocation};
 use self::describe::Entry;
-use self::file::{DwarfFile, Role, Sections};
+use self::file::DwarfFile;
 use self::functions::Subprogram;
 use self::index::UnitIndex;
-use self::unit::{Place, Unit};
+use self::sections::{FileRole, Sections};
+use self::split::SplitFiles;
+use self::unit::Unit;
 use self::variables::Variables;
 use super::section::Section;
 use super::{CallSite, Callee, Companions, DebugInfo, Scope};
-use crate::range_map::RangeMap;
-use crate::source::Location;
 
-type Slice<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
-type UnitRef<'a> = gimli::UnitRef<'a, Slice<'a>>;
-
-/// The code that is really in the image. A linker leaves the DWARF of discarded code at
-/// address 0, from where it can reach over live code.
-struct LiveCode(RangeMap<()>);
-
-impl LiveCode {
-    fn contains(&self, address: u64) -> bool {
-        self.0.covering(address).next().is_some()
-    }
-
-    fn holds(&self, range: &Range<u64>) -> bool {
-        !range.is_empty() && self.contains(range.start)
-    }
-}
+use crate::model::source::Location;
 
 pub struct Dwarf {
     index: UnitIndex,
@@ -63,18 +67,18 @@ impl Dwarf {
         companions: Arc<dyn Companions>,
     ) -> Option<Self> {
         let file = object::File::parse(&**bytes).ok()?;
-        let sections = Sections::new(path, bytes, &file, companions, Role::Main);
+        let sections = Sections::new(path, bytes, &file, companions, FileRole::Main);
         let aranges = Section::find(&file, bytes, ".debug_aranges");
         let live = LiveCode(code.into_iter().map(|range| (range, ())).collect());
         Some(Self {
-            index: UnitIndex::new(DwarfFile::new(sections, &file), aranges, live),
+            index: UnitIndex::new(DwarfFile::new(Arc::new(sections), &file), aranges, live),
             split_files: SplitFiles::default(),
             variables: Variables::default(),
         })
     }
 
     fn units_at(&self, address: u64) -> impl Iterator<Item = Arc<Unit>> {
-        self.index.units_at(address).map(|unit| unit.completed(&self.split_files))
+        self.index.units_at(address).map(|unit| self.split_files.completed(unit))
     }
 
     /// Runs `work` on the function whose code holds `address`.
@@ -98,10 +102,10 @@ impl Dwarf {
         entry: &Entry<'_>,
         subprogram: &Subprogram,
         address: u64,
-        mut place: Place,
+        mut place: RawLocation,
     ) -> Option<Vec<Scope>> {
         let unit = &entry.unit;
-        let Some(chain) = subprogram.body(unit)?.inlined_at(address) else {
+        let Some(chain) = unit.body(subprogram)?.inlined_at(address) else {
             let problem: Result<_, &str> = Err("code is inlined past the limit on inline depth");
             return unit.sections().or_report(gimli::SectionId::DebugInfo, problem);
         };
@@ -156,9 +160,9 @@ impl DebugInfo for Dwarf {
             let mut sequences = lines.sequences_at(address);
             let sequence = match (sequences.next(), sequences.next()) {
                 (only, None) => only,
-                _ => twin::own_sequence(&entry.unit, lines, address, &entry.function()),
+                _ => folded::own_sequence(&entry.unit, lines, address, &entry.function()),
             };
-            let place = sequence.map_or(Place::UNKNOWN, |sequence| sequence.at(address));
+            let place = sequence.map_or(RawLocation::UNKNOWN, |sequence| sequence.at(address));
             Self::scopes_in(entry, subprogram, address, place)
         })
         .unwrap_or_else(|| self.lines_alone(address).into_iter().collect())
@@ -166,23 +170,23 @@ impl DebugInfo for Dwarf {
 
     fn prepare(&self, addresses: &[u64]) {
         self.index.prepare(addresses, |unit| {
-            let unit = unit.completed(&self.split_files);
+            let unit = self.split_files.completed(unit);
             unit.functions(&self.index.live);
             unit.lines(&self.index.live);
         });
     }
 
     fn variable_declaration(&self, address: u64) -> Option<Location> {
-        self.find_variable(address)
+        self.variables.declaration(&self.index.file, &self.split_files, address)
     }
 
-    fn twin_scopes(&self, address: u64, symbol: &str) -> Option<Vec<Scope>> {
-        self.find_twin(address, symbol)
+    fn folded_scopes(&self, address: u64, symbol: &str) -> Option<Vec<Scope>> {
+        self.find_folded(address, symbol)
     }
 
     fn callee(&self, return_address: u64) -> Option<Callee> {
         self.in_function(return_address.checked_sub(1)?, |entry, subprogram| {
-            let sites = &subprogram.body(&entry.unit)?.sites;
+            let sites = &entry.unit.body(subprogram)?.sites;
             let site =
                 sites.iter().find(|s| s.return_pc == Some(return_address) && !s.is_tail_call)?;
             self.callee_of(entry, site.origin)
@@ -191,7 +195,7 @@ impl DebugInfo for Dwarf {
 
     fn tail_calls(&self, function: u64) -> Option<Vec<CallSite>> {
         self.in_function(function, |entry, subprogram| {
-            let body = subprogram.body(&entry.unit).filter(|body| body.lists_all_tail_calls)?;
+            let body = entry.unit.body(subprogram).filter(|body| body.lists_all_tail_calls)?;
             let tail_calls = body.sites.iter().filter(|site| site.is_tail_call);
             let describe = |site: &body::Site| CallSite {
                 pc: site.pc,

@@ -6,15 +6,15 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use gimli::{SectionId, UnitOffset};
 
-use super::companion::{SplitFiles, split_dwarf};
-use super::file::Sections;
+use super::basics::{LiveCode, RawLocation, Slice, UnitRef};
+use super::body::Body;
 use super::files::{Files, join};
-use super::functions::Functions;
+use super::functions::{Functions, Subprogram};
 use super::lines::Lines;
-use super::{LiveCode, Slice, UnitRef};
+use super::sections::Sections;
 use crate::image::Function;
-use crate::parallel::Memo;
-use crate::source::Location;
+use crate::model::source::Location;
+use crate::util::parallel::Memo;
 
 /// A `.dwo` or `.dwp` file.
 #[derive(Clone)]
@@ -88,13 +88,12 @@ impl Unit {
         Self::parse(backing).ok()
     }
 
-    /// The unit to look functions up in: this one, unless it is a skeleton.
-    pub fn completed(self: Arc<Self>, files: &SplitFiles) -> Arc<Self> {
+    /// This unit, or if it is a skeleton, the full one that `find` gives the first time.
+    pub fn completed(self: Arc<Self>, find: impl FnOnce(&Self) -> Option<Self>) -> Arc<Self> {
         if self.own().dwo_id.is_none() {
             return self;
         }
-        let find = || files.unit_for(self.sections(), &self).map(Arc::new);
-        self.completed.get_or_init(find).clone().unwrap_or(self)
+        self.completed.get_or_init(|| find(&self).map(Arc::new)).clone().unwrap_or(self)
     }
 
     pub fn dwo_path(&self) -> Option<Vec<u8>> {
@@ -153,7 +152,15 @@ impl Unit {
         })
     }
 
-    pub fn location(&self, place: Place) -> Option<Location> {
+    pub fn body<'a>(&self, subprogram: &'a Subprogram) -> Option<&'a Body> {
+        let parse = || {
+            let body = Body::parse(self.entries(), subprogram.offset).map(Box::new);
+            self.sections().or_report(SectionId::DebugInfo, body)
+        };
+        subprogram.body.get_or_init(parse).as_deref()
+    }
+
+    pub fn location(&self, place: RawLocation) -> Option<Location> {
         let own = self.own();
         let file = self.files.get_or_init(|| Files::new(own)).get(own, place.file)?;
         Some(Location {
@@ -162,24 +169,6 @@ impl Unit {
             column: if place.line == 0 { 0 } else { place.column },
             discriminator: place.discriminator,
         })
-    }
-}
-
-/// A location whose file is still a number in its unit's table.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Place {
-    pub file: u32,
-    pub line: u32,
-    pub column: u32,
-    pub discriminator: u32,
-}
-
-impl Place {
-    pub const UNKNOWN: Self = Self { file: u32::MAX, line: 0, column: 0, discriminator: 0 };
-
-    /// A number too large for its field counts as no number.
-    pub fn number(value: Option<u64>) -> u32 {
-        value.and_then(|value| value.try_into().ok()).unwrap_or(0)
     }
 }
 
@@ -199,4 +188,30 @@ fn parse_split<'a>(split: &'a Split, skeleton: &Parsed<'a>) -> gimli::Result<Par
         }
     }
     Err(missing)
+}
+
+/// gimli's view of the split unit `id`, if `split` holds it.
+fn split_dwarf<'a>(
+    split: &'a Split,
+    id: gimli::DwoId,
+    parent: &gimli::Dwarf<Slice<'a>>,
+) -> gimli::Result<Option<gimli::Dwarf<Slice<'a>>>> {
+    let sections = &split.sections;
+    if sections.shared(SectionId::DebugCuIndex).is_empty() {
+        let mut dwarf = sections.dwarf(&split.info);
+        dwarf.make_dwo(parent);
+        return Ok(Some(dwarf));
+    }
+    // The index also slices sections that nothing here reads; any bytes can stand in for those.
+    let section = |id| {
+        gimli::Result::Ok(match id {
+            SectionId::DebugInfo => sections.slice(&split.info),
+            SectionId::DebugLoc
+            | SectionId::DebugLocLists
+            | SectionId::DebugMacro
+            | SectionId::DebugMacinfo => sections.slice(&sections.bytes),
+            _ => sections.shared(id),
+        })
+    };
+    gimli::DwarfPackage::load(section, sections.slice(&[]))?.find_cu(id, parent)
 }

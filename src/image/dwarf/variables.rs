@@ -5,21 +5,27 @@ use std::sync::OnceLock;
 use foldhash::HashMap;
 use gimli::{Expression, Operation};
 
+use super::basics::{Slice, UnitRef};
 use super::describe::Entry;
-use super::{Dwarf, Slice, UnitRef};
-use crate::parallel;
-use crate::source::Location;
+use super::file::DwarfFile;
+use super::split::SplitFiles;
+use crate::model::source::Location;
+use crate::util::parallel;
 
 /// By address: where the variable's unit starts, and its entry's offset in it.
 #[derive(Default)]
 pub struct Variables(OnceLock<HashMap<u64, (usize, usize)>>);
 
-impl Dwarf {
+impl Variables {
     /// No table lists the units by their data, so the first call reads them all.
-    pub(super) fn find_variable(&self, address: u64) -> Option<Location> {
-        let file = &self.index.file;
-        let unit_at = |start| Some(file.unit_at(start)?.completed(&self.split_files));
-        let variables = self.variables.0.get_or_init(|| {
+    pub fn declaration(
+        &self,
+        file: &DwarfFile,
+        split_files: &SplitFiles,
+        address: u64,
+    ) -> Option<Location> {
+        let unit_at = |start| Some(split_files.completed(file.unit_at(start)?));
+        let variables = self.0.get_or_init(|| {
             let starts: Vec<usize> =
                 file.unit_starts().filter(|&start| file.unit_at(start).is_some()).collect();
             let by_unit = parallel::map(&starts, 1, |&start| {

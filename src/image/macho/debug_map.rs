@@ -9,10 +9,10 @@ use object::read::macho::{MachHeader, MachOFile, Nlist};
 use object::{File, macho};
 
 use super::object_file::ObjectFile;
-use crate::frame::Arch;
 use crate::image::{CallSite, Callee, Code, Companions, DebugInfo, Image, Scope};
-use crate::range_map::RangeMap;
-use crate::text::printable;
+use crate::model::frame::Arch;
+use crate::util::range_map::RangeMap;
+use crate::util::text::printable;
 
 /// What a program records of one object.
 pub struct Record {

@@ -16,9 +16,9 @@ pub use self::debug_map::{DebugMap, has_debug_map};
 pub use self::symbols::symbols;
 use super::file::part;
 use super::layout::Segment;
-use super::{Code, Format, Image, Layout, arch_of};
-use crate::frame::{Arch, BuildId};
-use crate::text::base_name;
+use super::{Code, FileFormat, Image, Layout, arch_of};
+use crate::model::frame::{Arch, BuildId};
+use crate::util::text::base_name;
 
 /// Where a fat file has its number of slices, a Java class file has a version from this on.
 const FIRST_CLASS_VERSION: u32 = 45;
@@ -85,7 +85,7 @@ fn image<Mach: MachHeader<Endian = Endianness>>(
     let is_local = |symbol: &Mach::Nlist| symbol.is_definition() && !symbol.n_type().is_ext();
     Ok(Image {
         path: path.to_owned(),
-        format: Format::MachO,
+        format: FileFormat::MachO,
         arch,
         id: file.mach_uuid().ok().flatten().map(|uuid| BuildId(uuid.to_vec())),
         layout: layout(file, arch, &code),

@@ -12,10 +12,10 @@ use object::{File, Object, ObjectSection, ObjectSymbol};
 
 use super::debug_map::{Program, Record};
 use super::{is_code, slices};
-use crate::frame::Arch;
 use crate::image::dwarf::Dwarf;
 use crate::image::{arch_of, map_file};
-use crate::range_map::RangeMap;
+use crate::model::frame::Arch;
+use crate::util::range_map::RangeMap;
 
 /// Copying a build can leave an object this many seconds newer than its program.
 const COPYING_SECONDS: u64 = 5;

@@ -12,10 +12,10 @@ use pdb::{
 use super::Streams;
 use super::index::Procedure;
 use super::pages::damaged;
-use crate::limits;
-use crate::range_map::RangeMap;
-use crate::source::{Location, SourceFile};
-use crate::text::printable;
+use crate::model::source::{Location, SourceFile};
+use crate::util::limits;
+use crate::util::range_map::RangeMap;
+use crate::util::text::printable;
 
 const INLINE_SITES: [u16; 2] = [0x114d, 0x115d];
 /// Not lines, but hints to a stepping debugger. In a function's own table the reader passes over

@@ -7,9 +7,10 @@ use bytes::Bytes;
 use pdb::{DebugInformation, FallibleIterator, MachineType, PDB};
 
 use super::pages::{Pages, damaged};
-use crate::frame::Arch;
-use crate::guard::guarded;
-use crate::image::{Code, Format, Image, Layout, pe};
+use crate::image::{Code, FileFormat, Image, Layout, pe};
+use crate::model::frame::Arch;
+use crate::util::guard::guarded;
+use crate::util::number;
 
 pub const MAGIC: &[u8] = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS";
 const S_ENVBLOCK: u16 = 0x113d;
@@ -44,7 +45,7 @@ pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image
         let age = streams.age().unwrap_or(identity.age);
         Ok(Image {
             path: path.to_owned(),
-            format: Format::Pdb,
+            format: FileFormat::Pdb,
             arch,
             id: Some(pe::build_id(*identity.guid.as_bytes(), age)),
             layout: Layout { other_bases, ..pe::layout(base, size, arch, &code) },
@@ -73,10 +74,9 @@ fn linker_command(
 
 /// The preferred base, and the others that an address may count from.
 fn bases(command: &[u8], arch: Arch) -> (u64, Vec<u64>) {
-    let stated = command.rsplit_once_str(" /base:").and_then(|(_, rest)| {
-        let number = rest.split(|byte| b" ,".contains(byte)).next()?.to_str().ok()?;
-        number.strip_prefix("0x").map_or(number.parse(), |hex| u64::from_str_radix(hex, 16)).ok()
-    });
+    let stated = command
+        .rsplit_once_str(" /base:")
+        .and_then(|(_, rest)| number::integer(rest.split(|byte| b" ,".contains(byte)).next()?));
     let (program, library) = match arch {
         Arch::X86 | Arch::Arm => (0x40_0000, 0x1000_0000),
         _ => (0x1_4000_0000, 0x1_8000_0000),

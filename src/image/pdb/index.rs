@@ -8,13 +8,13 @@ use pdb::{FallibleIterator, ModuleInfo, PdbInternalSectionOffset, SymbolData, Sy
 
 use super::Streams;
 use super::pages::damaged;
-use crate::frame::Arch;
-use crate::guard::guarded;
 use crate::image::symbols::{Entries, Starts};
 use crate::image::{Function, Image, SymbolTable, pe};
-use crate::parallel::lock;
-use crate::range_map::RangeMap;
-use crate::text::printable;
+use crate::model::frame::Arch;
+use crate::util::guard::guarded;
+use crate::util::parallel::lock;
+use crate::util::range_map::RangeMap;
+use crate::util::text::printable;
 
 const S_THUNK32: u16 = 0x1102;
 const S_PUB32: u16 = 0x110e;
@@ -103,7 +103,7 @@ impl Index {
             // A name that cannot be demangled says less than the procedure's own.
             linkage_name: public
                 .map(|public| printable(&public.name))
-                .filter(|name| crate::demangle::demangle(name).is_some())
+                .filter(|name| crate::names::demangle::demangle(name).is_some())
                 .map(Arc::from),
             name: Some(printable(&procedure.name).into()),
             declared_at: None,

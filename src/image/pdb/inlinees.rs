@@ -11,8 +11,8 @@ use pdb::{
 use super::Streams;
 use super::pages::damaged;
 use crate::image::Function;
-use crate::parallel::lock;
-use crate::text::printable;
+use crate::util::parallel::lock;
+use crate::util::text::printable;
 
 /// Only these are parsed: the reader allocates whatever a list claims to need.
 const FUNCTIONS_AND_STRINGS: [u16; 3] = [0x1601, 0x1602, 0x1605];

@@ -17,8 +17,8 @@ use self::index::{Index, Procedure};
 use self::inlinees::Inlinees;
 use self::pages::Pages;
 use super::{Companions, DebugInfo, Image, Scope, SymbolTable};
-use crate::guard::guarded;
-use crate::parallel::{Memo, lock};
+use crate::util::guard::guarded;
+use crate::util::parallel::{Memo, lock};
 
 /// A file's streams, each read when it is first needed.
 struct Streams {

@@ -7,7 +7,7 @@ use cafebabe::attributes::{AttributeData, AttributeInfo, CodeData};
 use cafebabe::{MethodAccessFlags, MethodInfo, ParseOptions};
 use foldhash::HashMap;
 
-use crate::limits::CLASS_BYTES;
+use crate::util::limits::CLASS_BYTES;
 
 /// The parser recurses into whatever a file nests, and three bytes make a level.
 const STACK_PER_BYTE: usize = 512;

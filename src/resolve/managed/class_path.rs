@@ -8,10 +8,10 @@ use foldhash::HashMap;
 use super::class_file::Class;
 use super::jar;
 use crate::image::map_file;
-use crate::limits::CLASS_COPIES;
 use crate::locate::{Locator, file_name};
-use crate::message::Messages;
-use crate::text::{base_name, printable};
+use crate::model::message::Messages;
+use crate::util::limits::CLASS_COPIES;
+use crate::util::text::{base_name, printable};
 
 const JARS: [&str; 3] = [".jar", ".war", ".jmod"];
 
@@ -22,7 +22,7 @@ pub struct ClassCopy {
     pub class: Result<Class, String>,
 }
 
-struct Place {
+struct ClassEntry {
     /// An index into `paths`.
     file: usize,
     entry: Option<jar::Entry>,
@@ -31,7 +31,7 @@ struct Place {
 #[derive(Default)]
 pub struct ClassPath {
     paths: Vec<PathBuf>,
-    by_file_name: HashMap<Vec<u8>, Vec<Place>>,
+    by_file_name: HashMap<Vec<u8>, Vec<ClassEntry>>,
 }
 
 impl ClassPath {
@@ -43,7 +43,7 @@ impl ClassPath {
             let file = found.paths.len();
             found.paths.push(path.into());
             let mut add = |name: Vec<u8>, entry| {
-                found.by_file_name.entry(name).or_default().push(Place { file, entry });
+                found.by_file_name.entry(name).or_default().push(ClassEntry { file, entry });
             };
             if !is_jar(file_name(path)) {
                 add(file_name(path).into(), None);
@@ -61,7 +61,7 @@ impl ClassPath {
     pub fn copies(&self, name: &str) -> Vec<ClassCopy> {
         let wanted = format!("{name}.class");
         let places = self.by_file_name.get(base_name(wanted.as_bytes())).into_iter().flatten();
-        let copy = |place: &Place| {
+        let copy = |place: &ClassEntry| {
             let path = &self.paths[place.file];
             let is_in_package = match &place.entry {
                 Some(entry) => entry.path.ends_with(wanted.as_bytes()).then_some(true)?,

@@ -3,15 +3,15 @@
 use std::sync::{Arc, OnceLock};
 
 use super::class_path::{ClassCopy, ClassPath};
-use crate::answer::{Answer, Miss, Reason};
-use crate::frame::{Bytecode, PcKind};
-use crate::limits::CLASS_COPIES;
 use crate::locate::Locator;
-use crate::message::Messages;
-use crate::parallel::Memo;
+use crate::model::answer::{Answer, Reason, Unresolved};
+use crate::model::frame::{Bytecode, PcKind};
+use crate::model::message::Messages;
+use crate::model::source::{Location, SourceFrame};
 use crate::resolve::spelling::Spelling;
-use crate::source::{Location, SourceFrame};
-use crate::text::printable;
+use crate::util::limits::CLASS_COPIES;
+use crate::util::parallel::Memo;
+use crate::util::text::printable;
 
 const JDK_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];
 /// Stands for the module of all classes that were not found, so that they share one message.
@@ -42,7 +42,7 @@ impl Classes {
             let is_expected = in_system || at.class.contains("$$Lambda");
             answer.module = (!is_expected).then(|| MISSING.into());
             let advice = "not found; pass the jars, or the folder that holds them";
-            answer.miss = Some(Miss::new(Reason::NotFound, advice));
+            answer.unresolved = Some(Unresolved::new(Reason::NotFound, advice));
             return answer;
         };
         answer.module = Some(first.origin.as_str().into());
@@ -54,7 +54,7 @@ impl Classes {
                     ..SourceFrame::default()
                 }]);
             }
-            Err(miss) => answer.miss = Some(miss),
+            Err(unresolved) => answer.unresolved = Some(unresolved),
         }
         answer
     }
@@ -77,29 +77,32 @@ fn agreed_place(
     others: &[ClassCopy],
     at: &Bytecode,
     pc: PcKind,
-) -> Result<Option<Location>, Miss> {
+) -> Result<Option<Location>, Unresolved> {
     let (found, class) = (place(first, at, pc), &at.class);
     if others.len() >= CLASS_COPIES {
         let advice =
             format!("{class} is past the limit of {CLASS_COPIES} copies; pass the one that ran");
-        return Err(Miss::new(Reason::Limit, advice));
+        return Err(Unresolved::new(Reason::Limit, advice));
     }
     let differs = |other: &&ClassCopy| place(other, at, pc).ok().as_ref() != found.as_ref().ok();
     let Some(other) = others.iter().find(differs) else { return found };
     let (one, other) = (&first.origin, &other.origin);
     let advice = format!("{one} and {other} differ in {class}; pass only the one that ran");
-    Err(Miss::new(Reason::Ambiguous, advice))
+    Err(Unresolved::new(Reason::Ambiguous, advice))
 }
 
-fn place(copy: &ClassCopy, at: &Bytecode, pc: PcKind) -> Result<Option<Location>, Miss> {
+fn place(copy: &ClassCopy, at: &Bytecode, pc: PcKind) -> Result<Option<Location>, Unresolved> {
     let Bytecode { class: name, method, descriptor, index } = at;
     let class = copy.class.as_ref().map_err(|error| {
-        Miss::new(Reason::Unreadable, format!("cannot read {name} in {}: {error}", copy.origin))
+        Unresolved::new(
+            Reason::Unreadable,
+            format!("cannot read {name} in {}: {error}", copy.origin),
+        )
     })?;
     let signature = format!("{method}{descriptor}");
     let wrong = |fault: &str| {
         let advice = format!("its {name} {fault} {signature}; pass the build that ran");
-        Miss::new(Reason::WrongBuild, advice)
+        Unresolved::new(Reason::WrongBuild, advice)
     };
     let method = class.methods.get(&signature).ok_or_else(|| wrong("has no method"))?;
     match method.invokes_at(*index) {
@@ -112,7 +115,7 @@ fn place(copy: &ClassCopy, at: &Bytecode, pc: PcKind) -> Result<Option<Location>
     }
     let (file, line) = class.source_file.as_ref().zip(method.line_at(*index)).ok_or_else(|| {
         let advice = format!("{name} has no line table or no source name; compile it with -g");
-        Miss::new(Reason::NoSymbol, advice)
+        Unresolved::new(Reason::NoSymbol, advice)
     })?;
     Ok(Some(Location::new(printable(file.as_bytes()), line, 0)))
 }

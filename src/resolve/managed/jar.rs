@@ -5,7 +5,7 @@ use std::io::Read;
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder};
 
 use super::class_file::too_large;
-use crate::limits::CLASS_BYTES;
+use crate::util::limits::CLASS_BYTES;
 
 pub struct Entry {
     pub path: Vec<u8>,

@@ -10,15 +10,15 @@ use self_cell::self_cell;
 
 use super::jitdump::{Dump, Line, Lines};
 use super::{perf_map, v8};
-use crate::answer::{Answer, BaseSource, Holder, Miss, Reason};
-use crate::error::Error;
-use crate::frame::{Arch, Frame, PcKind};
 use crate::image::map_file;
-use crate::range_map::RangeMap;
+use crate::model::answer::{Answer, BaseSource, EnclosingSymbol, Reason, Unresolved};
+use crate::model::error::Error;
+use crate::model::frame::{Arch, Frame, PcKind};
+use crate::model::source::{Location, SourceFrame};
 use crate::resolve::lookup_address;
 use crate::resolve::spelling::Spelling;
-use crate::source::{Location, SourceFrame};
-use crate::text::printable;
+use crate::util::range_map::RangeMap;
+use crate::util::text::printable;
 
 /// One function or stub.
 #[derive(Clone, Copy)]
@@ -111,12 +111,13 @@ impl JitMaps {
                 let Range { start, end } = *tenant.range;
                 let symbol = self.source_frame(tenant.name, line);
                 let name = symbol.mangled.clone().or(symbol.function.clone())?;
-                answer.holder = Some(Holder { name, address: start, size: end - start });
+                answer.enclosing =
+                    Some(EnclosingSymbol { name, address: start, size: end - start });
                 answer.symbols = Arc::new([symbol]);
                 answer.module = Some(Arc::clone(&tenant.map.path));
                 (answer.offset, answer.base_source) = (Some(address), Some(BaseSource::Option));
             }
-            Err(miss) => answer.miss = Some(miss),
+            Err(unresolved) => answer.unresolved = Some(unresolved),
         }
         Some(answer)
     }
@@ -145,21 +146,21 @@ impl JitMaps {
 fn settle<'a>(
     tenants: &'a [Tenant<'a>],
     frame: &Frame,
-) -> Result<(&'a Tenant<'a>, Option<Line<'a>>), Miss> {
+) -> Result<(&'a Tenant<'a>, Option<Line<'a>>), Unresolved> {
     let named = frame.symbol.as_ref().map(|symbol| &symbol.name[..]);
     let is_meant = |tenant: &&Tenant<'_>| named.is_none_or(|named| may_name(tenant.name, named));
     let meant: Vec<&Tenant<'_>> = tenants.iter().filter(is_meant).collect();
     let Some(&first) = meant.first() else {
         let named = printable(named.unwrap_or_default());
         let advice = format!("it has other code where the log has {named}; pass that run's map");
-        return Err(Miss::new(Reason::WrongBuild, advice));
+        return Err(Unresolved::new(Reason::WrongBuild, advice));
     };
     if let Some(other) = meant.iter().find(|other| other.name != first.name) {
         let (one, other) = (printable(first.name), printable(other.name));
         let advice = format!(
             "the address held both {one} and {other}; pass a map that was written at the time of the trace"
         );
-        return Err(Miss::new(Reason::Ambiguous, advice));
+        return Err(Unresolved::new(Reason::Ambiguous, advice));
     }
     // A perf map has no lines, so it cannot contradict the jitdump of the same run.
     let lined = meant.iter().find(|tenant| tenant.line.is_some()).unwrap_or(&first);

@@ -8,7 +8,7 @@ use object::{Endian, Endianness};
 
 use super::jit::Code;
 use super::v8;
-use crate::frame::Arch;
+use crate::model::frame::Arch;
 
 const LOAD: u32 = 0;
 const MOVE: u32 = 1;

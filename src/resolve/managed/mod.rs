@@ -16,11 +16,11 @@ use foldhash::HashMap;
 use self::classes::Classes;
 use self::jit::JitMaps;
 use super::spelling::Spelling;
-use crate::answer::{Answer, Reason};
-use crate::config::Settings;
-use crate::error::Error;
-use crate::frame::{Frame, PcKind, Subject};
 use crate::locate::Locator;
+use crate::model::answer::{Answer, Reason};
+use crate::model::config::Settings;
+use crate::model::error::Error;
+use crate::model::frame::{Frame, PcKind, Subject};
 
 pub struct Managed {
     classes: Classes,
@@ -48,7 +48,7 @@ impl Managed {
     ) -> impl Fn(&Frame, PcKind) -> Option<Answer> + 'a {
         let refutation = |frame: &'a Frame| {
             let (class, answer) = (class_of(frame)?, self.answer(frame, frame.pc)?);
-            (answer.miss.as_ref()?.reason == Reason::WrongBuild).then_some((class, answer))
+            (answer.unresolved.as_ref()?.reason == Reason::WrongBuild).then_some((class, answer))
         };
         let refuted: HashMap<&str, Answer> = frames.iter().filter_map(refutation).collect();
         move |frame, pc| match class_of(frame).and_then(|class| refuted.get(class)) {
@@ -60,7 +60,7 @@ impl Managed {
     /// The answer for a bytecode frame, or for one that names no module and lies in JIT code.
     pub fn answer(&self, frame: &Frame, pc: PcKind) -> Option<Answer> {
         match &frame.subject {
-            Subject::Bytecode(_) if frame.complete => None,
+            Subject::Bytecode(_) if !frame.is_raw() => None,
             Subject::Bytecode(bytecode) => Some(self.classes.answer(bytecode, pc)),
             Subject::Code => self.jit_maps.answer(frame, pc),
             Subject::Data => None,

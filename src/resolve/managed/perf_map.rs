@@ -5,6 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::jit::Code;
+use crate::util::number;
 
 pub fn is_perf_map(bytes: &[u8]) -> bool {
     let head = &bytes[..bytes.len().min(4096)];
@@ -27,6 +28,5 @@ fn entry(line: &[u8]) -> Option<(Range<u64>, Code<'_>)> {
 fn hex(text: &[u8]) -> Option<(u64, &[u8])> {
     let text = text.trim_ascii_start();
     let (word, rest) = text.split_at(text.find_byteset(" \t")?);
-    let digits = word.strip_prefix(b"0x").unwrap_or(word).to_str().ok()?;
-    Some((u64::from_str_radix(digits, 16).ok()?, rest))
+    Some((number::hex(word)?, rest))
 }

@@ -1,0 +1,111 @@
+//! `--in-place`: many logs at once, each replaced whole or not at all.
+
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use foldhash::HashSet;
+
+use super::files::{identity, link_count};
+use super::output::{Outputs, failed_output};
+use super::progress::Progress;
+use super::replace::Replacement;
+use super::session::{LogName, Session};
+use crate::filter::{Failure, Input};
+use crate::model::config::OutputFormat;
+use crate::model::error::Error;
+use crate::util::parallel;
+
+struct Target {
+    index: usize,
+    name: String,
+    /// Without symbolic links, so that those stay.
+    path: PathBuf,
+    is_counted: bool,
+}
+
+struct Rewriter<'a> {
+    session: &'a Session<'a>,
+    backup_suffix: Option<&'a OsStr>,
+    progress: Progress,
+}
+
+pub fn rewrite_all(
+    session: &Session<'_>,
+    logs: &[PathBuf],
+    backup_suffix: Option<&OsStr>,
+) -> Result<Outputs, Error> {
+    let targets = targets(session, logs);
+    let mut outputs = Outputs::open(session.config)?;
+    let shows_progress = session.config.settings.messages.shows_progress();
+    let progress = Progress::new(shows_progress, targets.iter().map(|target| &*target.path));
+    let rewriter = Rewriter { session, backup_suffix, progress };
+    // JSON is written as it is found, and should come in the order of the logs.
+    if session.config.format == OutputFormat::Json {
+        targets.iter().try_for_each(|target| rewriter.rewrite(target, Some(outputs.result())))
+    } else {
+        parallel::map(&targets, 1, |target| rewriter.rewrite(target, None)).into_iter().collect()
+    }
+    .map_err(failed_output)?;
+    Ok(outputs)
+}
+
+/// Each log once, however often it was named.
+fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<Target> {
+    let (mut paths, mut files) = (HashSet::default(), HashSet::default());
+    let mut targets = Vec::new();
+    for (index, log) in logs.iter().enumerate() {
+        let name = log.display().to_string();
+        let found = fs::metadata(log).and_then(|metadata| match metadata.is_file() {
+            true => Ok((log.canonicalize()?, metadata)),
+            false => Err(io::Error::other("--in-place rewrites only regular files")),
+        });
+        match found {
+            Ok((path, _)) if !paths.insert(path.clone()) => {}
+            Ok((path, metadata)) => {
+                let is_counted = identity(&metadata).is_none_or(|file| files.insert(file));
+                targets.push(Target { index, name, path, is_counted });
+            }
+            Err(error) => session.fail(Error::reading(name, error), &Progress::default()),
+        }
+    }
+    targets
+}
+
+impl Rewriter<'_> {
+    /// Only a failure to write `json` is an error of the whole run.
+    fn rewrite(&self, target: &Target, json: Option<&mut dyn Write>) -> io::Result<()> {
+        let Target { index, name, path, is_counted } = target;
+        let log_name = LogName { index: *index, name, is_counted: *is_counted };
+        let mut replacement = Replacement::new(path);
+        let filtered = self.open(path).map_err(Failure::Reading).and_then(|(input, metadata)| {
+            Ok((self.session.filter(log_name, input, &mut replacement, json)?, metadata))
+        });
+        let outcome = match filtered {
+            Err(Failure::Writing(error)) => return Err(error),
+            Err(Failure::Reading(error)) => Err(Error::reading(name, error)),
+            Ok((totals, _)) if !totals.is_changed => return Ok(()),
+            Ok((_, metadata)) => match replacement.commit(&metadata, self.backup_suffix) {
+                Ok(()) => Ok(link_count(&metadata)),
+                Err(error) => Err(Error::Failed(format!("{name} is left as it was: {error}"))),
+            },
+        };
+        match outcome {
+            Ok(2..) if *is_counted => self.progress.aside(|| {
+                let advice = "other hard links to it are rewritten only if they are named too";
+                self.session.config.settings.messages.warn(format!("{name}: {advice}"));
+            }),
+            Ok(_) => {}
+            Err(error) => self.session.fail(error, &self.progress),
+        }
+        Ok(())
+    }
+
+    fn open(&self, path: &Path) -> io::Result<(Input, fs::Metadata)> {
+        let file = File::open(path)?;
+        let metadata = file.metadata()?;
+        // A log that is still being written would have no end.
+        Ok((Input::stored(self.progress.following(file.take(metadata.len())))?, metadata))
+    }
+}

@@ -1,0 +1,80 @@
+//! Runs the job that the command line asked for.
+
+mod files;
+mod in_place;
+mod observer;
+mod one_shot;
+mod output;
+mod progress;
+mod replace;
+mod session;
+mod stream;
+mod unresolved;
+
+use std::io;
+
+pub use self::output::check_output;
+use self::output::{Outputs, failed_output};
+use self::session::{Findings, Session};
+use crate::model::config::{Config, FailOn, Job, OutputFormat};
+use crate::model::error::Error;
+use crate::report::crash_list::Report;
+use crate::report::{github, markdown, sarif, summary};
+use crate::resolve::Modules;
+
+/// `Ok(false)` if a `--fail-on` condition held or an address had no answer.
+pub fn run(config: &Config) -> Result<bool, Error> {
+    // The system takes back a process's memory faster than it could be freed piece by piece.
+    let symbolizer = std::mem::ManuallyDrop::new(Modules::new(config.settings.clone())?);
+    let session = Session::new(&symbolizer, config)?;
+    let mut outputs = match &config.job {
+        Job::OneShot(queries) => {
+            let mut outputs = Outputs::open(config)?;
+            let passed = one_shot::answer(&symbolizer, config, queries, outputs.result());
+            return passed
+                .and_then(|passed| outputs.flush().map(|()| passed))
+                .map_err(failed_output);
+        }
+        Job::Filter(logs) => stream::filter_all(&session, logs)?,
+        Job::InPlace { logs, backup_suffix } => {
+            in_place::rewrite_all(&session, logs, backup_suffix.as_deref())?
+        }
+    };
+    let findings = session.finish();
+    report(config, &findings, &mut outputs).map_err(failed_output)?;
+    let holds = |condition: &FailOn| match condition {
+        FailOn::Unresolved => findings.unresolved.has_unresolved,
+        FailOn::Crash => findings.crashes.total > 0,
+    };
+    if findings.has_failed { Err(Error::Told) } else { Ok(!config.fail_on.iter().any(holds)) }
+}
+
+fn report(config: &Config, findings: &Findings, outputs: &mut Outputs) -> io::Result<()> {
+    let messages = &config.settings.messages;
+    outputs.flush()?;
+    findings.unresolved.tell(messages);
+    if !config.summary && matches!(config.format, OutputFormat::Text | OutputFormat::Json) {
+        return Ok(());
+    }
+    let report = Report::new(&findings.crashes);
+    match config.format {
+        // JSON has been written trace by trace, and text is the log itself.
+        OutputFormat::Text | OutputFormat::Json => {}
+        OutputFormat::Sarif => sarif::write(&report, outputs.result())?,
+        OutputFormat::Github => github::write(&report, outputs.result())?,
+        OutputFormat::Markdown => markdown::write(&report, outputs.result())?,
+    }
+    if config.summary {
+        let follows_log = matches!(config.job, Job::Filter(_));
+        match outputs.split() {
+            (Some(text), _) => {
+                text.write_all(if follows_log { b"\n" } else { b"" })?;
+                summary::write(&report, config.style.color, text)?;
+            }
+            // Standard output holds only the report.
+            (None, _) => summary::write(&report, false, &mut io::stderr())?,
+        }
+    }
+    report.overflow().into_iter().for_each(|overflow| messages.say(overflow));
+    outputs.flush()
+}

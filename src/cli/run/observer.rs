@@ -1,0 +1,91 @@
+//! Takes what the filter finds in one log to the tallies, the crashes and the JSON.
+
+use std::collections::VecDeque;
+use std::io::{self, Write};
+
+use super::session::{LogName, Session};
+use super::unresolved::UnresolvedFrames;
+use crate::crash::Incidents;
+use crate::model::trace::Finding;
+use crate::report::json::Record;
+
+/// Traces that may wait behind one whose crash has no signature yet.
+const WAITING_TRACES: usize = 64;
+
+pub struct Observer<'a> {
+    session: &'a Session<'a>,
+    log: LogName<'a>,
+    unresolved: UnresolvedFrames,
+    /// `None` if nothing asks for crashes.
+    incidents: Option<Incidents<'a>>,
+    json: Option<&'a mut dyn Write>,
+    /// Each with the number of its crash.
+    waiting: VecDeque<(Record, Option<u64>)>,
+}
+
+impl<'a> Observer<'a> {
+    pub fn new(
+        session: &'a Session<'a>,
+        log: LogName<'a>,
+        json: Option<&'a mut dyn Write>,
+    ) -> Self {
+        let incidents = session.wants_crashes().then(|| Incidents::new(&session.spelling));
+        let (unresolved, waiting) = Default::default();
+        Self { session, log, unresolved, incidents, json, waiting }
+    }
+
+    pub fn see(&mut self, finding: Finding<'_>) -> io::Result<()> {
+        if let Finding::Trace(trace) = &finding {
+            self.unresolved.count(trace);
+        }
+        let Some(incidents) = &mut self.incidents else { return Ok(()) };
+        match finding {
+            Finding::Crash(crash) => {
+                incidents.headline(crash);
+                if incidents.is_crowded() {
+                    self.sweep()?;
+                }
+            }
+            Finding::Growth { line, added } => incidents.growth(line, added),
+            Finding::Trace(trace) => {
+                let crash = incidents.trace(&trace);
+                if self.json.is_some() && !trace.is_aside {
+                    self.waiting.push_back((Record::new(&trace)?, crash));
+                    self.write_settled(trace.line)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn sweep(&mut self) -> io::Result<()> {
+        self.write_settled(u64::MAX)?;
+        let finished = self.incidents.iter_mut().flat_map(Incidents::take_finished);
+        self.session.add_crashes(self.log, finished);
+        Ok(())
+    }
+
+    /// The log has been read up to `line`.
+    fn write_settled(&mut self, line: u64) -> io::Result<()> {
+        let (Some(json), Some(incidents)) = (&mut self.json, &mut self.incidents) else {
+            return Ok(());
+        };
+        while let Some((record, crash)) = self.waiting.front() {
+            let is_settled = crash.is_none_or(|crash| incidents.is_settled(crash, line));
+            if !is_settled && self.waiting.len() <= WAITING_TRACES {
+                break;
+            }
+            let crash = crash.and_then(|crash| incidents.settle(crash));
+            record.write(Some(self.log.name), crash, json)?;
+            self.waiting.pop_front();
+        }
+        json.flush()
+    }
+
+    pub fn finish(mut self) -> io::Result<UnresolvedFrames> {
+        self.write_settled(u64::MAX)?;
+        let incidents = self.incidents.into_iter().flat_map(Incidents::into_all);
+        self.session.add_crashes(self.log, incidents);
+        Ok(self.unresolved)
+    }
+}

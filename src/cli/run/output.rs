@@ -1,0 +1,106 @@
+//! Standard output and `--output`, and what goes to which.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Read, Write};
+use std::path::{Path, PathBuf};
+
+use super::files::{as_file, identity, is_named_by};
+use crate::image::Image;
+use crate::model::config::{Config, Job, Log, OutputFormat};
+use crate::model::error::Error;
+
+/// Less than a block of the log, so that one without frames is not copied again.
+const BUFFER_BYTES: usize = 32 << 10;
+/// Archives, jars and class files.
+const OTHER_MODULES: [&[u8]; 4] = [b"!<arch>\n", b"!<thin>\n", b"PK\x03\x04", b"\xca\xfe\xba\xbe"];
+
+pub struct Outputs {
+    standard: BufWriter<io::StdoutLock<'static>>,
+    file: Option<BufWriter<File>>,
+    is_report: bool,
+}
+
+impl Outputs {
+    pub fn open(config: &Config) -> Result<Self, Error> {
+        let create = |path: &PathBuf| match File::create(path) {
+            Ok(file) => Ok(BufWriter::with_capacity(BUFFER_BYTES, file)),
+            Err(error) => Err(Error::writing(path.display(), &error)),
+        };
+        // A wider pipe lets the next program read while this one scans. Other outputs refuse.
+        #[cfg(target_os = "linux")]
+        let _only_a_hint = rustix::pipe::fcntl_setpipe_size(io::stdout(), 16 * BUFFER_BYTES);
+        Ok(Self {
+            standard: BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock()),
+            file: config.output.as_ref().map(create).transpose()?,
+            is_report: config.format != OutputFormat::Text,
+        })
+    }
+
+    /// Where the format that was asked for goes.
+    pub fn result(&mut self) -> &mut dyn Write {
+        match &mut self.file {
+            Some(file) => file,
+            None => &mut self.standard,
+        }
+    }
+
+    /// Where text goes, and where the report does.
+    pub fn split(&mut self) -> (Option<&mut dyn Write>, Option<&mut dyn Write>) {
+        match (&mut self.file, self.is_report) {
+            (Some(file), true) => (Some(&mut self.standard), Some(file)),
+            (Some(file), false) => (Some(file), None),
+            (None, true) => (None, Some(&mut self.standard)),
+            (None, false) => (Some(&mut self.standard), None),
+        }
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        self.file.iter_mut().try_for_each(Write::flush)?;
+        self.standard.flush()
+    }
+}
+
+pub fn failed_output(error: io::Error) -> Error {
+    Error::writing("the output", &error)
+}
+
+/// Refuses an `output` that is, by any name, one of the job's logs or of the `others`.
+pub fn check_output<'a>(
+    output: &Path,
+    job: &'a Job,
+    others: impl Iterator<Item = &'a PathBuf>,
+) -> Result<(), Error> {
+    let Some(metadata) = fs::metadata(output).ok().filter(fs::Metadata::is_file) else {
+        return Ok(());
+    };
+    let resolved = output.canonicalize().ok();
+    let is_output = |path: &PathBuf| {
+        is_named_by(&metadata, path) || (resolved.is_some() && path.canonicalize().ok() == resolved)
+    };
+    let is_log = |log: &Log| match log {
+        Log::File(path) => is_output(path),
+        Log::StandardInput => as_file(io::stdin())
+            .and_then(|file| file.metadata())
+            .is_ok_and(|input| identity(&input).is_some() && is_named_by(&input, output)),
+    };
+    let is_input = match job {
+        Job::Filter(logs) => logs.iter().any(is_log),
+        Job::InPlace { logs, .. } => logs.iter().any(is_output),
+        Job::OneShot(_) => false,
+    };
+    let problem = if is_input || others.into_iter().any(is_output) {
+        "it is also an input; name another file, or rewrite a log with --in-place"
+    } else if is_module(output) {
+        // Any binary may turn out to be one that a log names.
+        "it is a binary; name another file"
+    } else {
+        return Ok(());
+    };
+    Err(Error::Failed(format!("--output {}: {problem}", output.display())))
+}
+
+fn is_module(path: &Path) -> bool {
+    let mut head = Vec::new();
+    File::open(path).and_then(|file| file.take(32).read_to_end(&mut head)).is_ok()
+        && (Image::has_magic(&head) || OTHER_MODULES.iter().any(|magic| head.starts_with(magic)))
+}

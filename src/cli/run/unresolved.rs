@@ -1,0 +1,88 @@
+//! The frames that were not symbolized, reported once for each module.
+
+use std::sync::Arc;
+
+use crate::model::answer::{Reason, Unresolved};
+use crate::model::message::Messages;
+use crate::model::trace::Trace;
+use crate::util::limits;
+use crate::util::text::{base_name, counted, printable};
+
+struct Tally {
+    module: Option<Arc<str>>,
+    frames: u64,
+    unresolved: Unresolved,
+}
+
+#[derive(Default)]
+pub struct UnresolvedFrames {
+    modules: Vec<Tally>,
+    /// Frames in modules past the limit on messages.
+    untold: u64,
+    /// A frame outside the system's own libraries got not even a name.
+    pub has_unresolved: bool,
+}
+
+impl UnresolvedFrames {
+    pub fn count(&mut self, trace: &Trace<'_>) {
+        // A remark's frame has been counted in its trace, and text may only look like a frame.
+        let frames = || trace.frames.iter().zip(trace.answers);
+        if trace.is_aside
+            || frames().all(|(frame, answer)| frame.doubtful && answer.symbols.is_empty())
+        {
+            return;
+        }
+        for (frame, answer) in frames() {
+            let Some(unresolved) = &answer.unresolved else { continue };
+            // A named frame that cannot be placed has nothing wrong with it that a user could mend.
+            let is_content = frame.is_named()
+                && (answer.module.is_none() || unresolved.reason == Reason::UnknownBase);
+            if !is_content && (answer.module.is_some() || !frame.doubtful) {
+                self.has_unresolved |= !frame.is_named() && !answer.in_system;
+                self.add(answer.module.as_ref(), 1, unresolved);
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        for tally in &other.modules {
+            self.add(tally.module.as_ref(), tally.frames, &tally.unresolved);
+        }
+        self.untold += other.untold;
+        self.has_unresolved |= other.has_unresolved;
+    }
+
+    fn add(&mut self, module: Option<&Arc<str>>, frames: u64, unresolved: &Unresolved) {
+        let has_room = self.modules.len() < limits::MESSAGES;
+        match self.modules.iter_mut().find(|tally| tally.module.as_ref() == module) {
+            Some(tally) => {
+                tally.frames += frames;
+                if tally.unresolved.reason == Reason::NoSymbol {
+                    tally.unresolved = unresolved.clone();
+                }
+            }
+            None if has_room => self.modules.push(Tally {
+                module: module.cloned(),
+                frames,
+                unresolved: unresolved.clone(),
+            }),
+            None => self.untold += frames,
+        }
+    }
+
+    pub fn tell(&self, messages: &Messages) {
+        for Tally { module, frames, unresolved } in &self.modules {
+            let name = module
+                .as_deref()
+                .map_or("(no module)".into(), |path| printable(base_name(path.as_bytes())));
+            messages.about(
+                &name,
+                format_args!("{} not symbolized: {}", counted(*frames, "frame"), unresolved.advice),
+            );
+        }
+        if self.untold > 0 {
+            let (frames, limit) = (counted(self.untold, "frame"), limits::MESSAGES);
+            messages.say(format!("{frames} not symbolized in other modules, past the limit of {limit} messages; --format json has every reason"));
+        }
+    }
+}

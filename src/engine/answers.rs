@@ -1,0 +1,168 @@
+//! Turns placed frames into answers, each in the light of the frame that called it.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::calls::return_addresses;
+use super::{Outcome, Placement, Position, tail};
+use crate::model::answer::Answer;
+use crate::model::config::Settings;
+use crate::model::frame::{Frame, PcKind, Subject};
+use crate::model::source::SourceFrame;
+use crate::names::demangle::without_clone_marks;
+use crate::resolve::{Lookup, Module, ModuleId};
+use crate::util::parallel::{self, Memo};
+
+type Address = (ModuleId, u64);
+
+pub struct Answerer {
+    restores_tail_calls: bool,
+    /// A frame's symbols where its caller changes them, by the two addresses.
+    in_context: Memo<(Address, Address), Option<Arc<[SourceFrame]>>>,
+}
+
+impl Answerer {
+    pub fn new(settings: &Settings) -> Self {
+        Self { restores_tail_calls: !settings.no_tail_calls, in_context: Memo::default() }
+    }
+
+    /// Loads what the frames will need, module by module and all at once.
+    pub fn prepare<'a>(frames: impl Iterator<Item = (&'a Frame, &'a Placement)>) {
+        let mut wanted: HashMap<ModuleId, (&Module, Vec<u64>)> = HashMap::default();
+        for (frame, placement) in frames {
+            if let Some(place) =
+                placement.place().filter(|_| frame.is_raw() && frame.subject == Subject::Code)
+            {
+                let module = wanted.entry(place.module.id()).or_insert((&place.module, Vec::new()));
+                module.1.push(place.lookup_address());
+            }
+        }
+        let wanted: Vec<_> = wanted.into_values().collect();
+        parallel::map(&wanted, 1, |(module, addresses)| module.prepare(addresses.clone()));
+    }
+
+    /// `independent` frames are no stack, so none is another's caller.
+    pub fn answers(
+        &self,
+        frames: &[Frame],
+        placements: &[Placement],
+        independent: bool,
+    ) -> Vec<Answer> {
+        let answer = |(index, (frame, placement)): (usize, (&Frame, &Placement))| {
+            let caller =
+                placements.get(index + 1).filter(|_| !independent && frames[index + 1].is_raw());
+            self.answer(frame, placement, caller.and_then(Placement::place))
+        };
+        frames.iter().zip(placements).enumerate().map(answer).collect()
+    }
+
+    fn answer(&self, frame: &Frame, placement: &Placement, caller: Option<&Position>) -> Answer {
+        let named = placement.named.as_ref();
+        let mut answer = Answer {
+            module: named.map(|named| Arc::clone(&named.path)),
+            in_system: named.is_some_and(|named| named.in_system),
+            pc: frame.pc,
+            ..Answer::default()
+        };
+        match &placement.outcome {
+            Outcome::Answered(managed) if frame.is_raw() => return (**managed).clone(),
+            Outcome::Unresolved(unresolved) if frame.is_raw() => {
+                answer.unresolved = Some(unresolved.clone())
+            }
+            Outcome::Placed(place) => {
+                let module = &place.module;
+                if named.is_none() {
+                    (answer.module, answer.in_system) =
+                        (Some(Arc::clone(&module.path)), module.in_system);
+                }
+                (answer.offset, answer.pc) = (Some(place.offset), place.pc);
+                answer.base_source = Some(place.base_source);
+                if frame.is_raw() {
+                    self.look_up(&mut answer, frame, place, caller);
+                }
+            }
+            _ => {}
+        }
+        answer
+    }
+
+    fn look_up(
+        &self,
+        answer: &mut Answer,
+        frame: &Frame,
+        place: &Position,
+        caller: Option<&Position>,
+    ) {
+        let lookup = match frame.subject {
+            Subject::Data => Arc::new(place.module.variable(place.offset).unwrap_or_default()),
+            _ => place.module.lookup(place.lookup_address()),
+        };
+        if lookup.frames.is_empty() {
+            answer.unresolved = Some(place.module.nameless());
+            return;
+        }
+        let caller = caller.filter(|caller| caller.pc != PcKind::Exact && !place.is_trampoline);
+        let is_plain_call = |caller: &&Position| {
+            let target = caller.call.and_then(|(call, _)| call.target);
+            lookup.folded.is_empty()
+                && caller.module.id() == place.module.id()
+                && target == lookup.entry
+        };
+        let changed = caller.filter(|caller| !is_plain_call(caller)).and_then(|caller| {
+            let key = |place: &Position| (place.module.id(), place.lookup_address());
+            self.in_context.get_or_compute(&(key(place), key(caller)), || {
+                self.called_from(place, &lookup, caller)
+            })
+        });
+        answer.symbols = changed.unwrap_or_else(|| Arc::clone(&lookup.frames));
+        answer.enclosing.clone_from(&lookup.enclosing);
+    }
+
+    /// The frame's symbols with the right one of several folded functions, and with the tail calls that led to it.
+    fn called_from(
+        &self,
+        place: &Position,
+        lookup: &Lookup,
+        caller: &Position,
+    ) -> Option<Arc<[SourceFrame]>> {
+        // A folded caller's call sites are those of only one of the functions that share its code.
+        if !caller.module.lookup(caller.lookup_address()).folded.is_empty() {
+            return None;
+        }
+        let debug_info = caller.module.debug_info()?;
+        let callee = match caller.call {
+            Some((_, end)) => debug_info.callee(end),
+            None => [caller.pc, PcKind::Adjusted]
+                .into_iter()
+                .flat_map(|pc| return_addresses(caller.offset, pc, caller.module.image.arch, false))
+                .find_map(|end| debug_info.callee(end)),
+        }?;
+        let target = caller.call.and_then(|(call, _)| call.target);
+        let is_function =
+            |&target: &u64| !caller.module.symbols().functions_starting_at(target).is_empty();
+        let first = target.filter(is_function).map(|entry| (&*caller.module, entry));
+        let first = first.or_else(|| tail::function_of(&callee, &caller.module, &place.module));
+        let (steps, is_last_known) = match first.zip(lookup.entry) {
+            Some((first, entry)) => tail::certain_steps(first, (&place.module, entry)),
+            None => (Vec::new(), true),
+        };
+        let called = steps.last().map_or(callee.function.symbol_name(), |step| step.calls.as_ref());
+        let meant = called.filter(|_| is_last_known).and_then(|called| {
+            let meant =
+                lookup.folded.iter().find(|meant| without_clone_marks(meant) == &**called)?;
+            place.module.folded_frames(place.lookup_address(), meant)
+        });
+        let mut frames = meant.unwrap_or_else(|| lookup.frames.to_vec());
+        for step in steps.iter().rev().filter(|_| self.restores_tail_calls) {
+            let restored = step.module.lookup(step.pc);
+            frames.extend(
+                restored
+                    .frames
+                    .iter()
+                    .map(|frame| SourceFrame { tail_call: true, ..frame.clone() }),
+            );
+        }
+        Some(frames.into())
+    }
+}

@@ -1,0 +1,178 @@
+//! Recovers a load address: the one page at which the trace's return addresses follow calls.
+
+use foldhash::HashSet;
+
+use super::calls::{self, Reading, Vote, Way};
+use super::pending::PendingTrace;
+use super::position::{Spot, address_in, at_bias};
+use crate::image::call::{self, Call};
+use crate::model::answer::BaseSource;
+use crate::model::frame::PcKind;
+use crate::resolve::Module;
+
+/// The most bases that luck alone may be expected to fit as well as the chosen one does.
+pub const NEGLIGIBLE: f64 = 1e-3;
+/// How much likelier luck must be to explain any other base than the chosen one.
+const MARGIN: f64 = 100.0;
+/// However many functions there are, a call may land in a given neighbour this often.
+const LEAST_LINK_CHANCE: f64 = 0.002;
+/// With a base that luck explains this badly, no other frame is tried as the pivot.
+const DECISIVE: f64 = 1e-7;
+/// Of this many frames in a module, two follow a call whatever else is excused.
+const NAMED_PIVOTS: usize = 4;
+/// Frames that a base is judged by during the search.
+const SAMPLE: usize = 64;
+/// Frames that count as evidence: this many already leave no doubt.
+const WEIGHED_FRAMES: usize = 16;
+/// How far around a call others are counted, on each side.
+const NEARBY_BYTES: u64 = 512;
+
+pub enum BaseSearch {
+    Found(u64),
+    /// No base lets this many return addresses follow calls.
+    NothingFits,
+    Unknown,
+}
+
+/// How likely luck is to make one position fit as well as `reading` does.
+pub fn chance(module: &Module, spots: &[Spot], reading: &Reading) -> f64 {
+    let any_function = 1.0 / module.symbols().function_count().max(1) as f64;
+    // Each frame that was let off is one more way to have been lucky.
+    let mut chance = 2_f64.powi((reading.excused + reading.strays).min(SAMPLE) as i32);
+    let mut counted = HashSet::default();
+    for position in 0..spots.len() {
+        let Vote::For(call, end) = reading.votes[position].0 else { continue };
+        if counted.len() >= WEIGHED_FRAMES || !counted.insert(end) {
+            continue;
+        }
+        // Calls come in clusters, and those of one cluster often share a target.
+        let nearby = (end.saturating_sub(NEARBY_BYTES)..end.saturating_add(NEARBY_BYTES))
+            .filter(|&other| other != end);
+        let nearby: Vec<Call> = nearby.filter_map(|other| module.call_ending_at(other)).collect();
+        let positions = 2 * NEARBY_BYTES / call::instruction_alignment(module.image.arch);
+        chance *= module.call_density().max(nearby.len() as f64 / positions as f64);
+        if calls::is_linked(module, spots, &reading.votes, position) {
+            let alike = nearby.iter().filter(|other| other.target == call.target).count();
+            chance *= (alike as f64 / nearby.len().max(1) as f64)
+                .max(any_function)
+                .max(LEAST_LINK_CHANCE);
+        }
+    }
+    chance
+}
+
+/// `rivals` is how many modules are being tried for the same frames.
+pub fn search(
+    stack: &PendingTrace<'_>,
+    module: &Module,
+    members: &[usize],
+    is_named: bool,
+    rivals: usize,
+) -> BaseSearch {
+    // A debugger's first row may have a symbol and no address.
+    let has_address = |&index: &usize| stack.frames[index].address.is_some();
+    let members: &[usize] = &members.iter().copied().filter(has_address).collect::<Vec<_>>();
+    if let Some(bias) = only_bias(stack, module, members).filter(|_| is_named) {
+        return BaseSearch::Found(bias);
+    }
+    let mut sample = distinct(stack, members);
+    sample.retain(|&index| {
+        stack.frames[index].pc != PcKind::Exact || stack.pc(index) != PcKind::Exact
+    });
+    sample.truncate(SAMPLE);
+    if sample.len() < 2 || !module.shows_calls() || stack.request.independent {
+        return BaseSearch::Unknown;
+    }
+    // A recursive frame's neighbours are needed too: they show what may be a trampoline.
+    let members =
+        &members[..members.partition_point(|index| Some(index) <= sample.last()).min(4 * SAMPLE)];
+    let witnesses = &sample[..sample.len().min(if is_named { NAMED_PIVOTS } else { SAMPLE })];
+    let hits_needed = if is_named && witnesses.len() < NAMED_PIVOTS { 1 } else { 2 };
+    let (mut seen, mut tried) = (HashSet::default(), 0);
+    let mut fitting: Vec<(f64, u64)> = Vec::new();
+    for &pivot in witnesses {
+        let mut pages = 0;
+        for way in calls::ways(stack, members.iter().copied()) {
+            let hits = |index, bias| is_after_call(stack, module, index, way, bias);
+            for bias in biases(stack, module, pivot)
+                .inspect(|_| pages += 1)
+                .filter(|&bias| hits(pivot, bias))
+            {
+                let is_promising = witnesses
+                    .iter()
+                    .filter(|&&index| hits(index, bias))
+                    .nth(hits_needed - 1)
+                    .is_some();
+                if !is_promising || !seen.insert((bias, way)) {
+                    continue;
+                }
+                let spots = at_bias(stack, module, members, bias, BaseSource::Inferred);
+                let reading = calls::read(stack, module, &spots, way);
+                if !reading.refutes && (!is_named || spots.len() == members.len()) {
+                    fitting.push((chance(module, &spots, &reading), bias));
+                }
+            }
+        }
+        // Frames that are known to share a module all range over the same bases.
+        tried = if is_named { tried.max(pages) } else { tried + pages };
+        if fitting.iter().any(|(chance, _)| chance * f64::from(tried) <= DECISIVE) {
+            break;
+        }
+    }
+    fitting.sort_by(|one, other| one.0.total_cmp(&other.0));
+    let Some(&(best, bias)) = fitting.first() else {
+        return if is_named && sample.len() > 2 {
+            BaseSearch::NothingFits
+        } else {
+            BaseSearch::Unknown
+        };
+    };
+    let is_beyond_luck = best * f64::from(tried) * rivals as f64 <= NEGLIGIBLE;
+    let has_rival = fitting.iter().any(|&(chance, other)| other != bias && chance <= best * MARGIN);
+    if is_beyond_luck && !has_rival { BaseSearch::Found(bias) } else { BaseSearch::Unknown }
+}
+
+/// A module that is no larger than a page, as on Windows, can lie in only one way around a frame.
+fn only_bias(stack: &PendingTrace<'_>, module: &Module, members: &[usize]) -> Option<u64> {
+    let layout = &module.image.layout;
+    let address = members.iter().find_map(|&index| address_in(module, &stack.frames[index]))?;
+    let size = layout.extent.end.saturating_sub(layout.extent.start);
+    (size <= layout.page_size && layout.extent.start.is_multiple_of(layout.page_size))
+        .then(|| (address - address % layout.page_size).wrapping_sub(layout.extent.start))
+        .filter(|&bias| {
+            at_bias(stack, module, members, bias, BaseSource::Inferred).len() == members.len()
+        })
+}
+
+/// The first frame with each address.
+fn distinct(stack: &PendingTrace<'_>, members: &[usize]) -> Vec<usize> {
+    let mut seen = HashSet::default();
+    let is_new =
+        |index: &usize| stack.frames[*index].address.is_some_and(|address| seen.insert(address));
+    members.iter().copied().filter(is_new).collect()
+}
+
+/// Each bias that is a whole number of pages and puts the frame `pivot` in the module's code.
+fn biases(stack: &PendingTrace<'_>, module: &Module, pivot: usize) -> impl Iterator<Item = u64> {
+    let address = address_in(module, &stack.frames[pivot]).unwrap_or(0);
+    let page_size = module.image.layout.page_size;
+    module.image.code.readable_ranges().flat_map(move |range| {
+        let first = range.start.saturating_add(address.wrapping_sub(range.start) % page_size);
+        (first..=range.end)
+            .step_by(page_size as usize)
+            .map(move |offset| address.wrapping_sub(offset))
+    })
+}
+
+/// The quick part of the call check, for one frame. A signal trampoline counts too.
+fn is_after_call(
+    stack: &PendingTrace<'_>,
+    module: &Module,
+    index: usize,
+    way: Way,
+    bias: u64,
+) -> bool {
+    let offset = address_in(module, &stack.frames[index]).unwrap_or(0).wrapping_sub(bias);
+    let mut returns = calls::returns_of(stack, module, index, offset, way);
+    returns.any(|end| module.call_ending_at(end).is_some() || calls::starts_trampoline(module, end))
+}

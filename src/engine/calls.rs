@@ -1,0 +1,259 @@
+//! The call check: in the file that ran, every return address follows a call.
+
+use super::pending::PendingTrace;
+use super::position::Spot;
+use crate::image::call::{self, Call};
+use crate::model::frame::{Arch, PcKind, Subject};
+use crate::resolve::{Module, lookup_address};
+
+/// With this many return addresses after calls, a file has not fitted by luck.
+pub const CONVINCING: usize = 3;
+
+/// What one frame says about the file.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Vote {
+    /// It follows this call, which ends at this address.
+    For(Call, u64),
+    Abstains,
+    Trampoline,
+    /// It follows no call, but what comes before it may be a signal trampoline.
+    Excused,
+    /// It follows no call, at an end of the trace, where unwinders and handlers leave such frames.
+    Stray,
+    Against,
+    /// It may have been interrupted at a function's first byte, or return from a call before that.
+    Unclear,
+}
+
+/// One way to take a producer's addresses.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Way {
+    Returns,
+    Adjusted,
+    Forced,
+}
+
+pub struct Reading {
+    /// For each spot.
+    pub votes: Vec<(Vote, PcKind)>,
+    /// How many distinct addresses follow a call.
+    pub fits: usize,
+    pub against: usize,
+    pub strays: usize,
+    pub excused: usize,
+    /// The file is not the one that ran, or this is not where it was.
+    pub refutes: bool,
+}
+
+/// The ways in which the frames `members` are worth trying.
+pub fn ways(
+    stack: &PendingTrace<'_>,
+    members: impl Iterator<Item = usize> + Clone,
+) -> impl Iterator<Item = Way> {
+    let is_open = members.clone().any(|index| stack.frames[index].pc == PcKind::ReturnOrAdjusted);
+    let is_forced = members.into_iter().any(|index| stack.forced_pc(index).is_some());
+    let ways = [(Way::Returns, true), (Way::Adjusted, is_open), (Way::Forced, is_forced)];
+    ways.into_iter().filter_map(|(way, is_worth_trying)| is_worth_trying.then_some(way))
+}
+
+fn pc_kind(stack: &PendingTrace<'_>, index: usize, way: Way) -> PcKind {
+    match (way, stack.frames[index].pc) {
+        (Way::Forced, _) => stack.pc(index),
+        (Way::Adjusted, PcKind::ReturnOrAdjusted) => PcKind::Adjusted,
+        (_, PcKind::ReturnOrAdjusted) => PcKind::Return,
+        (_, pc) => pc,
+    }
+}
+
+/// The reading that speaks best for the file.
+pub fn best_reading(stack: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> Reading {
+    let mut readings =
+        ways(stack, spots.iter().map(|spot| spot.index)).map(|way| read(stack, module, spots, way));
+    let first = readings.next().unwrap_or_else(|| read(stack, module, spots, Way::Returns));
+    let doubts = |reading: &Reading| (reading.against + reading.strays, reading.excused);
+    readings.fold(first, |best, next| if doubts(&next) < doubts(&best) { next } else { best })
+}
+
+pub fn read(stack: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way) -> Reading {
+    let mut votes: Vec<(Vote, PcKind)> = Vec::with_capacity(spots.len());
+    let mut suspects = Vec::new();
+    for (position, spot) in spots.iter().enumerate() {
+        let follows_trampoline = || match position.checked_sub(1) {
+            _ if stack.frames[spot.index].is_caller => Some(false),
+            Some(previous) if spots[previous].index + 1 == spot.index => {
+                Some(votes[previous].0 == Vote::Trampoline)
+            }
+            _ if spot.index == 0 => Some(false),
+            _ => stack.is_trampoline(spot.index - 1, module.image.arch),
+        };
+        let follows_trampoline = follows_trampoline();
+        let vote = vote(stack, module, spot, way, follows_trampoline);
+        if follows_trampoline.is_none()
+            && vote.1 == PcKind::Return
+            && starts_function(module, spot.offset)
+        {
+            suspects.push(position);
+        }
+        votes.push(vote);
+    }
+    // A function often starts right after its neighbour's call that never returns. Where a
+    // signal may have struck, only the caller can tell which of the two the frame is in.
+    for position in suspects {
+        let caller = spots.get(position + 1).filter(|next| next.index == spots[position].index + 1);
+        match caller.map(|_| votes[position + 1].0) {
+            Some(Vote::For(Call { target: Some(target), .. }, _))
+                if target != spots[position].offset => {}
+            Some(Vote::For(Call { target: Some(_), .. }, _)) => {
+                votes[position] = (Vote::Excused, PcKind::Exact)
+            }
+            _ if matches!(votes[position].0, Vote::For(..)) => votes[position].0 = Vote::Unclear,
+            _ => {}
+        }
+    }
+    let distinct = |wanted: fn(Vote) -> bool| {
+        let mut chosen = spots.iter().zip(&votes).filter(|(_, (vote, _))| wanted(*vote)).peekable();
+        if chosen.peek().is_none() {
+            return 0;
+        }
+        let mut offsets: Vec<u64> = chosen.map(|(spot, _)| spot.offset).collect();
+        offsets.sort_unstable();
+        offsets.dedup();
+        offsets.len()
+    };
+    let fits = distinct(|vote| matches!(vote, Vote::For(..)));
+    let (against, strays) =
+        (distinct(|vote| vote == Vote::Against), distinct(|vote| vote == Vote::Stray));
+    // One stray frame proves nothing if the rest of the trace cannot be luck.
+    let is_vouched_for = || match module.shows_calls() {
+        true => {
+            fits >= CONVINCING
+                || (0..spots.len()).any(|caller| is_linked(module, spots, &votes, caller))
+        }
+        false => spots.len() > 1,
+    };
+    let refutes = against > 0 || strays > 1 || (strays == 1 && !is_vouched_for());
+    Reading {
+        fits,
+        against,
+        strays,
+        excused: distinct(|vote| vote == Vote::Excused),
+        refutes,
+        votes,
+    }
+}
+
+/// Whether the call at `spots[caller]` goes straight to the function of the frame above it.
+pub fn is_linked(module: &Module, spots: &[Spot], votes: &[(Vote, PcKind)], caller: usize) -> bool {
+    let callee =
+        caller.checked_sub(1).filter(|&callee| spots[callee].index + 1 == spots[caller].index);
+    let (Some(callee), Vote::For(call, _)) = (callee, votes[caller].0) else {
+        return false;
+    };
+    let address = lookup_address(spots[callee].offset, votes[callee].1, module.image.arch);
+    !matches!(votes[callee].0, Vote::Stray | Vote::Against)
+        && module
+            .symbols()
+            .functions_at(address)
+            .first()
+            .is_some_and(|function| call.target == Some(function.address))
+}
+
+fn vote(
+    stack: &PendingTrace<'_>,
+    module: &Module,
+    spot: &Spot,
+    way: Way,
+    follows_trampoline: Option<bool>,
+) -> (Vote, PcKind) {
+    let (image, pc) = (&module.image, pc_kind(stack, spot.index, way));
+    if stack.request.independent || stack.frames[spot.index].subject != Subject::Code {
+        return (Vote::Abstains, pc);
+    }
+    let in_code = image.code.contains(lookup_address(spot.offset, pc, image.arch));
+    if starts_trampoline(module, spot.offset) {
+        return (Vote::Trampoline, PcKind::Exact);
+    } else if pc == PcKind::Exact || (in_code && follows_trampoline == Some(true)) {
+        return (Vote::Abstains, PcKind::Exact);
+    } else if in_code && !module.shows_calls() {
+        return (Vote::Abstains, pc);
+    }
+    let mut returns = returns_of(stack, module, spot.index, spot.offset, way);
+    if let Some(vote) =
+        returns.clone().find_map(|end| Some(Vote::For(module.call_ending_at(end)?, end)))
+    {
+        return (vote, pc);
+    }
+
+    if returns.clone().any(|end| starts_trampoline(module, end)) {
+        (Vote::Trampoline, pc)
+    } else if in_code && follows_trampoline.is_none() {
+        (Vote::Excused, PcKind::Exact)
+    } else if spot.index == stack.outermost && returns.any(|end| starts_function(module, end)) {
+        // A new context starts with its entry stub in place of a return address.
+        (Vote::Excused, PcKind::Exact)
+    } else if in_code
+        && stack.is_innermost(spot.index)
+        && stack.frames.len() > 1
+        && pc == PcKind::Adjusted
+        && !is_adjusted_by_one(stack, spot.index, way)
+    {
+        // Producers that adjust their addresses leave a faulting one as it is.
+        (Vote::Excused, pc)
+    } else if spot.index == stack.outermost || stack.is_innermost(spot.index) {
+        (Vote::Stray, pc)
+    } else {
+        (Vote::Against, pc)
+    }
+}
+
+pub fn starts_trampoline(module: &Module, address: u64) -> bool {
+    let image = &module.image;
+    let code = image.code.from(lookup_address(address, PcKind::Exact, image.arch));
+    code.is_some_and(|code| call::is_signal_trampoline(image.arch, code))
+}
+
+/// Producers whose releases differ all adjust by one, whatever the processor.
+fn is_adjusted_by_one(stack: &PendingTrace<'_>, index: usize, way: Way) -> bool {
+    way == Way::Adjusted && stack.frames[index].pc == PcKind::ReturnOrAdjusted
+}
+
+/// The return addresses that the frame `index` can stand for, if it lies at `offset`.
+pub fn returns_of(
+    stack: &PendingTrace<'_>,
+    module: &Module,
+    index: usize,
+    offset: u64,
+    way: Way,
+) -> impl Iterator<Item = u64> + Clone + use<> {
+    return_addresses(
+        offset,
+        pc_kind(stack, index, way),
+        module.image.arch,
+        is_adjusted_by_one(stack, index, way),
+    )
+}
+
+fn starts_function(module: &Module, address: u64) -> bool {
+    !module.symbols().functions_starting_at(address).is_empty()
+}
+
+/// The return addresses that a printed one can stand for.
+pub fn return_addresses(
+    printed: u64,
+    pc: PcKind,
+    arch: Arch,
+    is_adjusted_by_one: bool,
+) -> impl Iterator<Item = u64> + Clone {
+    let alignment = call::instruction_alignment(arch);
+    let next = (printed | (alignment - 1)).wrapping_add(1);
+    let addresses = match pc {
+        PcKind::Exact => [None, None],
+        PcKind::Return | PcKind::ReturnOrAdjusted => {
+            [Some(lookup_address(printed, PcKind::Exact, arch)), None]
+        }
+        PcKind::Adjusted if is_adjusted_by_one => [Some(printed.wrapping_add(1)), None],
+        // Where instructions have two lengths, a producer steps back by either.
+        PcKind::Adjusted => [Some(next), (alignment == 2).then(|| next.wrapping_add(2))],
+    };
+    addresses.into_iter().flatten()
+}

@@ -1,0 +1,218 @@
+//! Where a log's own words put its frames in a candidate file.
+
+use super::pending::PendingTrace;
+use crate::image::FileFormat;
+use crate::model::answer::BaseSource;
+use crate::model::frame::{Arch, Frame, PcKind, SymbolOffset};
+use crate::model::process::Anchor;
+use crate::resolve::{Module, lookup_address};
+use crate::util::text::printable;
+
+/// A frame in a module's own address space.
+#[derive(Clone, Copy)]
+pub struct Spot {
+    pub index: usize,
+    pub offset: u64,
+    pub source: BaseSource,
+}
+
+#[derive(Default)]
+pub struct StatedSpots {
+    /// In the trace's order.
+    pub spots: Vec<Spot>,
+    /// Frames whose symbol names several functions.
+    pub ambiguous: Vec<usize>,
+    /// How the file contradicts the log.
+    pub objection: Option<String>,
+}
+
+/// A frame's run-time address, as `module`'s processor would use it.
+pub fn address_in(module: &Module, frame: &Frame) -> Option<u64> {
+    frame.address.map(|address| module.image.layout.strip_pointer(address))
+}
+
+/// What was added to the module's own addresses, if the frame shows it.
+pub fn bias_of(stack: &PendingTrace<'_>, module: &Module, spot: &Spot) -> Option<u64> {
+    address_in(module, &stack.frames[spot.index]).map(|address| address.wrapping_sub(spot.offset))
+}
+
+/// Whether `offset` is in the module, or returns to just after its end.
+pub fn is_inside(module: &Module, offset: u64) -> bool {
+    let extent = &module.image.layout.extent;
+    (extent.start..=extent.end).contains(&offset)
+}
+
+/// The frames among `members` that lie in `module` if it was loaded with `bias`.
+pub fn at_bias(
+    stack: &PendingTrace<'_>,
+    module: &Module,
+    members: &[usize],
+    bias: u64,
+    source: BaseSource,
+) -> Vec<Spot> {
+    let spot = |&index: &usize| {
+        let offset = address_in(module, &stack.frames[index])?.wrapping_sub(bias);
+        is_inside(module, offset).then_some(Spot { index, offset, source })
+    };
+    members.iter().filter_map(spot).collect()
+}
+
+/// StatedSpots the frames that say where they are, and those that the others then place.
+pub fn stated(stack: &PendingTrace<'_>, module: &Module, members: &[usize]) -> StatedSpots {
+    let mut positions = StatedSpots::default();
+    let mut rest = Vec::new();
+    let arch = module.image.arch;
+    let is_32_bit = matches!(arch, Arch::X86 | Arch::Arm | Arch::RiscV32);
+    let is_too_high =
+        |&index: &usize| is_32_bit && stack.frames[index].address > Some(u32::MAX.into());
+    if (module.in_system && stack.arch.is_some_and(|ran_on| ran_on != arch))
+        || (!members.is_empty() && members.iter().all(is_too_high))
+    {
+        positions.objection = Some("it is for another processor".into());
+    }
+    for &index in members {
+        let frame = &stack.frames[index];
+        let by_number = by_number(stack, module, index);
+        let by_symbol =
+            frame.symbol.as_ref().map(|symbol| by_symbol(module, frame, symbol, by_number));
+        let spot = |offset, source| Spot { index, offset, source };
+        match (by_number, by_symbol.as_ref().map(|offsets| offsets.as_deref())) {
+            (Some((offset, source)), _) => positions.spots.push(spot(offset, source)),
+            (None, Some(Ok(&[offset]))) => positions.spots.push(spot(offset, BaseSource::Symbol)),
+            (None, Some(Ok([_, _, ..]))) if frame.address.is_none() => {
+                positions.ambiguous.push(index)
+            }
+            (None, _) => rest.push(index),
+        }
+        let is_relocated =
+            by_number.zip(address_in(module, frame)).is_some_and(|((own, _), at)| own != at);
+        if is_relocated && module.image.layout.is_fixed {
+            positions.objection.get_or_insert("it cannot be loaded at the log's addresses".into());
+        }
+        if let Some(Err(objection)) = by_symbol {
+            positions.objection.get_or_insert(objection);
+        }
+    }
+    place_by_neighbours(stack, module, &rest, &mut positions.spots);
+    positions
+}
+
+fn place_by_neighbours(
+    stack: &PendingTrace<'_>,
+    module: &Module,
+    rest: &[usize],
+    spots: &mut Vec<Spot>,
+) {
+    if rest.is_empty() {
+        return;
+    }
+    let mut biases: Vec<_> =
+        spots.iter().filter_map(|s| Some((bias_of(stack, module, s)?, s.source))).collect();
+    biases.sort_by_key(|(bias, _)| *bias);
+    biases.dedup_by_key(|(bias, _)| *bias);
+    // Traces of several runs can follow one another with nothing between them.
+    for index in rest {
+        let at =
+            |&(bias, source): &(u64, BaseSource)| at_bias(stack, module, &[*index], bias, source);
+        if let [spot] = biases.iter().flat_map(at).take(2).collect::<Vec<_>>()[..] {
+            spots.push(spot);
+        }
+    }
+    spots.sort_by_key(|spot| spot.index);
+}
+
+fn by_number(stack: &PendingTrace<'_>, module: &Module, index: usize) -> Option<(u64, BaseSource)> {
+    let (frame, layout) = (&stack.frames[index], &module.image.layout);
+    let address = address_in(module, frame);
+    if let Some(offset) = frame.offset.and_then(|offset| layout.address_of(offset)) {
+        let is_fixed = layout.is_fixed && address.is_none_or(|address| address == offset);
+        return Some((offset, if is_fixed { BaseSource::Fixed } else { BaseSource::Log }));
+    }
+    let address = address?;
+    let from = |(anchor, source): (Anchor, BaseSource)| {
+        let offset =
+            layout.address_of(anchor.offset)?.wrapping_add(address.wrapping_sub(anchor.address));
+        Some((offset, source)).filter(|_| is_inside(module, offset))
+    };
+    let given = load_addresses(stack, module, index)
+        .find_map(|base| from((Anchor::base(base), BaseSource::Option)));
+    let is_named = stack.placements[index].named.is_some();
+    let fixed = layout.is_fixed && (is_named || is_inside(module, address));
+    given.or_else(|| from(stack.anchors[index]?)).or(fixed.then_some((address, BaseSource::Fixed)))
+}
+
+/// The `--load-address` values that are meant for `module`.
+fn load_addresses<'a>(
+    stack: &'a PendingTrace<'_>,
+    module: &'a Module,
+    index: usize,
+) -> impl Iterator<Item = u64> + 'a {
+    let named = stack.placements[index].named.as_ref().map(|named| &named.wanted);
+    let given = stack.settings.load_addresses.iter().rev();
+    let meant = given.filter(move |given| match &given.module {
+        None => !module.in_system || stack.settings.search.files.contains(&module.image.path),
+        Some(name) => {
+            named.is_some_and(|named| *name == named.path || name == named.name())
+                || name == crate::locate::file_name(&module.image.path)
+                || name == module.path.as_bytes()
+        }
+    });
+    meant.map(|given| given.address)
+}
+
+/// The offsets that `symbol` can mean, none if the file cannot say, or how the file disagrees.
+fn by_symbol(
+    module: &Module,
+    frame: &Frame,
+    symbol: &SymbolOffset,
+    known: Option<(u64, BaseSource)>,
+) -> Result<Vec<u64>, String> {
+    let image = &module.image;
+    let functions = module.functions_named(&symbol.name);
+    let name = || printable(&symbol.name);
+    // Elsewhere a producer may print the nearest export, however far away it is.
+    let honours_sizes = image.format == FileFormat::Elf;
+    if functions.is_empty() {
+        let is_plain = symbol.name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
+        let is_taken =
+            known.is_some_and(|(offset, _)| !module.symbols().functions_at(offset).is_empty());
+        let should_have_it = module.debug_image().has_all_symbols || is_taken;
+        return match honours_sizes && is_plain && should_have_it {
+            true => Err(format!("it has no function {}", name())),
+            false => Ok(Vec::new()),
+        };
+    }
+    let address = address_in(module, frame);
+    let mut offsets = Vec::new();
+    for function in functions.iter() {
+        let is_sized = honours_sizes && function.size > 0;
+        if is_sized
+            && (symbol.offset > function.size
+                || symbol.size.is_some_and(|size| size != function.size))
+        {
+            continue;
+        }
+        let offset = function.address.wrapping_add(symbol.offset);
+        // An offset may count from a Thumb symbol's value, which has its low bit set.
+        let variants = [Some(offset), (image.arch == Arch::Arm).then(|| offset.wrapping_add(1))];
+        offsets.extend(variants.into_iter().flatten().find(|&offset| match (known, address) {
+            (Some((known, _)), _) => offset == known,
+            (None, Some(address)) => {
+                address.wrapping_sub(offset).is_multiple_of(image.layout.page_size)
+            }
+            (None, None) => image.arch != Arch::Arm || offset.is_multiple_of(2),
+        }));
+    }
+    if offsets.is_empty() {
+        return Err(format!("the log's {}+{:#x} does not fit its {0}", name(), symbol.offset));
+    }
+    if offsets.len() > 1 && frame.pc == PcKind::Return && module.shows_calls() {
+        let after_call = |offset: &u64| {
+            module.call_ending_at(lookup_address(*offset, PcKind::Exact, image.arch)).is_some()
+        };
+        if offsets.iter().any(after_call) {
+            offsets.retain(after_call);
+        }
+    }
+    Ok(offsets)
+}

@@ -1,0 +1,52 @@
+//! gfortran's runtime. It has adjusted each address but an interrupted frame's.
+
+use bstr::ByteVec;
+
+use crate::model::frame::{Frame, FrameState, PcKind};
+use crate::parse::cursor::Cursor;
+use crate::parse::two_lines::TwoLines;
+use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, signal};
+
+const NAME: &str = "gfortran";
+
+/// `#1  0x401185 in boom`, and on the next line a tab and `at geo.f90:6`.
+static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
+    out.push_str(rewrite.function());
+    rewrite.place_without_column("\n\tat ", out);
+})
+.dropping_offset();
+
+#[derive(Default)]
+pub struct Gfortran {
+    frames: TwoLines,
+}
+
+impl LogFormat for Gfortran {
+    fn cues(&self) -> &'static [&'static str] {
+        &["  0x", "\tat ", "Program received signal "]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        &["signal SIG"]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let frame = Cursor::at_each_number(line).find_map(|(start, number, mut cursor)| {
+            cursor.expect(" ")?;
+            let address = cursor.address().filter(|_| cursor.eat(" in "))?;
+            let frame = match address {
+                u64::MAX => Frame { state: FrameState::Marker, ..Frame::default() },
+                _ => self.frames.frame(address, PcKind::Adjusted, cursor.rest()),
+            };
+            Some(FrameMatch::new(frame, &FRAME, start, cursor.rest_span()).numbered(number).into())
+        });
+        events.extend(frame.or_else(|| headline(line)).or_else(|| self.frames.place(line)));
+    }
+}
+
+fn headline(line: &[u8]) -> Option<Event> {
+    let mut cursor = Cursor::at_each(line, "Program received signal ").next()?;
+    let start = cursor.at;
+    cursor.until("signal ")?;
+    Some(Heading::crash(NAME, signal::fatal(cursor.word().strip_suffix(b":")?)?, start).into())
+}

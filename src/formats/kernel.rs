@@ -1,0 +1,199 @@
+//! The Linux kernel's call traces: return addresses, as `symbol+offset/size`.
+
+use bstr::ByteSlice;
+
+use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, PcKind, SymbolOffset};
+use crate::model::trace::TraceRole;
+use crate::parse::cursor::Cursor;
+use crate::parse::search::Search;
+use crate::parse::{
+    Event, FrameFormat, FrameMatch, FrameRole, Heading, LogFormat, Number, Numbering, symbolized,
+};
+
+const NAME: &str = "kernel";
+
+static FRAME: FrameFormat = FrameFormat::appending(NAME).numbering(Numbering::Repeated);
+
+/// How a report's first line starts, and the kind of crash that it is.
+const HEADLINES: [(&str, &str); 9] = [
+    ("BUG: kernel NULL pointer dereference", "null-dereference"),
+    ("BUG: unable to handle ", "page-fault"),
+    ("Unable to handle kernel ", "page-fault"),
+    ("general protection fault, ", "general-protection-fault"),
+    ("general protection fault: ", "general-protection-fault"),
+    ("kernel BUG at ", "kernel-bug"),
+    ("WARNING: CPU: ", "kernel-warning"),
+    ("Kernel panic - not syncing: ", "kernel-panic"),
+    ("BUG: KASAN: ", "kasan"),
+];
+
+/// A panic with one of these only follows from the report before it.
+const CONSEQUENCES: [&str; 4] = ["Fatal exception", "panic_on_warn", "end Kernel", ": Oops"];
+
+#[derive(Default)]
+pub struct Kernel {
+    /// Counts the frames from a `RIP` line on. With numbers, a trace outlasts the registers.
+    next_number: Option<u32>,
+    has_call_trace: bool,
+    /// The latest faulting address, which the kernel prints more than once.
+    fault: Option<SymbolOffset>,
+}
+
+impl LogFormat for Kernel {
+    fn cues(&self) -> &'static [&'static str] {
+        &[
+            "/0x",
+            "BUG",
+            "handle kernel ",
+            "protection fault",
+            "WARNING: CPU",
+            "Kernel panic",
+            "Call Trace:",
+            "Call trace:",
+            " by task ",
+            "[ end trace",
+        ]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        &["BUG: kernel", "BUG: unable", "kernel BUG", "handle kernel", "Kernel panic", "n fault: "]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if let Some(heading) = self.heading(line) {
+            self.next_number = None;
+            events.push(heading.into());
+        } else if line.holds("---[ end trace ") {
+            self.next_number = None;
+        } else if let Some(entry) = Cursor::at_each(line, "+0x").find_map(entry) {
+            events.extend(self.frame_match(line, entry).map(Event::from));
+        }
+    }
+}
+
+impl Kernel {
+    fn heading(&mut self, line: &[u8]) -> Option<Heading> {
+        if line.ends_with(b"Call Trace:") || line.ends_with(b"Call trace:") {
+            let is_continued =
+                !std::mem::replace(&mut self.has_call_trace, true) && self.next_number.is_some();
+            return (!is_continued).then(|| Heading { format: Some(NAME), ..Heading::default() });
+        } else if line.ends_with(b":") && line.holds("Allocated by task ") {
+            return Some(Heading::title(TraceRole::Allocated));
+        } else if line.ends_with(b":") && line.holds("Freed by task ") {
+            return Some(Heading::title(TraceRole::Freed));
+        }
+        let (cursor, kind) = HEADLINES.iter().find_map(|(lead, kind)| {
+            Some((Cursor::at_each(line, lead).find(Cursor::starts_word)?, *kind))
+        })?;
+        if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.holds(text)) {
+            return Some(Heading::title(TraceRole::Other));
+        }
+        self.fault = None;
+        let bug = Cursor::after(line, "BUG: KASAN: ").map(|mut cursor| cursor.word());
+        Some(Heading::crash(NAME, bug.unwrap_or(kind.as_bytes()), cursor.at))
+    }
+
+    fn frame_match(
+        &mut self,
+        line: &[u8],
+        (at, mut frame): (Cursor<'_>, Frame),
+    ) -> Option<FrameMatch> {
+        let (start, lead) = lead(at)?;
+        let is_known_fault = self.fault == frame.symbol;
+        let frame_role = match lead {
+            Lead::Entry => FrameRole::InTrace,
+            Lead::Rip if self.next_number.is_some() || !is_known_fault => FrameRole::InTrace,
+            _ => FrameRole::Aside,
+        };
+        // On Arm the call trace starts with the faulting address.
+        if matches!(lead, Lead::Rip | Lead::Pc | Lead::Ip)
+            || (lead == Lead::Entry && is_known_fault)
+        {
+            frame.pc = PcKind::Exact;
+        }
+        if lead == Lead::Rip && frame_role == FrameRole::InTrace && self.next_number.is_none() {
+            (self.next_number, self.has_call_trace) = (Some(0), false);
+            self.fault.clone_from(&frame.symbol);
+        } else if lead == Lead::Pc {
+            self.fault.clone_from(&frame.symbol);
+        }
+        let end = line.len()..line.len();
+        let mut found = FrameMatch::new(frame, &FRAME, start, end).frame_role(frame_role);
+        if let Some(next) = self.next_number.as_mut().filter(|_| frame_role == FrameRole::InTrace) {
+            found.number = Some(Number { value: *next, span: start..start });
+            *next = next.saturating_add(1);
+        }
+        Some(found)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Lead {
+    Entry,
+    /// x86's faulting address, which its call trace leaves out.
+    Rip,
+    /// Arm's, which its call trace repeats.
+    Pc,
+    /// The same in the words of an older x86 kernel, which says it up to three times.
+    Ip,
+    /// A return address that is no frame: a stale word on the stack, or the link register.
+    Remark,
+}
+
+/// What comes before the symbol at `symbol`, and where that starts.
+fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
+    let before = symbol.before();
+    let leads = [
+        ("RIP: 0010:", Lead::Rip),
+        ("EIP: ", Lead::Rip),
+        ("IP: ", Lead::Ip),
+        ("pc : ", Lead::Pc),
+        ("PC is at ", Lead::Pc),
+        ("LR is at ", Lead::Remark),
+        ("lr : ", Lead::Remark),
+        ("? ", Lead::Remark),
+    ];
+    let known = leads
+        .into_iter()
+        .find_map(|(text, lead)| Some((before.strip_suffix(text.as_bytes())?, lead)));
+    let (before, lead) = known.unwrap_or((before, Lead::Entry));
+    // Old kernels, and `/proc/PID/stack`, start an entry with `[<ADDRESS>] `.
+    let bracket = before.strip_suffix(b">] ").and_then(|text| text.rfind("[<"));
+    if let Some(start) = bracket.and(before.rfind("RIP").or_else(|| before.rfind("IP: "))) {
+        return Some((start, Lead::Ip));
+    }
+    let is_indented = matches!(before, [] | [b' '] | [.., b'\t'] | [.., b' ', b' ']);
+    (known.is_some() || bracket.is_some() || is_indented)
+        .then_some((bracket.unwrap_or(before.len()), lead))
+}
+
+/// `probe+0x1a/0x40 [demo BUILDID]`, given a cursor at its `+`.
+fn entry(mut cursor: Cursor<'_>) -> Option<(Cursor<'_>, Frame)> {
+    let symbol = cursor.back_over(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
+    let name = Some(&cursor.before()[symbol.at..]).filter(|name| !name.is_empty())?;
+    cursor.expect("+")?;
+    let offset = cursor.address()?;
+    cursor.expect("/")?;
+    let size = Some(cursor.address()?);
+    let mut module = ModuleRef::new(b"vmlinux");
+    if cursor.eat(" [") {
+        let mut inner = Cursor::new(cursor.until("]")?, 0);
+        module.path = inner.word().into();
+        module.build_id = BuildId::from_hex(inner.rest().trim_ascii());
+    }
+    let is_interrupted = cursor.eat(" (P)");
+    let frame = Frame {
+        module: Some(module),
+        symbol: Some(SymbolOffset { size, ..SymbolOffset::new(name, offset) }),
+        pc: if is_interrupted { PcKind::Exact } else { PcKind::Return },
+        state: FrameState::symbolized_if(!cursor.is_at_end()),
+        ..Frame::default()
+    };
+    let logged = match cursor.is_at_end() {
+        true => symbolized::frame(name, None),
+        false => {
+            cursor.expect(" in ").map(|()| symbolized::function_and_location(cursor.rest()))?
+        }
+    };
+    Some((symbol, frame.symbolized_as(logged)))
+}

@@ -1,0 +1,47 @@
+//! The lines of `/proc/PID/maps`, wherever a log quotes them.
+
+use crate::model::frame::{ModuleRef, Offset};
+use crate::model::process::{Anchor, Mapping};
+use crate::parse::cursor::Cursor;
+use crate::parse::{Event, LogFormat};
+use crate::util::number;
+
+pub struct Maps;
+
+impl LogFormat for Maps {
+    fn cues(&self) -> &'static [&'static str] {
+        &[" r--p ", " r-xp ", " rw-p ", " rwxp ", " ---p "]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        &[" r--p 0", " r-xp 0"]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        events.extend(mapping(line).map(|(start, mapping)| Event::Mapping { start, mapping }));
+    }
+}
+
+/// `START-END PERMISSIONS OFFSET DEVICE INODE PATH`, and where in the line it starts.
+pub fn mapping(line: &[u8]) -> Option<(usize, Mapping)> {
+    let permissions = Maps.cues().iter().find_map(|cue| bstr::ByteSlice::find(line, cue))?;
+    let in_range = |byte: &&u8| byte.is_ascii_hexdigit() || **byte == b'-';
+    let start = permissions - line[..permissions].iter().rev().take_while(in_range).count();
+    let mut cursor = Cursor::new(line, start);
+    let address = cursor.hex()?;
+    cursor.expect("-")?;
+    let end = cursor.hex()?;
+    let [_permissions, offset, _device, _inode] = [(); 4].map(|()| {
+        cursor.blanks();
+        cursor.word()
+    });
+    cursor.blanks();
+    let path = Some(cursor.rest()).filter(|path| path.starts_with(b"/"))?;
+    let offset = Offset::InFile(number::hex(offset)?);
+    let mapping = Mapping {
+        module: ModuleRef::new(path.strip_suffix(b" (deleted)").unwrap_or(path)),
+        range: Some(address..end),
+        anchor: Some(Anchor { address, offset }),
+    };
+    Some((start, mapping))
+}

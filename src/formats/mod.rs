@@ -1,0 +1,68 @@
+//! The log formats: one small file each, and one line in `all`.
+
+mod addresses;
+mod android;
+mod apple;
+mod apple_ips;
+mod backtrace_symbols;
+mod device_sanitizer;
+mod fatal;
+mod gdb;
+mod gdb_maps;
+mod gfortran;
+mod glog;
+mod harmony;
+mod hotspot;
+mod iree;
+mod kernel;
+mod lldb;
+mod llvm;
+mod maps;
+mod markup;
+mod pattern;
+mod rust;
+mod sanitizer;
+mod sanitizer_report;
+mod segfault;
+mod systemd;
+mod valgrind;
+mod windows;
+
+pub use self::addresses::{Addresses, ONE_SHOT};
+pub use self::fatal::*;
+pub use self::maps::mapping;
+use crate::model::error::Error;
+use crate::parse::LogFormat;
+
+/// Every format, the more particular before those that would match its lines too.
+pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn LogFormat>>, Error> {
+    let built_in: Vec<Box<dyn LogFormat>> = vec![
+        // The strings of a JSON report may hold any other format.
+        Box::<apple_ips::AppleIps>::default(),
+        Box::<hotspot::Hotspot>::default(),
+        Box::<harmony::Harmony>::default(),
+        Box::<markup::Markup>::default(),
+        Box::<lldb::Lldb>::default(),
+        Box::new(android::Android),
+        Box::<valgrind::Valgrind>::default(),
+        // These five all write `#N 0x…`.
+        Box::<systemd::Systemd>::default(),
+        Box::<gdb::Gdb>::default(),
+        Box::<gfortran::Gfortran>::default(),
+        Box::<llvm::Llvm>::default(),
+        Box::new(sanitizer::Sanitizer),
+        Box::<rust::Rust>::default(),
+        Box::<glog::Glog>::default(),
+        Box::<kernel::Kernel>::default(),
+        Box::new(segfault::Segfault),
+        Box::<device_sanitizer::DeviceSanitizer>::default(),
+        Box::<sanitizer_report::SanitizerReport>::default(),
+        Box::new(iree::Iree),
+        Box::<apple::Apple>::default(),
+        Box::<windows::Windows>::default(),
+        Box::new(backtrace_symbols::BacktraceSymbols),
+        Box::new(gdb_maps::GdbMaps),
+        Box::new(maps::Maps),
+    ];
+    Ok(pattern::formats(patterns)?.into_iter().chain(built_in).collect())
+}

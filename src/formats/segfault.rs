@@ -1,0 +1,71 @@
+//! The kernel's one line about a program that faulted. Its `ip` is exact.
+
+use crate::model::frame::{Frame, FrameState, ModuleRef, Offset};
+use crate::parse::cursor::Cursor;
+use crate::parse::search::Search;
+use crate::parse::{
+    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, symbolized,
+};
+
+const NAME: &str = "dmesg";
+
+/// A second line would count as a second crash.
+static FRAME: FrameFormat = FrameFormat::appending(NAME).inlines(Inlines::SameLine);
+
+/// What follows the process, and the signal that it got.
+const FAULTS: [(&str, &str); 5] = [
+    ("]: segfault at ", "SIGSEGV"),
+    ("] general protection ", "SIGSEGV"),
+    ("] trap divide error ", "SIGFPE"),
+    ("] trap invalid opcode ", "SIGILL"),
+    ("] trap int3 ", "SIGTRAP"),
+];
+
+pub struct Segfault;
+
+impl LogFormat for Segfault {
+    fn cues(&self) -> &'static [&'static str] {
+        &["segfault at ", "traps: "]
+    }
+
+    fn wakers(&self) -> &'static [&'static str] {
+        self.cues()
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let found = FAULTS.iter().find_map(|(text, kind)| Some((line.position_of(text)?, kind)));
+        let Some((at, kind)) = found else { return };
+        let mut cursor = Cursor::new(line, at);
+        let start = cursor.back_over(|byte| !byte.is_ascii_whitespace()).at;
+        let ip = cursor.until(" ip").filter(|_| cursor.eat(" ") || cursor.eat(":"));
+        if let Some(ip) = ip.and_then(|_| cursor.hex()) {
+            events.push(Heading::crash(NAME, kind.as_bytes(), start).into());
+            events.extend(frame(ip, cursor).map(|frame| {
+                let found = FrameMatch::new(frame, &FRAME, start, line.len()..line.len());
+                found.frame_role(FrameRole::Alone).into()
+            }));
+        }
+    }
+}
+
+/// ` in libw.so[OFFSET,START+SIZE]`, where start and size are those of one mapping.
+fn frame(ip: u64, mut cursor: Cursor<'_>) -> Option<Frame> {
+    cursor.until(" in ")?;
+    let module = ModuleRef::new(cursor.until("[")?);
+    let first = cursor.hex()?;
+    let offset = if cursor.eat(",") {
+        Offset::InFile(first)
+    } else {
+        // Older kernels leave the offset out.
+        Offset::FromCodePage(ip.checked_sub(first)?)
+    };
+    cursor.until("]")?;
+    let mut frame =
+        Frame { module: Some(module), address: Some(ip), offset: Some(offset), ..Frame::default() };
+    if cursor.until(" in ").is_some() {
+        let innermost = cursor.until(" [inlined in ").unwrap_or(cursor.rest());
+        frame = frame.symbolized_as(symbolized::function_and_location(innermost));
+        frame.state = FrameState::Symbolized;
+    }
+    Some(frame)
+}

@@ -1,0 +1,109 @@
+//! Whether a call instruction ends at an address, and where it goes.
+
+mod arm;
+mod riscv;
+mod x86;
+
+use crate::model::frame::Arch;
+
+/// How the instructions that end at an address can be read as a call.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Call {
+    /// As a direct call, to this address.
+    pub target: Option<u64>,
+    /// As a call through a register or memory. Bytes read backwards can be both.
+    pub indirect: bool,
+}
+
+impl Call {
+    const INDIRECT: Self = Self { target: None, indirect: true };
+
+    fn to(origin: u64, displacement: i64) -> Self {
+        Self { target: Some(origin.wrapping_add_signed(displacement)), indirect: false }
+    }
+}
+
+pub fn is_supported(arch: Arch) -> bool {
+    arch != Arch::Other
+}
+
+/// The distance between two addresses at which an instruction can start.
+pub fn instruction_alignment(arch: Arch) -> u64 {
+    match arch {
+        Arch::X86 | Arch::X86_64 | Arch::Other => 1,
+        Arch::Arm | Arch::RiscV32 | Arch::RiscV64 => 2,
+        Arch::Arm64 => 4,
+    }
+}
+
+/// Reads the end of `code`, which lies at the address `end`, as a call. `is_code` tells where
+/// a direct one can land.
+pub fn ending(arch: Arch, code: &[u8], end: u64, is_code: impl Fn(u64) -> bool) -> Option<Call> {
+    if !end.is_multiple_of(instruction_alignment(arch)) {
+        return None;
+    }
+    // Where bytes can be misread, a call that leads nowhere is none.
+    let plausible = |reading: Option<Call>| {
+        let Call { target, indirect } = reading?;
+        let target = target.filter(|&target| is_code(target));
+        (indirect || target.is_some()).then_some(Call { target, indirect })
+    };
+    // Elsewhere it goes to a ROM or the like.
+    let certain = |reading: Option<Call>| plausible(reading).or(reading.and(Some(Call::INDIRECT)));
+    match arch {
+        Arch::X86 | Arch::X86_64 => plausible(x86::call(code, end)),
+        Arch::Arm => {
+            plausible(arm::thumb_call(code, end)).or_else(|| plausible(arm::a32_call(code, end)))
+        }
+        Arch::Arm64 => certain(arm::a64_call(code, end)),
+        Arch::RiscV32 | Arch::RiscV64 => certain(riscv::call(code, end, arch == Arch::RiscV32)),
+        Arch::Other => None,
+    }
+}
+
+/// Whether `code` starts with the system call that returns from a signal handler.
+pub fn is_signal_trampoline(arch: Arch, code: &[u8]) -> bool {
+    let sequences: &[&[u8]] = match arch {
+        Arch::X86_64 => &[b"\x48\xc7\xc0\x0f\0\0\0\x0f\x05", b"\xb8\x0f\0\0\0\x0f\x05"],
+        Arch::X86 => &[b"\xb8\xad\0\0\0\xcd\x80", b"\x58\xb8\x77\0\0\0\xcd\x80"],
+        Arch::Arm64 => &[b"\x68\x11\x80\xd2\x01\0\0\xd4"],
+        Arch::Arm => &[
+            b"\x77\x70\xa0\xe3\0\0\0\xef",
+            b"\xad\x70\xa0\xe3\0\0\0\xef",
+            b"\x4f\xf0\x77\x07\0\xdf",
+            b"\x4f\xf0\xad\x07\0\xdf",
+            b"\x77\x27\0\xdf",
+            b"\xad\x27\0\xdf",
+        ],
+        Arch::RiscV32 | Arch::RiscV64 => &[b"\x93\x08\xb0\x08\x73\0\0\0"],
+        Arch::Other => &[],
+    };
+    sequences.iter().any(|sequence| code.starts_with(sequence))
+}
+
+/// The little-endian word that ends `skip` bytes before the end of `code`.
+fn word_before(code: &[u8], skip: usize) -> Option<u32> {
+    let code = &code[..code.len().checked_sub(skip)?];
+    code.last_chunk().copied().map(u32::from_le_bytes)
+}
+
+fn last_half_word(code: &[u8]) -> Option<u16> {
+    code.last_chunk().copied().map(u16::from_le_bytes)
+}
+
+/// The low `bits` of `value` as a signed number.
+fn signed(value: u32, bits: u32) -> i64 {
+    i64::from((value << (32 - bits)).cast_signed() >> (32 - bits))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_arm_call_that_also_reads_as_a_thumb_one_is_found() {
+        // `30ec4: fafff172  blx 2d494`, as GNU's disassembler has it.
+        let call = ending(Arch::Arm, &0xfaff_f172_u32.to_le_bytes(), 0x30ec8, |at| at < 0x10_0000);
+        assert_eq!(call.and_then(|call| call.target), Some(0x2d494));
+    }
+}

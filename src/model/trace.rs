@@ -1,0 +1,69 @@
+//! Whole stacks, and the crashes that they belong to.
+
+use std::sync::Arc;
+
+use crate::model::answer::Answer;
+use crate::model::frame::Frame;
+use crate::model::source::Location;
+
+/// A report's headline.
+#[derive(Debug)]
+pub struct Crash {
+    /// Such as `heap-use-after-free`, `NOT_FOUND` or `SIGSEGV`. Safe to print.
+    pub kind: String,
+    /// The headline without its prefix. Safe to print.
+    pub headline: String,
+    /// The headline's line in the log, from 1.
+    pub line: u64,
+    /// The place that the headline itself names.
+    pub location: Option<Location>,
+}
+
+/// What a trace is to its report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TraceRole {
+    Fault,
+    Allocated,
+    Freed,
+    /// Another thread, or where a thread was created.
+    Thread,
+    Other,
+}
+
+impl TraceRole {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Fault => "fault",
+            Self::Allocated => "allocated",
+            Self::Freed => "freed",
+            Self::Thread => "thread",
+            Self::Other => "other",
+        }
+    }
+}
+
+/// A stack with its answers, one for each frame.
+pub struct Trace<'a> {
+    pub format: &'static str,
+    /// The first frame's line in the log, from 1.
+    pub line: u64,
+    pub crash: Option<&'a Arc<Crash>>,
+    pub role: TraceRole,
+    /// How many frames of the same stack were reported before these, after a pause or a limit.
+    pub continues_after: usize,
+    /// A single address that is no part of a stack, as in a `SUMMARY` line.
+    pub is_aside: bool,
+    pub frames: &'a [Frame],
+    pub answers: &'a [Answer],
+}
+
+/// What the filter found in a log. A crash comes before its traces.
+pub enum Finding<'a> {
+    Crash(&'a Arc<Crash>),
+    Trace(Trace<'a>),
+    /// The trace that starts at `line` takes `added` more lines in the output than in the log.
+    Growth {
+        line: u64,
+        added: u64,
+    },
+}

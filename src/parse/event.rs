@@ -1,0 +1,170 @@
+//! What a format can see in a line. Positions are in the text that it was given.
+
+use std::ops::Range;
+
+use super::frame_format::FrameFormat;
+use crate::model::frame::{Frame, PcKind};
+use crate::model::process::Mapping;
+use crate::model::source::Location;
+use crate::model::trace::TraceRole;
+
+/// Each `start` is where the producer's own text begins. What comes before is the prefix,
+/// which tells processes apart.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "most events are frames, so a box would only add work"
+)]
+pub enum Event {
+    Frame(FrameMatch),
+    Heading(Heading),
+    Mapping {
+        start: usize,
+        mapping: Mapping,
+    },
+    /// An entry of the list that `Frame::module_index` counts in.
+    ListedModule {
+        start: usize,
+        index: usize,
+        mapping: Mapping,
+    },
+    /// The source place of the frame on the line before, which is then symbolized.
+    Location {
+        start: usize,
+        location: Location,
+    },
+    /// The process's modules are to be forgotten.
+    Reset {
+        start: usize,
+    },
+    EndOfTrace {
+        start: usize,
+    },
+    /// Nothing that follows belongs to this crash, or says where its modules were.
+    EndOfReport {
+        start: usize,
+    },
+    /// Text that is rewritten without any lookup.
+    Replace {
+        span: Range<usize>,
+        text: Vec<u8>,
+    },
+}
+
+/// A frame, and where it is in its line.
+pub struct FrameMatch {
+    pub frame: Frame,
+    pub frame_format: &'static FrameFormat,
+    pub start: usize,
+    /// What `frame_format` replaces. It is empty at the line's end if the format only appends.
+    pub span: Range<usize>,
+    /// A part of the line that the format prints again.
+    pub kept: Range<usize>,
+    /// Before `span`.
+    pub number: Option<Number>,
+    pub frame_role: FrameRole,
+    /// Its module is described only further down, so it is held until the report ends.
+    pub awaits_map: bool,
+    /// Only its place shows whether it is the innermost frame, whose address is exact.
+    pub is_exact_if_first: bool,
+}
+
+impl FrameMatch {
+    pub fn new(
+        frame: Frame,
+        frame_format: &'static FrameFormat,
+        start: usize,
+        span: Range<usize>,
+    ) -> Self {
+        Self {
+            frame,
+            frame_format,
+            start,
+            kept: span.clone(),
+            span,
+            number: None,
+            frame_role: FrameRole::InTrace,
+            awaits_map: false,
+            is_exact_if_first: false,
+        }
+    }
+
+    pub fn numbered(mut self, number: Number) -> Self {
+        self.number = Some(number);
+        self
+    }
+
+    pub fn frame_role(mut self, frame_role: FrameRole) -> Self {
+        self.frame_role = frame_role;
+        self
+    }
+
+    pub fn keeping(mut self, kept: Range<usize>) -> Self {
+        self.kept = kept;
+        self
+    }
+
+    pub fn awaiting_map(mut self) -> Self {
+        self.awaits_map = true;
+        self
+    }
+}
+
+impl From<FrameMatch> for Event {
+    fn from(found: FrameMatch) -> Self {
+        Self::Frame(found)
+    }
+}
+
+#[derive(Clone)]
+pub struct Number {
+    pub value: u32,
+    /// Its digits.
+    pub span: Range<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FrameRole {
+    InTrace,
+    /// A trace of one frame.
+    Alone,
+    /// An address that the user asks about, which is no evidence of anything.
+    Query,
+    /// A remark on a trace, such as a `SUMMARY` line. It follows the verdict on that trace.
+    Aside,
+}
+
+/// A line that introduces the next trace with its prefix, or a whole report.
+#[derive(Clone, Default)]
+pub struct Heading {
+    /// The only format whose traces it can introduce.
+    pub format: Option<&'static str>,
+    /// The kind of crash, if this is a report's headline, and where the headline starts.
+    pub crash: Option<(String, usize)>,
+    /// The place that a headline names.
+    pub location: Option<Location>,
+    /// Without one, a crash's first trace is its fault.
+    pub role: Option<TraceRole>,
+    /// In place of the format's own word on the first frame, and on the others.
+    pub first_pc: Option<PcKind>,
+    pub other_pcs: Option<PcKind>,
+}
+
+impl Heading {
+    pub fn crash(format: &'static str, kind: &[u8], start: usize) -> Self {
+        Self {
+            format: Some(format),
+            crash: Some((crate::util::text::printable(kind).into_owned(), start)),
+            ..Self::default()
+        }
+    }
+
+    pub fn title(role: TraceRole) -> Self {
+        Self { role: Some(role), ..Self::default() }
+    }
+}
+
+impl From<Heading> for Event {
+    fn from(heading: Heading) -> Self {
+        Self::Heading(heading)
+    }
+}

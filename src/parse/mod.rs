@@ -1,0 +1,18 @@
+//! The toolkit that every log format in `formats` is written with.
+
+pub mod cursor;
+mod event;
+pub mod frame_format;
+pub mod line;
+mod log_format;
+pub mod prefix;
+pub mod search;
+pub mod signal;
+pub mod symbolized;
+pub mod two_lines;
+
+pub use self::event::{Event, FrameMatch, FrameRole, Heading, Number};
+pub use self::frame_format::{
+    FOLDED_MARK, FrameFormat, Inlines, Numbering, Rewrite, TAIL_CALL_MARK,
+};
+pub use self::log_format::LogFormat;

@@ -1,0 +1,106 @@
+//! What the lists of distinct crashes have in common.
+
+use crate::crash::{Group, Groups, StackFrame};
+use crate::model::source::Location;
+use crate::util::limits;
+use crate::util::text::{counted, is_absolute, is_windows_path, printable};
+
+pub struct Report<'a> {
+    pub(super) groups: Vec<&'a Group>,
+    total: u64,
+    unlisted: u64,
+    /// The working folder as the system and as the shell name it, each with its last slash.
+    roots: Vec<String>,
+}
+
+impl<'a> Report<'a> {
+    pub fn new(groups: &'a Groups) -> Self {
+        let current = std::env::current_dir().ok();
+        let resolved = |path: &std::path::Path| path.canonicalize().ok();
+        let by_shell = std::env::var_os("PWD").map(std::path::PathBuf::from);
+        let by_shell =
+            by_shell.filter(|path| resolved(path) == current.as_deref().and_then(resolved));
+        let root = |path: std::path::PathBuf| {
+            Some(tidy(path.to_str()?).trim_end_matches('/').to_owned() + "/")
+        };
+        let roots = current.into_iter().chain(by_shell).filter_map(root).collect();
+        Self { groups: groups.sorted(), total: groups.total, unlisted: groups.unlisted, roots }
+    }
+
+    /// `7 crashes, 2 distinct`
+    pub(super) fn title(&self) -> String {
+        match self.total {
+            0 => "No crashes".into(),
+            1 => "1 crash".into(),
+            total => format!("{total} crashes, {} distinct", self.groups.len()),
+        }
+    }
+
+    pub fn overflow(&self) -> Option<String> {
+        let (reports, limit) = (counted(self.unlisted, "report"), limits::DISTINCT_CRASHES);
+        (self.unlisted > 0)
+            .then(|| format!("{reports} not listed, past the limit of {limit} distinct crashes"))
+    }
+
+    /// `path` from the working folder, if it lies in there.
+    pub(super) fn relative(&self, path: &str) -> String {
+        let path = tidy(path);
+        let below = self.roots.iter().find_map(|root| path.strip_prefix(root));
+        below.map(str::to_owned).unwrap_or(path)
+    }
+
+    /// `src/io.c:12`
+    pub(super) fn place(&self, location: &Location) -> String {
+        let path = self.relative(&location.file.path);
+        if location.line == 0 { path } else { format!("{path}:{}", location.line) }
+    }
+
+    /// `logs/7.log:3`
+    pub(super) fn first_seen(&self, group: &Group) -> String {
+        format!("{}:{}", printable(self.relative(&group.log).as_bytes()), group.first.line)
+    }
+
+    /// `load src/io.c:12`
+    pub(super) fn frame(&self, frame: &StackFrame) -> String {
+        match &frame.location {
+            Some(location) => format!("{} {}", frame.label, self.place(location)),
+            None => frame.label.clone(),
+        }
+    }
+
+    /// `Seen 3 times, first at logs/7.log:3`
+    pub(super) fn frequency(&self, group: &Group) -> String {
+        format!("Seen {}, first at {}", counted(group.count, "time"), self.first_seen(group))
+    }
+}
+
+/// `assertion (size > 0) in load`
+pub(super) fn caption(group: &Group) -> String {
+    let crash = &group.first;
+    let mut caption = crash.kind.clone();
+    if !crash.subject.is_empty() {
+        caption += &format!(" ({})", crash.subject);
+    }
+    if let (_, Some(frame)) = crash.culprit() {
+        caption += &format!(" in {}", frame.label);
+    }
+    caption
+}
+
+/// `path` with forward slashes, and without `.` and `..` where they can go.
+fn tidy(path: &str) -> String {
+    let is_windows = cfg!(windows) || is_windows_path(path.as_bytes());
+    let path = if is_windows { path.replace('\\', "/") } else { path.to_owned() };
+    let is_rooted = is_absolute(path.as_bytes());
+    let mut parts: Vec<&str> = Vec::new();
+    for (index, part) in path.split('/').enumerate() {
+        match part {
+            "" if index == 0 => parts.push(part),
+            "" | "." => {}
+            ".." if is_rooted && parts.len() == 1 => {}
+            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
+            _ => parts.push(part),
+        }
+    }
+    parts.join("/")
+}

@@ -1,0 +1,52 @@
+//! Every bound on untrusted input. `docs/limits.md` states them for users.
+
+const KIB: usize = 1 << 10;
+const MIB: usize = 1 << 20;
+
+/// A longer line is copied out unread.
+pub const LINE_BYTES: usize = MIB;
+/// A longer trace is resolved in chunks of this many frames.
+pub const HELD_FRAMES: usize = 4096;
+/// Lines held behind a trace that is open or waits for its module map.
+pub const HELD_LINES: u64 = 20_000;
+/// Bytes held behind such a trace.
+pub const HELD_BYTES: u64 = 16 * MIB as u64;
+/// Line prefixes followed at once; the one that was quiet for longest makes room.
+pub const OPEN_TRACES: usize = 256;
+/// Modules that a log may announce for one process; the oldest makes room.
+pub const ANNOUNCED_MODULES: usize = 4096;
+/// Binaries and debug files kept open.
+pub const OPEN_FILES: usize = 8192;
+/// Entries read from the given folders.
+pub const FOLDER_ENTRIES: usize = 4_000_000;
+/// Modules that get a message of their own.
+pub const MESSAGES: usize = 50;
+/// Size of one debug section after inflating.
+pub const INFLATED_BYTES: u64 = 16 << 30;
+/// Above `ALWAYS_INFLATED_BYTES`, a section may claim this many times its stored size.
+pub const INFLATION_RATIO: u64 = 200;
+pub const ALWAYS_INFLATED_BYTES: u64 = 64 * MIB as u64;
+/// Inlined frames at one address.
+pub const INLINE_DEPTH: usize = 1024;
+/// DWARF references followed to name one function.
+pub const REFERENCE_HOPS: usize = 16;
+/// A name or path from a binary is cut here; a name that would grow longer stays mangled.
+pub const NAME_BYTES: usize = 64 * KIB;
+/// A name nested deeper stays mangled.
+pub const NAME_NESTING: u32 = 192;
+/// A larger class file is not read.
+pub const CLASS_BYTES: usize = 4 * MIB;
+/// Copies of one class that are compared; with more, its frames stay.
+pub const CLASS_COPIES: usize = 64;
+/// Tail calls examined between two frames.
+pub const TAIL_CALLS: usize = 512;
+/// Entries in each table of remembered names and answers.
+pub const REMEMBERED: usize = 1 << 17;
+/// Distinct crashes that a report lists; the rest are only counted.
+pub const DISTINCT_CRASHES: usize = 2000;
+/// Frames of a stack that are kept for a report.
+pub const REPORTED_FRAMES: usize = 64;
+/// A name, path or headline is cut here in a report.
+pub const REPORTED_BYTES: usize = 512;
+/// A larger source file is not shown.
+pub const SOURCE_BYTES: u64 = 16 * MIB as u64;

@@ -1,0 +1,8 @@
+//! Small tools that know nothing about logs or binaries.
+
+pub mod guard;
+pub mod limits;
+pub mod number;
+pub mod parallel;
+pub mod range_map;
+pub mod text;

@@ -1,0 +1,55 @@
+//! Numbers in logs, flags and requests. Every such number is read here.
+
+/// A digit's value, or more than any radix.
+pub fn digit(byte: u8) -> u32 {
+    const VALUES: [u8; 256] = {
+        let (mut values, mut byte) = ([u8::MAX; 256], 0);
+        while byte < values.len() {
+            if let Some(value) = (byte as u8 as char).to_digit(16) {
+                values[byte] = value as u8;
+            }
+            byte += 1;
+        }
+        values
+    };
+    VALUES[usize::from(byte)].into()
+}
+
+/// `None` unless `digits` is all digits, and fits.
+#[inline]
+pub fn parse(digits: &[u8], radix: u32) -> Option<u64> {
+    digits.first()?;
+    digits.iter().map(|&byte| digit(byte)).try_fold(0_u64, |value, digit| {
+        value.checked_mul(radix.into())?.checked_add((digit < radix).then_some(digit)?.into())
+    })
+}
+
+/// Hex digits, with or without `0x`.
+pub fn hex(text: &[u8]) -> Option<u64> {
+    parse(without_0x(text).unwrap_or(text), 16)
+}
+
+/// Hex after `0x`, and otherwise decimal.
+pub fn integer(text: &[u8]) -> Option<u64> {
+    without_0x(text).map_or_else(|| parse(text, 10), |digits| parse(digits, 16))
+}
+
+pub fn without_0x(text: &[u8]) -> Option<&[u8]> {
+    text.strip_prefix(b"0x").or(text.strip_prefix(b"0X"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_number_is_all_digits_and_fits() {
+        assert_eq!(hex(b"0X1f"), Some(31));
+        assert_eq!(hex(b"00000000000000000000ff"), Some(255));
+        assert_eq!(hex(b"ffffffffffffffff"), Some(u64::MAX));
+        assert_eq!((integer(b"0x10"), integer(b"10")), (Some(16), Some(10)));
+        for text in ["", "0x", "+1", "1g", "10000000000000000"] {
+            assert_eq!(hex(text.as_bytes()), None, "{text}");
+        }
+    }
+}
