@@ -1,26 +1,24 @@
 //! What the targets in `fuzz/` call. Each feeds one parser, and panics on a broken promise.
 
-use std::io::Cursor;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
 
-use crate::filter::{Filter, Input};
-use crate::image::Image;
-use crate::model::config::{SearchPaths, Settings, Style};
+use crate::api::{Builder, Symbolizer};
+use crate::cli::standin;
+use crate::filter::Pace;
+use crate::formats;
+use crate::image::{Image, call};
 use crate::model::frame::{Arch, Frame};
-use crate::model::message::Messages;
 use crate::model::process::Process;
-use crate::resolve::Symbolizer;
-use crate::{call, demangle, format, limits, standin};
+use crate::names::demangle;
+use crate::util::limits;
 
 fn symbolizer(folders: &[&str]) -> Symbolizer {
     let testdata = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata");
-    let folders = folders.iter().map(|folder| testdata.join(folder)).collect();
-    let search = SearchPaths { folders, ..SearchPaths::default() };
-    let settings = Settings { search, messages: Messages::new(true, false), ..Settings::default() };
-    Symbolizer::new(settings).expect("no file is read yet")
+    let folders = folders.iter().map(|folder| testdata.join(folder));
+    folders.fold(Symbolizer::builder(), Builder::search_dir).build().expect("no file is read yet")
 }
 
 /// Every log format, with binaries that the seeds resolve in.
@@ -35,13 +33,11 @@ pub fn log(data: &[u8]) {
             "macos/arm64",
         ])
     });
-    let formats = formats::all(&[]).expect("there is no pattern");
-    let input = Input::stored(Cursor::new(data.to_vec())).expect("memory can be read");
     let mut output = Vec::new();
-    let style = Style::default();
-    let filter = Filter::new(&SYMBOLIZER, formats, &style);
-    let totals =
-        filter.run(input, &mut output, &mut |_| Ok(())).ok().expect("memory can be written");
+    let totals = SYMBOLIZER
+        .filter()
+        .observe(data, Pace::Stored, &mut output, &mut |_| Ok(()))
+        .expect("memory can be written");
     if !matches!(data, [0xfe | 0xff, ..]) {
         assert!(totals.is_changed || output == data, "bytes outside frames changed");
         assert!(output.lines().count() >= data.lines().count(), "a line was lost");
@@ -85,8 +81,9 @@ pub fn call(data: &[u8]) {
 /// Any binary or debug file, asked everything about its first functions.
 pub fn binary(data: &[u8]) {
     let symbolizer = symbolizer(&[]);
-    let images = Image::parse(Path::new("fuzzed"), &data.to_vec().into()).unwrap_or_default();
-    for module in images.into_iter().map(|image| symbolizer.module(&Arc::new(image))) {
+    let mut images = Image::parse(Path::new("fuzzed"), &data.to_vec().into()).unwrap_or_default();
+    images.iter_mut().zip(0..).for_each(|(image, slice)| image.serial = (usize::MAX, slice));
+    for module in images.into_iter().map(|image| symbolizer.modules.module(&Arc::new(image))) {
         let functions = module.symbols().functions().take(24);
         let inside = functions.flat_map(|function| {
             [0, function.size / 2].map(|by| function.address.wrapping_add(by))

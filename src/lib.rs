@@ -1,8 +1,50 @@
-//! The `symbolize` program, for tools that would rather link it than start it.
+//! Turns the addresses in stack traces into functions, files, lines and inlined frames.
 //!
-//! Its interface is its command line, which the manual in `docs/` describes.
+//! Build a [`Symbolizer`] and ask it one of three things:
+//!
+//! - [`Symbolizer::open`] gives a [`Binary`], in which to look up single addresses.
+//! - [`Symbolizer::symbolize_trace`] takes the [`Frame`]s of a whole stack. It finds their files,
+//!   works out missing load addresses, and refuses a file that has been rebuilt since.
+//! - [`Symbolizer::filter`] gives a [`Filter`], which copies a log and rewrites the frames in it.
+//!
+//! Every frame gets an [`Answer`], which has its [`SourceFrame`]s or the [`Reason`] why it has none.
+//!
+//! ```
+//! use trace_symbolizer::{PcKind, Symbolizer};
+//!
+//! let symbolizer = Symbolizer::builder()
+//!     .search_dir("testdata/matrix/gcc-O2-pie")
+//!     .on_diagnostic(|diagnostic| eprintln!("{diagnostic:?}"))
+//!     .build()?;
+//! let library = symbolizer.open("testdata/matrix/gcc-O2-pie/libwork.so")?;
+//! let answer = library.lookup(0x1205, PcKind::Return);
+//! let frame = &answer.source_frames()[0];
+//! assert_eq!((frame.function(), frame.line()), (Some("fail"), Some(16)));
+//! # Ok::<(), trace_symbolizer::Error>(())
+//! ```
+//!
+//! ELF, Mach-O and PE files are read on any host, with DWARF or a PDB.
+//!
+//! # What it does to your process
+//!
+//! The library prints nothing, keeps no global state, and reads no environment variable unless
+//! you call [`Builder::read_environment`]. The threads that it starts have ended when a call
+//! returns. The crates that read PDBs and Microsoft's names can panic on damaged input. The
+//! library catches that, so it needs `panic = "unwind"`, and your own panic hook sees it first.
+//!
+//! # Features
+//!
+//! `cli` is on by default. It builds the `symbolize` program and adds the functions `run` and
+//! `command`. Set `default-features = false` to leave out clap and the terminal crates.
 
+#![warn(missing_docs)]
+// Only the program's reports read some of what the filter finds. The default build checks for dead code.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
+mod api;
+#[cfg(feature = "cli")]
 mod cli;
+#[cfg(feature = "cli")]
 mod crash;
 mod engine;
 mod filter;
@@ -15,67 +57,17 @@ mod locate;
 mod model;
 mod names;
 mod parse;
+#[cfg(feature = "cli")]
 mod report;
 mod resolve;
 mod util;
 
-use std::ffi::OsString;
-use std::io::{self, IsTerminal};
-use std::process::ExitCode;
-
-use clap::{CommandFactory, Parser};
-
-use crate::cli::Flags;
-use crate::model::error::Error;
-use crate::model::message::Messages;
-
-const CONDITION_HELD: u8 = 1;
-const TROUBLE: u8 = 2;
-
-/// Runs `symbolize` on this process's standard streams. The first argument is its own name.
-///
-/// It is meant to be the last thing that a process does: the files that it opens stay open.
-///
-/// ```
-/// use std::process::ExitCode;
-///
-/// let status = trace_symbolizer::run(["symbolize", "no-such.log"]);
-/// assert_eq!(status, ExitCode::from(2));
-/// ```
-pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
-    if let Some(status) = cli::standin::run(&arguments) {
-        return status;
-    }
-    let is_bare = arguments.len() <= 1 && io::stdin().is_terminal();
-    let flags = match Flags::try_parse_from(if is_bare {
-        vec!["symbolize".into(), "-h".into()]
-    } else {
-        arguments
-    }) {
-        Ok(flags) => flags,
-        Err(error) => {
-            let _nowhere_left_to_report = error.print();
-            return if error.use_stderr() { TROUBLE.into() } else { ExitCode::SUCCESS };
-        }
-    };
-    match cli::config(flags).and_then(|config| cli::run::run(&config)) {
-        Ok(true) | Err(Error::ClosedOutput) => ExitCode::SUCCESS,
-        Ok(false) => CONDITION_HELD.into(),
-        Err(Error::Told) => TROUBLE.into(),
-        Err(error) => {
-            Messages::error(error);
-            TROUBLE.into()
-        }
-    }
-}
-
-/// The command line, from which a packager can make a man page or shell completions.
-///
-/// ```
-/// let command = trace_symbolizer::command();
-/// assert!(command.get_arguments().any(|flag| flag.get_long() == Some("sysroot")));
-/// ```
-pub fn command() -> clap::Command {
-    Flags::command()
-}
+pub use crate::api::{Binary, Builder, Symbolizer};
+#[cfg(feature = "cli")]
+pub use crate::cli::{command, main, run};
+pub use crate::filter::Filter;
+pub use crate::model::answer::{Answer, Reason};
+pub use crate::model::diagnostic::Diagnostic;
+pub use crate::model::error::Error;
+pub use crate::model::frame::{Frame, PcKind};
+pub use crate::model::source::SourceFrame;

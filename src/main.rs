@@ -1,5 +1,5 @@
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
-    trace_symbolizer::run(std::env::args_os())
+    trace_symbolizer::main()
 }

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, ValueHint};
 
-use crate::model::config::{FailOn, LoadAddress, OutputFormat, PcType};
+use crate::cli::config::{FailOn, OutputFormat};
 use crate::model::frame::Arch;
+use crate::model::settings::{LoadAddress, PcType};
 use crate::util::number::hex;
 
 const EXAMPLES: &str = "\

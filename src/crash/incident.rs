@@ -5,8 +5,8 @@ use super::{Signature, Stack, StackFrame};
 use crate::formats::{Notice, Reporter, fatal_signal};
 use crate::model::source::Location;
 use crate::model::trace::{Crash, Trace, TraceRole};
+use crate::names::path_map::PathMap;
 use crate::names::runtime::is_runtime_source;
-use crate::resolve::Spelling;
 use crate::util::limits;
 use crate::util::text::printable;
 
@@ -33,13 +33,13 @@ pub struct Incident {
 }
 
 impl Incident {
-    pub(super) fn new(crash: &Crash, lines_added: u64, spelling: &Spelling) -> Self {
+    pub(super) fn new(crash: &Crash, lines_added: u64, path_map: &PathMap) -> Self {
         let notice = Notice::read(crash.headline.as_bytes());
         let notice = notice.filter(|notice| notice.kind == crash.kind);
         let reporter =
             notice.as_ref().map_or_else(|| voice_of(&crash.kind), |notice| notice.reporter);
         let subject = printable(notice.map_or(&[], |notice| notice.subject));
-        let place = crash.location.clone().map(|place| spelling.location(place));
+        let place = crash.location.clone().map(|place| path_map.apply(place));
         Self {
             kind: clipped(&crash.kind).to_owned(),
             subject: clipped(&subject).to_owned(),
@@ -58,15 +58,15 @@ impl Incident {
         self.reporters[0]
     }
 
-    pub(super) fn add(&mut self, trace: &Trace<'_>, spelling: &Spelling) {
+    pub(super) fn add(&mut self, trace: &Trace<'_>, path_map: &PathMap) {
         self.last_line = self.last_line.max(trace.line + trace.frames.len() as u64);
         if trace.continues_after > 0 {
             let is_its_start = |stack: &&mut Stack| stack.depth == trace.continues_after;
             if let Some(stack) = self.stacks.last_mut().filter(is_its_start) {
-                stack.extend(trace, spelling);
+                stack.extend(trace, path_map);
             }
         } else if !trace.is_aside {
-            self.add_stack(Stack::new(trace, spelling), trace.format);
+            self.add_stack(Stack::new(trace, path_map), trace.format);
         }
     }
 

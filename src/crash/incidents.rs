@@ -7,7 +7,7 @@ use super::duplicate::{CLOSE_LINES, REPORT_LINES, is_duplicate};
 use super::{Incident, Signature, Stack};
 use crate::formats::Reporter;
 use crate::model::trace::{Crash, Trace, TraceRole};
-use crate::resolve::Spelling;
+use crate::names::path_map::PathMap;
 
 /// How many of the latest crashes a headline may duplicate, as processes interleave.
 const RECENT: usize = 64;
@@ -22,7 +22,7 @@ struct Orphan {
 }
 
 pub struct Incidents<'a> {
-    spelling: &'a Spelling,
+    path_map: &'a PathMap,
     /// By the line of their first headline.
     open: BTreeMap<u64, Incident>,
     /// Each headline that may still get traces, by its line, with its incident's.
@@ -35,9 +35,9 @@ pub struct Incidents<'a> {
 }
 
 impl<'a> Incidents<'a> {
-    pub fn new(spelling: &'a Spelling) -> Self {
+    pub fn new(path_map: &'a PathMap) -> Self {
         Self {
-            spelling,
+            path_map,
             open: BTreeMap::new(),
             headlines: BTreeMap::new(),
             verdict: None,
@@ -48,7 +48,7 @@ impl<'a> Incidents<'a> {
     }
 
     pub fn headline(&mut self, crash: &Arc<Crash>) {
-        let mut incident = Incident::new(crash, self.lines_added, self.spelling);
+        let mut incident = Incident::new(crash, self.lines_added, self.path_map);
         let (reporter, orphan) = (incident.reporter(), self.orphan.take());
         if matches!(reporter, Reporter::Verdict | Reporter::NextTest) {
             self.verdict = None;
@@ -92,20 +92,20 @@ impl<'a> Incidents<'a> {
             return None;
         };
         let (_, id) = self.headlines.get(&crash.line)?;
-        self.open.get_mut(id)?.add(trace, self.spelling);
+        self.open.get_mut(id)?.add(trace, self.path_map);
         Some(*id)
     }
 
     fn orphaned(&mut self, trace: &Trace<'_>) {
         let last_line = trace.line + trace.frames.len() as u64;
         if let Some(orphan) = self.orphan.as_mut().filter(|_| trace.continues_after > 0) {
-            orphan.stack.extend(trace, self.spelling);
+            orphan.stack.extend(trace, self.path_map);
             orphan.last_line = last_line;
         }
         if trace.is_aside || trace.continues_after > 0 {
             return;
         }
-        let mut stack = Stack::new(trace, self.spelling);
+        let mut stack = Stack::new(trace, self.path_map);
         stack.role = TraceRole::Fault;
         let announces_it = |incident: &&mut Incident| {
             let is_adjacent =

@@ -7,8 +7,8 @@ use crate::model::frame::{Frame, FrameState, Offset, PcKind};
 use crate::model::source::{Location, SourceFrame};
 use crate::model::trace::{Trace, TraceRole};
 use crate::names::normalize::normalized_name;
+use crate::names::path_map::PathMap;
 use crate::names::runtime;
-use crate::resolve::Spelling;
 use crate::util::limits;
 use crate::util::text::{base_name, printable};
 
@@ -41,19 +41,19 @@ pub struct Stack {
 }
 
 impl Stack {
-    pub(super) fn new(trace: &Trace<'_>, spelling: &Spelling) -> Self {
+    pub(super) fn new(trace: &Trace<'_>, path_map: &PathMap) -> Self {
         let (role, line) = (trace.role, trace.line);
         let mut stack = Self { role, frames: Vec::new(), line, depth: 0, has_handler: false };
-        stack.extend(trace, spelling);
+        stack.extend(trace, path_map);
         stack
     }
 
-    pub(super) fn extend(&mut self, trace: &Trace<'_>, spelling: &Spelling) {
+    pub(super) fn extend(&mut self, trace: &Trace<'_>, path_map: &PathMap) {
         self.depth += trace.frames.len();
         let frames = trace.frames.iter().zip(trace.answers);
         let room = limits::REPORTED_FRAMES.saturating_sub(self.frames.len());
         let functions = frames.flat_map(|(frame, answer)| {
-            let logged = answer.symbols.is_empty().then(|| logged(frame, spelling));
+            let logged = answer.symbols.is_empty().then(|| logged(frame, path_map));
             let symbols = answer.symbols.iter().cloned().chain(logged);
             symbols.map(move |symbol| StackFrame::new(symbol, frame, answer))
         });
@@ -93,13 +93,13 @@ impl Stack {
 }
 
 /// What the log itself says of a frame.
-fn logged(frame: &Frame, spelling: &Spelling) -> SourceFrame {
+fn logged(frame: &Frame, path_map: &PathMap) -> SourceFrame {
     let mut logged = frame.symbolized.clone().unwrap_or_default();
     let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
 
     let signal = || (frame.state == FrameState::Marker).then(|| runtime::SIGNAL_FRAME.into());
     logged.function = logged.function.or_else(symbol).or_else(signal);
-    logged.location = logged.location.map(|location| spelling.location(location));
+    logged.location = logged.location.map(|location| path_map.apply(location));
     logged
 }
 

@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::calls::return_addresses;
-use super::{Outcome, Placement, Position, tail};
+use super::calls::{return_addresses, starts_function};
+use super::placement::{Outcome, Placement, Position};
+use super::raw_trace::RawTrace;
+use super::tail;
 use crate::model::answer::Answer;
-use crate::model::config::Settings;
 use crate::model::frame::{Frame, PcKind, Subject};
+use crate::model::settings::Settings;
 use crate::model::source::SourceFrame;
 use crate::names::demangle::without_clone_marks;
 use crate::resolve::{Lookup, Module, ModuleId};
@@ -32,29 +34,35 @@ impl Answerer {
         let mut wanted: HashMap<ModuleId, (&Module, Vec<u64>)> = HashMap::default();
         for (frame, placement) in frames {
             if let Some(place) =
-                placement.place().filter(|_| frame.is_raw() && frame.subject == Subject::Code)
+                placement.position().filter(|_| frame.is_raw() && frame.subject == Subject::Code)
             {
                 let module = wanted.entry(place.module.id()).or_insert((&place.module, Vec::new()));
                 module.1.push(place.lookup_address());
             }
         }
-        let wanted: Vec<_> = wanted.into_values().collect();
-        parallel::map(&wanted, 1, |(module, addresses)| module.prepare(addresses.clone()));
+        let mut wanted: Vec<_> = wanted.into_values().collect();
+        wanted.retain_mut(|(module, addresses)| {
+            module.retain_new(addresses);
+            !addresses.is_empty()
+        });
+        parallel::map(&wanted, 1, |(module, addresses)| module.prepare(addresses));
     }
 
-    /// `independent` frames are no stack, so none is another's caller.
-    pub fn answers(
-        &self,
-        frames: &[Frame],
-        placements: &[Placement],
-        independent: bool,
-    ) -> Vec<Answer> {
-        let answer = |(index, (frame, placement)): (usize, (&Frame, &Placement))| {
-            let caller =
-                placements.get(index + 1).filter(|_| !independent && frames[index + 1].is_raw());
-            self.answer(frame, placement, caller.and_then(Placement::place))
+    pub fn answers(&self, raw: &RawTrace<'_>, placements: &[Placement]) -> Vec<Answer> {
+        let answer = |index: usize| {
+            let (frame, placement) = (&raw.frames[index], &placements[index]);
+            // Single addresses are no stack, so none is another's caller.
+            let caller = placements
+                .get(index + 1)
+                .filter(|_| !raw.independent && raw.frames[index + 1].is_raw());
+            let mut answer = self.answer(frame, placement, caller.and_then(Placement::position));
+            let is_in_doubt = raw.independent && raw.module.is_none() && answer.pc == PcKind::Exact;
+            answer.follows_call = placement.position().is_some_and(|place| {
+                is_in_doubt && place.module.call_ending_at(place.lookup_address()).is_some()
+            });
+            answer
         };
-        frames.iter().zip(placements).enumerate().map(answer).collect()
+        (raw.answered..placements.len()).map(answer).collect()
     }
 
     fn answer(&self, frame: &Frame, placement: &Placement, caller: Option<&Position>) -> Answer {
@@ -77,6 +85,7 @@ impl Answerer {
                         (Some(Arc::clone(&module.path)), module.in_system);
                 }
                 (answer.offset, answer.pc) = (Some(place.offset), place.pc);
+                answer.adjustment = place.offset.wrapping_sub(place.lookup_address());
                 answer.base_source = Some(place.base_source);
                 if frame.is_raw() {
                     self.look_up(&mut answer, frame, place, caller);
@@ -139,8 +148,7 @@ impl Answerer {
                 .find_map(|end| debug_info.callee(end)),
         }?;
         let target = caller.call.and_then(|(call, _)| call.target);
-        let is_function =
-            |&target: &u64| !caller.module.symbols().functions_starting_at(target).is_empty();
+        let is_function = |&target: &u64| starts_function(&caller.module, target);
         let first = target.filter(is_function).map(|entry| (&*caller.module, entry));
         let first = first.or_else(|| tail::function_of(&callee, &caller.module, &place.module));
         let (steps, is_last_known) = match first.zip(lookup.entry) {

@@ -63,24 +63,24 @@ pub fn chance(module: &Module, spots: &[Spot], reading: &Reading) -> f64 {
 
 /// `rivals` is how many modules are being tried for the same frames.
 pub fn search(
-    stack: &PendingTrace<'_>,
+    trace: &PendingTrace<'_>,
     module: &Module,
     members: &[usize],
     is_named: bool,
     rivals: usize,
 ) -> BaseSearch {
     // A debugger's first row may have a symbol and no address.
-    let has_address = |&index: &usize| stack.frames[index].address.is_some();
+    let has_address = |&index: &usize| trace.frames[index].address.is_some();
     let members: &[usize] = &members.iter().copied().filter(has_address).collect::<Vec<_>>();
-    if let Some(bias) = only_bias(stack, module, members).filter(|_| is_named) {
+    if let Some(bias) = only_bias(trace, module, members).filter(|_| is_named) {
         return BaseSearch::Found(bias);
     }
-    let mut sample = distinct(stack, members);
+    let mut sample = distinct(trace, members);
     sample.retain(|&index| {
-        stack.frames[index].pc != PcKind::Exact || stack.pc(index) != PcKind::Exact
+        trace.frames[index].pc != PcKind::Exact || trace.pc(index) != PcKind::Exact
     });
     sample.truncate(SAMPLE);
-    if sample.len() < 2 || !module.shows_calls() || stack.request.independent {
+    if sample.len() < 2 || !module.shows_calls() || trace.raw.independent {
         return BaseSearch::Unknown;
     }
     // A recursive frame's neighbours are needed too: they show what may be a trampoline.
@@ -92,9 +92,9 @@ pub fn search(
     let mut fitting: Vec<(f64, u64)> = Vec::new();
     for &pivot in witnesses {
         let mut pages = 0;
-        for way in calls::ways(stack, members.iter().copied()) {
-            let hits = |index, bias| is_after_call(stack, module, index, way, bias);
-            for bias in biases(stack, module, pivot)
+        for way in calls::ways(trace, members.iter().copied()) {
+            let hits = |index, bias| is_after_call(trace, module, index, way, bias);
+            for bias in biases(trace, module, pivot)
                 .inspect(|_| pages += 1)
                 .filter(|&bias| hits(pivot, bias))
             {
@@ -106,8 +106,8 @@ pub fn search(
                 if !is_promising || !seen.insert((bias, way)) {
                     continue;
                 }
-                let spots = at_bias(stack, module, members, bias, BaseSource::Inferred);
-                let reading = calls::read(stack, module, &spots, way);
+                let spots = at_bias(trace, module, members, bias, BaseSource::Inferred);
+                let reading = calls::read(trace, module, &spots, way);
                 if !reading.refutes && (!is_named || spots.len() == members.len()) {
                     fitting.push((chance(module, &spots, &reading), bias));
                 }
@@ -133,28 +133,28 @@ pub fn search(
 }
 
 /// A module that is no larger than a page, as on Windows, can lie in only one way around a frame.
-fn only_bias(stack: &PendingTrace<'_>, module: &Module, members: &[usize]) -> Option<u64> {
+fn only_bias(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> Option<u64> {
     let layout = &module.image.layout;
-    let address = members.iter().find_map(|&index| address_in(module, &stack.frames[index]))?;
+    let address = members.iter().find_map(|&index| address_in(module, &trace.frames[index]))?;
     let size = layout.extent.end.saturating_sub(layout.extent.start);
     (size <= layout.page_size && layout.extent.start.is_multiple_of(layout.page_size))
         .then(|| (address - address % layout.page_size).wrapping_sub(layout.extent.start))
         .filter(|&bias| {
-            at_bias(stack, module, members, bias, BaseSource::Inferred).len() == members.len()
+            at_bias(trace, module, members, bias, BaseSource::Inferred).len() == members.len()
         })
 }
 
 /// The first frame with each address.
-fn distinct(stack: &PendingTrace<'_>, members: &[usize]) -> Vec<usize> {
+fn distinct(trace: &PendingTrace<'_>, members: &[usize]) -> Vec<usize> {
     let mut seen = HashSet::default();
     let is_new =
-        |index: &usize| stack.frames[*index].address.is_some_and(|address| seen.insert(address));
+        |index: &usize| trace.frames[*index].address.is_some_and(|address| seen.insert(address));
     members.iter().copied().filter(is_new).collect()
 }
 
 /// Each bias that is a whole number of pages and puts the frame `pivot` in the module's code.
-fn biases(stack: &PendingTrace<'_>, module: &Module, pivot: usize) -> impl Iterator<Item = u64> {
-    let address = address_in(module, &stack.frames[pivot]).unwrap_or(0);
+fn biases(trace: &PendingTrace<'_>, module: &Module, pivot: usize) -> impl Iterator<Item = u64> {
+    let address = address_in(module, &trace.frames[pivot]).unwrap_or(0);
     let page_size = module.image.layout.page_size;
     module.image.code.readable_ranges().flat_map(move |range| {
         let first = range.start.saturating_add(address.wrapping_sub(range.start) % page_size);
@@ -166,13 +166,13 @@ fn biases(stack: &PendingTrace<'_>, module: &Module, pivot: usize) -> impl Itera
 
 /// The quick part of the call check, for one frame. A signal trampoline counts too.
 fn is_after_call(
-    stack: &PendingTrace<'_>,
+    trace: &PendingTrace<'_>,
     module: &Module,
     index: usize,
     way: Way,
     bias: u64,
 ) -> bool {
-    let offset = address_in(module, &stack.frames[index]).unwrap_or(0).wrapping_sub(bias);
-    let mut returns = calls::returns_of(stack, module, index, offset, way);
+    let offset = address_in(module, &trace.frames[index]).unwrap_or(0).wrapping_sub(bias);
+    let mut returns = calls::returns_of(trace, module, index, offset, way);
     returns.any(|end| module.call_ending_at(end).is_some() || calls::starts_trampoline(module, end))
 }

@@ -4,7 +4,7 @@ use super::pending::PendingTrace;
 use super::position::Spot;
 use crate::image::call::{self, Call};
 use crate::model::frame::{Arch, PcKind, Subject};
-use crate::resolve::{Module, lookup_address};
+use crate::resolve::Module;
 
 /// With this many return addresses after calls, a file has not fitted by luck.
 pub const CONVINCING: usize = 3;
@@ -47,18 +47,18 @@ pub struct Reading {
 
 /// The ways in which the frames `members` are worth trying.
 pub fn ways(
-    stack: &PendingTrace<'_>,
+    trace: &PendingTrace<'_>,
     members: impl Iterator<Item = usize> + Clone,
 ) -> impl Iterator<Item = Way> {
-    let is_open = members.clone().any(|index| stack.frames[index].pc == PcKind::ReturnOrAdjusted);
-    let is_forced = members.into_iter().any(|index| stack.forced_pc(index).is_some());
+    let is_open = members.clone().any(|index| trace.frames[index].pc == PcKind::ReturnOrAdjusted);
+    let is_forced = members.into_iter().any(|index| trace.forced_pc(index).is_some());
     let ways = [(Way::Returns, true), (Way::Adjusted, is_open), (Way::Forced, is_forced)];
     ways.into_iter().filter_map(|(way, is_worth_trying)| is_worth_trying.then_some(way))
 }
 
-fn pc_kind(stack: &PendingTrace<'_>, index: usize, way: Way) -> PcKind {
-    match (way, stack.frames[index].pc) {
-        (Way::Forced, _) => stack.pc(index),
+fn pc_kind(trace: &PendingTrace<'_>, index: usize, way: Way) -> PcKind {
+    match (way, trace.frames[index].pc) {
+        (Way::Forced, _) => trace.pc(index),
         (Way::Adjusted, PcKind::ReturnOrAdjusted) => PcKind::Adjusted,
         (_, PcKind::ReturnOrAdjusted) => PcKind::Return,
         (_, pc) => pc,
@@ -66,28 +66,28 @@ fn pc_kind(stack: &PendingTrace<'_>, index: usize, way: Way) -> PcKind {
 }
 
 /// The reading that speaks best for the file.
-pub fn best_reading(stack: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> Reading {
+pub fn best_reading(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> Reading {
     let mut readings =
-        ways(stack, spots.iter().map(|spot| spot.index)).map(|way| read(stack, module, spots, way));
-    let first = readings.next().unwrap_or_else(|| read(stack, module, spots, Way::Returns));
+        ways(trace, spots.iter().map(|spot| spot.index)).map(|way| read(trace, module, spots, way));
+    let first = readings.next().unwrap_or_else(|| read(trace, module, spots, Way::Returns));
     let doubts = |reading: &Reading| (reading.against + reading.strays, reading.excused);
     readings.fold(first, |best, next| if doubts(&next) < doubts(&best) { next } else { best })
 }
 
-pub fn read(stack: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way) -> Reading {
+pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way) -> Reading {
     let mut votes: Vec<(Vote, PcKind)> = Vec::with_capacity(spots.len());
     let mut suspects = Vec::new();
     for (position, spot) in spots.iter().enumerate() {
         let follows_trampoline = || match position.checked_sub(1) {
-            _ if stack.frames[spot.index].is_caller => Some(false),
+            _ if trace.frames[spot.index].is_caller => Some(false),
             Some(previous) if spots[previous].index + 1 == spot.index => {
                 Some(votes[previous].0 == Vote::Trampoline)
             }
             _ if spot.index == 0 => Some(false),
-            _ => stack.is_trampoline(spot.index - 1, module.image.arch),
+            _ => trace.is_trampoline(spot.index - 1, module.image.arch),
         };
         let follows_trampoline = follows_trampoline();
-        let vote = vote(stack, module, spot, way, follows_trampoline);
+        let vote = vote(trace, module, spot, way, follows_trampoline);
         if follows_trampoline.is_none()
             && vote.1 == PcKind::Return
             && starts_function(module, spot.offset)
@@ -149,7 +149,7 @@ pub fn is_linked(module: &Module, spots: &[Spot], votes: &[(Vote, PcKind)], call
     let (Some(callee), Vote::For(call, _)) = (callee, votes[caller].0) else {
         return false;
     };
-    let address = lookup_address(spots[callee].offset, votes[callee].1, module.image.arch);
+    let address = votes[callee].1.lookup_address(spots[callee].offset, module.image.arch);
     !matches!(votes[callee].0, Vote::Stray | Vote::Against)
         && module
             .symbols()
@@ -159,17 +159,17 @@ pub fn is_linked(module: &Module, spots: &[Spot], votes: &[(Vote, PcKind)], call
 }
 
 fn vote(
-    stack: &PendingTrace<'_>,
+    trace: &PendingTrace<'_>,
     module: &Module,
     spot: &Spot,
     way: Way,
     follows_trampoline: Option<bool>,
 ) -> (Vote, PcKind) {
-    let (image, pc) = (&module.image, pc_kind(stack, spot.index, way));
-    if stack.request.independent || stack.frames[spot.index].subject != Subject::Code {
+    let (image, pc) = (&module.image, pc_kind(trace, spot.index, way));
+    if trace.raw.independent || trace.frames[spot.index].subject != Subject::Code {
         return (Vote::Abstains, pc);
     }
-    let in_code = image.code.contains(lookup_address(spot.offset, pc, image.arch));
+    let in_code = image.code.contains(pc.lookup_address(spot.offset, image.arch));
     if starts_trampoline(module, spot.offset) {
         return (Vote::Trampoline, PcKind::Exact);
     } else if pc == PcKind::Exact || (in_code && follows_trampoline == Some(true)) {
@@ -177,7 +177,7 @@ fn vote(
     } else if in_code && !module.shows_calls() {
         return (Vote::Abstains, pc);
     }
-    let mut returns = returns_of(stack, module, spot.index, spot.offset, way);
+    let mut returns = returns_of(trace, module, spot.index, spot.offset, way);
     if let Some(vote) =
         returns.clone().find_map(|end| Some(Vote::For(module.call_ending_at(end)?, end)))
     {
@@ -188,18 +188,18 @@ fn vote(
         (Vote::Trampoline, pc)
     } else if in_code && follows_trampoline.is_none() {
         (Vote::Excused, PcKind::Exact)
-    } else if spot.index == stack.outermost && returns.any(|end| starts_function(module, end)) {
+    } else if spot.index == trace.outermost && returns.any(|end| starts_function(module, end)) {
         // A new context starts with its entry stub in place of a return address.
         (Vote::Excused, PcKind::Exact)
     } else if in_code
-        && stack.is_innermost(spot.index)
-        && stack.frames.len() > 1
+        && trace.is_innermost(spot.index)
+        && trace.frames.len() > 1
         && pc == PcKind::Adjusted
-        && !is_adjusted_by_one(stack, spot.index, way)
+        && !is_adjusted_by_one(trace, spot.index, way)
     {
         // Producers that adjust their addresses leave a faulting one as it is.
         (Vote::Excused, pc)
-    } else if spot.index == stack.outermost || stack.is_innermost(spot.index) {
+    } else if spot.index == trace.outermost || trace.is_innermost(spot.index) {
         (Vote::Stray, pc)
     } else {
         (Vote::Against, pc)
@@ -208,18 +208,18 @@ fn vote(
 
 pub fn starts_trampoline(module: &Module, address: u64) -> bool {
     let image = &module.image;
-    let code = image.code.from(lookup_address(address, PcKind::Exact, image.arch));
+    let code = image.code.from(PcKind::Exact.lookup_address(address, image.arch));
     code.is_some_and(|code| call::is_signal_trampoline(image.arch, code))
 }
 
 /// Producers whose releases differ all adjust by one, whatever the processor.
-fn is_adjusted_by_one(stack: &PendingTrace<'_>, index: usize, way: Way) -> bool {
-    way == Way::Adjusted && stack.frames[index].pc == PcKind::ReturnOrAdjusted
+fn is_adjusted_by_one(trace: &PendingTrace<'_>, index: usize, way: Way) -> bool {
+    way == Way::Adjusted && trace.frames[index].pc == PcKind::ReturnOrAdjusted
 }
 
 /// The return addresses that the frame `index` can stand for, if it lies at `offset`.
 pub fn returns_of(
-    stack: &PendingTrace<'_>,
+    trace: &PendingTrace<'_>,
     module: &Module,
     index: usize,
     offset: u64,
@@ -227,13 +227,13 @@ pub fn returns_of(
 ) -> impl Iterator<Item = u64> + Clone + use<> {
     return_addresses(
         offset,
-        pc_kind(stack, index, way),
+        pc_kind(trace, index, way),
         module.image.arch,
-        is_adjusted_by_one(stack, index, way),
+        is_adjusted_by_one(trace, index, way),
     )
 }
 
-fn starts_function(module: &Module, address: u64) -> bool {
+pub fn starts_function(module: &Module, address: u64) -> bool {
     !module.symbols().functions_starting_at(address).is_empty()
 }
 
@@ -249,7 +249,7 @@ pub fn return_addresses(
     let addresses = match pc {
         PcKind::Exact => [None, None],
         PcKind::Return | PcKind::ReturnOrAdjusted => {
-            [Some(lookup_address(printed, PcKind::Exact, arch)), None]
+            [Some(PcKind::Exact.lookup_address(printed, arch)), None]
         }
         PcKind::Adjusted if is_adjusted_by_one => [Some(printed.wrapping_add(1)), None],
         // Where instructions have two lengths, a producer steps back by either.

@@ -1,154 +1,121 @@
-//! Reasoning over a whole trace: which file ran, where it was loaded, and what is missing.
+//! The one way from frames to answers. The filter, single addresses, the stand-ins and the
+//! library's users all call [`Engine::symbolize`], and only print what it returns.
+//!
+//! The engine reasons over a whole trace, because one frame seldom says enough. Take this one,
+//! which has neither a load address nor a build id:
+//!
+//! ```text
+//! 0x00007fa3e87c6205 libwork.so <???>
+//! 0x00007fa3e87c6229 libwork.so <???>
+//! 0x00007fa3e87c624b libwork.so <???>
+//! ```
+//!
+//! 1. `choose` takes each file that may be `libwork.so`, and `fit` tries it.
+//! 2. `position` puts a frame into the file if the log says where it is, by an offset, a symbol
+//!    or a map. This log says nothing.
+//! 3. `base` therefore searches for the load address. A library is loaded at the start of a page,
+//!    so the first frame lies at 0x205, 0x1205, 0x2205 or the like.
+//! 4. `calls` judges each guess. These are return addresses, so in the file that ran a call
+//!    instruction ends at every one. That holds for 0x1205, 0x1229 and 0x124b, it holds for no
+//!    other page, and `base` works out that luck is no likely explanation.
+//! 5. `answers` looks up the byte before each address, which is inside the call. It then uses
+//!    each frame's caller to choose among folded functions and, through `tail`, to restore the
+//!    functions that left the stack by a tail call.
+//!
+//! If the library has been rebuilt since the crash, its calls lie elsewhere and step 4 fails. The
+//! frames then get a reason in place of wrong lines. `unnamed` does the same work for frames that
+//! name no module, and `history` lets a short trace lean on the ones before it.
 
 mod answers;
 mod base;
 mod calls;
 mod choose;
 mod fit;
+mod history;
 mod pending;
+mod placement;
 mod position;
+pub mod query;
+mod raw_trace;
 mod tail;
 mod unnamed;
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use foldhash::{HashMap, HashSet};
-
-pub use self::answers::Answerer;
+use self::answers::Answerer;
+use self::history::History;
 use self::pending::PendingTrace;
-use crate::image::call::Call;
-use crate::model::answer::{Answer, BaseSource, Unresolved};
-use crate::model::frame::{Frame, PcKind, Subject};
-use crate::model::process::Process;
-use crate::resolve::{Candidates, Module, ModuleId, Modules, lookup_address};
+use self::placement::{Outcome, Placement, Position};
+pub use self::raw_trace::RawTrace;
+use crate::model::answer::{Answer, BaseSource};
+use crate::model::frame::{Frame, Subject};
+use crate::resolve::{Module, Modules};
 
-/// Load addresses kept for each module; older runs are searched for again.
-const REMEMBERED_BASES: usize = 64;
-
-/// A trace, or the latest part of one.
-pub struct RawTrace<'a> {
-    pub frames: &'a [Frame],
-    /// How deep in its stack the first frame lies.
-    pub depth: usize,
-    pub process: &'a Process,
-    /// The frames are single addresses, which say nothing about each other or the file.
-    pub independent: bool,
-}
-
-/// Where a frame lies.
-#[derive(Clone)]
-pub struct Position {
-    pub module: Arc<Module>,
-    /// The printed address, in the module's own address space.
-    pub offset: u64,
-    pub base_source: BaseSource,
-    pub pc: PcKind,
-    /// The call that was seen there, and the address after it.
-    call: Option<(Call, u64)>,
-    is_trampoline: bool,
-}
-
-impl Position {
-    pub fn lookup_address(&self) -> u64 {
-        lookup_address(self.offset, self.pc, self.module.image.arch)
-    }
-}
-
-#[derive(Clone, Default)]
-enum Outcome {
-    #[default]
-    Open,
-    Placed(Position),
-    Unresolved(Unresolved),
-    Answered(Box<Answer>),
-}
-
-/// What the trace as a whole says about one frame.
-#[derive(Clone, Default)]
-pub struct Placement {
-    outcome: Outcome,
-    named: Option<Arc<Candidates>>,
-}
-
-impl Placement {
-    pub fn place(&self) -> Option<&Position> {
-        match &self.outcome {
-            Outcome::Placed(place) => Some(place),
-            _ => None,
-        }
-    }
-}
-
-/// The file that ran, or why none will do.
-type Verdict = Result<Arc<Module>, Unresolved>;
-
-/// A file, with the bias that it had in a trace.
-type Run = (ModuleId, Option<u64>);
-
-/// Places the traces of one log, in order: a later one may lean on an earlier one.
+/// Symbolizes the traces of one log, in their order.
 pub struct Engine<'a> {
     modules: &'a Modules,
-    /// The latest first.
-    biases: HashMap<ModuleId, VecDeque<u64>>,
-    /// Files that an earlier trace refuted, and whether its frames named them.
-    refuted: HashSet<(Run, bool)>,
-    /// What the latest trace made of each module. The entry keeps its key's address in use.
-    verdicts: HashMap<*const Candidates, (Arc<Candidates>, Verdict)>,
+    history: History,
+    answerer: Answerer,
 }
 
 impl<'a> Engine<'a> {
     pub fn new(modules: &'a Modules) -> Self {
-        Self {
-            modules,
-            biases: HashMap::default(),
-            refuted: HashSet::default(),
-            verdicts: HashMap::default(),
-        }
+        Self { modules, history: History::default(), answerer: Answerer::new(&modules.settings) }
     }
 
-    pub fn place(&mut self, request: &RawTrace<'_>) -> Vec<Placement> {
-        let mut stack = PendingTrace::new(self.modules, request);
-        for (candidates, members) in stack.modules() {
-            self.place_named(&mut stack, &candidates, &members);
+    /// The answers for each of `traces`: one for every frame that has not had one.
+    ///
+    /// It takes several traces so that what they need can be loaded at once, on all cores. The
+    /// answers are the same as if they came one by one.
+    pub fn symbolize<'b>(
+        &'b mut self,
+        traces: &'b [RawTrace<'b>],
+    ) -> impl Iterator<Item = Vec<Answer>> + 'b {
+        let placements: Vec<Vec<Placement>> = traces.iter().map(|raw| self.place(raw)).collect();
+        let placed = traces.iter().zip(&placements);
+        Answerer::prepare(placed.flat_map(|(raw, placed)| raw.frames.iter().zip(placed)));
+        let answerer = &self.answerer;
+        traces.iter().zip(placements).map(|(raw, placed)| answerer.answers(raw, &placed))
+    }
+
+    fn place(&mut self, raw: &RawTrace<'_>) -> Vec<Placement> {
+        if let Some(module) = raw.module {
+            return raw.frames.iter().map(|frame| place_in(module, frame)).collect();
         }
-        let managed = self.modules.managed.for_trace(request.frames);
+        let mut trace = PendingTrace::new(self.modules, raw);
+        for (candidates, members) in trace.by_module() {
+            choose::place_named(&mut self.history, &mut trace, &candidates, &members);
+        }
+        let managed = self.modules.managed.for_trace(raw.frames);
         let mut unnamed = Vec::new();
-        for (index, frame) in request.frames.iter().enumerate() {
-            if stack.placements[index].named.is_some()
-                && !matches!(frame.subject, Subject::Bytecode(_))
-            {
+        for (index, frame) in raw.frames.iter().enumerate() {
+            let is_bytecode = matches!(frame.subject, Subject::Bytecode(_));
+            if trace.placements[index].named.is_some() && !is_bytecode {
                 continue;
             }
-            match managed(frame, stack.pc(index)) {
-                Some(answer) => {
-                    stack.placements[index].outcome = Outcome::Answered(Box::new(answer))
-                }
-                None if frame.address.is_some()
-                    || frame.offset.is_some()
-                    || frame.symbol.is_some() =>
-                {
-                    unnamed.push(index)
-                }
-                None => {}
+            if let Some(answer) = managed(frame, trace.pc(index)) {
+                trace.placements[index].outcome = Outcome::Answered(Box::new(answer));
+            } else if frame.address.is_some() || frame.offset.is_some() || frame.symbol.is_some() {
+                unnamed.push(index);
             }
         }
-        if unnamed.iter().any(|&index| request.frames[index].is_raw()) {
-            self.place_unnamed(&mut stack, &unnamed);
+        if unnamed.iter().any(|&index| raw.frames[index].is_raw()) {
+            unnamed::place_unnamed(&mut self.history, &mut trace, &unnamed);
         }
-        stack.placements
+        trace.placements
     }
+}
 
-    fn remember(&mut self, module: &Module, bias: u64, source: BaseSource) {
-        let biases = self.biases.entry(module.id()).or_default();
-        if biases.contains(&bias) {
-            return;
-        }
-        biases.truncate(REMEMBERED_BASES - 1);
-        biases.push_front(bias);
-        self.modules.settings.messages.explain(|| {
-            let base = module.image.layout.extent.start.wrapping_add(bias);
-            format!("{}: used, loaded at {base:#x} (base source: {})", module.path, source.name())
-        });
-    }
+/// Nothing is left to work out for an offset into a file that the caller chose.
+fn place_in(module: &Arc<Module>, frame: &Frame) -> Placement {
+    let offset = frame.offset.and_then(|offset| module.image.layout.address_of(offset));
+    let position = |offset| Position {
+        module: Arc::clone(module),
+        offset,
+        base_source: BaseSource::Log,
+        pc: frame.pc,
+        call: None,
+        is_trampoline: false,
+    };
+    Placement { outcome: offset.map(position).map_or(Outcome::Open, Outcome::Placed), named: None }
 }

@@ -2,16 +2,18 @@
 
 use std::sync::Arc;
 
-use super::{Outcome, Placement, RawTrace};
+use super::placement::{Outcome, Placement};
+use super::raw_trace::RawTrace;
 use crate::model::answer::{BaseSource, Unresolved};
-use crate::model::config::Settings;
 use crate::model::frame::{Arch, Frame, ModuleRef, PcKind, Subject};
 use crate::model::process::{Anchor, Mapping};
+use crate::model::settings::Settings;
 use crate::resolve::{Candidates, Modules};
 
 pub struct PendingTrace<'a> {
-    pub request: &'a RawTrace<'a>,
+    pub raw: &'a RawTrace<'a>,
     pub frames: &'a [Frame],
+    pub modules: &'a Modules,
     pub settings: &'a Settings,
     /// For each frame, what a map says about where its module was loaded.
     pub anchors: Vec<Option<(Anchor, BaseSource)>>,
@@ -23,14 +25,14 @@ pub struct PendingTrace<'a> {
 }
 
 impl<'a> PendingTrace<'a> {
-    pub fn new(modules: &'a Modules, request: &'a RawTrace<'a>) -> Self {
-        let (frames, settings) = (request.frames, &modules.settings);
+    pub fn new(modules: &'a Modules, raw: &'a RawTrace<'a>) -> Self {
+        let (frames, settings) = (raw.frames, &modules.settings);
         let mut anchors = Vec::with_capacity(frames.len());
         let mut placements: Vec<Placement> = Vec::with_capacity(frames.len());
         for frame in frames {
             let given = settings.maps.mapping_of(frame).map(|m| (m, BaseSource::Option));
             let mapping =
-                given.or_else(|| Some((request.process.mapping_of(frame)?, BaseSource::Log)));
+                given.or_else(|| Some((raw.process?.mapping_of(frame)?, BaseSource::Log)));
             anchors.push(mapping.and_then(|(mapping, source)| Some((mapping.anchor?, source))));
             let own = frame.module.as_ref().filter(|_| frame.module_index.is_none());
             let completed = mapping.and_then(|(mapping, _)| completed(own, mapping));
@@ -48,11 +50,12 @@ impl<'a> PendingTrace<'a> {
         let needs_arch = frames.iter().zip(&placements).any(is_wanted);
         let arch = named()
             .filter(|named| needs_arch && !named.in_system)
-            .find_map(|named| named.arch(modules));
+            .find_map(|named| modules.arch_of(named));
         let in_module = placements.iter().rposition(|placement| placement.named.is_some());
         Self {
-            request,
+            raw,
             frames,
+            modules,
             settings,
             anchors,
             placements,
@@ -63,13 +66,13 @@ impl<'a> PendingTrace<'a> {
 
     /// Each module that has a frame to answer, with all its frames. The system's come first,
     /// since a signal trampoline among them excuses the frame that follows.
-    pub fn modules(&self) -> Vec<(Arc<Candidates>, Vec<usize>)> {
+    pub fn by_module(&self) -> Vec<(Arc<Candidates>, Vec<usize>)> {
         let mut named: Vec<(&Arc<Candidates>, usize)> = (self.placements.iter().zip(0..))
             .filter_map(|(placement, index)| Some((placement.named.as_ref()?, index)))
             .collect();
-        named.sort_by_key(|(candidates, _)| Arc::as_ptr(candidates));
+        named.sort_by_key(|(candidates, _)| candidates.id);
         let mut modules: Vec<_> = named
-            .chunk_by(|one, other| Arc::ptr_eq(one.0, other.0))
+            .chunk_by(|one, other| one.0.id == other.0.id)
             .filter(|group| group.iter().any(|&(_, index)| self.frames[index].is_raw()))
             .map(|group| {
                 (Arc::clone(group[0].0), group.iter().map(|&(_, index)| index).collect::<Vec<_>>())
@@ -87,7 +90,7 @@ impl<'a> PendingTrace<'a> {
 
     /// What `--pc-type` says of a frame.
     pub fn forced_pc(&self, index: usize) -> Option<PcKind> {
-        let depth = if self.request.independent { 0 } else { self.request.depth + index };
+        let depth = if self.raw.independent { 0 } else { self.raw.depth + index };
         let is_code = self.frames[index].subject == Subject::Code;
         self.settings.pc_type.kind_at(depth).filter(|_| is_code)
     }
@@ -97,13 +100,13 @@ impl<'a> PendingTrace<'a> {
     }
 
     pub fn is_innermost(&self, index: usize) -> bool {
-        self.request.depth + index == 0
+        self.raw.depth + index == 0
     }
 
     /// Whether a frame of another module is a signal trampoline. `None` if it may be one.
     pub fn is_trampoline(&self, index: usize, arch: Arch) -> Option<bool> {
         let frame = &self.frames[index];
-        if let Some(place) = self.placements[index].place().filter(|p| p.module.shows_calls()) {
+        if let Some(place) = self.placements[index].position().filter(|p| p.module.shows_calls()) {
             return Some(place.is_trampoline);
         }
         if self.placements[index].named.as_ref().is_some_and(|named| !named.in_system) {

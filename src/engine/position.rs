@@ -5,7 +5,7 @@ use crate::image::FileFormat;
 use crate::model::answer::BaseSource;
 use crate::model::frame::{Arch, Frame, PcKind, SymbolOffset};
 use crate::model::process::Anchor;
-use crate::resolve::{Module, lookup_address};
+use crate::resolve::Module;
 use crate::util::text::printable;
 
 /// A frame in a module's own address space.
@@ -32,8 +32,8 @@ pub fn address_in(module: &Module, frame: &Frame) -> Option<u64> {
 }
 
 /// What was added to the module's own addresses, if the frame shows it.
-pub fn bias_of(stack: &PendingTrace<'_>, module: &Module, spot: &Spot) -> Option<u64> {
-    address_in(module, &stack.frames[spot.index]).map(|address| address.wrapping_sub(spot.offset))
+pub fn bias_of(trace: &PendingTrace<'_>, module: &Module, spot: &Spot) -> Option<u64> {
+    address_in(module, &trace.frames[spot.index]).map(|address| address.wrapping_sub(spot.offset))
 }
 
 /// Whether `offset` is in the module, or returns to just after its end.
@@ -44,35 +44,35 @@ pub fn is_inside(module: &Module, offset: u64) -> bool {
 
 /// The frames among `members` that lie in `module` if it was loaded with `bias`.
 pub fn at_bias(
-    stack: &PendingTrace<'_>,
+    trace: &PendingTrace<'_>,
     module: &Module,
     members: &[usize],
     bias: u64,
     source: BaseSource,
 ) -> Vec<Spot> {
     let spot = |&index: &usize| {
-        let offset = address_in(module, &stack.frames[index])?.wrapping_sub(bias);
+        let offset = address_in(module, &trace.frames[index])?.wrapping_sub(bias);
         is_inside(module, offset).then_some(Spot { index, offset, source })
     };
     members.iter().filter_map(spot).collect()
 }
 
 /// StatedSpots the frames that say where they are, and those that the others then place.
-pub fn stated(stack: &PendingTrace<'_>, module: &Module, members: &[usize]) -> StatedSpots {
+pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> StatedSpots {
     let mut positions = StatedSpots::default();
     let mut rest = Vec::new();
     let arch = module.image.arch;
     let is_32_bit = matches!(arch, Arch::X86 | Arch::Arm | Arch::RiscV32);
     let is_too_high =
-        |&index: &usize| is_32_bit && stack.frames[index].address > Some(u32::MAX.into());
-    if (module.in_system && stack.arch.is_some_and(|ran_on| ran_on != arch))
+        |&index: &usize| is_32_bit && trace.frames[index].address > Some(u32::MAX.into());
+    if (module.in_system && trace.arch.is_some_and(|ran_on| ran_on != arch))
         || (!members.is_empty() && members.iter().all(is_too_high))
     {
         positions.objection = Some("it is for another processor".into());
     }
     for &index in members {
-        let frame = &stack.frames[index];
-        let by_number = by_number(stack, module, index);
+        let frame = &trace.frames[index];
+        let by_number = by_number(trace, module, index);
         let by_symbol =
             frame.symbol.as_ref().map(|symbol| by_symbol(module, frame, symbol, by_number));
         let spot = |offset, source| Spot { index, offset, source };
@@ -93,12 +93,12 @@ pub fn stated(stack: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
             positions.objection.get_or_insert(objection);
         }
     }
-    place_by_neighbours(stack, module, &rest, &mut positions.spots);
+    place_by_neighbours(trace, module, &rest, &mut positions.spots);
     positions
 }
 
 fn place_by_neighbours(
-    stack: &PendingTrace<'_>,
+    trace: &PendingTrace<'_>,
     module: &Module,
     rest: &[usize],
     spots: &mut Vec<Spot>,
@@ -107,13 +107,13 @@ fn place_by_neighbours(
         return;
     }
     let mut biases: Vec<_> =
-        spots.iter().filter_map(|s| Some((bias_of(stack, module, s)?, s.source))).collect();
+        spots.iter().filter_map(|s| Some((bias_of(trace, module, s)?, s.source))).collect();
     biases.sort_by_key(|(bias, _)| *bias);
     biases.dedup_by_key(|(bias, _)| *bias);
     // Traces of several runs can follow one another with nothing between them.
     for index in rest {
         let at =
-            |&(bias, source): &(u64, BaseSource)| at_bias(stack, module, &[*index], bias, source);
+            |&(bias, source): &(u64, BaseSource)| at_bias(trace, module, &[*index], bias, source);
         if let [spot] = biases.iter().flat_map(at).take(2).collect::<Vec<_>>()[..] {
             spots.push(spot);
         }
@@ -121,8 +121,8 @@ fn place_by_neighbours(
     spots.sort_by_key(|spot| spot.index);
 }
 
-fn by_number(stack: &PendingTrace<'_>, module: &Module, index: usize) -> Option<(u64, BaseSource)> {
-    let (frame, layout) = (&stack.frames[index], &module.image.layout);
+fn by_number(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Option<(u64, BaseSource)> {
+    let (frame, layout) = (&trace.frames[index], &module.image.layout);
     let address = address_in(module, frame);
     if let Some(offset) = frame.offset.and_then(|offset| layout.address_of(offset)) {
         let is_fixed = layout.is_fixed && address.is_none_or(|address| address == offset);
@@ -134,23 +134,23 @@ fn by_number(stack: &PendingTrace<'_>, module: &Module, index: usize) -> Option<
             layout.address_of(anchor.offset)?.wrapping_add(address.wrapping_sub(anchor.address));
         Some((offset, source)).filter(|_| is_inside(module, offset))
     };
-    let given = load_addresses(stack, module, index)
+    let given = load_addresses(trace, module, index)
         .find_map(|base| from((Anchor::base(base), BaseSource::Option)));
-    let is_named = stack.placements[index].named.is_some();
+    let is_named = trace.placements[index].named.is_some();
     let fixed = layout.is_fixed && (is_named || is_inside(module, address));
-    given.or_else(|| from(stack.anchors[index]?)).or(fixed.then_some((address, BaseSource::Fixed)))
+    given.or_else(|| from(trace.anchors[index]?)).or(fixed.then_some((address, BaseSource::Fixed)))
 }
 
 /// The `--load-address` values that are meant for `module`.
 fn load_addresses<'a>(
-    stack: &'a PendingTrace<'_>,
+    trace: &'a PendingTrace<'_>,
     module: &'a Module,
     index: usize,
 ) -> impl Iterator<Item = u64> + 'a {
-    let named = stack.placements[index].named.as_ref().map(|named| &named.wanted);
-    let given = stack.settings.load_addresses.iter().rev();
+    let named = trace.placements[index].named.as_ref().map(|named| &named.wanted);
+    let given = trace.settings.load_addresses.iter().rev();
     let meant = given.filter(move |given| match &given.module {
-        None => !module.in_system || stack.settings.search.files.contains(&module.image.path),
+        None => !module.in_system || trace.settings.search.files.contains(&module.image.path),
         Some(name) => {
             named.is_some_and(|named| *name == named.path || name == named.name())
                 || name == crate::locate::file_name(&module.image.path)
@@ -208,7 +208,7 @@ fn by_symbol(
     }
     if offsets.len() > 1 && frame.pc == PcKind::Return && module.shows_calls() {
         let after_call = |offset: &u64| {
-            module.call_ending_at(lookup_address(*offset, PcKind::Exact, image.arch)).is_some()
+            module.call_ending_at(PcKind::Exact.lookup_address(*offset, image.arch)).is_some()
         };
         if offsets.iter().any(after_call) {
             offsets.retain(after_call);

@@ -1,20 +1,17 @@
 //! A log's bytes as they arrive, and the pauses between them.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::thread;
-use std::time::Duration;
+use std::io::{self, Cursor, ErrorKind, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::buffer::LineBuffer;
 
 /// What a pipe holds, so that a write returns while the next program still reads.
-const CHUNK_BYTES: usize = 64 << 10;
-const CHUNKS_READ_AHEAD: usize = 8;
-/// A live pipe that is quiet for this long gets what is held.
-const PAUSE: Duration = Duration::from_millis(200);
+const STORED_READ_BYTES: usize = 64 << 10;
+/// A live reader may have fallen behind, and catches up faster in large steps.
+const LIVE_READ_BYTES: usize = 512 << 10;
+/// The decoder looks at this many bytes for a byte order mark.
+const MARK_BYTES: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arrival {
@@ -23,75 +20,61 @@ pub enum Arrival {
     End,
 }
 
-pub enum Input {
-    /// Never pauses, so that its output is repeatable.
-    Stored(Box<dyn Read>),
-    Live(Receiver<io::Result<Vec<u8>>>),
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// The whole log is there. It never pauses, so its output is repeatable.
+    Stored,
+    /// The log is still being written. A read that times out is a pause, not an error.
+    Live,
 }
 
-impl Input {
-    pub fn from_file(file: File) -> io::Result<Self> {
-        if file.metadata().is_ok_and(|metadata| metadata.is_file()) {
-            return Self::stored(file);
-        }
-        let (sender, receiver) = mpsc::sync_channel(CHUNKS_READ_AHEAD);
-        let pump = move || {
-            let pump_all = || {
-                let mut reader = BufReader::with_capacity(CHUNK_BYTES, decoded(file)?);
-                loop {
-                    let chunk = reader.fill_buf()?.to_vec();
-                    reader.consume(chunk.len());
-                    if chunk.is_empty() || sender.send(Ok(chunk)).is_err() {
-                        return Ok(());
-                    }
+pub struct Input<'a> {
+    reader: Box<dyn Read + 'a>,
+    pace: Pace,
+}
+
+impl<'a> Input<'a> {
+    /// UTF-16 with a byte order mark becomes UTF-8; all else stays as it is.
+    pub fn new(mut reader: impl Read + 'a, pace: Pace) -> io::Result<Self> {
+        // The decoder waits for three bytes, which would hold back a live log's first ones.
+        let (mut head, mut length) = ([0; MARK_BYTES], 0);
+        let may_be_marked = |head: &[u8]| matches!(head, [] | [0xfe | 0xff, ..]);
+        while length < MARK_BYTES && may_be_marked(&head[..length]) {
+            match reader.read(&mut head[length..]) {
+                Ok(0) => {
+                    // A terminal would wait for more if it were read again.
+                    let all = Cursor::new(head[..length].to_vec());
+                    return Ok(Self { reader: Box::new(all), pace });
                 }
-            };
-            if let Err(error) = pump_all() {
-                let _unless_nobody_listens = sender.send(Err(error));
+                Ok(count) => length += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted || is_pause(&error, pace) => {}
+                Err(error) => return Err(error),
             }
-        };
-        thread::Builder::new().spawn(pump)?;
-        Ok(Self::Live(receiver))
-    }
-
-    pub fn stored(reader: impl Read + 'static) -> io::Result<Self> {
-        decoded(reader).map(Self::Stored)
-    }
-
-    pub fn is_live(&self) -> bool {
-        matches!(self, Self::Live(_))
-    }
-
-    /// Adds what has arrived to `held`. It reports a pause only if that would release something.
-    pub fn read_into(&mut self, buffer: &mut LineBuffer, is_holding: bool) -> io::Result<Arrival> {
-        let receiver = match self {
-            Self::Stored(reader) => {
-                let count = buffer.fill(CHUNK_BYTES, |room| reader.read(room))?;
-                return Ok(if count == 0 { Arrival::End } else { Arrival::Bytes });
-            }
-            Self::Live(receiver) => receiver,
-        };
-        let first = match receiver.recv_timeout(if is_holding { PAUSE } else { Duration::MAX }) {
-            Ok(chunk) => chunk,
-
-            Err(RecvTimeoutError::Timeout) => return Ok(Arrival::Pause),
-            Err(RecvTimeoutError::Disconnected) => return Ok(Arrival::End),
-        };
-        for chunk in [first].into_iter().chain(receiver.try_iter().take(CHUNKS_READ_AHEAD)) {
-            let chunk = chunk?;
-            buffer.fill(chunk.len(), |room| chunk.as_slice().read(room))?;
         }
-        Ok(Arrival::Bytes)
+        let whole = Cursor::new(head[..length].to_vec()).chain(reader);
+        let reader: Box<dyn Read> = match may_be_marked(&head[..length]) {
+            true => Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(whole)),
+            false => Box::new(whole),
+        };
+        Ok(Self { reader, pace })
+    }
+
+    /// Adds what has arrived to `buffer`.
+    pub fn read_into(&mut self, buffer: &mut LineBuffer) -> io::Result<Arrival> {
+        let room = if self.pace == Pace::Live { LIVE_READ_BYTES } else { STORED_READ_BYTES };
+        loop {
+            return match buffer.fill(room, |room| self.reader.read(room)) {
+                Ok(0) => Ok(Arrival::End),
+                Ok(_) => Ok(Arrival::Bytes),
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                Err(error) if is_pause(&error, self.pace) => Ok(Arrival::Pause),
+                Err(error) => Err(error),
+            };
+        }
     }
 }
 
-/// UTF-16 with a byte order mark becomes UTF-8; all else stays as it is.
-fn decoded(reader: impl Read + 'static) -> io::Result<Box<dyn Read>> {
-    let mut reader = BufReader::new(reader);
-    // The decoder waits for three bytes, which would hold back a live pipe's first ones.
-    Ok(if matches!(reader.fill_buf()?, [0xfe | 0xff, ..]) {
-        Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(reader))
-    } else {
-        Box::new(reader)
-    })
+/// A socket's read timeout is `WouldBlock` on Unix and `TimedOut` on Windows.
+fn is_pause(error: &io::Error, pace: Pace) -> bool {
+    pace == Pace::Live && matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock)
 }

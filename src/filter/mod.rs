@@ -1,4 +1,26 @@
-//! The stream loop: copies a log, holding only the lines of traces that are still open.
+//! Copies a log, rewrites its frames, and buffers only the lines of traces that are still open.
+//!
+//! Take these lines, in which two processes of one test run crash at the same time:
+//!
+//! ```text
+//! 1  [rank 0] io.c:8: NOT_FOUND; no file; stack:
+//! 2  [rank 0]   0x00007fa3e87c6204 libwork.so <???>
+//! 3  [rank 1]   0x00007f11c02b1267 libwork.so <???>
+//! 4  [rank 0]   0x00007fa3e87c6228 libwork.so <???>
+//! 5  [rank 0] exiting
+//! ```
+//!
+//! 1. `scanner` cuts the bytes into lines. `prefilter` tells it which lines, and which formats,
+//!    are worth a look; that saves time and changes nothing.
+//! 2. `reader` shows each line to the formats. IREE's makes a heading of line 1, and a frame of
+//!    lines 2, 3 and 4. Each frame says where the producer's own text starts.
+//! 3. `tracker` takes what comes before that for the process's prefix, and keeps a `stream` for
+//!    each. So lines 2 and 4 form one trace, and line 3 starts another.
+//! 4. A stream keeps its trace open, and the lines stay in the `buffer`, because the engine needs
+//!    the whole trace. A line such as 5 counts as noise, and enough noise ends the trace. The
+//!    stream then hands over a `chunk`. A pause or a limit cuts a chunk off earlier.
+//! 5. `writer` asks the engine, and `rewrite` turns each answer into edits. An edit replaces a
+//!    span of bytes, and every other byte is copied as it came.
 
 mod buffer;
 mod chunk;
@@ -8,29 +30,29 @@ mod input;
 mod reader;
 pub mod rewrite;
 mod scanner;
-pub mod source_context;
+mod source_context;
 mod stream;
 mod tracker;
 mod wakers;
 mod writer;
 
-use std::io::{self, Write};
+use std::fmt;
+use std::io::{Read, Write};
 
 use self::buffer::LineBuffer;
-use self::input::Arrival;
-pub use self::input::Input;
+pub use self::input::Pace;
+use self::input::{Arrival, Input};
+use self::rewrite::Style;
 use self::scanner::Scanner;
-use self::writer::Writer;
-use crate::model::config::Style;
-use crate::parse::LogFormat;
-
+use self::source_context::SourceContext;
+use self::writer::{Observer, Writer};
+use crate::engine::query;
+use crate::formats::{self, Pattern};
+use crate::model::answer::Answer;
+use crate::model::error::Error;
+use crate::model::frame::Frame;
 use crate::model::trace::Finding;
 use crate::resolve::Modules;
-
-pub enum Failure {
-    Reading(io::Error),
-    Writing(io::Error),
-}
 
 pub struct Totals {
     pub frames: u64,
@@ -40,48 +62,147 @@ pub struct Totals {
     pub overlong_lines: u64,
 }
 
-/// Is told what the filter finds. An error counts as one of writing.
-pub type Observer<'a> = dyn FnMut(Finding<'_>) -> io::Result<()> + 'a;
-
-/// Filters one log.
+/// Copies logs from a reader to a writer, with their frames symbolized.
+///
+/// It recognizes every format that the `symbolize` program does. A frame that cannot be trusted
+/// stays as it was, and so does every byte that is no part of a frame. The one exception is a
+/// log in UTF-16, which comes out as UTF-8. A filter can be used for any number of logs, also
+/// from several threads at once.
+///
+/// ```
+/// # use trace_symbolizer::Symbolizer;
+/// let symbolizer = Symbolizer::builder().search_dir("testdata/matrix/gcc-O2-pie").build()?;
+/// let log = std::fs::File::open("testdata/matrix/gcc-O2-pie/iree-2026.log")?;
+/// let mut output = Vec::new();
+/// symbolizer.filter().run(log, &mut output)?;
+/// assert!(String::from_utf8(output)?.contains("<fail+0x14> (/src/matrix/work.c:16)"));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[non_exhaustive]
 pub struct Filter<'a> {
-    scanner: Scanner<'a>,
-    writer: Writer<'a>,
+    modules: &'a Modules,
+    patterns: Vec<Pattern>,
+    pub(crate) style: Style,
 }
 
 impl<'a> Filter<'a> {
-    pub fn new(
-        symbolizer: &'a Modules,
-        formats: Vec<Box<dyn LogFormat + 'a>>,
-        style: &'a Style,
-    ) -> Self {
-        Self { scanner: Scanner::new(formats), writer: Writer::new(symbolizer, style) }
+    pub(crate) fn new(modules: &'a Modules) -> Self {
+        Self { modules, patterns: Vec::new(), style: Style::default() }
     }
 
-    pub fn run(
-        self,
-        mut input: Input,
+    /// Adds a frame format of your own, as a regular expression with named groups such as
+    /// `address` and `module`. The manual's page on patterns lists the groups.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Pattern`] if the expression is invalid, or no group says where a frame is.
+    pub fn pattern(mut self, pattern: &str) -> Result<Self, Error> {
+        self.patterns.push(Pattern::new(pattern)?);
+        Ok(self)
+    }
+
+    /// Ends each rewritten frame with `(module+0xoffset)`, where its format would drop those.
+    #[must_use]
+    pub fn keep_addresses(mut self, yes: bool) -> Self {
+        self.style.keep_addresses = yes;
+        self
+    }
+
+    /// Marks functions and files with ANSI colour codes.
+    #[must_use]
+    pub fn color(mut self, yes: bool) -> Self {
+        self.style.color = yes;
+        self
+    }
+
+    /// Follows each trace with this many lines of source around each of its first frames.
+    ///
+    /// A log that is symbolized already can name any file on this machine, which is then quoted.
+    #[must_use]
+    pub fn source_context(mut self, lines: u32) -> Self {
+        let path_map = self.modules.context.path_map.clone();
+        self.style.source_context = Some(SourceContext::new(lines, path_map));
+        self
+    }
+
+    /// Filters one whole log. The output comes in many small writes, so buffer a file.
+    ///
+    /// # Errors
+    ///
+    /// [`Error::Read`] or [`Error::Write`]. Nothing that a log holds is an error.
+    pub fn run(&self, log: impl Read, output: impl Write) -> Result<(), Error> {
+        self.run_with(log, output, |_, _| {})
+    }
+
+    /// Like [`run`](Self::run), and calls `on_trace` with each trace's frames and their answers.
+    /// That is how to learn why a frame stayed as it was. A very long trace comes in parts.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
+    pub fn run_with(
+        &self,
+        log: impl Read,
+        mut output: impl Write,
+        mut on_trace: impl FnMut(&[Frame], &[Answer]),
+    ) -> Result<(), Error> {
+        let mut observer = |finding: Finding<'_>| {
+            match finding {
+                Finding::Trace(trace) if !trace.is_aside => on_trace(trace.frames, trace.answers),
+                _ => {}
+            }
+            Ok(())
+        };
+        self.observe(log, Pace::Stored, &mut output, &mut observer)?;
+        output.flush().map_err(Error::Write)
+    }
+
+    /// Filters a log that is still being written, and flushes `output` after each read.
+    ///
+    /// A trace is buffered until it ends. To get it sooner, give `log` a read timeout, as a socket
+    /// can have. When a read times out, all that is buffered is written, and later frames continue
+    /// the same trace. `log` must wait for its timeout, or this keeps a core busy.
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run).
+    pub fn run_live(&self, log: impl Read, mut output: impl Write) -> Result<(), Error> {
+        self.observe(log, Pace::Live, &mut output, &mut |_| Ok(())).map(drop)
+    }
+
+    /// `observer` is told what is found. It has no way to change the output.
+    pub(crate) fn observe(
+        &self,
+        log: impl Read,
+        pace: Pace,
         output: &mut dyn Write,
         observer: &mut Observer<'_>,
-    ) -> Result<Totals, Failure> {
-        let Self { mut scanner, mut writer } = self;
+    ) -> Result<Totals, Error> {
+        let mut input = Input::new(log, pace).map_err(Error::Read)?;
+        let query = |address| query::frame_for_line(self.modules, address);
+        let mut scanner = Scanner::new(formats::all(&self.patterns, query));
+        let mut writer = Writer::new(self.modules, &self.style);
         let mut buffer = LineBuffer::default();
         loop {
-            let is_holding = writer.written < buffer.end();
-            let outcome = input.read_into(&mut buffer, is_holding);
+            let outcome = input.read_into(&mut buffer);
             // What was read before an error still goes out.
-            let batch =
-                scanner.scan(&buffer, outcome.as_ref().map_or(Arrival::End, |&arrival| arrival));
+            let batch = scanner.scan(&buffer, *outcome.as_ref().unwrap_or(&Arrival::End));
             let settled = batch.settled;
-            writer.write(batch, &buffer, output, observer).map_err(Failure::Writing)?;
+            writer.write(batch, &buffer, output, observer).map_err(Error::Write)?;
             buffer.forget_until(settled);
-            if input.is_live() {
-                output.flush().map_err(Failure::Writing)?;
+            if pace == Pace::Live {
+                output.flush().map_err(Error::Write)?;
             }
-            if outcome.map_err(Failure::Reading)? == Arrival::End {
+            if outcome.map_err(Error::Read)? == Arrival::End {
                 let (frames, overlong_lines) = (scanner.frames, scanner.overlong_lines);
-                return Ok(Totals { frames, is_changed: writer.is_changed, overlong_lines });
+                return Ok(Totals { frames, is_changed: writer.is_changed(), overlong_lines });
             }
         }
+    }
+}
+
+impl fmt::Debug for Filter<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Filter").finish_non_exhaustive()
     }
 }

@@ -5,14 +5,22 @@ use std::ops::Range;
 
 use bstr::{ByteSlice, ByteVec};
 
-use super::{color, source_context};
-use crate::model::config::Style;
+use super::color;
+use super::source_context::{self, SourceContext};
 use crate::model::source::SourceFrame;
 use crate::model::trace::Trace;
 use crate::parse::line::Line;
 use crate::parse::{
     FOLDED_MARK, FrameFormat, FrameMatch, FrameRole, Inlines, Numbering, Rewrite, TAIL_CALL_MARK,
 };
+
+/// How rewritten frames look.
+#[derive(Default)]
+pub struct Style {
+    pub keep_addresses: bool,
+    pub color: bool,
+    pub source_context: Option<SourceContext>,
+}
 
 /// A part of a raw line, and what replaces it.
 pub type Change = (Range<usize>, Vec<u8>);
@@ -34,8 +42,8 @@ impl Rewriting<'_> {
     /// `numbers_added` counts the frame numbers that added lines have taken in this trace.
     pub fn edits(&self, numbers_added: &Cell<u32>, emit: &mut dyn FnMut(Change)) {
         self.frame_edits(numbers_added, emit);
-        if let Some(around) = self.style.source_context {
-            self.source_block(around).into_iter().for_each(emit);
+        if let Some(context) = &self.style.source_context {
+            self.source_block(context).into_iter().for_each(emit);
         }
     }
 
@@ -122,16 +130,16 @@ impl Rewriting<'_> {
     }
 
     /// The source of the trace's first frames, if this is its last.
-    fn source_block(&self, around: u32) -> Option<Change> {
+    fn source_block(&self, context: &SourceContext) -> Option<Change> {
         let trace = self.trace;
         // A lone frame in a headline is repeated by the stack that follows.
         let is_stack = matches!(self.found.frame_role, FrameRole::InTrace | FrameRole::Query);
         let is_last = self.index + 1 == trace.frames.len() && trace.continues_after == 0;
-        if !is_stack || !is_last || source_context::is_shown(self.following) {
+        if !is_stack || !is_last || source_context::has_block(self.following) {
             return None;
         }
         let prefix = if self.shares_line { &[] } else { &self.line.plain[..self.found.start] };
-        let lines = source_context::block(trace, around, self.style);
+        let lines = context.block(trace, self.style.color);
         let block: Vec<u8> =
             lines.iter().flat_map(|line| [self.ending, prefix, line.as_bytes()].concat()).collect();
         (!block.is_empty()).then_some((self.line.raw.len()..self.line.raw.len(), block))

@@ -3,25 +3,21 @@
 
 use std::fs::{self, File};
 use std::io::Read;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use md5::{Digest, Md5};
 
 use super::color::{FAINT, FUNCTION, PLACE, RESET};
-
-use crate::model::config::Style;
+use crate::formats::SOURCE_MARK as MARK;
 use crate::model::source::Location;
 use crate::model::trace::Trace;
+use crate::names::path_map::PathMap;
 use crate::names::runtime;
-use crate::parse::{Event, LogFormat};
-use crate::resolve::Spelling;
 use crate::util::limits;
 use crate::util::parallel::Memo;
 use crate::util::text::{printable, without_commands};
 
-/// Is in every line of a block.
-const MARK: &str = "┆";
 const FRAMES: usize = 3;
 const MOST_LINES_AROUND: u32 = 100;
 const FILES_KEPT: usize = 16;
@@ -31,73 +27,70 @@ struct SourceText {
     md5: [u8; 16],
 }
 
-static SOURCES: LazyLock<Memo<String, Option<Arc<SourceText>>>> =
-    LazyLock::new(|| Memo::with_capacity(FILES_KEPT));
-
-/// Keeps the source that an earlier pass showed from being read as frames or headlines.
-pub struct ShownSource;
-
-impl LogFormat for ShownSource {
-    fn cues(&self) -> &'static [&'static str] {
-        &[MARK]
-    }
-
-    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        events.extend(line.find(MARK).map(|start| Event::EndOfTrace { start }));
-    }
-}
-
 /// Whether the line after the ending that `following` starts with is part of a block.
-pub fn is_shown(following: &[u8]) -> bool {
+pub fn has_block(following: &[u8]) -> bool {
     following.lines().nth(1).is_some_and(|line| line.contains_str(MARK))
 }
 
-/// The block's lines, without prefix or ending.
-pub fn block(trace: &Trace<'_>, around: u32, style: &Style) -> Vec<String> {
-    let spelling = Spelling::new(style.path_map.clone());
-    let own = trace.frames.iter().zip(trace.answers).flat_map(|(frame, answer)| {
-        let logged = frame.symbolized.iter().filter(|_| answer.symbols.is_empty());
-        let symbols = answer.symbols.iter().map(|symbol| (symbol, false));
-        let symbols = symbols.chain(logged.map(|symbol| (symbol, true)));
-        symbols.filter(|(symbol, _)| runtime::is_in_app(symbol, answer.in_system))
-    });
-    let located = own.filter_map(|(symbol, is_logged)| {
-        let location = symbol.location.clone().filter(|location| location.line > 0)?;
-        Some((symbol, if is_logged { spelling.location(location) } else { location }))
-    });
-    let paint = |code: &str, text: &str| {
-        if style.color { format!("{code}{text}{RESET}") } else { text.to_owned() }
-    };
-    let mut lines = Vec::new();
-    for (symbol, location) in located.take(FRAMES) {
-        let Some(excerpt) = excerpt(&location, around.min(MOST_LINES_AROUND)) else { continue };
-        let place = paint(PLACE, &format!("{}:{}", location.file.path, location.line));
-        let function = paint(FUNCTION, symbol.function.as_deref().unwrap_or("??"));
-        lines.push(format!("{MARK} {function} at {place}"));
-        lines.extend(excerpt.into_iter().map(|(number, text)| match number == location.line {
-            true => format!("{MARK} >{number:>5}  {text}").trim_end().to_owned(),
-            false => paint(FAINT, format!("{MARK}  {number:>5}  {text}").trim_end()),
-        }));
-    }
-    lines.iter().map(|line| without_commands(line)).collect()
+pub struct SourceContext {
+    lines_around: u32,
+    /// For the paths in frames that came symbolized. An answer's have been mapped already.
+    path_map: PathMap,
+    files: Memo<String, Option<Arc<SourceText>>>,
 }
 
-/// `None` unless the file is there, is the one that was compiled, and has that line.
-fn excerpt(location: &Location, around: u32) -> Option<Vec<(u32, String)>> {
-    let path = &location.file.path;
-    let source = SOURCES.get_or_compute(path, || read(path).map(Arc::new))?;
-    if location.file.md5.is_some_and(|compiled| compiled != source.md5) {
-        return None;
+impl SourceContext {
+    pub fn new(lines_around: u32, path_map: PathMap) -> Self {
+        let lines_around = lines_around.min(MOST_LINES_AROUND);
+        Self { lines_around, path_map, files: Memo::with_capacity(FILES_KEPT) }
     }
-    let range = location.line.saturating_sub(around)..=location.line.saturating_add(around);
-    let lines = (1..=*range.end()).zip(source.text.lines());
-    let logged = |text: &[u8]| {
-        let text = text[..text.len().min(limits::REPORTED_BYTES)].replace("\t", "    ");
-        printable(&text).into_owned()
-    };
-    let lines = lines.filter(|(number, _)| range.contains(number));
-    let lines: Vec<_> = lines.map(|(number, text)| (number, logged(text))).collect();
-    lines.iter().any(|(number, _)| *number == location.line).then_some(lines)
+
+    /// The block's lines, without prefix or ending.
+    pub fn block(&self, trace: &Trace<'_>, color: bool) -> Vec<String> {
+        let in_app = trace.frames.iter().zip(trace.answers).flat_map(|(frame, answer)| {
+            let logged = frame.symbolized.iter().filter(|_| answer.symbols.is_empty());
+            let symbols = answer.symbols.iter().map(|symbol| (symbol, false));
+            let symbols = symbols.chain(logged.map(|symbol| (symbol, true)));
+            symbols.filter(|(symbol, _)| runtime::is_in_app(symbol, answer.in_system))
+        });
+        let located = in_app.filter_map(|(symbol, is_logged)| {
+            let location = symbol.location.clone().filter(|location| location.line > 0)?;
+            Some((symbol, if is_logged { self.path_map.apply(location) } else { location }))
+        });
+        let paint = |code: &str, text: &str| {
+            if color { format!("{code}{text}{RESET}") } else { text.to_owned() }
+        };
+        let mut lines = Vec::new();
+        for (symbol, location) in located.take(FRAMES) {
+            let Some(excerpt) = self.excerpt(&location) else { continue };
+            let place = paint(PLACE, &format!("{}:{}", location.file.path, location.line));
+            let function = paint(FUNCTION, symbol.function.as_deref().unwrap_or("??"));
+            lines.push(format!("{MARK} {function} at {place}"));
+            lines.extend(excerpt.into_iter().map(|(number, text)| match number == location.line {
+                true => format!("{MARK} >{number:>5}  {text}").trim_end().to_owned(),
+                false => paint(FAINT, format!("{MARK}  {number:>5}  {text}").trim_end()),
+            }));
+        }
+        lines.iter().map(|line| without_commands(line)).collect()
+    }
+
+    /// `None` unless the file is there, is the one that was compiled, and has that line.
+    fn excerpt(&self, location: &Location) -> Option<Vec<(u32, String)>> {
+        let (path, around) = (&location.file.path, self.lines_around);
+        let source = self.files.get_or_compute(path, || read(path).map(Arc::new))?;
+        if location.file.md5.is_some_and(|compiled| compiled != source.md5) {
+            return None;
+        }
+        let range = location.line.saturating_sub(around)..=location.line.saturating_add(around);
+        let lines = (1..=*range.end()).zip(source.text.lines());
+        let displayed = |text: &[u8]| {
+            let text = text[..text.len().min(limits::REPORTED_BYTES)].replace("\t", "    ");
+            printable(&text).into_owned()
+        };
+        let lines = lines.filter(|(number, _)| range.contains(number));
+        let lines: Vec<_> = lines.map(|(number, text)| (number, displayed(text))).collect();
+        lines.iter().any(|(number, _)| *number == location.line).then_some(lines)
+    }
 }
 
 fn read(path: &str) -> Option<SourceText> {

@@ -6,11 +6,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::chunk::{LinePosition, Ready};
-
 use super::stream::{Introduction, Stream};
 use crate::model::trace::Crash;
-use crate::parse::prefix;
-use crate::parse::{Event, FrameRole, Heading};
+use crate::parse::{Event, FrameRole, Heading, prefix};
 use crate::util::limits;
 use crate::util::text::printable;
 

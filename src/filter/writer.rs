@@ -1,44 +1,45 @@
-//! Resolves the traces that are ready, and writes the log with their frames rewritten.
+//! Has the traces that are ready symbolized, and writes the log with their frames rewritten.
 
 use std::io::{self, Write};
 
-use super::Observer;
 use super::buffer::LineBuffer;
 use super::chunk::{Edit, Ready, TraceChunk};
+use super::rewrite::{Rewriting, Style};
 use super::scanner::Batch;
-use crate::engine::{Answerer, Engine, Placement, RawTrace};
-use crate::filter::rewrite::Rewriting;
-use crate::model::config::Style;
+use crate::engine::{Engine, RawTrace};
+use crate::model::answer::Answer;
 use crate::model::trace::{Finding, Trace};
 use crate::parse::FrameRole;
 use crate::parse::line::Line;
 use crate::resolve::Modules;
 
+/// Is told what the filter finds. An error counts as one of writing.
+pub type Observer<'a> = dyn FnMut(Finding<'_>) -> io::Result<()> + 'a;
+
 pub struct Writer<'a> {
-    /// How far the log has gone out.
-    pub written: u64,
-    pub is_changed: bool,
-    placer: Engine<'a>,
-    answerer: Answerer,
+    engine: Engine<'a>,
+    editor: Editor<'a>,
+}
+
+struct Editor<'a> {
     style: &'a Style,
     /// To lines that are not due yet.
     edits: Vec<Edit>,
+    /// How far the log has gone out.
+    written: u64,
+    is_changed: bool,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(symbolizer: &'a Modules, style: &'a Style) -> Self {
-        Self {
-            written: 0,
-
-            is_changed: false,
-            placer: Engine::new(symbolizer),
-            answerer: Answerer::new(&symbolizer.settings),
-            style,
-            edits: Vec::new(),
-        }
+    pub fn new(modules: &'a Modules, style: &'a Style) -> Self {
+        let editor = Editor { style, edits: Vec::new(), written: 0, is_changed: false };
+        Self { engine: Engine::new(modules), editor }
     }
 
-    /// Places the traces one after another, then loads what they need all at once.
+    pub fn is_changed(&self) -> bool {
+        self.editor.is_changed
+    }
+
     pub fn write(
         &mut self,
         mut batch: Batch,
@@ -46,39 +47,34 @@ impl<'a> Writer<'a> {
         output: &mut dyn Write,
         observer: &mut Observer<'_>,
     ) -> io::Result<()> {
-        let chunks = || batch.ready.iter().filter_map(Ready::chunk);
-        let placements: Vec<Vec<Placement>> =
-            chunks().map(|chunk| self.placer.place(&request(chunk))).collect();
-        Answerer::prepare(
-            chunks().zip(&placements).flat_map(|(chunk, placed)| chunk.frames.iter().zip(placed)),
-        );
-        let mut placements = placements.into_iter();
+        let traces: Vec<_> = batch.ready.iter().filter_map(Ready::chunk).map(raw_trace).collect();
+        let mut answers = self.engine.symbolize(&traces);
         for ready in &batch.ready {
             match ready {
                 Ready::Crash(crash) => observer(Finding::Crash(crash))?,
                 Ready::Chunk(chunk) => {
-                    self.rewrite(chunk, &placements.next().unwrap_or_default(), buffer, observer)?
+                    let answers = answers.next().unwrap_or_default();
+                    self.editor.rewrite(chunk, &answers, buffer, observer)?;
                 }
             }
         }
-        self.edits.append(&mut batch.edits);
-
-        self.write_until(batch.due, buffer, output)
+        self.editor.edits.append(&mut batch.edits);
+        self.editor.write_until(batch.due, buffer, output)
     }
+}
 
+impl Editor<'_> {
     fn rewrite(
         &mut self,
         chunk: &TraceChunk,
-        placements: &[Placement],
+        answers: &[Answer],
         buffer: &LineBuffer,
         observer: &mut Observer<'_>,
     ) -> io::Result<()> {
         let Some((first, first_line, _)) = chunk.matches.first() else {
             return Ok(());
         };
-        let (frames, placements) =
-            (&chunk.frames[chunk.earlier()..], &placements[chunk.earlier()..]);
-        let answers = self.answerer.answers(frames, placements, request(chunk).independent);
+
         let trace = Trace {
             format: first.frame_format.format,
             line: first_line.number,
@@ -86,8 +82,8 @@ impl<'a> Writer<'a> {
             role: chunk.role,
             continues_after: chunk.depth + chunk.earlier(),
             is_aside: chunk.frame_role == FrameRole::Aside,
-            frames,
-            answers: &answers,
+            frames: &chunk.frames[chunk.earlier()..],
+            answers,
         };
         let earlier_edits = self.edits.len();
         // Thousands of frames may share a line, which is then scanned only once.
@@ -142,11 +138,13 @@ impl<'a> Writer<'a> {
     }
 }
 
-fn request(chunk: &TraceChunk) -> RawTrace<'_> {
+fn raw_trace(chunk: &TraceChunk) -> RawTrace<'_> {
     RawTrace {
         frames: &chunk.frames,
         depth: chunk.depth,
-        process: &chunk.process,
+        answered: chunk.earlier(),
+        process: Some(&chunk.process),
+        module: None,
         independent: matches!(chunk.frame_role, FrameRole::Query | FrameRole::Aside),
     }
 }

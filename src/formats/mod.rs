@@ -24,19 +24,29 @@ mod rust;
 mod sanitizer;
 mod sanitizer_report;
 mod segfault;
+mod source_block;
 mod systemd;
 mod valgrind;
 mod windows;
 
-pub use self::addresses::{Addresses, ONE_SHOT};
+pub use self::addresses::ONE_SHOT;
 pub use self::fatal::*;
 pub use self::maps::mapping;
-use crate::model::error::Error;
+pub use self::pattern::Pattern;
+pub use self::source_block::MARK as SOURCE_MARK;
+use crate::model::frame::Frame;
 use crate::parse::LogFormat;
 
 /// Every format, the more particular before those that would match its lines too.
-pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn LogFormat>>, Error> {
-    let built_in: Vec<Box<dyn LogFormat>> = vec![
+///
+/// `query` gives the frame for a line that is only an address, if that is to be answered.
+pub fn all<'a>(
+    patterns: &'a [Pattern],
+    query: impl Fn(u64) -> Option<Frame> + 'a,
+) -> Vec<Box<dyn LogFormat + 'a>> {
+    vec![
+        Box::new(source_block::SourceBlock),
+        Box::new(pattern::Patterns::new(patterns)),
         // The strings of a JSON report may hold any other format.
         Box::<apple_ips::AppleIps>::default(),
         Box::<hotspot::Hotspot>::default(),
@@ -63,6 +73,7 @@ pub fn all(patterns: &[String]) -> Result<Vec<Box<dyn LogFormat>>, Error> {
         Box::new(backtrace_symbols::BacktraceSymbols),
         Box::new(gdb_maps::GdbMaps),
         Box::new(maps::Maps),
-    ];
-    Ok(pattern::formats(patterns)?.into_iter().chain(built_in).collect())
+        Box::new(addresses::Addresses(query)),
+        Box::new(fatal::Fatal),
+    ]
 }

@@ -32,26 +32,18 @@ static FRAME: FrameFormat = FrameFormat::new("pattern", |rewrite, out| {
 })
 .numbering(Numbering::Repeated);
 
-/// One format has all the patterns, so that a line can hold frames of several.
-pub fn formats(patterns: &[String]) -> Result<Vec<Box<dyn LogFormat>>, Error> {
-    if patterns.is_empty() {
-        return Ok(Vec::new());
-    }
-    let compile = |text: &String| {
-        Pattern::new(text).map_err(|fault| Error::Failed(format!("--pattern '{text}': {fault}")))
-    };
-    let patterns = patterns.iter().map(compile).collect::<Result<_, _>>()?;
-    Ok(vec![Box::new(Patterns { patterns, above: None })])
-}
-
-struct Pattern {
+pub struct Pattern {
     regex: Regex,
     /// The group that holds the address, and what is added to it.
     address: (String, u64),
 }
 
 impl Pattern {
-    fn new(text: &str) -> Result<Self, String> {
+    pub fn new(text: &str) -> Result<Self, Error> {
+        Self::compile(text).map_err(|problem| Error::Pattern { pattern: text.into(), problem })
+    }
+
+    fn compile(text: &str) -> Result<Self, String> {
         // A log need not be UTF-8.
         let regex = RegexBuilder::new(text).unicode(false).build().map_err(syntax_fault)?;
         let (mut address, mut has_position) = ((String::from("address"), 0), false);
@@ -116,15 +108,16 @@ fn syntax_fault(error: regex::Error) -> String {
     }
 }
 
-struct Patterns {
-    patterns: Vec<Pattern>,
+/// One format has all the patterns, so that a line can hold frames of several.
+pub struct Patterns<'a> {
+    patterns: &'a [Pattern],
     /// The frame on the line above, if it had exactly one.
     above: Option<Frame>,
 }
 
-impl LogFormat for Patterns {
+impl LogFormat for Patterns<'_> {
     fn cues(&self) -> &'static [&'static str] {
-        &[]
+        if self.patterns.is_empty() { &["\0\0\0"] } else { &[] }
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -155,11 +148,15 @@ impl LogFormat for Patterns {
     }
 }
 
-impl Patterns {
+impl<'a> Patterns<'a> {
+    pub fn new(patterns: &'a [Pattern]) -> Self {
+        Self { patterns, above: None }
+    }
+
     /// From left to right. Of two that overlap, the one that starts first stays.
     fn matches(&self, line: &[u8]) -> Vec<FrameMatch> {
         let mut matches = Vec::new();
-        for pattern in &self.patterns {
+        for pattern in self.patterns {
             let all = pattern.regex.captures_iter(line);
             matches.extend(all.filter_map(|captures| pattern.frame_match(&captures)));
         }

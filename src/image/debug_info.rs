@@ -4,22 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::model::frame::BuildId;
-use crate::model::source::Location;
-
-/// A function as its debug information describes it. The names are safe to print.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Function {
-    pub linkage_name: Option<Arc<str>>,
-    pub name: Option<Arc<str>>,
-    pub declared_at: Option<Location>,
-}
-
-impl Function {
-    /// The name that the symbol table would have for it.
-    pub fn symbol_name(&self) -> Option<&Arc<str>> {
-        self.linkage_name.as_ref().or(self.name.as_ref())
-    }
-}
+use crate::model::source::{Function, Location};
 
 /// One level of inlining at an address.
 #[derive(Clone, Debug, Default)]

@@ -25,9 +25,8 @@ use bytes::Bytes;
 use object::{Architecture, FileKind};
 
 pub use self::code::Code;
-pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Function, Scope};
+pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Scope};
 pub use self::file::map_file;
-
 pub use self::layout::Layout;
 pub use self::section_table::SectionTable;
 pub use self::symbols::{Symbol, SymbolTable};
@@ -63,6 +62,8 @@ pub struct DebugLink {
 }
 
 pub struct Image {
+    /// Tells it from the other images of its `Symbolizer`: its file's number, and its slice's.
+    pub serial: (usize, usize),
     pub path: PathBuf,
     pub format: FileFormat,
     pub arch: Arch,
@@ -86,6 +87,7 @@ pub struct Image {
 impl Default for Image {
     fn default() -> Self {
         Self {
+            serial: (0, 0),
             path: PathBuf::new(),
             format: FileFormat::default(),
             arch: Arch::Other,

@@ -61,7 +61,7 @@ impl Locator {
         let goes_unsaid =
             found.is_none() && binary.has_all_symbols && binary.format != FileFormat::Elf;
         if let Some(refusal) = self.refusals.get(&binary.path).filter(|_| goes_unsaid) {
-            self.messages.warn(refusal.advice.to_string());
+            self.diagnostics.warn(refusal.message.to_string());
         }
         if let Some(pdb) = pdb_of(binary).filter(|_| found.is_none()) {
             let (path, pdb) = (binary.path.display(), printable(base_name(pdb)));
@@ -70,7 +70,7 @@ impl Locator {
                 .get_or_compute(&binary.path, || Unresolved::new(Reason::NoSymbol, advice));
         }
         let found = found.or_else(|| binary.debug_map().map(Arc::new)).or(with_symbols);
-        self.messages.explain(|| match &found {
+        self.diagnostics.explain(|| match &found {
             Some(debug) => {
                 format!("{}: the debug file of {}", debug.path.display(), binary.path.display())
             }
@@ -105,7 +105,7 @@ impl Locator {
             Ok(images) => images,
             Err(unresolved) => {
                 if binary.format == FileFormat::Elf {
-                    self.messages.warn(unresolved.advice.to_string());
+                    self.diagnostics.warn(unresolved.message.to_string());
                 } else {
                     self.refusals.get_or_compute(&binary.path, || unresolved);
                 }
@@ -124,7 +124,7 @@ impl Locator {
             _ => "its checksum is not the one that the binary records".into(),
         };
         let message = format!("{}: not used for {}: {why}", path.display(), binary.path.display());
-        self.messages.explain(|| message.clone());
+        self.diagnostics.explain(|| message.clone());
         let advice = format!("{message}; pass the debug file of this build");
         self.refusals.get_or_compute(&binary.path, || Unresolved::new(Reason::WrongBuild, advice));
         None
@@ -162,7 +162,7 @@ impl Companions for Locator {
         paths.retain(|path| {
             let exists = path.is_file();
             let verdict = if exists { "a candidate" } else { "not there" };
-            self.messages
+            self.diagnostics
                 .explain(|| format!("{}: {verdict}, for {}", path.display(), owner.display()));
             exists
         });
@@ -170,6 +170,6 @@ impl Companions for Locator {
     }
 
     fn warn(&self, message: String) {
-        self.messages.warn(message);
+        self.diagnostics.warn(message);
     }
 }

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use walkdir::{DirEntry, WalkDir};
 
 use super::names::{file_name, stem};
-use crate::model::message::Messages;
+use crate::model::diagnostic::Diagnostics;
 use crate::util::limits;
 
 /// Most of a build folder, and never asked for.
@@ -22,7 +22,7 @@ pub struct Folders {
 }
 
 impl Folders {
-    pub fn walk(roots: &[PathBuf], messages: &Messages) -> Self {
+    pub fn walk(roots: &[PathBuf], diagnostics: &Diagnostics) -> Self {
         let mut files = Vec::new();
         let mut entered = HashSet::default();
         let mut budget = limits::FOLDER_ENTRIES;
@@ -33,7 +33,7 @@ impl Folders {
                 let Some(left) = budget.checked_sub(1) else {
                     let (root, limit) = (root.display(), limits::FOLDER_ENTRIES);
                     let advice = "pass a smaller folder";
-                    messages.warn(format!(
+                    diagnostics.warn(format!(
                         "{root}: stopped at the limit of {limit} folder entries; {advice}"
                     ));
                     break;
@@ -47,7 +47,7 @@ impl Folders {
                             files.push((key(name), entry.into_path()));
                         }
                     }
-                    Err(error) => messages.explain(|| format!("skipped: {error}")),
+                    Err(error) => diagnostics.explain(|| format!("skipped: {error}")),
                 }
             }
         }

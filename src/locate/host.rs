@@ -1,14 +1,13 @@
 //! Where a Unix system, or a copy of one under `--sysroot`, keeps libraries and debug files.
 
-use std::env;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 
 use super::names::file_name;
-use crate::model::config::SearchPaths;
 use crate::model::frame::BuildId;
+use crate::model::settings::SearchPaths;
 
 const LIBRARY_FOLDERS: [&str; 6] =
     ["lib", "lib64", "usr/lib", "usr/lib64", "usr/lib32", "usr/local/lib"];
@@ -16,6 +15,8 @@ const LIBRARY_FOLDERS: [&str; 6] =
 pub struct Host {
     sysroot: Option<PathBuf>,
     debug_roots: Vec<PathBuf>,
+    debuginfod_caches: Vec<PathBuf>,
+    loader_path: Vec<PathBuf>,
     library_folders: OnceLock<Vec<PathBuf>>,
 }
 
@@ -24,7 +25,13 @@ impl Host {
         let mut debug_roots = search.debug_roots.clone();
         debug_roots.extend(search.sysroot.iter().map(|root| root.join("usr/lib/debug")));
         debug_roots.push("/usr/lib/debug".into());
-        Self { sysroot: search.sysroot.clone(), debug_roots, library_folders: OnceLock::new() }
+        Self {
+            sysroot: search.sysroot.clone(),
+            debug_roots,
+            debuginfod_caches: search.debuginfod_caches.clone(),
+            loader_path: search.library_folders.clone(),
+            library_folders: OnceLock::new(),
+        }
     }
 
     /// Where the file that a log or a binary calls `path` is, if it has not moved.
@@ -47,8 +54,8 @@ impl Host {
 
     fn list_library_folders(&self) -> Vec<PathBuf> {
         let root = self.sysroot.as_deref().unwrap_or(Path::new("/"));
-        let variable = env::var_os("LD_LIBRARY_PATH").filter(|_| self.sysroot.is_none());
-        let mut folders: Vec<PathBuf> = variable.iter().flat_map(env::split_paths).collect();
+        let mut folders =
+            if self.sysroot.is_none() { self.loader_path.clone() } else { Vec::new() };
         for folder in LIBRARY_FOLDERS.map(|folder| root.join(folder)) {
             let entries = folder.read_dir().into_iter().flatten().flatten().map(|e| e.path());
             let mut by_target: Vec<_> =
@@ -66,7 +73,7 @@ impl Host {
         let (folder, name) = id.split_at(2.min(id.len()));
         let trees = self.debug_roots.iter().map(|root| root.join(".build-id").join(folder));
         let in_trees = trees.flat_map(|tree| [tree.join(format!("{name}.debug")), tree.join(name)]);
-        let cached = debuginfod_caches().map(|cache| cache.join(&id));
+        let cached = self.debuginfod_caches.iter().map(|cache| cache.join(&id));
         let in_caches = cached.flat_map(|build| ["debuginfo", "executable"].map(|f| build.join(f)));
         in_trees.chain(in_caches).collect()
     }
@@ -85,16 +92,4 @@ impl Host {
         }
         folders.iter().map(|folder| folder.join(name.to_path_lossy())).collect()
     }
-}
-
-fn debuginfod_caches() -> impl Iterator<Item = PathBuf> {
-    let under = |variable, folder| env::var_os(variable).map(|root| Path::new(&root).join(folder));
-    [
-        under("DEBUGINFOD_CACHE_PATH", ""),
-        under("XDG_CACHE_HOME", "debuginfod_client"),
-        under("HOME", ".cache/debuginfod_client"),
-        under("HOME", ".debuginfod_client_cache"),
-    ]
-    .into_iter()
-    .flatten()
 }

@@ -22,9 +22,9 @@ use self::opened::Opened;
 pub use self::platform::dsym_files;
 use crate::image::Image;
 use crate::model::answer::{Reason, Unresolved};
-use crate::model::config::SearchPaths;
+use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::{BuildId, ModuleRef};
-use crate::model::message::Messages;
+use crate::model::settings::SearchPaths;
 use crate::util::parallel::Memo;
 
 /// The places to look in, in the order in which they win.
@@ -52,7 +52,7 @@ pub struct Found {
 pub struct Locator {
     search: SearchPaths,
     host: Host,
-    messages: Messages,
+    diagnostics: Diagnostics,
     opened: Opened,
     folders: OnceLock<Folders>,
     folder_images: OnceLock<Vec<Arc<Image>>>,
@@ -61,11 +61,11 @@ pub struct Locator {
 }
 
 impl Locator {
-    pub fn new(search: SearchPaths, messages: Messages) -> Self {
+    pub fn new(search: SearchPaths, diagnostics: Diagnostics) -> Self {
         Self {
             host: Host::new(&search),
             search,
-            messages,
+            diagnostics,
             opened: Opened::default(),
             folders: OnceLock::new(),
             folder_images: OnceLock::new(),
@@ -74,7 +74,11 @@ impl Locator {
     }
 
     pub fn open(&self, path: &Path) -> Result<Vec<Arc<Image>>, Unresolved> {
-        self.opened.open(path, &self.messages)
+        self.opened.open(path, &self.diagnostics)
+    }
+
+    pub fn is_system(&self, path: &[u8]) -> bool {
+        is_system(path)
     }
 
     pub fn find(&self, module: &ModuleRef, tier: Tier) -> Found {
@@ -147,7 +151,8 @@ impl Locator {
         let path = image.path.display();
         let has_id = module.build_id.is_some() && image.id == module.build_id;
         if !has_id && !is_named && image.soname.as_ref().is_none_or(|name| name != module.name()) {
-            self.messages.explain(|| format!("{path}: not used for {module}: it has another name"));
+            self.diagnostics
+                .explain(|| format!("{path}: not used for {module}: it has another name"));
             return;
         }
         let objection = match (&module.build_id, &image.id, module.arch.or(self.search.arch)) {
@@ -160,11 +165,11 @@ impl Locator {
             _ => None,
         };
         if let Some(objection) = objection {
-            self.messages.explain(|| format!("{path}: not used for {module}: it {objection}"));
+            self.diagnostics.explain(|| format!("{path}: not used for {module}: it {objection}"));
             let advice = format!("{path} {objection}; pass the build that ran");
             found.unresolved.get_or_insert(Unresolved::new(Reason::WrongBuild, advice));
         } else {
-            self.messages.explain(|| format!("{path}: a candidate for {module}"));
+            self.diagnostics.explain(|| format!("{path}: a candidate for {module}"));
             found.images.push(image);
         }
     }
@@ -211,7 +216,7 @@ impl Locator {
     }
 
     fn folders(&self) -> &Folders {
-        self.folders.get_or_init(|| Folders::walk(&self.search.folders, &self.messages))
+        self.folders.get_or_init(|| Folders::walk(&self.search.folders, &self.diagnostics))
     }
 }
 

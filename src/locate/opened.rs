@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use crate::image::Image;
 use crate::model::answer::{Reason, Unresolved};
-use crate::model::message::Messages;
+use crate::model::diagnostic::Diagnostics;
 use crate::util::limits;
 use crate::util::parallel::lock;
 
@@ -18,9 +18,9 @@ pub struct Opened(Mutex<HashMap<PathBuf, Images>>);
 
 impl Opened {
     /// A file that does not exist has no images.
-    pub fn open(&self, path: &Path, messages: &Messages) -> Images {
+    pub fn open(&self, path: &Path, diagnostics: &Diagnostics) -> Images {
         let Ok(real) = path.canonicalize() else {
-            messages.explain(|| format!("{}: not there", path.display()));
+            diagnostics.explain(|| format!("{}: not there", path.display()));
             return Ok(Vec::new());
         };
         let mut opened = lock(&self.0);
@@ -33,9 +33,15 @@ impl Opened {
             return Err(Unresolved::new(Reason::Limit, advice));
         }
         let images = match Image::open(path) {
-            Ok(images) => Ok(images.into_iter().map(Arc::new).collect()),
+            Ok(mut images) => {
+                images
+                    .iter_mut()
+                    .zip(0..)
+                    .for_each(|(image, slice)| image.serial = (opened.len(), slice));
+                Ok(images.into_iter().map(Arc::new).collect())
+            }
             Err(problem) => {
-                messages.explain(|| format!("{}: not used: {problem}", path.display()));
+                diagnostics.explain(|| format!("{}: not used: {problem}", path.display()));
                 let advice =
                     format!("cannot read {}: {problem}; pass an intact copy", path.display());
                 Err(Unresolved::new(Reason::Unreadable, advice))

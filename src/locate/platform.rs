@@ -24,7 +24,7 @@ impl Locator {
                 && binaries.iter().all(|binary| binary.id != image.id);
             if is_stale {
                 let path = image.path.display();
-                self.messages.explain(|| format!("{path}: not used: its binary is not here"));
+                self.diagnostics.explain(|| format!("{path}: not used: its binary is not here"));
             }
             !is_stale
         });

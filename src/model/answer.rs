@@ -12,6 +12,7 @@ pub struct EnclosingSymbol {
     pub name: Arc<str>,
     pub address: u64,
     pub size: u64,
+    pub is_global: bool,
 }
 
 /// How a module's load address came to be known.
@@ -36,18 +37,28 @@ impl BaseSource {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Why a frame was not symbolized.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Reason {
+    /// No file was found for the frame's module.
     NotFound,
+    /// A file was found, but it is damaged or cannot be opened.
     Unreadable,
+    /// The file that was found is not the build that ran.
     WrongBuild,
+    /// Several files or functions fit, and they would give different answers.
     Ambiguous,
+    /// The module's load address is not known, and the trace is not enough to work it out.
     UnknownBase,
+    /// The file fits, but nothing in it names the address.
     NoSymbol,
+    /// A limit on untrusted input was reached.
     Limit,
 }
 
 impl Reason {
+    /// The name that JSON output has for it, such as `wrong_build`.
     pub fn name(self) -> &'static str {
         match self {
             Self::NotFound => "not_found",
@@ -61,41 +72,96 @@ impl Reason {
     }
 }
 
+/// A setting that would get a frame answered. Only the command line knows its flag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Remedy {
+    ChooseSlice,
+    GiveLoadAddress,
+    GiveOtherBinariesOrMaps,
+    GiveBuildOrTrust,
+    GiveSysrootOrTrust,
+    MarkExactOrTrust,
+    GiveCalleeOrPcType,
+}
+
 /// Why a frame has no answer.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unresolved {
     pub reason: Reason,
-    /// What happened and what to do about it.
-    pub advice: Arc<str>,
+    /// What happened, and which file would help. It names no flag.
+    pub message: Arc<str>,
+    pub remedy: Option<Remedy>,
 }
 
 impl Unresolved {
-    pub fn new(reason: Reason, advice: impl Into<Arc<str>>) -> Self {
-        let advice = advice.into();
-        Self { reason, advice }
+    pub fn new(reason: Reason, message: impl Into<Arc<str>>) -> Self {
+        Self { reason, message: message.into(), remedy: None }
+    }
+
+    pub fn remedied_by(self, remedy: Remedy) -> Self {
+        Self { remedy: Some(remedy), ..self }
     }
 }
 
-/// The outcome for one frame. A complete frame has neither symbols nor a miss.
+/// What was found out about one [`Frame`](crate::Frame): its functions, or the reason why not.
+///
+/// A frame that a log had symbolized already gets an answer with neither.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Answer {
-    /// Innermost first, then the tail calls that led here.
-    pub symbols: Arc<[SourceFrame]>,
-    pub enclosing: Option<EnclosingSymbol>,
-    /// The module's path as the log gives it, or as it was found if the log names none.
-    pub module: Option<Arc<str>>,
-    /// The module belongs to the operating system, not to the user.
-    pub in_system: bool,
-    /// The printed address in the module's own address space, before any correction.
-    pub offset: Option<u64>,
-    pub pc: PcKind,
-    pub base_source: Option<BaseSource>,
-    pub unresolved: Option<Unresolved>,
+    pub(crate) symbols: Arc<[SourceFrame]>,
+    pub(crate) enclosing: Option<EnclosingSymbol>,
+    pub(crate) module: Option<Arc<str>>,
+    pub(crate) in_system: bool,
+    pub(crate) offset: Option<u64>,
+    pub(crate) pc: PcKind,
+    /// How much was taken off `offset` for the lookup.
+    pub(crate) adjustment: u64,
+    pub(crate) base_source: Option<BaseSource>,
+    /// A single address that was taken as exact lies just after a call instruction.
+    pub(crate) follows_call: bool,
+    pub(crate) unresolved: Option<Unresolved>,
 }
 
 impl Answer {
+    /// The functions at the address, innermost first. After the function that really holds the
+    /// code come those that reached it by tail calls. Empty if the frame was not symbolized.
+    pub fn source_frames(&self) -> &[SourceFrame] {
+        &self.symbols
+    }
+
+    /// Why the frame was not symbolized.
+    pub fn reason(&self) -> Option<Reason> {
+        self.unresolved.as_ref().map(|unresolved| unresolved.reason)
+    }
+
+    /// The [`reason`](Self::reason) in words, with the files concerned. The wording may change.
+    pub fn explanation(&self) -> Option<&str> {
+        self.unresolved.as_ref().map(|unresolved| &*unresolved.message)
+    }
+
+    /// The module's path as the frame gives it, or as it was found if the frame names none.
+    pub fn module(&self) -> Option<&str> {
+        self.module.as_deref()
+    }
+
+    /// The frame's address as the module's own file counts it, before any adjustment.
+    pub fn offset(&self) -> Option<u64> {
+        self.offset
+    }
+
+    /// How the address was taken in the end. A signal, for one, makes a return address exact.
+    pub fn pc_kind(&self) -> PcKind {
+        self.pc
+    }
+
+    /// Whether the module belongs to the operating system or to a compiler's runtime.
+    pub fn is_in_system_library(&self) -> bool {
+        self.in_system
+    }
+
     /// How far the printed address lies into its symbol.
-    pub fn offset_in_symbol(&self) -> Option<u64> {
+    pub(crate) fn offset_in_symbol(&self) -> Option<u64> {
         self.offset?.checked_sub(self.enclosing.as_ref()?.address)
     }
 }

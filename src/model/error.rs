@@ -1,37 +1,68 @@
-//! What ends a run. A frame without an answer is a `Unresolved` instead.
+//! What makes a call fail. A frame without an answer is no error: it has a `Reason`.
 
-use std::fmt::{self, Display};
-use std::io;
+use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
+/// Why a [`Symbolizer`](crate::Symbolizer) could not be built, a file could not be opened, or a
+/// log could not be filtered.
+///
+/// A frame that cannot be symbolized is not an error. Its [`Answer`](crate::Answer) has a
+/// [`Reason`](crate::Reason) instead.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Error {
-    /// Whoever read the output has seen enough.
-    ClosedOutput,
-    /// A part of the run failed, which has been said.
-    Told,
-    /// What happened, and what to do about it.
-    Failed(String),
+    /// A file that the caller named is missing, unreadable or not of the expected kind.
+    #[non_exhaustive]
+    File {
+        /// The path as the caller gave it.
+        path: PathBuf,
+        /// What is wrong with it.
+        source: io::Error,
+    },
+    /// A pattern is no valid regular expression, or has the wrong groups.
+    #[non_exhaustive]
+    Pattern {
+        /// The pattern as the caller gave it.
+        pattern: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// This is not the name of a supported processor.
+    UnknownArch(String),
+    /// Reading the log failed. What had been read by then has been written.
+    Read(io::Error),
+    /// Writing the symbolized log failed.
+    Write(io::Error),
 }
 
 impl Error {
-    pub fn reading(what: impl Display, error: impl Display) -> Self {
-        Self::Failed(format!("cannot read {what}: {error}"))
+    pub(crate) fn file(path: &Path, source: io::Error) -> Self {
+        Self::File { path: path.into(), source }
     }
 
-    pub fn writing(what: impl Display, error: &io::Error) -> Self {
-        match error.kind() {
-            io::ErrorKind::BrokenPipe => Self::ClosedOutput,
-            _ => Self::Failed(format!("cannot write {what}: {error}")),
+    /// The file could be read, but `problem` makes it useless.
+    pub(crate) fn unfit_file(path: &Path, problem: &str) -> Self {
+        Self::file(path, io::Error::new(io::ErrorKind::InvalidData, problem))
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::File { path, .. } => write!(f, "cannot read {}", path.display()),
+            Self::Pattern { pattern, problem } => write!(f, "pattern '{pattern}': {problem}"),
+            Self::UnknownArch(name) => write!(f, "unknown processor '{name}'"),
+            Self::Read(_) => f.write_str("cannot read the log"),
+            Self::Write(_) => f.write_str("cannot write the symbolized log"),
         }
     }
 }
 
-impl Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+impl std::error::Error for Error {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
         match self {
-            Self::ClosedOutput => f.write_str("the output was closed"),
-            Self::Told => f.write_str("a part of the run failed"),
-            Self::Failed(message) => f.write_str(message),
+            Self::File { source, .. } | Self::Read(source) | Self::Write(source) => Some(source),
+            Self::Pattern { .. } | Self::UnknownArch(_) => None,
         }
     }
 }

@@ -1,24 +1,44 @@
 //! What a log says about a frame.
 
 use std::fmt;
+use std::path::Path;
 
 use bstr::{BString, ByteSlice};
 
 use crate::model::source::SourceFrame;
 use crate::util::text::{base_name, printable};
 
-/// How a printed address relates to the instruction that it stands for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// How an address relates to the instruction that it stands for.
+///
+/// A stack holds *return addresses*, each of which points to the instruction after a call. That
+/// instruction may belong to the next line or even the next function, so one is taken off a return
+/// address before it is looked up. Some producers have done that already, and the address at which
+/// a program faulted must not be changed at all.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum PcKind {
     /// The instruction itself, as for a fault.
     #[default]
     Exact,
-    /// The instruction after a call.
+    /// The instruction after a call, as `backtrace` and most unwinders give it.
     Return,
     /// A return address that the producer has adjusted, so that it lies inside the call.
     Adjusted,
-    /// One of the last two: the producer's releases differ and print the same text.
+    /// A return address that may have been adjusted. The calls in the binary tell which it is.
     ReturnOrAdjusted,
+}
+
+impl PcKind {
+    /// The address to look up for a `printed` one. This is the only place that takes one off.
+    pub(crate) fn lookup_address(self, printed: u64, arch: Arch) -> u64 {
+        // On Arm the low bit of an address that is jumped to marks Thumb code.
+        let instruction = printed & !u64::from(arch == Arch::Arm);
+        match self {
+            Self::Exact => instruction,
+            Self::Adjusted => printed,
+            Self::Return | Self::ReturnOrAdjusted => instruction.wrapping_sub(1),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -165,31 +185,90 @@ impl FrameState {
     }
 }
 
-/// One frame of a log. A format fills in what it read and does no arithmetic.
+/// One frame of a trace, before it is symbolized.
+///
+/// Say what you know of it, and the rest is worked out from the other frames and the binaries.
+///
+/// ```
+/// use trace_symbolizer::{Frame, PcKind};
+///
+/// // What glibc prints as `libwork.so(work_run+0x9) [0x7fa3e87c62a9]`.
+/// let frame = Frame::new(PcKind::Return)
+///     .with_module("libwork.so")
+///     .with_symbol("work_run", 0x9)
+///     .with_address(0x7fa3e87c62a9);
+/// assert_eq!(frame.address(), Some(0x7fa3e87c62a9));
+/// ```
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Frame {
-    pub module: Option<ModuleRef>,
+    pub(crate) module: Option<ModuleRef>,
     /// Its module's place in the report's list of them, whose entry then replaces `module`.
-    pub module_index: Option<usize>,
+    pub(crate) module_index: Option<usize>,
     /// The address at run time.
-    pub address: Option<u64>,
-    pub offset: Option<Offset>,
+    pub(crate) address: Option<u64>,
+    pub(crate) offset: Option<Offset>,
     /// Only where the producer's word can be trusted, since it is evidence against a file.
-    pub symbol: Option<SymbolOffset>,
-    pub pc: PcKind,
+    pub(crate) symbol: Option<SymbolOffset>,
+    pub(crate) pc: PcKind,
     /// Its producer lists no interrupted frame, so it is a caller even after a signal trampoline.
-    pub is_caller: bool,
-    pub subject: Subject,
+    pub(crate) is_caller: bool,
+    pub(crate) subject: Subject,
     /// The function and place that the line already shows.
-    pub symbolized: Option<SourceFrame>,
-    pub state: FrameState,
+    pub(crate) symbolized: Option<SourceFrame>,
+    pub(crate) state: FrameState,
     /// Ordinary text can look like this, so it is worth no message if it stays unresolved.
-    pub doubtful: bool,
+    pub(crate) doubtful: bool,
 }
 
 impl Frame {
+    /// A frame of which only the kind of its address is known so far.
+    pub fn new(pc: PcKind) -> Self {
+        Self { pc, ..Self::default() }
+    }
+
+    /// Sets the address that the code had in the running process.
+    #[must_use]
+    pub fn with_address(self, address: u64) -> Self {
+        Self { address: Some(address), ..self }
+    }
+
+    /// Sets the address as the module's own file counts it, which is what `addr2line` takes.
+    #[must_use]
+    pub fn with_offset(self, offset: u64) -> Self {
+        Self { offset: Some(Offset::Address(offset)), ..self }
+    }
+
+    /// Sets the program or library that holds the code, by its path or only its file name.
+    #[must_use]
+    pub fn with_module(mut self, path: impl AsRef<Path>) -> Self {
+        let path = path.as_ref().as_os_str().as_encoded_bytes();
+        self.module.get_or_insert_default().path = path.into();
+        self
+    }
+
+    /// Sets the module's ELF build id or Mach-O UUID. No file with another id is then used.
+    #[must_use]
+    pub fn with_build_id(mut self, id: &[u8]) -> Self {
+        if !id.is_empty() {
+            self.module.get_or_insert_default().build_id = Some(BuildId(id.into()));
+        }
+        self
+    }
+
+    /// Sets the function, mangled or not, and how many bytes into it the address lies.
+    #[must_use]
+    pub fn with_symbol(self, name: &str, offset: u64) -> Self {
+        Self { symbol: Some(SymbolOffset::new(name.as_bytes(), offset)), ..self }
+    }
+
+    /// The address that the code had in the running process, if that is known.
+    pub fn address(&self) -> Option<u64> {
+        self.address
+    }
+
     /// Notes what the line already shows. With a source file, the frame needs no answer.
-    pub fn symbolized_as(mut self, logged: SourceFrame) -> Self {
+    pub(crate) fn symbolized_as(mut self, logged: SourceFrame) -> Self {
         if logged.location.is_some() || logged.tail_call {
             self.settle(FrameState::Symbolized);
         }
@@ -197,19 +276,19 @@ impl Frame {
         self
     }
 
-    pub fn is_raw(&self) -> bool {
+    pub(crate) fn is_raw(&self) -> bool {
         self.state == FrameState::Raw
     }
 
     /// Gives a raw frame another state. A frame that has one already keeps it.
-    pub fn settle(&mut self, state: FrameState) {
+    pub(crate) fn settle(&mut self, state: FrameState) {
         if self.is_raw() {
             self.state = state;
         }
     }
 
     /// Whether the log itself names the function.
-    pub fn is_named(&self) -> bool {
+    pub(crate) fn is_named(&self) -> bool {
         self.symbol.is_some() || self.symbolized.as_ref().is_some_and(|s| s.function.is_some())
     }
 }

@@ -29,17 +29,77 @@ impl Location {
     }
 }
 
-/// One function at an address. Its strings are safe to print.
+/// A function as its debug information describes it. The names are safe to print.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Function {
+    pub linkage_name: Option<Arc<str>>,
+    pub name: Option<Arc<str>>,
+    pub declared_at: Option<Location>,
+}
+
+impl Function {
+    /// The name that the symbol table would have for it.
+    pub fn symbol_name(&self) -> Option<&Arc<str>> {
+        self.linkage_name.as_ref().or(self.name.as_ref())
+    }
+}
+
+/// One function at an address, with the place in its source.
+///
+/// Control characters in its names and paths are spelled out, so they are safe to print.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct SourceFrame {
-    pub function: Option<Arc<str>>,
-    /// The linker's name, where `function` was demangled from it.
-    pub mangled: Option<Arc<str>>,
-    pub location: Option<Location>,
-    /// Inlined into the frame that follows.
-    pub inlined: bool,
-    /// Missing from the trace because it ended in a tail call.
-    pub tail_call: bool,
-    /// One of several functions that share this code.
-    pub folded: bool,
+    pub(crate) function: Option<Arc<str>>,
+    pub(crate) mangled: Option<Arc<str>>,
+    pub(crate) location: Option<Location>,
+    /// What the debug information says of the function, if it has any.
+    pub(crate) described: Option<Arc<Function>>,
+    /// Where this copy of the function starts, as the debug information has it.
+    pub(crate) entry: Option<u64>,
+    pub(crate) inlined: bool,
+    pub(crate) tail_call: bool,
+    pub(crate) folded: bool,
+}
+
+impl SourceFrame {
+    /// The function's name, demangled. Code written in assembly may have lines but no name.
+    pub fn function(&self) -> Option<&str> {
+        self.function.as_deref()
+    }
+
+    /// The linker's name for the function, if [`function`](Self::function) was demangled from it.
+    pub fn mangled_name(&self) -> Option<&str> {
+        self.mangled.as_deref()
+    }
+
+    /// The path of the source file, as the host that built the binary wrote it.
+    pub fn file(&self) -> Option<&str> {
+        self.location.as_ref().map(|location| location.file.path.as_str())
+    }
+
+    /// The line, counting from 1.
+    pub fn line(&self) -> Option<u32> {
+        self.location.as_ref().map(|location| location.line).filter(|&line| line > 0)
+    }
+
+    /// The column, counting from 1.
+    pub fn column(&self) -> Option<u32> {
+        self.location.as_ref().map(|location| location.column).filter(|&column| column > 0)
+    }
+
+    /// Whether the compiler inlined this function into the one that follows it in the answer.
+    pub fn is_inlined(&self) -> bool {
+        self.inlined
+    }
+
+    /// Whether this function was missing from the trace because it ended in a tail call.
+    pub fn is_tail_call(&self) -> bool {
+        self.tail_call
+    }
+
+    /// Whether the linker gave several functions this code, and the trace does not tell which ran.
+    pub fn is_folded(&self) -> bool {
+        self.folded
+    }
 }

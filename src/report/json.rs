@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::crash::Signature;
-use crate::model::answer::Answer;
+use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, PcKind};
 use crate::model::source::SourceFrame;
 use crate::model::trace::{Trace, TraceRole};
@@ -122,19 +122,18 @@ fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a>
             PcKind::Adjusted => "adjusted",
         },
         base_source: answer.base_source.map(|source| source.name()),
-        reason: answer.unresolved.as_ref().map(|unresolved| unresolved.reason.name()),
+        reason: answer.reason().map(Reason::name),
         symbols: answer.symbols.iter().chain(logged).map(symbol_object).collect(),
     }
 }
 
 fn symbol_object(symbol: &SourceFrame) -> SymbolObject<'_> {
-    let location = symbol.location.as_ref();
     SymbolObject {
-        function: symbol.function.as_deref(),
-        mangled: symbol.mangled.as_deref(),
-        file: location.map(|location| location.file.path.as_str()),
-        line: location.map(|location| location.line).filter(|&line| line > 0),
-        column: location.map(|location| location.column).filter(|&column| column > 0),
+        function: symbol.function(),
+        mangled: symbol.mangled_name(),
+        file: symbol.file(),
+        line: symbol.line(),
+        column: symbol.column(),
         inlined: symbol.inlined,
         tail_call: symbol.tail_call,
         folded: symbol.folded,

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::Module;
-use crate::image::{Function, Scope, Symbol};
+use super::module::Module;
+use crate::image::{Scope, Symbol};
 use crate::model::answer::EnclosingSymbol;
-use crate::model::source::SourceFrame;
+use crate::model::source::{Function, SourceFrame};
 use crate::names::demangle::{looks_mangled, without_clone_marks};
 
 #[derive(Default)]
@@ -20,11 +20,12 @@ pub struct Lookup {
     pub folded: Vec<Arc<str>>,
 }
 
-pub(super) fn enclosing(symbol: &Symbol<'_>) -> EnclosingSymbol {
+pub fn enclosing(symbol: &Symbol<'_>) -> EnclosingSymbol {
     EnclosingSymbol {
         name: symbol.printable_name().into(),
         address: symbol.address,
         size: symbol.size,
+        is_global: symbol.is_global,
     }
 }
 
@@ -37,7 +38,7 @@ impl Module {
     fn look_up_afresh(&self, address: u64) -> Lookup {
         let scopes = self.debug_info().map(|info| info.scopes(address)).unwrap_or_default();
         let outermost = scopes.last();
-        let aliases = self.symbols_at(address, outermost);
+        let aliases = self.symbols_at(address, outermost.and_then(|scope| scope.entry));
         let function = outermost.and_then(|scope| scope.function.as_deref());
         let symbol = self.symbol_of(function, &aliases).map(enclosing);
         let folded = self.folded(&aliases);
@@ -56,11 +57,12 @@ impl Module {
         }
     }
 
-    /// A symbol with no size holds only its own address, unless lines run on from it.
-    pub fn symbols_at(&self, address: u64, outermost: Option<&Scope>) -> Vec<Symbol<'_>> {
+    /// A symbol with no size holds only its own address, unless lines run on from it to the `entry`.
+    /// That is where the debug information has the outermost function at `address` start.
+    pub fn symbols_at(&self, address: u64, entry: Option<u64>) -> Vec<Symbol<'_>> {
         let mut aliases = self.symbols().functions_at(address);
         if aliases.is_empty() {
-            let from = outermost.and_then(|scope| scope.entry).unwrap_or(address);
+            let from = entry.unwrap_or(address);
             aliases.extend(self.symbols().sizeless_before(address).filter(|s| s.address >= from));
         }
         aliases
@@ -88,7 +90,7 @@ impl Module {
             return Vec::new();
         }
         let names: Vec<Arc<str>> = aliases.iter().map(|s| s.printable_name().into()).collect();
-        let readable = |name| self.spelling.function(name).function.unwrap_or_default();
+        let readable = |name| self.context.demangler.function(name).function.unwrap_or_default();
         let first = readable(&names[0]);
         // A runtime's reserved names for one function, such as `__interceptor_free` for `free`.
         let is_alias = |long: &str, short: &str| {
@@ -106,7 +108,7 @@ impl Module {
     pub fn folded_frames(&self, address: u64, symbol: &Arc<str>) -> Option<Vec<SourceFrame>> {
         let mut frames = self.lookup(address).frames.to_vec();
         let survivor = frames.last_mut()?;
-        let wanted = self.spelling.function(symbol);
+        let wanted = self.context.demangler.function(symbol);
         if survivor.function == wanted.function {
             survivor.folded = false;
             return Some(frames);
@@ -124,10 +126,12 @@ impl Module {
 
     fn frames(&self, scopes: &[Scope], symbol: Option<&Arc<str>>) -> Vec<SourceFrame> {
         let Some((outermost, inlined)) = scopes.split_last() else {
-            return symbol.iter().map(|symbol| self.spelling.function(symbol)).collect();
+            return symbol.iter().map(|symbol| self.context.demangler.function(symbol)).collect();
         };
         let frame = |scope: &Scope, symbol, inlined| SourceFrame {
-            location: scope.location.clone().map(|location| self.spelling.location(location)),
+            location: scope.location.clone().map(|location| self.context.path_map.apply(location)),
+            described: scope.function.clone(),
+            entry: scope.entry,
             inlined,
             ..self.name(scope.function.as_deref(), symbol)
         };
@@ -142,13 +146,14 @@ impl Module {
     fn name(&self, function: Option<&Function>, symbol: Option<&Arc<str>>) -> SourceFrame {
         let linkage_name = function.and_then(|function| function.linkage_name.as_ref());
         let linker_name = linkage_name.or(symbol);
-        let is_mangled =
-            |name: &&Arc<str>| looks_mangled(name) || self.spelling.demangled(name).is_some();
+        let is_mangled = |name: &&Arc<str>| {
+            looks_mangled(name) || self.context.demangler.demangled(name).is_some()
+        };
         match (linker_name.filter(is_mangled), function.and_then(|f| f.name.as_ref())) {
             (None, Some(name)) => {
                 SourceFrame { function: Some(Arc::clone(name)), ..SourceFrame::default() }
             }
-            _ => linker_name.map(|name| self.spelling.function(name)).unwrap_or_default(),
+            _ => linker_name.map(|name| self.context.demangler.function(name)).unwrap_or_default(),
         }
     }
 }

@@ -2,29 +2,21 @@
 
 use std::sync::{Arc, OnceLock};
 
+use super::context::Context;
 use super::lookup::Lookup;
 use super::named::Named;
-use super::spelling::Spelling;
 use crate::image::call::{self, Call};
 use crate::image::{DebugInfo, Image, SymbolTable};
-use crate::locate::{Locator, is_system};
 use crate::model::answer::{Reason, Unresolved};
-use crate::model::message::Messages;
 use crate::model::source::SourceFrame;
+use crate::names::demangler::Demangler;
 use crate::util::parallel::{self, Memo};
 use crate::util::text::printable;
 
 const LOOKUPS_PER_TASK: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct ModuleId(usize);
-
-impl ModuleId {
-    /// Images stay open for the whole run, so their addresses tell them apart.
-    pub(super) fn of(image: &Arc<Image>) -> Self {
-        Self(Arc::as_ptr(image).addr())
-    }
-}
+pub struct ModuleId(pub(super) (usize, usize));
 
 pub struct Module {
     /// The binary, or its debug file where there is none.
@@ -32,11 +24,9 @@ pub struct Module {
     /// Safe to print.
     pub path: Arc<str>,
     pub in_system: bool,
-    pub(super) spelling: Arc<Spelling>,
+    pub(super) context: Arc<Context>,
     pub(super) lookups: Memo<u64, Arc<Lookup>>,
     pub(super) named: Named,
-    locator: Arc<Locator>,
-    messages: Messages,
     debug_file: OnceLock<Option<Arc<Image>>>,
     symbols: OnceLock<SymbolTable>,
     debug_info: OnceLock<Option<Box<dyn DebugInfo>>>,
@@ -44,22 +34,15 @@ pub struct Module {
 }
 
 impl Module {
-    pub(super) fn new(
-        image: Arc<Image>,
-        locator: Arc<Locator>,
-        spelling: Arc<Spelling>,
-        messages: Messages,
-    ) -> Self {
+    pub(super) fn new(image: Arc<Image>, context: Arc<Context>) -> Self {
         let path = image.path.as_os_str().as_encoded_bytes();
         Self {
             path: printable(path).into(),
-            in_system: is_system(path),
+            in_system: context.locator.is_system(path),
             image,
-            spelling,
+            context,
             lookups: Memo::default(),
             named: Named::default(),
-            locator,
-            messages,
             debug_file: OnceLock::new(),
             symbols: OnceLock::new(),
             debug_info: OnceLock::new(),
@@ -67,13 +50,19 @@ impl Module {
         }
     }
 
+    pub fn demangler(&self) -> &Demangler {
+        &self.context.demangler
+    }
+
     pub fn id(&self) -> ModuleId {
-        ModuleId::of(&self.image)
+        ModuleId(self.image.serial)
     }
 
     /// The file that has the debug information, or failing that the most symbols.
     pub fn debug_image(&self) -> &Image {
-        let find = || (!self.image.has_debug_info).then(|| self.locator.debug_file(&self.image))?;
+        let find = || {
+            (!self.image.has_debug_info).then(|| self.context.locator.debug_file(&self.image))?
+        };
         self.debug_file.get_or_init(find).as_ref().unwrap_or(&self.image)
     }
 
@@ -87,27 +76,28 @@ impl Module {
     pub fn debug_info(&self) -> Option<&dyn DebugInfo> {
         let load = || {
             let debug = Some(self.debug_image()).filter(|image| image.has_debug_info)?;
-            debug.debug_info(Arc::clone(&self.locator) as _)
+            debug.debug_info(Arc::clone(&self.context.locator) as _)
         };
         self.debug_info.get_or_init(load).as_deref()
     }
 
-    /// Loads what `addresses` will need, all at once.
-    pub fn prepare(&self, mut addresses: Vec<u64>) {
+    /// Keeps of `addresses` those that have not been looked up yet, sorted and each once.
+    pub fn retain_new(&self, addresses: &mut Vec<u64>) {
         addresses.sort_unstable();
         addresses.dedup();
         addresses.retain(|address| self.lookups.get(address).is_none());
-        if addresses.is_empty() {
-            return;
-        }
+    }
+
+    /// Looks up all of `addresses` at once, which is faster than one by one, and remembers them.
+    pub fn prepare(&self, addresses: &[u64]) {
         let Some(debug_info) = self.debug_info() else { return };
-        self.messages.while_busy(format!("reading {}", self.debug_image().path.display()), || {
+        self.context.diagnostics.while_reading(&self.debug_image().path, || {
             if self.symbols.get().is_none() {
-                parallel::join(|| self.symbols(), || debug_info.prepare(&addresses));
+                parallel::join(|| self.symbols(), || debug_info.prepare(addresses));
             } else {
-                debug_info.prepare(&addresses);
+                debug_info.prepare(addresses);
             }
-            parallel::map(&addresses, LOOKUPS_PER_TASK, |&address| drop(self.lookup(address)));
+            parallel::map(addresses, LOOKUPS_PER_TASK, |&address| drop(self.lookup(address)));
         });
     }
 
@@ -152,14 +142,14 @@ impl Module {
     pub fn variable(&self, address: u64) -> Option<Lookup> {
         let symbol = self.symbols().data_at(address)?;
         let enclosing = super::lookup::enclosing(&symbol);
-        let frames: [SourceFrame; 1] = [self.spelling.function(&enclosing.name)];
+        let frames: [SourceFrame; 1] = [self.context.demangler.function(&enclosing.name)];
         Some(Lookup { frames: frames.into(), enclosing: Some(enclosing), ..Lookup::default() })
     }
 
     /// Why an address in this module has no name.
     pub fn nameless(&self) -> Unresolved {
         let (path, has_debug_info) = (&self.path, self.debug_image().has_debug_info);
-        match self.locator.debug_file_refusal(&self.image).filter(|_| !has_debug_info) {
+        match self.context.locator.debug_file_refusal(&self.image).filter(|_| !has_debug_info) {
             Some(unresolved) => unresolved,
             None if has_debug_info || self.debug_image().has_all_symbols => Unresolved::new(
                 Reason::NoSymbol,

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use bstr::{BString, ByteSlice};
 use foldhash::fast::FixedState;
 
-use super::Module;
+use super::module::Module;
 use crate::image::Symbol;
 use crate::util::parallel::Memo;
 
@@ -66,7 +66,7 @@ impl Module {
         let (mut exact, mut overloads) = (Vec::new(), Vec::new());
         for symbol in self.symbols().functions().filter(|symbol| finder.find(symbol.name).is_some())
         {
-            match self.spelling.demangled(&symbol.printable_name()) {
+            match self.context.demangler.demangled(&symbol.printable_name()) {
                 Some(readable) if readable.as_bytes() == name => exact.push(symbol),
                 Some(readable) if skeleton(readable.as_bytes()) == wanted => overloads.push(symbol),
                 _ => {}

@@ -1,25 +1,20 @@
-//! For libraries that trust what they read.
+//! Calls into crates that may panic on damaged input.
 
 use std::cell::Cell;
 use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::Once;
 
 thread_local! {
     static IS_GUARDED: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs `read`, and turns a panic in it into an error that nothing else reports.
+/// Whether a panic on this thread would be caught here, so that a panic hook need not report it.
+pub fn is_guarded() -> bool {
+    IS_GUARDED.get()
+}
+
+/// Runs `read`, and turns a panic in it into an error.
 pub fn guarded<T, E: Display>(read: impl FnOnce() -> Result<T, E>) -> Result<T, String> {
-    static HOOK: Once = Once::new();
-    HOOK.call_once(|| {
-        let report = panic::take_hook();
-        panic::set_hook(Box::new(move |panic| {
-            if !IS_GUARDED.get() {
-                report(panic);
-            }
-        }));
-    });
     let was_guarded = IS_GUARDED.replace(true);
     let result = panic::catch_unwind(AssertUnwindSafe(read));
     IS_GUARDED.set(was_guarded);

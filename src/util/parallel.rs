@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::hash::Hash;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use foldhash::HashMap;
@@ -13,9 +13,6 @@ use crate::util::limits;
 
 /// More threads than this cost memory and gain little, since inflating is serial.
 const MOST_THREADS: usize = 8;
-
-static THREADS: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, |n| n.get().min(MOST_THREADS)));
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
@@ -51,8 +48,9 @@ pub fn map<T: Sync, R: Send>(items: &[T], grain: usize, work: impl Fn(&T) -> R +
             lock(&done).push((index, results));
         }
     };
+    let cores = thread::available_parallelism().map_or(1, usize::from);
     thread::scope(|scope| {
-        for _ in 1..THREADS.min(chunks.len()) {
+        for _ in 1..cores.min(MOST_THREADS).min(chunks.len()) {
             // The calling thread does the share of one that cannot be started.
             let _ = thread::Builder::new().spawn_scoped(scope, worker);
         }

@@ -5,8 +5,9 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use crate::support::{self, expected_places, read, symbolize, symbolize_json, tool};
 use serde_json::Value;
+
+use crate::support::{self, expected_places, read, symbolize, symbolize_json, tool};
 
 #[derive(Debug, PartialEq)]
 struct Entry {

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use crate::support::{self, Output, command, folder_with, read, run, symbolize, testdata};
 use tempfile::TempDir;
+
+use crate::support::{self, Output, command, folder_with, read, run, symbolize, testdata};
 
 const LOG: &str = "matrix/gcc-O0-pie/symbols.log";
 const BUILD: &str = "matrix/gcc-O0-pie";

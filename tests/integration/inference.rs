@@ -1,9 +1,10 @@
 //! What follows from a whole trace: load addresses, stale files, tail calls and folded functions.
 
+use serde_json::Value;
+
 use crate::support::{
     self, assert_resolves, expected_places, folder_with, path_in, read, symbolize, symbolize_json,
 };
-use serde_json::Value;
 
 const LIBRARY: &str = "fail give_up work_check scan_inner<scan_middle<scan_outer<parse work_run";
 const PROGRAM: &str =

@@ -3,10 +3,11 @@
 use std::fs;
 use std::process::Command;
 
+use bstr::ByteSlice;
+
 use crate::support::{
     Output, assert_resolves, folder_with, path_in, read, symbolize, testdata, tool,
 };
-use bstr::ByteSlice;
 
 const SCRIPT: &str = "fail_calls_kill check_calls_fail parse_calls_check load_calls_parse \
     work_calls_load run_calls_work";

@@ -5,8 +5,9 @@
 use std::fs;
 use std::process::Command;
 
-use crate::support::{Output, PROGRAM, folder_with, path_in, read, run, symbolize, testdata, tool};
 use object::{Object, ObjectSection};
+
+use crate::support::{Output, PROGRAM, folder_with, path_in, read, run, symbolize, testdata, tool};
 
 const BUILD: &str = "matrix/gcc-O2-pie";
 

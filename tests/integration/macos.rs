@@ -3,11 +3,12 @@
 use std::fs::{self, File};
 use std::time::{Duration, SystemTime};
 
+use serde_json::Value;
+
 use crate::support::{
     assert_resolves, expected_places, folder_with, path_in, places_in_json, places_in_text, read,
     symbolize, symbolize_json, testdata,
 };
-use serde_json::Value;
 
 const CHAIN: &str = "fail_calls_poke \
     require_calls_fail<check_magic_calls_require<parse_header_calls_check_magic \

@@ -5,9 +5,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{symbolize_json, tool};
 use regex::Regex;
 use serde_json::Value;
+
+use crate::support::{symbolize_json, tool};
 
 /// What Microsoft's compiler writes for a line where a debugger should step in.
 const STEP_INTO: u64 = 0xf0_0f00;

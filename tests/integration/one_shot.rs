@@ -120,3 +120,16 @@ fn bad_usage_exits_with_2_and_says_what_to_do() {
         assert!(output.stderr.contains(advice), "{}", output.stderr);
     }
 }
+
+#[test]
+fn addresses_on_standard_input_are_placed_as_operands_are() {
+    let (offset, address) = return_address();
+    let base = format!("{:#x}", address - u64::from_str_radix(&offset[2..], 16).unwrap());
+    let address = format!("{address:#x}");
+    for placing in [["--maps", "matrix/gcc-O0-pie/maps"], ["--load-address", &base]] {
+        let flags = [&[APP, "-r"][..], &placing].concat();
+        let from_operand = symbolize([&flags[..], &[&address]].concat(), "");
+        assert_eq!(places_in_text("matrix", from_operand.text()), chain());
+        assert_eq!(symbolize(flags, format!("{address}\n")).text(), from_operand.text());
+    }
+}

@@ -2,9 +2,10 @@
 
 use std::process::Command;
 
-use crate::support::{self, symbolize_json, tool};
 use regex::Regex;
 use serde_json::Value;
+
+use crate::support::{self, symbolize_json, tool};
 
 /// 2,000 addresses that follow a call, as GNU's disassembler sees it.
 fn return_addresses(binary: &str) -> Vec<u64> {

@@ -1,9 +1,10 @@
 //! Logs of debuggers, runtimes and kernels resolve to the markers in their programs' sources.
 
+use serde_json::Value;
+
 use crate::support::{
     assert_resolves, expected_places, places_in_json, read, symbolize, symbolize_json,
 };
-use serde_json::Value;
 
 const CHAIN: &str = "require_calls_fail<check_calls_require<parse_calls_check load_calls_parse \
     work_calls_load run_calls_work";

@@ -4,8 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::support::{self, expected_places, path_in, read, symbolize, testdata, tool};
 use serde_json::Value;
+
+use crate::support::{self, expected_places, path_in, read, symbolize, testdata, tool};
 
 const UAF: &str = "sanitizers/clang/uaf.offline.log";
 const SEGV: &str = "sanitizers/clang/segv.offline.log";

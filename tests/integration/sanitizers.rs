@@ -2,10 +2,11 @@
 
 use std::process::Command;
 
+use regex::Regex;
+
 use crate::support::{
     self, assert_resolves, bug_report, folder_with, path_in, read, symbolize, testdata, tool,
 };
-use regex::Regex;
 
 const REPORTS: [(&str, &str); 7] = [
     (

@@ -3,10 +3,11 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Stdio};
 
-use crate::support::{self, command, read, symbolize};
 use bstr::ByteSlice;
 use fastrand::Rng;
 use regex::Regex;
+
+use crate::support::{self, command, read, symbolize};
 
 const BUILD: &str = "matrix/gcc-O2-pie";
 const LOGS: [(&str, &str); 8] = [

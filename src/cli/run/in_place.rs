@@ -8,12 +8,14 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::files::{identity, link_count};
-use super::output::{Outputs, failed_output};
+use super::observer::LogName;
+use super::output::Outputs;
 use super::progress::Progress;
 use super::replace::Replacement;
-use super::session::{LogName, Session};
-use crate::filter::{Failure, Input};
-use crate::model::config::OutputFormat;
+use super::session::Session;
+use crate::cli::config::OutputFormat;
+use crate::cli::failure::Failure;
+use crate::filter::Pace;
 use crate::model::error::Error;
 use crate::util::parallel;
 
@@ -35,10 +37,10 @@ pub fn rewrite_all(
     session: &Session<'_>,
     logs: &[PathBuf],
     backup_suffix: Option<&OsStr>,
-) -> Result<Outputs, Error> {
+) -> Result<Outputs, Failure> {
     let targets = targets(session, logs);
     let mut outputs = Outputs::open(session.config)?;
-    let shows_progress = session.config.settings.messages.shows_progress();
+    let shows_progress = session.config.messages.shows_progress();
     let progress = Progress::new(shows_progress, targets.iter().map(|target| &*target.path));
     let rewriter = Rewriter { session, backup_suffix, progress };
     // JSON is written as it is found, and should come in the order of the logs.
@@ -47,7 +49,7 @@ pub fn rewrite_all(
     } else {
         parallel::map(&targets, 1, |target| rewriter.rewrite(target, None)).into_iter().collect()
     }
-    .map_err(failed_output)?;
+    .map_err(Failure::writing_output)?;
     Ok(outputs)
 }
 
@@ -67,7 +69,7 @@ fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<Target> {
                 let is_counted = identity(&metadata).is_none_or(|file| files.insert(file));
                 targets.push(Target { index, name, path, is_counted });
             }
-            Err(error) => session.fail(Error::reading(name, error), &Progress::default()),
+            Err(error) => session.fail(Failure::reading(name, error), &Progress::default()),
         }
     }
     targets
@@ -79,22 +81,26 @@ impl Rewriter<'_> {
         let Target { index, name, path, is_counted } = target;
         let log_name = LogName { index: *index, name, is_counted: *is_counted };
         let mut replacement = Replacement::new(path);
-        let filtered = self.open(path).map_err(Failure::Reading).and_then(|(input, metadata)| {
-            Ok((self.session.filter(log_name, input, &mut replacement, json)?, metadata))
+        let filtered = self.open(path).map_err(Error::Read).and_then(|(input, metadata)| {
+            Ok((
+                self.session.filter(log_name, (input, Pace::Stored), &mut replacement, json)?,
+                metadata,
+            ))
         });
         let outcome = match filtered {
-            Err(Failure::Writing(error)) => return Err(error),
-            Err(Failure::Reading(error)) => Err(Error::reading(name, error)),
+            Err(Error::Write(error)) => return Err(error),
+            Err(Error::Read(error)) => Err(Failure::reading(name, error)),
+            Err(error) => Err(error.into()),
             Ok((totals, _)) if !totals.is_changed => return Ok(()),
             Ok((_, metadata)) => match replacement.commit(&metadata, self.backup_suffix) {
                 Ok(()) => Ok(link_count(&metadata)),
-                Err(error) => Err(Error::Failed(format!("{name} is left as it was: {error}"))),
+                Err(error) => Err(Failure::Message(format!("{name} is left as it was: {error}"))),
             },
         };
         match outcome {
             Ok(2..) if *is_counted => self.progress.aside(|| {
                 let advice = "other hard links to it are rewritten only if they are named too";
-                self.session.config.settings.messages.warn(format!("{name}: {advice}"));
+                self.session.modules.context.diagnostics.warn(format!("{name}: {advice}"));
             }),
             Ok(_) => {}
             Err(error) => self.session.fail(error, &self.progress),
@@ -102,10 +108,10 @@ impl Rewriter<'_> {
         Ok(())
     }
 
-    fn open(&self, path: &Path) -> io::Result<(Input, fs::Metadata)> {
+    fn open(&self, path: &Path) -> io::Result<(impl Read, fs::Metadata)> {
         let file = File::open(path)?;
         let metadata = file.metadata()?;
         // A log that is still being written would have no end.
-        Ok((Input::stored(self.progress.following(file.take(metadata.len())))?, metadata))
+        Ok((self.progress.following(file.take(metadata.len())), metadata))
     }
 }

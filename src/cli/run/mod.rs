@@ -5,6 +5,7 @@ mod in_place;
 mod observer;
 mod one_shot;
 mod output;
+mod pipe;
 mod progress;
 mod replace;
 mod session;
@@ -13,27 +14,25 @@ mod unresolved;
 
 use std::io;
 
+use self::output::Outputs;
 pub use self::output::check_output;
-use self::output::{Outputs, failed_output};
 use self::session::{Findings, Session};
-use crate::model::config::{Config, FailOn, Job, OutputFormat};
-use crate::model::error::Error;
+use crate::api::Symbolizer;
+use crate::cli::config::{Config, FailOn, Job, OutputFormat};
+use crate::cli::failure::Failure;
 use crate::report::crash_list::Report;
 use crate::report::{github, markdown, sarif, summary};
-use crate::resolve::Modules;
 
 /// `Ok(false)` if a `--fail-on` condition held or an address had no answer.
-pub fn run(config: &Config) -> Result<bool, Error> {
-    // The system takes back a process's memory faster than it could be freed piece by piece.
-    let symbolizer = std::mem::ManuallyDrop::new(Modules::new(config.settings.clone())?);
-    let session = Session::new(&symbolizer, config)?;
+pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
+    let session = Session::new(symbolizer, config)?;
     let mut outputs = match &config.job {
         Job::OneShot(queries) => {
             let mut outputs = Outputs::open(config)?;
-            let passed = one_shot::answer(&symbolizer, config, queries, outputs.result());
+            let passed = one_shot::answer(&session, queries, outputs.result());
             return passed
                 .and_then(|passed| outputs.flush().map(|()| passed))
-                .map_err(failed_output);
+                .map_err(Failure::writing_output);
         }
         Job::Filter(logs) => stream::filter_all(&session, logs)?,
         Job::InPlace { logs, backup_suffix } => {
@@ -41,16 +40,16 @@ pub fn run(config: &Config) -> Result<bool, Error> {
         }
     };
     let findings = session.finish();
-    report(config, &findings, &mut outputs).map_err(failed_output)?;
+    report(config, &findings, &mut outputs).map_err(Failure::writing_output)?;
     let holds = |condition: &FailOn| match condition {
         FailOn::Unresolved => findings.unresolved.has_unresolved,
         FailOn::Crash => findings.crashes.total > 0,
     };
-    if findings.has_failed { Err(Error::Told) } else { Ok(!config.fail_on.iter().any(holds)) }
+    if findings.has_failed { Err(Failure::Reported) } else { Ok(!config.fail_on.iter().any(holds)) }
 }
 
 fn report(config: &Config, findings: &Findings, outputs: &mut Outputs) -> io::Result<()> {
-    let messages = &config.settings.messages;
+    let messages = &config.messages;
     outputs.flush()?;
     findings.unresolved.tell(messages);
     if !config.summary && matches!(config.format, OutputFormat::Text | OutputFormat::Json) {
@@ -69,7 +68,7 @@ fn report(config: &Config, findings: &Findings, outputs: &mut Outputs) -> io::Re
         match outputs.split() {
             (Some(text), _) => {
                 text.write_all(if follows_log { b"\n" } else { b"" })?;
-                summary::write(&report, config.style.color, text)?;
+                summary::write(&report, config.color, text)?;
             }
             // Standard output holds only the report.
             (None, _) => summary::write(&report, false, &mut io::stderr())?,

@@ -3,17 +3,27 @@
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
-use super::session::{LogName, Session};
 use super::unresolved::UnresolvedFrames;
-use crate::crash::Incidents;
+use crate::crash::{Incident, Incidents};
 use crate::model::trace::Finding;
+use crate::names::path_map::PathMap;
 use crate::report::json::Record;
 
 /// Traces that may wait behind one whose crash has no signature yet.
 const WAITING_TRACES: usize = 64;
 
+/// A log's position on the command line, and its name there.
+#[derive(Clone, Copy)]
+pub struct LogName<'a> {
+    pub index: usize,
+    pub name: &'a str,
+    /// What is found in it counts. It does not if another name of the file came before.
+    pub is_counted: bool,
+}
+
 pub struct Observer<'a> {
-    session: &'a Session<'a>,
+    /// Takes each crash of which nothing more can be said.
+    add_crash: &'a dyn Fn(Incident),
     log: LogName<'a>,
     unresolved: UnresolvedFrames,
     /// `None` if nothing asks for crashes.
@@ -24,14 +34,16 @@ pub struct Observer<'a> {
 }
 
 impl<'a> Observer<'a> {
+    /// Crashes are followed only with a `path_map` for their frames.
     pub fn new(
-        session: &'a Session<'a>,
         log: LogName<'a>,
+        path_map: Option<&'a PathMap>,
+        add_crash: &'a dyn Fn(Incident),
         json: Option<&'a mut dyn Write>,
     ) -> Self {
-        let incidents = session.wants_crashes().then(|| Incidents::new(&session.spelling));
+        let incidents = path_map.map(Incidents::new);
         let (unresolved, waiting) = Default::default();
-        Self { session, log, unresolved, incidents, json, waiting }
+        Self { add_crash, log, unresolved, incidents, json, waiting }
     }
 
     pub fn see(&mut self, finding: Finding<'_>) -> io::Result<()> {
@@ -61,7 +73,7 @@ impl<'a> Observer<'a> {
     fn sweep(&mut self) -> io::Result<()> {
         self.write_settled(u64::MAX)?;
         let finished = self.incidents.iter_mut().flat_map(Incidents::take_finished);
-        self.session.add_crashes(self.log, finished);
+        finished.for_each(self.add_crash);
         Ok(())
     }
 
@@ -85,7 +97,7 @@ impl<'a> Observer<'a> {
     pub fn finish(mut self) -> io::Result<UnresolvedFrames> {
         self.write_settled(u64::MAX)?;
         let incidents = self.incidents.into_iter().flat_map(Incidents::into_all);
-        self.session.add_crashes(self.log, incidents);
+        incidents.for_each(self.add_crash);
         Ok(self.unresolved)
     }
 }

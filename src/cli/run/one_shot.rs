@@ -1,83 +1,54 @@
 //! `symbolize BINARY ADDRESS…`
 
 use std::io::{self, Write};
+use std::slice;
 
-use crate::engine::{Answerer, Engine, Placement, RawTrace};
-use crate::filter::{color, rewrite, source_context};
+use super::session::Session;
+use crate::cli::config::{OutputFormat, Query};
+use crate::cli::messages::advice;
+use crate::engine::{Engine, RawTrace, query};
+use crate::filter::color;
+use crate::filter::rewrite::{Style, write_symbol};
 use crate::formats::ONE_SHOT;
 use crate::model::answer::Answer;
-use crate::model::config::{Config, OutputFormat, Query};
-use crate::model::frame::{Frame, Offset, PcKind, SymbolOffset};
-use crate::model::process::Process;
+use crate::model::frame::{Frame, PcKind, SymbolOffset};
+use crate::model::source::SourceFrame;
 use crate::model::trace::{Trace, TraceRole};
 use crate::parse::Rewrite;
 use crate::report::json;
-use crate::resolve::{Modules, lookup_address};
 use crate::util::text::printable;
 
-/// The frame that an address stands for: the file's own, unless a load address was given.
-pub fn frame_for(symbolizer: &Modules, address: u64) -> Frame {
-    let settings = &symbolizer.settings;
-    let mut frame = Frame { address: Some(address), ..Frame::default() };
-    if settings.load_addresses.is_empty() && settings.maps.mapping_of(&frame).is_none() {
-        frame.offset = Some(Offset::Address(address));
-    }
-    frame
-}
-
-/// The frame for a line that is only an address, if that lies in the code of the one binary given.
-pub fn frame_for_line(symbolizer: &Modules, address: u64) -> Option<Frame> {
-    let modules = &symbolizer.operands().modules;
-    let first =
-        modules.first().filter(|first| modules.iter().all(|module| module.path == first.path))?;
-    let base = symbolizer.settings.load_addresses.last().map(|given| given.address);
-    let own = base.map_or(address, |base| {
-        address.wrapping_sub(base).wrapping_add(first.image.layout.extent.start)
-    });
-    let pc = symbolizer.settings.pc_type.kind_at(0).unwrap_or_default();
-    let is_code = modules
-        .iter()
-        .any(|module| module.image.code.contains(lookup_address(own, pc, module.image.arch)));
-    is_code.then(|| frame_for(symbolizer, address))
-}
+const HINT: &str =
+    "hint: this follows a call; if it is a return address, pass -r for the line of the call";
 
 /// Whether every query got an answer.
-pub fn answer(
-    symbolizer: &Modules,
-    config: &Config,
-    queries: &[Query],
-    out: &mut dyn Write,
-) -> io::Result<bool> {
+pub fn answer(session: &Session<'_>, queries: &[Query], out: &mut dyn Write) -> io::Result<bool> {
+    let (config, style) = (session.config, &session.filter.style);
     let frame = |query: &Query| match query {
-        Query::Address(address) => frame_for(symbolizer, *address),
+        Query::Address(address) => query::frame_for(session.modules, *address),
         Query::Symbol { name, offset } => {
             Frame { symbol: Some(SymbolOffset::new(name, *offset)), ..Frame::default() }
         }
     };
     let frames: Vec<Frame> = queries.iter().map(frame).collect();
-    let (mut placer, process) = (Engine::new(symbolizer), Process::default());
-    let place =
-        |frames| placer.place(&RawTrace { frames, depth: 0, process: &process, independent: true });
-    let placements: Vec<Placement> = frames.chunks(1).flat_map(place).collect();
-    Answerer::prepare(frames.iter().zip(&placements));
-    let answers = Answerer::new(&symbolizer.settings).answers(&frames, &placements, true);
+    let traces: Vec<_> = frames.iter().map(RawTrace::single).collect();
+    let mut engine = Engine::new(session.modules);
+    let answers: Vec<Answer> = engine.symbolize(&traces).flatten().collect();
     let mut lines = Vec::new();
-    for (index, query) in queries.iter().enumerate() {
-        let (label, answer) = (label(query), &answers[index]);
-        write_lines(&label, &frames[index], answer, config, &mut lines);
-        if let Some(around) = config.style.source_context {
-            let trace = trace(&frames[index..=index], &answers[index..=index]);
-            for line in source_context::block(&trace, around, &config.style) {
-                writeln!(lines, "{line}")?;
-            }
+    for ((query, frame), answer) in queries.iter().zip(&frames).zip(&answers) {
+        let label = label(query);
+        write_lines(&label, frame, answer, style, &mut lines);
+        if let Some(context) = &style.source_context {
+            let trace = trace(slice::from_ref(frame), slice::from_ref(answer));
+            context
+                .block(&trace, style.color)
+                .iter()
+                .try_for_each(|line| writeln!(lines, "{line}"))?;
         }
-        if let Some(advice) = answer
-            .unresolved
-            .as_ref()
-            .map(|unresolved| unresolved.advice.to_string())
-            .or_else(|| hint(&placements[index]))
-        {
-            symbolizer.settings.messages.about(&label, advice);
+        if let Some(unresolved) = &answer.unresolved {
+            config.messages.about(&label, advice(unresolved));
+        } else if differs_as_return_address(&mut engine, frame, answer) {
+            config.messages.about(&label, HINT);
         }
     }
     if config.format == OutputFormat::Json {
@@ -108,17 +79,12 @@ fn label(query: &Query) -> String {
     }
 }
 
-fn write_lines(label: &str, frame: &Frame, answer: &Answer, config: &Config, out: &mut Vec<u8>) {
+fn write_lines(label: &str, frame: &Frame, answer: &Answer, style: &Style, out: &mut Vec<u8>) {
     for symbol in answer.symbols.iter() {
         out.extend_from_slice(label.as_bytes());
         let start = out.len();
-        rewrite::write_symbol(
-            &ONE_SHOT,
-            &Rewrite { kept: b"", frame, answer, symbol },
-            &config.style,
-            out,
-        );
-        if config.style.color {
+        write_symbol(&ONE_SHOT, &Rewrite { kept: b"", frame, answer, symbol }, style, out);
+        if style.color {
             let plain = out.split_off(start);
             out.extend(color::paint(&plain, symbol, answer.in_system));
         }
@@ -130,23 +96,15 @@ fn write_lines(label: &str, frame: &Frame, answer: &Answer, config: &Config, out
 }
 
 /// An address copied from a backtrace is a return address, and its own line is the next one.
-fn hint(placement: &Placement) -> Option<String> {
-    let place = placement.place().filter(|place| place.pc == PcKind::Exact)?;
-    let module = &place.module;
-    module.call_ending_at(place.lookup_address())?;
-    let call = module.lookup(lookup_address(place.offset, PcKind::Return, module.image.arch));
-    let lines = |frames: &[crate::model::source::SourceFrame]| -> Vec<_> {
-        frames
-            .iter()
-            .map(|frame| {
-                (frame.function.clone(), frame.location.as_ref().map(|at| (at.line, at.column)))
-            })
-            .collect()
+fn differs_as_return_address(engine: &mut Engine<'_>, frame: &Frame, answer: &Answer) -> bool {
+    let lines = |answer: &Answer| -> Vec<_> {
+        let line = |at: &SourceFrame| (at.function.clone(), at.line(), at.column());
+        answer.symbols.iter().map(line).collect()
     };
-    let differs = !call.frames.is_empty()
-        && lines(&call.frames) != lines(&module.lookup(place.lookup_address()).frames);
-    differs.then(|| {
-        "hint: this follows a call; if it is a return address, pass -r for the line of the call"
-            .into()
-    })
+    answer.follows_call && {
+        let frame = Frame { pc: PcKind::Return, ..frame.clone() };
+        let trace = [RawTrace::single(&frame)];
+        let mut calls = engine.symbolize(&trace).flatten();
+        calls.any(|call| !call.symbols.is_empty() && lines(&call) != lines(answer))
+    }
 }

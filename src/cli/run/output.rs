@@ -1,18 +1,16 @@
 //! Standard output and `--output`, and what goes to which.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::files::{as_file, identity, is_named_by};
-use crate::image::Image;
-use crate::model::config::{Config, Job, Log, OutputFormat};
-use crate::model::error::Error;
+use crate::cli::config::{Config, Job, Log, OutputFormat};
+use crate::cli::failure::Failure;
+use crate::cli::magic::{head, starts_like_module};
 
 /// Less than a block of the log, so that one without frames is not copied again.
 const BUFFER_BYTES: usize = 32 << 10;
-/// Archives, jars and class files.
-const OTHER_MODULES: [&[u8]; 4] = [b"!<arch>\n", b"!<thin>\n", b"PK\x03\x04", b"\xca\xfe\xba\xbe"];
 
 pub struct Outputs {
     standard: BufWriter<io::StdoutLock<'static>>,
@@ -21,10 +19,10 @@ pub struct Outputs {
 }
 
 impl Outputs {
-    pub fn open(config: &Config) -> Result<Self, Error> {
+    pub fn open(config: &Config) -> Result<Self, Failure> {
         let create = |path: &PathBuf| match File::create(path) {
             Ok(file) => Ok(BufWriter::with_capacity(BUFFER_BYTES, file)),
-            Err(error) => Err(Error::writing(path.display(), &error)),
+            Err(error) => Err(Failure::writing(path.display(), &error)),
         };
         // A wider pipe lets the next program read while this one scans. Other outputs refuse.
         #[cfg(target_os = "linux")]
@@ -60,16 +58,12 @@ impl Outputs {
     }
 }
 
-pub fn failed_output(error: io::Error) -> Error {
-    Error::writing("the output", &error)
-}
-
 /// Refuses an `output` that is, by any name, one of the job's logs or of the `others`.
 pub fn check_output<'a>(
     output: &Path,
     job: &'a Job,
     others: impl Iterator<Item = &'a PathBuf>,
-) -> Result<(), Error> {
+) -> Result<(), Failure> {
     let Some(metadata) = fs::metadata(output).ok().filter(fs::Metadata::is_file) else {
         return Ok(());
     };
@@ -90,17 +84,11 @@ pub fn check_output<'a>(
     };
     let problem = if is_input || others.into_iter().any(is_output) {
         "it is also an input; name another file, or rewrite a log with --in-place"
-    } else if is_module(output) {
+    } else if head(output).is_ok_and(|head| starts_like_module(&head)) {
         // Any binary may turn out to be one that a log names.
         "it is a binary; name another file"
     } else {
         return Ok(());
     };
-    Err(Error::Failed(format!("--output {}: {problem}", output.display())))
-}
-
-fn is_module(path: &Path) -> bool {
-    let mut head = Vec::new();
-    File::open(path).and_then(|file| file.take(32).read_to_end(&mut head)).is_ok()
-        && (Image::has_magic(&head) || OTHER_MODULES.iter().any(|magic| head.starts_with(magic)))
+    Err(Failure::Message(format!("--output {}: {problem}", output.display())))
 }

@@ -1,22 +1,20 @@
 //! What the logs of one run share: the open binaries, and what has been found so far.
 
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{Read, Write};
 use std::sync::{Mutex, PoisonError};
 
-use super::observer::Observer;
-use super::one_shot;
+use super::observer::{LogName, Observer};
 use super::progress::Progress;
 use super::unresolved::UnresolvedFrames;
+use crate::api::Symbolizer;
+use crate::cli::config::{Config, FailOn, Job, OutputFormat};
+use crate::cli::failure::Failure;
+use crate::cli::messages::Messages;
 use crate::crash::{Groups, Incident};
-use crate::filter::source_context::ShownSource;
-use crate::filter::{Failure, Filter, Input, Totals};
-use crate::formats::{self, Addresses, Fatal};
-use crate::model::config::{Config, FailOn, OutputFormat};
+use crate::filter::{Filter, Pace, Totals};
 use crate::model::error::Error;
-use crate::model::message::Messages;
-use crate::parse::LogFormat;
-use crate::resolve::{Modules, Spelling};
+use crate::resolve::Modules;
 use crate::util::parallel::lock;
 use crate::util::text::counted;
 
@@ -35,31 +33,20 @@ pub struct Findings {
 
 pub struct Session<'a> {
     pub config: &'a Config,
-    pub spelling: Spelling,
-    symbolizer: &'a Modules,
+    pub modules: &'a Modules,
+    pub filter: Filter<'a>,
     findings: Mutex<Findings>,
 }
 
-/// A log's position on the command line, and its name there.
-#[derive(Clone, Copy)]
-pub struct LogName<'a> {
-    pub index: usize,
-    pub name: &'a str,
-    /// What is found in it counts. It does not if another name of the file came before.
-    pub is_counted: bool,
-}
-
 impl<'a> Session<'a> {
-    pub fn new(symbolizer: &'a Modules, config: &'a Config) -> Result<Self, Error> {
-        let spelling = Spelling::new(config.settings.path_map.clone());
-        // A bad pattern is bad usage, not a fault of each log.
-        if !config.patterns.is_empty() {
-            formats::all(&config.patterns)?;
-        }
-        Ok(Self { config, spelling, symbolizer, findings: Mutex::default() })
+    pub fn new(symbolizer: &'a Symbolizer, config: &'a Config) -> Result<Self, Failure> {
+        let filter = symbolizer.filter().keep_addresses(config.keep_addresses).color(config.color);
+        let filter = config.source_context.into_iter().fold(filter, Filter::source_context);
+        let filter = config.patterns.iter().try_fold(filter, |it, pattern| it.pattern(pattern))?;
+        Ok(Self { config, modules: &symbolizer.modules, filter, findings: Mutex::default() })
     }
 
-    pub fn wants_crashes(&self) -> bool {
+    fn wants_crashes(&self) -> bool {
         let config = self.config;
         config.summary
             || config.format != OutputFormat::Text
@@ -70,18 +57,17 @@ impl<'a> Session<'a> {
     pub fn filter(
         &self,
         log: LogName<'_>,
-        input: Input,
+        (input, pace): (impl Read, Pace),
         text: &mut dyn Write,
         json: Option<&mut dyn Write>,
-    ) -> Result<Totals, Failure> {
-        let formats = self
-            .formats()
-            .map_err(|error| Failure::Reading(std::io::Error::other(error.to_string())))?;
+    ) -> Result<Totals, Error> {
         let json = json.filter(|_| self.config.format == OutputFormat::Json && log.is_counted);
-        let mut observer = Observer::new(self, log, json.map(|json| json as &mut dyn Write));
-        let filter = Filter::new(self.symbolizer, formats, &self.config.style);
-        let totals = filter.run(input, text, &mut |finding| observer.see(finding));
-        let unresolved = observer.finish().map_err(Failure::Writing)?;
+        let add_crash = |incident| self.add_crash(log, incident);
+        let path_map = self.wants_crashes().then_some(&self.modules.context.path_map);
+        let json = json.map(|json| json as &mut dyn Write);
+        let mut observer = Observer::new(log, path_map, &add_crash, json);
+        let totals = self.filter.observe(input, pace, text, &mut |finding| observer.see(finding));
+        let unresolved = observer.finish().map_err(Error::Write)?;
         if log.is_counted {
             let mut findings = lock(&self.findings);
             findings.unmerged.insert(log.index, unresolved);
@@ -90,38 +76,24 @@ impl<'a> Session<'a> {
         let totals = totals?;
         if totals.overlong_lines > 0 {
             let (name, lines) = (log.name, counted(totals.overlong_lines, "line"));
-            self.config.settings.messages.say(format!(
+            self.config.messages.say(format!(
                 "{name}: {lines} past the limit on line length (1 MiB) went through unread"
             ));
         }
         Ok(totals)
     }
 
-    fn formats(&self) -> Result<Vec<Box<dyn LogFormat + 'a>>, Error> {
-        let symbolizer = self.symbolizer;
-        let mut formats: Vec<Box<dyn LogFormat + 'a>> = formats::all(&self.config.patterns)?;
-        formats.insert(0, Box::new(ShownSource));
-        if !self.config.settings.search.files.is_empty() {
-            let frame = move |address| one_shot::frame_for_line(symbolizer, address);
-            formats.push(Box::new(Addresses(frame)));
+    fn add_crash(&self, log: LogName<'_>, mut incident: Incident) {
+        if matches!(self.config.job, Job::InPlace { .. }) {
+            incident.line += incident.lines_added;
         }
-        // It rewrites nothing, and some of its wakers are common in build logs.
-        if self.wants_crashes() {
-            formats.push(Box::new(Fatal));
-        }
-        Ok(formats)
-    }
-
-    pub fn add_crashes(&self, log: LogName<'_>, incidents: impl IntoIterator<Item = Incident>) {
-        let is_in_place = matches!(self.config.job, crate::model::config::Job::InPlace { .. });
-        for mut incident in incidents.into_iter().filter(|_| log.is_counted) {
-            incident.line += if is_in_place { incident.lines_added } else { 0 };
+        if log.is_counted {
             lock(&self.findings).crashes.add(incident, log.index, log.name);
         }
     }
 
     /// Says why a log was left. The others go on.
-    pub fn fail(&self, error: Error, progress: &Progress) {
+    pub fn fail(&self, error: Failure, progress: &Progress) {
         progress.aside(|| Messages::error(error));
         lock(&self.findings).has_failed = true;
     }

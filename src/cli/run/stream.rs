@@ -1,21 +1,24 @@
 //! The plain filter: one log after another, to the output.
 
 use std::fs::{self, File};
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Read};
 
 use super::files::{as_file, is_named_by, standard_input_is_pipe};
-use super::output::{Outputs, failed_output};
+use super::observer::LogName;
+use super::output::Outputs;
+use super::pipe::LivePipe;
 use super::progress::Progress;
-use super::session::{LogName, Session};
-use crate::filter::{Failure, Input};
-use crate::model::config::Log;
+use super::session::Session;
+use crate::cli::config::Log;
+use crate::cli::failure::Failure;
+use crate::filter::Pace;
 use crate::model::error::Error;
 
-pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Error> {
-    let messages = &session.config.settings.messages;
+pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failure> {
+    let messages = &session.config.messages;
     let usable = usable(session, logs);
     if usable.is_empty() {
-        return Err(Error::Told);
+        return Err(Failure::Reported);
     }
     let mut outputs = Outputs::open(session.config)?;
     let paths = logs.iter().filter_map(|log| match log {
@@ -32,25 +35,29 @@ pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Error>
             Log::StandardInput => ("-".to_owned(), as_file(io::stdin())),
             Log::File(path) => (path.display().to_string(), File::open(path)),
         };
-        let input = file.and_then(|file| match file.metadata() {
-            Ok(metadata) if metadata.is_file() => Input::stored(progress.following(file)),
-            _ => Input::from_file(file),
+        let input = file.and_then(|file| -> io::Result<(Box<dyn Read>, Pace)> {
+            Ok(match file.metadata() {
+                Ok(metadata) if metadata.is_file() => {
+                    (Box::new(progress.following(file)), Pace::Stored)
+                }
+                _ => (Box::new(LivePipe::new(file)?), Pace::Live),
+            })
         });
         let (text, json) = outputs.split();
         let log_name = LogName { index, name: &name, is_counted: true };
-        let totals = input.map_err(Failure::Reading).and_then(|input| match text {
+        let totals = input.map_err(Error::Read).and_then(|input| match text {
             Some(text) => session.filter(log_name, input, text, json),
             None => session.filter(log_name, input, &mut io::sink(), json),
         });
         match totals {
             Ok(totals) => frames += totals.frames,
-            Err(Failure::Reading(error)) => session.fail(Error::reading(&name, error), &progress),
-            Err(Failure::Writing(error)) => return Err(failed_output(error)),
+            Err(Error::Read(error)) => session.fail(Failure::reading(&name, error), &progress),
+            Err(error) => return Err(error.into()),
         }
     }
     drop(progress);
     if frames == 0 && !reads_input && standard_input_is_pipe() {
-        outputs.flush().map_err(failed_output)?;
+        outputs.flush().map_err(Failure::writing_output)?;
         messages
             .say("the logs given held no frame, and standard input was not read; add - to read it");
     }
@@ -70,7 +77,7 @@ fn usable<'a>(session: &Session<'_>, logs: &'a [Log]) -> Vec<&'a Log> {
             }
             Ok(_) => return true,
         };
-        session.fail(Error::reading(path.display(), problem), &Progress::default());
+        session.fail(Failure::reading(path.display(), problem), &Progress::default());
         false
     };
     logs.iter().filter(is_usable).collect()

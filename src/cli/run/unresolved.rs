@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::cli::messages::{Messages, advice};
 use crate::model::answer::{Reason, Unresolved};
-use crate::model::message::Messages;
 use crate::model::trace::Trace;
 use crate::util::limits;
 use crate::util::text::{base_name, counted, printable};
@@ -77,7 +77,11 @@ impl UnresolvedFrames {
                 .map_or("(no module)".into(), |path| printable(base_name(path.as_bytes())));
             messages.about(
                 &name,
-                format_args!("{} not symbolized: {}", counted(*frames, "frame"), unresolved.advice),
+                format_args!(
+                    "{} not symbolized: {}",
+                    counted(*frames, "frame"),
+                    advice(unresolved)
+                ),
             );
         }
         if self.untold > 0 {

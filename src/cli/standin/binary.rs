@@ -1,6 +1,5 @@
-//! A module's answers, put together as each tool does it.
+//! The frames that a request asks the engine about, and its answers in each tool's terms.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
@@ -10,45 +9,26 @@ use super::options::{Functions, Options, ReplyStyle};
 use super::reply::{Reply, ReplyFrame, Variable};
 use super::request::Kind;
 use super::tool::Tool;
-use crate::image::{FileFormat, Function, Scope, SectionTable, Symbol};
-use crate::model::config::Query;
-use crate::model::source::Location;
+use crate::cli::config::Query;
+use crate::image::{FileFormat, SectionTable};
+use crate::model::answer::{Answer, EnclosingSymbol};
+use crate::model::frame::{Frame, PcKind, Subject};
+use crate::model::source::{Function, Location, SourceFrame};
 use crate::names::demangle::looks_mangled;
-use crate::resolve::Module;
-use crate::util::parallel;
+use crate::resolve::{Module, enclosing};
 
 pub struct Binary {
     pub section_table: SectionTable,
-    module: Arc<Module>,
+    pub module: Arc<Module>,
     names: Names,
-    is_prepared: AtomicBool,
+
     local_files: OnceLock<HashMap<u64, Arc<str>>>,
 }
 
 impl Binary {
     pub fn new(module: Arc<Module>) -> Self {
         let section_table = module.image.section_table();
-        Self {
-            section_table,
-            module,
-            names: Names::default(),
-            is_prepared: AtomicBool::new(false),
-            local_files: OnceLock::new(),
-        }
-    }
-
-    /// Loads what the requested `addresses` will need, all at once.
-    pub fn prepare(&self, addresses: impl Iterator<Item = u64>, options: &Options) {
-        let mut own: Vec<u64> = addresses.filter_map(|a| self.own_address(a, options)).collect();
-        own.sort_unstable();
-        own.dedup();
-        if let Some(debug_info) = self.module.debug_info() {
-            if self.is_prepared.swap(true, Ordering::Relaxed) {
-                debug_info.prepare(&own);
-            } else {
-                parallel::join(|| self.module.symbols(), || debug_info.prepare(&own));
-            }
-        }
+        Self { section_table, module, names: Names::default(), local_files: OnceLock::new() }
     }
 
     /// A symbol in GNU's protocol is only another way to write an address.
@@ -63,25 +43,44 @@ impl Binary {
         }
     }
 
-    pub fn answer(&self, kind: Kind, query: &Query, options: &Options) -> Reply {
+    /// What to ask the engine. A name stands for an address in each function that has it.
+    pub fn frames_for(&self, kind: Kind, query: &Query, options: &Options) -> Vec<Frame> {
         let is_gnu = options.tool == Tool::GnuAddr2line;
-        let address = match *query {
-            Query::Address(_) if is_gnu => {
-                self.gnu_address(query).and_then(|address| self.own_address(address, options))
-            }
-            Query::Address(address) => self.own_address(address, options),
-            Query::Symbol { .. } if is_gnu => self.gnu_address(query),
-            Query::Symbol { .. } if kind == Kind::Code => {
-                let places = self.places_named(query).into_iter();
-                let frames =
-                    places.filter_map(|place| collapsed(self.frames(place, options), options));
-                return Reply::Named(frames.filter(|frame| frame.location.is_some()).collect());
-            }
-            Query::Symbol { .. } => None,
+        let own = |address| self.own_address(address, options);
+        let addresses = match *query {
+            Query::Address(_) if is_gnu => Vec::from_iter(self.gnu_address(query).and_then(own)),
+            Query::Address(address) => Vec::from_iter(own(address)),
+            Query::Symbol { .. } if is_gnu => Vec::from_iter(self.gnu_address(query)),
+            Query::Symbol { .. } if kind == Kind::Code => self.places_named(query),
+            Query::Symbol { .. } => Vec::new(),
         };
-        match (kind, address) {
-            (Kind::Code, Some(address)) => {
-                let mut frames = self.frames(address, options);
+        let subjects: &[Subject] = match kind {
+            Kind::Code => &[Subject::Code],
+            // In a relocatable file, nothing says which section's data is meant.
+            Kind::Data if !self.section_table.is_relocatable => &[Subject::Data],
+            Kind::Data | Kind::Frame => &[],
+        };
+        // The caller has done any adjusting that it wants, so an address is looked up as it is.
+        let frame = |address, subject: &Subject| Frame {
+            subject: subject.clone(),
+            ..Frame::new(PcKind::Adjusted).with_offset(address)
+        };
+        addresses.into_iter().flat_map(|at| subjects.iter().map(move |it| frame(at, it))).collect()
+    }
+
+    /// `answers` are those for `frames_for`.
+    pub fn reply(&self, kind: Kind, query: &Query, answers: &[Answer], options: &Options) -> Reply {
+        let is_by_name =
+            matches!(query, Query::Symbol { .. }) && options.tool != Tool::GnuAddr2line;
+        match (kind, answers) {
+            (Kind::Code, _) if is_by_name => {
+                let frames = answers
+                    .iter()
+                    .filter_map(|answer| collapsed(self.frames(answer, options), options));
+                Reply::Named(frames.filter(|frame| frame.location.is_some()).collect())
+            }
+            (Kind::Code, [answer]) => {
+                let mut frames = self.frames(answer, options);
                 match options.style {
                     _ if options.inlines => {}
                     ReplyStyle::Gnu => frames.truncate(1),
@@ -89,9 +88,8 @@ impl Binary {
                 }
                 Reply::Code(frames)
             }
-            // In a relocatable file, nothing says which section's data is meant.
-            (Kind::Data, Some(address)) if !self.section_table.is_relocatable => {
-                Reply::Data(self.variable(address, options).unwrap_or_default())
+            (Kind::Data, [answer]) => {
+                Reply::Data(self.variable(answer, options).unwrap_or_default())
             }
             _ => Reply::unknown(kind),
         }
@@ -125,24 +123,26 @@ impl Binary {
     }
 
     /// Innermost first.
-    fn frames(&self, address: u64, options: &Options) -> Vec<ReplyFrame> {
-        let debug_info = self.module.debug_info();
-        let mut scopes = debug_info.map(|info| info.scopes(address)).unwrap_or_default();
-        let symbol = self.symbol(address, scopes.last());
-        if scopes.is_empty() && symbol.is_some() {
-            scopes.push(Scope::default());
-        }
-        let outermost = scopes.len().saturating_sub(1);
-        let frame =
-            |(depth, scope)| self.frame(scope, symbol.filter(|_| depth == outermost), options);
-        scopes.into_iter().enumerate().map(frame).collect()
+    fn frames(&self, answer: &Answer, options: &Options) -> Vec<ReplyFrame> {
+        let symbol = self.symbol(answer);
+        let Some((outermost, inlined)) = answer.symbols.split_last() else {
+            let bare = |symbol| self.frame(&SourceFrame::default(), Some(symbol), options);
+            return symbol.iter().map(bare).collect();
+        };
+        let inlined = inlined.iter().map(|source| self.frame(source, None, options));
+        inlined.chain([self.frame(outermost, symbol.as_ref(), options)]).collect()
     }
 
-    fn frame(&self, scope: Scope, symbol: Option<Symbol<'_>>, options: &Options) -> ReplyFrame {
-        let function = scope.function.as_deref();
+    fn frame(
+        &self,
+        source: &SourceFrame,
+        symbol: Option<&EnclosingSymbol>,
+        options: &Options,
+    ) -> ReplyFrame {
+        let function = source.described.as_deref();
         let is_gnu = options.tool == Tool::GnuAddr2line;
         let symbol = symbol.filter(|_| is_gnu || options.functions == Functions::Linkage);
-        let linked = symbol.map(|symbol| Arc::<str>::from(symbol.printable_name()));
+        let linked = symbol.map(|symbol| Arc::clone(&symbol.name));
         let described = function.and_then(Function::symbol_name).cloned();
         let name = match options.functions {
             Functions::None => None,
@@ -155,44 +155,46 @@ impl Binary {
             }
             Functions::Linkage => linked.or(described),
         };
-        let start = symbol.map(|symbol| symbol.address).or(function.and(scope.entry));
+        let start = symbol.map(|symbol| symbol.address).or(function.and(source.entry));
         ReplyFrame {
-            function: name.map(|name| self.names.spell(name, options)),
-            location: scope.location.or_else(|| self.file_of(symbol?)),
+            function: name.map(|name| self.names.spell(name, self.module.demangler(), options)),
+            location: source.location.clone().or_else(|| self.file_of(symbol?)),
             declared_at: function.and_then(|function| function.declared_at.clone()),
             start: start.map(|start| self.as_the_file_counts(start)),
         }
     }
 
     /// Of several names for the code, an exported one; then the one that its lines belong to.
-    fn symbol(&self, address: u64, outermost: Option<&Scope>) -> Option<Symbol<'_>> {
-        let aliases = self.module.symbols_at(address, outermost);
-        let Some(&best) = aliases.first() else { return self.module.symbols().data_at(address) };
-        if aliases.len() == 1 {
-            return Some(best);
-        }
-        let lookup = self.module.lookup(address);
-        let is_folded = !lookup.folded.is_empty();
-        let mut fitting =
-            aliases.into_iter().filter(|s| is_folded || s.is_global == best.is_global);
-        let meant = lookup.enclosing.as_ref().map(|enclosing| enclosing.name.as_bytes());
-        fitting.find(|alias| Some(alias.name) == meant).or(Some(best))
+    fn symbol(&self, answer: &Answer) -> Option<EnclosingSymbol> {
+        let (address, outermost) = (answer.offset?, answer.symbols.last());
+        let aliases = self.module.symbols_at(address, outermost.and_then(|source| source.entry));
+        let Some(best) = aliases.first() else {
+            return self.module.symbols().data_at(address).as_ref().map(enclosing);
+        };
+        let is_folded = outermost.is_some_and(|source| source.folded);
+        let mut fitting = aliases.iter().filter(|s| is_folded || s.is_global == best.is_global);
+        let meant = answer.enclosing.as_ref().map(|symbol| symbol.name.as_bytes());
+        Some(enclosing(fitting.find(|alias| Some(alias.name) == meant).unwrap_or(best)))
     }
 
-    fn variable(&self, address: u64, options: &Options) -> Option<Variable> {
-        let symbol =
-            self.module.symbols().data_at(address).or_else(|| self.symbol(address, None))?;
+    /// LLVM also names the function, if it is asked for data at the address of one.
+    fn variable(&self, answer: &Answer, options: &Options) -> Option<Variable> {
+        let symbol = answer.enclosing.clone().or_else(|| self.symbol(answer))?;
         let declared_at =
             self.module.debug_info().and_then(|i| i.variable_declaration(symbol.address));
         Some(Variable {
-            name: Some(self.names.spell(symbol.printable_name().into(), options)),
+            name: Some(self.names.spell(
+                Arc::clone(&symbol.name),
+                self.module.demangler(),
+                options,
+            )),
             start: symbol.address,
             size: symbol.size,
-            declared_at: declared_at.or_else(|| self.file_of(symbol)),
+            declared_at: declared_at.or_else(|| self.file_of(&symbol)),
         })
     }
 
-    fn file_of(&self, symbol: Symbol<'_>) -> Option<Location> {
+    fn file_of(&self, symbol: &EnclosingSymbol) -> Option<Location> {
         if symbol.is_global {
             return None;
         }

@@ -7,14 +7,10 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::binary::Binary;
-use super::options::Options;
-use super::request::Target;
+use super::target::Target;
 use crate::model::answer::{Reason, Unresolved};
-use crate::model::config::Settings;
-use crate::model::error::Error;
 use crate::model::frame::{Arch, BuildId, ModuleRef};
-use crate::model::message::Messages;
-use crate::resolve::{Module, ModuleId, Modules};
+use crate::resolve::{Module, ModuleId, Modules, OpenFailure};
 use crate::util::limits;
 use crate::util::parallel::Memo;
 
@@ -25,23 +21,22 @@ const NO_BUILD_ID: &str = "could not find build ID";
 /// The binary, or what went wrong in LLVM's words, which its JSON carries.
 pub type Opened = Result<Arc<Binary>, String>;
 
-pub struct Files {
-    symbolizer: Modules,
+pub struct Files<'a> {
+    modules: &'a Modules,
     default_arch: Option<Arch>,
     /// A file that is missing is looked for again, and takes up no room here.
     by_name: Memo<Target, Arc<Binary>>,
     by_module: Memo<ModuleId, Arc<Binary>>,
 }
 
-impl Files {
-    pub fn new(options: &Options, messages: Messages) -> Result<Self, Error> {
-        let settings = Settings { search: options.search.clone(), messages, ..Settings::default() };
-        Ok(Self {
-            symbolizer: Modules::new(settings)?,
-            default_arch: options.default_arch,
+impl<'a> Files<'a> {
+    pub fn new(modules: &'a Modules, default_arch: Option<Arch>) -> Self {
+        Self {
+            modules,
+            default_arch,
             by_name: Memo::with_capacity(limits::OPEN_FILES),
             by_module: Memo::default(),
-        })
+        }
     }
 
     pub fn open(&self, target: &Target) -> Opened {
@@ -55,8 +50,8 @@ impl Files {
             Target::BuildId(id) => self.with_id(id).ok_or(NO_BUILD_ID.into()),
         }?;
         let binary = self.by_module.get_or_compute(&module.id(), || {
-            if let Unresolved { reason: Reason::WrongBuild, advice } = module.nameless() {
-                self.symbolizer.settings.messages.warn(advice.to_string());
+            if let Unresolved { reason: Reason::WrongBuild, message, .. } = module.nameless() {
+                self.modules.context.diagnostics.warn(message.to_string());
             }
             Arc::new(Binary::new(module))
         });
@@ -68,29 +63,18 @@ impl Files {
         let with_arch = with_arch.and_then(|(path, arch)| Some((path, Some(arch_named(arch)?))));
         let (path, arch) = with_arch.unwrap_or((name, self.default_arch));
         let path = path.to_path_lossy();
-        let images = match self.symbolizer.locator().open(&path) {
-            Err(Unresolved { reason: Reason::Limit, advice }) => return Err(advice.to_string()),
-            images => images.unwrap_or_default(),
-        };
-        let image = match images.as_slice() {
-            [] => return Err(why_unreadable(&path)),
-            [only] => only,
-            slices => {
-                let mut fitting = slices.iter().filter(|image| Some(image.arch) == arch);
-                match (fitting.next(), fitting.next()) {
-                    (Some(only), None) => only,
-                    (None, _) => return Err("No object file for requested architecture".into()),
-                    _ => return Err("Several object files for requested architecture".into()),
-                }
-            }
-        };
-        Ok(self.symbolizer.module(image))
+        self.modules.open(&path, arch).map_err(|failure| match failure {
+            OpenFailure::Refused(why) if why.reason == Reason::Limit => why.message.to_string(),
+            OpenFailure::Missing | OpenFailure::Refused(_) => why_unreadable(&path),
+            OpenFailure::NoSlice => "No object file for requested architecture".into(),
+            OpenFailure::SeveralSlices => "Several object files for requested architecture".into(),
+        })
     }
 
     fn with_id(&self, id: &BuildId) -> Option<Arc<Module>> {
         let wanted = ModuleRef { build_id: Some(id.clone()), ..ModuleRef::default() };
-        let candidates = self.symbolizer.candidates(&wanted);
-        candidates.tiers(&self.symbolizer).find_map(|builds| builds.modules.first().cloned())
+        let candidates = self.modules.candidates(&wanted);
+        self.modules.tiers(&candidates).find_map(|builds| builds.modules.first().cloned())
     }
 }
 

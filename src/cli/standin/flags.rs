@@ -8,9 +8,9 @@ use clap::{ArgAction, ColorChoice, Parser};
 
 use super::arguments::expanded;
 use super::options::{Functions, Options, Paths, ReplyStyle};
-use super::request::{Target, c_number};
+use super::request::c_number;
+use super::target::Target;
 use super::tool::Tool;
-use crate::model::config::SearchPaths;
 use crate::model::frame::{Arch, BuildId};
 
 const VERSION: &str = concat!("(symbolize) ", env!("CARGO_PKG_VERSION"));
@@ -132,11 +132,8 @@ impl LlvmFlags {
             tool,
             target: path.or(self.build_id.map(Target::BuildId)),
             operands: self.requests,
-            search: SearchPaths {
-                folders: self.dsym_hint,
-                debug_roots: self.debug_file_directory,
-                ..SearchPaths::default()
-            },
+            dsym_hints: self.dsym_hint,
+            debug_dirs: self.debug_file_directory,
             default_arch: self.default_arch.and_then(|name| Arch::from_name(name.as_bytes())),
             filter_markup: self.filter_markup.then_some(self.color),
             section: None,

@@ -6,8 +6,9 @@ use serde_json::{Value, json};
 
 use super::options::Options;
 use super::reply::{PrintedLocation, Reply, ReplyFrame};
-use super::request::{Request, Target};
-use crate::model::config::Query;
+use super::request::Request;
+use super::target::Target;
+use crate::cli::config::Query;
 
 pub fn object(request: &Request, reply: Result<&Reply, &str>, options: &Options) -> Value {
     let name = request.target.as_ref().map(Target::name).unwrap_or_default();

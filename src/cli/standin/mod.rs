@@ -10,27 +10,31 @@ mod options;
 mod reply;
 mod request;
 mod server;
+mod target;
 mod text;
 mod tool;
 
 use std::ffi::OsString;
 use std::io::{self, BufReader, BufWriter};
-use std::mem::ManuallyDrop;
 use std::process::ExitCode;
 
-use clap::{ColorChoice, Parser};
+use clap::ColorChoice;
 
 use self::options::Options;
 use self::server::Server;
 use self::tool::Tool;
-use crate::cli;
-use crate::model::error::Error;
-use crate::model::message::Messages;
+use crate::api::Symbolizer;
+use crate::cli::config::Config;
+use crate::cli::failure::Failure;
+use crate::cli::messages::Messages;
+use crate::cli::teardown::Teardown;
+use crate::cli::validate::wants_color;
+use crate::model::diagnostic::Diagnostic;
 
 const BUFFER_BYTES: usize = 256 << 10;
 
 /// `None` if the program's name is no other tool's.
-pub fn run(arguments: &[OsString]) -> Option<ExitCode> {
+pub fn run(arguments: &[OsString], teardown: Teardown) -> Option<ExitCode> {
     let (program, arguments) = arguments.split_first()?;
     let tool = Tool::named(program)?;
     let options = match flags::parse(tool, arguments) {
@@ -40,12 +44,14 @@ pub fn run(arguments: &[OsString]) -> Option<ExitCode> {
             return Some(u8::from(error.use_stderr()).into());
         }
     };
-    let outcome = match options.filter_markup {
-        Some(color) => filter_markup(&options, color),
-        None => serve(&options),
-    };
+    let outcome = symbolizer(&options, Messages::default()).and_then(|symbolizer| {
+        teardown.using(symbolizer, |symbolizer| match options.filter_markup {
+            Some(color) => filter_markup(symbolizer, color),
+            None => serve(symbolizer, &options),
+        })
+    });
     Some(match outcome {
-        Ok(true) | Err(Error::ClosedOutput) => ExitCode::SUCCESS,
+        Ok(true) | Err(Failure::ClosedOutput) => ExitCode::SUCCESS,
         Ok(false) => ExitCode::FAILURE,
         Err(error) => {
             Messages::default().about(tool.name(), error);
@@ -54,18 +60,26 @@ pub fn run(arguments: &[OsString]) -> Option<ExitCode> {
     })
 }
 
-fn serve(options: &Options) -> Result<bool, Error> {
-    // The system takes back a process's memory faster than it could be freed piece by piece.
-    let session = ManuallyDrop::new(Server::new(options, Messages::default())?);
-    let input = BufReader::with_capacity(BUFFER_BYTES, io::stdin().lock());
-    session.serve(input, BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock()))
+fn symbolizer(options: &Options, messages: Messages) -> Result<Symbolizer, Failure> {
+    // A caller's terminal is not ours to draw progress on.
+    let mut builder = Symbolizer::builder().read_environment().on_diagnostic(move |diagnostic| {
+        if let Diagnostic::Warning(message) = diagnostic {
+            messages.say(message);
+        }
+    });
+    builder.settings.search.folders.clone_from(&options.dsym_hints);
+    Ok(options.debug_dirs.iter().fold(builder, |it, folder| it.debug_dir(folder)).build()?)
 }
 
-fn filter_markup(options: &Options, color: ColorChoice) -> Result<bool, Error> {
-    let flags = cli::Flags { color, ..cli::Flags::parse_from(["symbolize"]) };
-    let mut config = cli::config(flags)?;
-    config.settings.search = options.search.clone();
-    crate::cli::run::run(&config)
+fn serve(symbolizer: &Symbolizer, options: &Options) -> Result<bool, Failure> {
+    let input = BufReader::with_capacity(BUFFER_BYTES, io::stdin().lock());
+    let output = BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock());
+    Server::new(symbolizer, options, Messages::default()).serve(input, output)
+}
+
+fn filter_markup(symbolizer: &Symbolizer, color: ColorChoice) -> Result<bool, Failure> {
+    let config = Config { color: wants_color(color, true), ..Config::plain(Messages::default()) };
+    crate::cli::run::run(symbolizer, &config)
 }
 
 /// Answers `input` as the tool that `arguments` start with. `None` if they are refused.
@@ -75,7 +89,10 @@ pub fn replies(arguments: &[&str], input: &[u8]) -> Option<Vec<u8>> {
     let (program, arguments) = arguments.split_first()?;
     let options = flags::parse(Tool::named(program)?, arguments).ok()?;
     let mut output = Vec::new();
-    Server::new(&options, Messages::new(true, false)).ok()?.serve(input, &mut output).ok()?;
+    let quiet = Messages::new(true);
+    Server::new(&symbolizer(&options, quiet).ok()?, &options, quiet)
+        .serve(input, &mut output)
+        .ok()?;
     Some(output)
 }
 

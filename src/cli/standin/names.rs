@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::options::Options;
 use super::tool::Tool;
 use crate::names::demangle::{demangle, looks_mangled, without_clone_marks};
+use crate::names::demangler::Demangler;
 use crate::util::parallel::Memo;
 
 const LITERAL_SUFFIXES: [(&str, &str); 5] = [
@@ -19,24 +20,30 @@ const LITERAL_SUFFIXES: [(&str, &str); 5] = [
 pub struct Names(Memo<String, Arc<str>>);
 
 impl Names {
-    pub fn spell(&self, name: Arc<str>, options: &Options) -> Arc<str> {
+    pub fn spell(&self, name: Arc<str>, demangler: &Demangler, options: &Options) -> Arc<str> {
         if !options.demangle || !looks_mangled(&name) {
             return name;
         }
         self.0.get_or_compute(&*name, || {
             let spelled = match options.tool {
                 _ if name.starts_with('?') => demangle(&name),
-                Tool::GnuAddr2line => demangle(&name).map(|name| with_literal_suffixes(&name)),
-                _ => as_llvm_does(&name),
+                // GNU's demangler spells out the marks of a clone, which ours leaves off.
+                Tool::GnuAddr2line if without_clone_marks(&name) != &*name => {
+                    demangle(&name).map(|name| with_literal_suffixes(&name))
+                }
+                Tool::GnuAddr2line => {
+                    demangler.demangled(&name).map(|name| with_literal_suffixes(&name))
+                }
+                _ => as_llvm_does(&name, demangler),
             };
             spelled.map_or_else(|| Arc::clone(&name), Arc::from)
         })
     }
 }
 
-fn as_llvm_does(name: &str) -> Option<String> {
+fn as_llvm_does(name: &str, demangler: &Demangler) -> Option<String> {
     let (function, marks) = name.split_at(without_clone_marks(name).len());
-    let function = with_quoted_lambdas(&with_literal_suffixes(&demangle(function)?));
+    let function = with_quoted_lambdas(&with_literal_suffixes(&demangler.demangled(function)?));
     // Each pass closes every other gap of a run.
     let function = function.replace("> >", ">>").replace("> >", ">>");
     Some(if marks.is_empty() { function } else { format!("{function} ({marks})") })
@@ -93,7 +100,7 @@ mod tests {
             ("_ZZ1fvENKUliE0_clEi.cold", "f()::'lambda0'(int)::operator()(int) const (.cold)"),
             ("_ZZ1fvENKUlZ1gvEUlvE_E_clEv", "f()::'lambda'(g()::'lambda'())::operator()() const"),
         ] {
-            assert_eq!(as_llvm_does(mangled).as_deref(), Some(spelled));
+            assert_eq!(as_llvm_does(mangled, &Demangler::default()).as_deref(), Some(spelled));
         }
     }
 }

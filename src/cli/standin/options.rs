@@ -1,13 +1,13 @@
 //! What the flags of any of the tools come to.
 
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use bstr::BString;
 use clap::{ColorChoice, ValueEnum};
 
-use super::request::Target;
+use super::target::Target;
 use super::tool::Tool;
-use crate::model::config::SearchPaths;
 use crate::model::frame::Arch;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -42,7 +42,8 @@ pub struct Options {
     pub target: Option<Target>,
     /// Requests. Without any, standard input has them.
     pub operands: Vec<OsString>,
-    pub search: SearchPaths,
+    pub dsym_hints: Vec<PathBuf>,
+    pub debug_dirs: Vec<PathBuf>,
     pub default_arch: Option<Arch>,
     pub filter_markup: Option<ColorChoice>,
 

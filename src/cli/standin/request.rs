@@ -1,29 +1,13 @@
 //! One line of a caller's input, as each tool reads it.
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 
 use super::options::Options;
+use super::target::Target;
 use super::tool::Tool;
-use crate::model::config::Query;
+use crate::cli::config::Query;
 use crate::model::frame::BuildId;
 use crate::util::number::{hex, parse, without_0x};
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Target {
-    /// It may end in `:ARCH`.
-    Path(BString),
-    BuildId(BuildId),
-}
-
-impl Target {
-    /// As replies and messages give it.
-    pub fn name(&self) -> String {
-        match self {
-            Self::Path(path) => path.to_string(),
-            Self::BuildId(id) => id.to_string().to_uppercase(),
-        }
-    }
-}
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Kind {

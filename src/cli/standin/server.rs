@@ -1,47 +1,55 @@
 //! The request loop: one reply for each line, and none held back while waiting for the next.
 
 use std::io::{self, BufRead, ErrorKind, Write};
-use std::sync::Arc;
 
 use bstr::ByteSlice;
-use foldhash::HashMap;
 use serde_json::Value;
 
 use super::files::{Files, Opened};
 use super::options::{Options, ReplyStyle};
 use super::reply::Reply;
-use super::request::{Kind, Request};
+use super::request::Request;
 use super::tool::Tool;
 use super::{json, text};
-use crate::model::config::Query;
-use crate::model::error::Error;
-use crate::model::message::Messages;
+use crate::api::Symbolizer;
+use crate::cli::config::Query;
+use crate::cli::failure::Failure;
+use crate::cli::messages::Messages;
+use crate::engine::{Engine, RawTrace};
+use crate::model::frame::Frame;
+use crate::resolve::Modules;
 use crate::util::limits;
 
-/// Requests that are prepared together.
+/// Requests that go to the engine together.
 const BATCH: usize = 1 << 15;
 
 pub struct Server<'a> {
     options: &'a Options,
-    files: Files,
+    modules: &'a Modules,
+    files: Files<'a>,
     messages: Messages,
 }
 
-/// A request, with its file if it has one and asks something.
-type Pending = (Request, Option<Opened>);
+struct Exchange<'a> {
+    request: &'a Request,
+    /// Why the request's file could not be opened.
+    problem: Option<&'a str>,
+    reply: Reply,
+}
 
 impl<'a> Server<'a> {
-    pub fn new(options: &'a Options, messages: Messages) -> Result<Self, Error> {
-        Ok(Self { options, files: Files::new(options, messages.clone())?, messages })
+    pub fn new(symbolizer: &'a Symbolizer, options: &'a Options, messages: Messages) -> Self {
+        let modules = &symbolizer.modules;
+        Self { options, modules, files: Files::new(modules, options.default_arch), messages }
     }
 
     /// Answers the operands, or else `input`. `Ok(false)` if the flags name a useless file.
-    pub fn serve(&self, input: impl BufRead, mut out: impl Write) -> Result<bool, Error> {
+    pub fn serve(&self, input: impl BufRead, mut out: impl Write) -> Result<bool, Failure> {
         let is_usable = self.check_target();
         if self.options.operands.is_empty() {
             self.answer_lines(input, &mut out)?;
         } else {
-            self.answer_operands(is_usable, &mut out).map_err(failed_output)?;
+            self.answer_operands(is_usable, &mut out).map_err(Failure::writing_output)?;
         }
         Ok(is_usable)
     }
@@ -67,26 +75,30 @@ impl<'a> Server<'a> {
         let requests: Vec<Request> = requests.collect();
         match (options.style, is_usable) {
             (ReplyStyle::Json, true) => {
-                let objects = self.prepare(requests).into_iter().map(|each| self.object(&each));
-                json::write(&objects.collect(), options, out)?;
+                let mut objects = Vec::new();
+                self.exchange(&requests, |exchange| {
+                    objects.push(self.object(exchange));
+                    Ok(())
+                })?;
+                json::write(&objects.into(), options, out)?;
             }
             (ReplyStyle::Json, false) => {
                 let (target, query) = (options.target.clone(), Some(Query::Address(0)));
-                self.answer(vec![Request { target, query, ..Request::default() }], out)?;
+                self.answer(&[Request { target, query, ..Request::default() }], out)?;
             }
-            (_, true) => self.answer(requests, out)?,
+            (_, true) => self.answer(&requests, out)?,
             (_, false) => {}
         }
         out.flush()
     }
 
-    fn answer_lines(&self, mut input: impl BufRead, out: &mut impl Write) -> Result<(), Error> {
+    fn answer_lines(&self, mut input: impl BufRead, out: &mut impl Write) -> Result<(), Failure> {
         // Of a line that is too long, one byte more than the limit is kept.
         let mut line = Vec::new();
         loop {
             let waiting = match input.fill_buf() {
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
-                waiting => waiting.map_err(|error| Error::reading("standard input", error))?,
+                waiting => waiting.map_err(|error| Failure::reading("standard input", error))?,
             };
             let is_at_end = waiting.is_empty();
             let (mut requests, mut taken) = (Vec::new(), 0);
@@ -102,7 +114,9 @@ impl<'a> Server<'a> {
             if is_at_end && !line.is_empty() {
                 requests.push(self.read(&line));
             }
-            self.answer(requests, out).and_then(|()| out.flush()).map_err(failed_output)?;
+            self.answer(&requests, out)
+                .and_then(|()| out.flush())
+                .map_err(Failure::writing_output)?;
             if is_at_end {
                 return Ok(());
             }
@@ -120,64 +134,68 @@ impl<'a> Server<'a> {
         request
     }
 
-    /// Opens the requests' files, and loads what their addresses will need.
-    fn prepare(&self, requests: Vec<Request>) -> Vec<Pending> {
-        let mut wanted = HashMap::<_, (_, Vec<u64>)>::default();
-        let open = |request: Request| {
-            let target = request.target.as_ref().filter(|_| request.query.is_some());
-            let opened = target.map(|target| self.files.open(target));
-            if let (Some(Ok(binary)), Some(Query::Address(address)), Kind::Code) =
-                (&opened, &request.query, request.kind)
-            {
-                let entry = wanted.entry(Arc::as_ptr(binary));
-                entry.or_insert_with(|| (Arc::clone(binary), Vec::new())).1.push(*address);
-            }
-            (request, opened)
+    /// Opens the requests' files, asks the engine about them all, and hands on each reply.
+    fn exchange(
+        &self,
+        requests: &[Request],
+        mut visit: impl FnMut(&Exchange<'_>) -> io::Result<()>,
+    ) -> io::Result<()> {
+        let ask = |request: &Request| -> (Option<Opened>, Vec<Frame>) {
+            let Some((target, query)) = request.target.as_ref().zip(request.query.as_ref()) else {
+                return (None, Vec::new());
+            };
+            let opened = self.files.open(target);
+            let frames = opened.as_ref().map(|it| it.frames_for(request.kind, query, self.options));
+            let frames = frames.unwrap_or_default();
+            (Some(opened), frames)
         };
-        let pending = requests.into_iter().map(open).collect();
-        for (binary, addresses) in wanted.into_values() {
-            binary.prepare(addresses.into_iter(), self.options);
+        let asked: Vec<_> = requests.iter().map(ask).collect();
+        let traces = asked.iter().map(|(opened, frames)| match opened {
+            Some(Ok(binary)) => RawTrace::in_module(&binary.module, frames),
+            _ => RawTrace::default(),
+        });
+        let (traces, mut engine) = (traces.collect::<Vec<_>>(), Engine::new(self.modules));
+        for ((request, (opened, _)), answers) in
+            requests.iter().zip(&asked).zip(engine.symbolize(&traces))
+        {
+            let reply = match (opened, &request.query) {
+                (Some(Ok(binary)), Some(query)) => {
+                    binary.reply(request.kind, query, &answers, self.options)
+                }
+                _ => Reply::unknown(request.kind),
+            };
+            let problem = opened.as_ref().and_then(|opened| opened.as_ref().err());
+            visit(&Exchange { request, problem: problem.map(String::as_str), reply })?;
         }
-        pending
+        Ok(())
     }
 
-    fn answer(&self, requests: Vec<Request>, out: &mut impl Write) -> io::Result<()> {
-        self.prepare(requests).iter().try_for_each(|pending| match self.options.style {
-            ReplyStyle::Json => json::write(&self.object(pending), self.options, out),
-            _ if self.options.tool == Tool::GnuAddr2line => self.write_gnu(pending, out),
-            _ => self.write_llvm(pending, out),
+    fn answer(&self, requests: &[Request], out: &mut impl Write) -> io::Result<()> {
+        self.exchange(requests, |exchange| match self.options.style {
+            ReplyStyle::Json => json::write(&self.object(exchange), self.options, out),
+            _ if self.options.tool == Tool::GnuAddr2line => self.write_gnu(exchange, out),
+            _ => self.write_llvm(exchange, out),
         })
     }
 
-    fn reply(&self, (request, opened): &Pending) -> Reply {
-        match (opened, &request.query) {
-            (Some(Ok(binary)), Some(query)) => binary.answer(request.kind, query, self.options),
-            _ => Reply::unknown(request.kind),
-        }
+    fn object(&self, Exchange { request, problem, reply }: &Exchange<'_>) -> Value {
+        json::object(request, problem.map_or(Ok(reply), Err), self.options)
     }
 
-    fn object(&self, pending: &Pending) -> Value {
-        match pending {
-            (request, Some(Err(problem))) => json::object(request, Err(problem), self.options),
-            (request, _) => json::object(request, Ok(&self.reply(pending)), self.options),
-        }
-    }
-
-    fn write_llvm(&self, pending: &Pending, out: &mut impl Write) -> io::Result<()> {
-        let (request, opened) = pending;
+    fn write_llvm(&self, exchange: &Exchange<'_>, out: &mut impl Write) -> io::Result<()> {
+        let Exchange { request, problem, reply } = exchange;
         // The file that the flags name has had its message.
-        if let (Some(Err(problem)), Some(target), None) =
-            (opened, &request.target, &self.options.target)
+        if let (Some(problem), Some(target), None) =
+            (problem, &request.target, &self.options.target)
         {
             self.complain(&target.name(), problem);
         }
-        let address = request.query.as_ref().and_then(address_in);
-        text::write_llvm(address, &self.reply(pending), self.options, out)
+        text::write_llvm(request.query.as_ref().and_then(address_in), reply, self.options, out)
     }
 
-    fn write_gnu(&self, pending: &Pending, out: &mut impl Write) -> io::Result<()> {
+    fn write_gnu(&self, exchange: &Exchange<'_>, out: &mut impl Write) -> io::Result<()> {
         let binary = self.options.target.as_ref().and_then(|target| self.files.open(target).ok());
-        let address = pending.0.query.as_ref().and_then(|query| match (&binary, query) {
+        let address = exchange.request.query.as_ref().and_then(|query| match (&binary, query) {
             (Some(binary), Query::Address(_)) => binary.gnu_address(query),
             (Some(binary), _) => {
                 binary.gnu_address(query).map(|own| binary.as_the_file_counts(own))
@@ -185,9 +203,8 @@ impl<'a> Server<'a> {
             (None, _) => address_in(query),
         });
         let is_32_bit = binary.is_some_and(|binary| binary.section_table.is_32_bit);
-        let frames =
-            if let Reply::Code(frames) = self.reply(pending) { frames } else { Vec::new() };
-        text::write_gnu(address.unwrap_or(0), is_32_bit, &frames, self.options, out)
+        let frames = if let Reply::Code(frames) = &exchange.reply { &frames[..] } else { &[] };
+        text::write_gnu(address.unwrap_or(0), is_32_bit, frames, self.options, out)
     }
 
     fn complain(&self, subject: &str, problem: &str) {
@@ -201,8 +218,4 @@ fn address_in(query: &Query) -> Option<u64> {
         Query::Address(address) => Some(address),
         Query::Symbol { .. } => None,
     }
-}
-
-fn failed_output(error: io::Error) -> Error {
-    Error::writing("the output", &error)
 }

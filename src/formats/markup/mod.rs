@@ -7,16 +7,14 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use foldhash::HashMap;
 
-use crate::parse::cursor::Cursor;
-use crate::util::number::{integer, parse};
-
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, Subject};
 use crate::model::process::{Anchor, Mapping};
 use crate::names::demangle::demangle;
-use crate::parse::prefix;
+use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameMatch, FrameRole, LogFormat, Number, symbolized};
+use crate::parse::{Event, FrameMatch, FrameRole, LogFormat, Number, prefix, symbolized};
 use crate::util::limits;
+use crate::util::number::{integer, parse};
 use crate::util::text::printable;
 
 /// A line with more elements stays as it is.

@@ -3,7 +3,6 @@
 use bstr::{ByteSlice, ByteVec};
 
 use crate::formats::sanitizer;
-use crate::model::frame::PcKind;
 use crate::parse::{FrameFormat, Inlines, Numbering, Rewrite};
 
 const NAME: &str = "markup";
@@ -52,7 +51,7 @@ fn frame(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
     let position = symbols.take_while(|&symbol| !std::ptr::eq(symbol, rewrite.symbol)).count();
     let depth = if rewrite.symbol.inlined { format!(".{}", position + 1) } else { String::new() };
     // This format shows the address that was looked up.
-    let step = u64::from(rewrite.answer.pc == PcKind::Return);
+    let step = rewrite.answer.adjustment;
     let address = rewrite.frame.address.unwrap_or(0).wrapping_sub(step);
     let number = format!("#{}", rewrite.kept.as_bstr());
     let width = DEPTH_WIDTH - 1;

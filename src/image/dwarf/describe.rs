@@ -8,7 +8,7 @@ use super::attributes::Reference;
 use super::basics::RawLocation;
 use super::file::DwarfFile;
 use super::unit::Unit;
-use crate::image::Function;
+use crate::model::source::Function;
 use crate::util::limits;
 use crate::util::text::printable;
 

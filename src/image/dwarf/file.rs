@@ -1,7 +1,6 @@
 //! The units in one file's `.debug_info`.
 
 use std::ops::Range;
-
 use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
@@ -10,7 +9,6 @@ use gimli::{Reader, SectionId};
 
 use super::sections::Sections;
 use super::unit::Unit;
-
 use crate::image::section::Section;
 use crate::util::parallel::{self, lock};
 

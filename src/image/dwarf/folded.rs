@@ -9,7 +9,8 @@ use super::Dwarf;
 use super::functions::Subprogram;
 use super::lines::{Lines, Sequence};
 use super::unit::Unit;
-use crate::image::{Function, Scope};
+use crate::image::Scope;
+use crate::model::source::Function;
 
 /// Of the sequences at `address`, the one that starts soonest after `function` is declared.
 pub fn own_sequence<'a>(

@@ -3,9 +3,8 @@
 use std::sync::OnceLock;
 
 use super::attributes::CodeAttributes;
-use super::body::Body;
-
 use super::basics::{LiveCode, UnitRef};
+use super::body::Body;
 use crate::util::range_map::RangeMap;
 
 pub struct Subprogram {

@@ -50,7 +50,6 @@ use self::unit::Unit;
 use self::variables::Variables;
 use super::section::Section;
 use super::{CallSite, Callee, Companions, DebugInfo, Scope};
-
 use crate::model::source::Location;
 
 pub struct Dwarf {

@@ -9,9 +9,8 @@ use gimli::{Reader, RunTimeEndian, SectionId};
 use object::{Object, ObjectSection};
 
 use super::basics::Slice;
-use crate::image::Companions;
-use crate::image::map_file;
 use crate::image::section::Section;
+use crate::image::{Companions, map_file};
 use crate::model::frame::BuildId;
 use crate::util::text::{base_name, printable};
 

@@ -9,7 +9,6 @@ use gimli::SectionId;
 
 use super::sections::{FileRole, Sections, report_missing};
 use super::unit::{Split, Unit};
-
 use crate::image::map_file;
 use crate::image::section::Section;
 use crate::util::text::base_name;

@@ -12,8 +12,7 @@ use super::files::{Files, join};
 use super::functions::{Functions, Subprogram};
 use super::lines::Lines;
 use super::sections::Sections;
-use crate::image::Function;
-use crate::model::source::Location;
+use crate::model::source::{Function, Location};
 use crate::util::parallel::Memo;
 
 /// A `.dwo` or `.dwp` file.

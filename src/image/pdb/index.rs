@@ -9,8 +9,9 @@ use pdb::{FallibleIterator, ModuleInfo, PdbInternalSectionOffset, SymbolData, Sy
 use super::Streams;
 use super::pages::damaged;
 use crate::image::symbols::{Entries, Starts};
-use crate::image::{Function, Image, SymbolTable, pe};
+use crate::image::{Image, SymbolTable, pe};
 use crate::model::frame::Arch;
+use crate::model::source::Function;
 use crate::util::guard::guarded;
 use crate::util::parallel::lock;
 use crate::util::range_map::RangeMap;

@@ -10,7 +10,7 @@ use pdb::{
 
 use super::Streams;
 use super::pages::damaged;
-use crate::image::Function;
+use crate::model::source::Function;
 use crate::util::parallel::lock;
 use crate::util::text::printable;
 

@@ -9,7 +9,7 @@ use super::class_file::Class;
 use super::jar;
 use crate::image::map_file;
 use crate::locate::{Locator, file_name};
-use crate::model::message::Messages;
+use crate::model::diagnostic::Diagnostics;
 use crate::util::limits::CLASS_COPIES;
 use crate::util::text::{base_name, printable};
 
@@ -36,7 +36,7 @@ pub struct ClassPath {
 
 impl ClassPath {
     /// Opens the jars, but no class.
-    pub fn new(locator: &Locator, messages: &Messages) -> Self {
+    pub fn new(locator: &Locator, diagnostics: &Diagnostics) -> Self {
         let is_jar = |name: &[u8]| JARS.iter().any(|end| name.ends_with(end.as_bytes()));
         let mut found = Self::default();
         for path in locator.given_files(|name| name.ends_with(b".class") || is_jar(name)) {
@@ -51,7 +51,7 @@ impl ClassPath {
             }
             match map_file(path).and_then(|bytes| jar::classes(&bytes).map_err(io::Error::other)) {
                 Ok(all) => all.into_iter().for_each(|e| add(base_name(&e.path).into(), Some(e))),
-                Err(error) => messages.warn(format!("cannot read {}: {error}", path.display())),
+                Err(error) => diagnostics.warn(format!("cannot read {}: {error}", path.display())),
             }
         }
         found

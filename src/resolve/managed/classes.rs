@@ -3,12 +3,10 @@
 use std::sync::{Arc, OnceLock};
 
 use super::class_path::{ClassCopy, ClassPath};
-use crate::locate::Locator;
 use crate::model::answer::{Answer, Reason, Unresolved};
 use crate::model::frame::{Bytecode, PcKind};
-use crate::model::message::Messages;
 use crate::model::source::{Location, SourceFrame};
-use crate::resolve::spelling::Spelling;
+use crate::resolve::context::Context;
 use crate::util::limits::CLASS_COPIES;
 use crate::util::parallel::Memo;
 use crate::util::text::printable;
@@ -19,17 +17,15 @@ const MISSING: &str = "(Java classes)";
 const REMEMBERED_CLASSES: usize = 1024;
 
 pub struct Classes {
-    locator: Arc<Locator>,
-    spelling: Arc<Spelling>,
-    messages: Messages,
+    context: Arc<Context>,
     class_path: OnceLock<ClassPath>,
     copies: Memo<String, Arc<[ClassCopy]>>,
 }
 
 impl Classes {
-    pub fn new(locator: Arc<Locator>, spelling: Arc<Spelling>, messages: Messages) -> Self {
+    pub fn new(context: Arc<Context>) -> Self {
         let copies = Memo::with_capacity(REMEMBERED_CLASSES);
-        Self { locator, spelling, messages, class_path: OnceLock::new(), copies }
+        Self { context, class_path: OnceLock::new(), copies }
     }
 
     /// A native method gets a symbol without a location.
@@ -50,7 +46,7 @@ impl Classes {
             Ok(location) => {
                 answer.symbols = Arc::new([SourceFrame {
                     function: Some(format!("{}.{}", at.class, at.method).into()),
-                    location: location.map(|location| self.spelling.location(location)),
+                    location: location.map(|location| self.context.path_map.apply(location)),
                     ..SourceFrame::default()
                 }]);
             }
@@ -61,10 +57,14 @@ impl Classes {
 
     fn copies_of(&self, class: &str) -> Arc<[ClassCopy]> {
         self.copies.get_or_compute(class, || {
-            let all = self.class_path.get_or_init(|| ClassPath::new(&self.locator, &self.messages));
+            let all = self
+                .class_path
+                .get_or_init(|| ClassPath::new(&self.context.locator, &self.context.diagnostics));
             let copies = all.copies(&class.replace('.', "/"));
             for copy in &copies {
-                self.messages.explain(|| format!("{}: a candidate for {class}", copy.origin));
+                self.context
+                    .diagnostics
+                    .explain(|| format!("{}: a candidate for {class}", copy.origin));
             }
             copies.into()
         })

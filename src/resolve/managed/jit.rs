@@ -8,24 +8,16 @@ use bstr::ByteSlice;
 use bytes::Bytes;
 use self_cell::self_cell;
 
-use super::jitdump::{Dump, Line, Lines};
+use super::jitdump::{Code, Dump, Line};
 use super::{perf_map, v8};
 use crate::image::map_file;
 use crate::model::answer::{Answer, BaseSource, EnclosingSymbol, Reason, Unresolved};
 use crate::model::error::Error;
 use crate::model::frame::{Arch, Frame, PcKind};
 use crate::model::source::{Location, SourceFrame};
-use crate::resolve::lookup_address;
-use crate::resolve::spelling::Spelling;
+use crate::resolve::context::Context;
 use crate::util::range_map::RangeMap;
 use crate::util::text::printable;
-
-/// One function or stub.
-#[derive(Clone, Copy)]
-pub struct Code<'a> {
-    pub name: &'a [u8],
-    pub lines: Option<Lines<'a>>,
-}
 
 type Ranges<'a> = RangeMap<Code<'a>>;
 
@@ -64,21 +56,24 @@ struct Tenant<'a> {
 
 impl JitMap {
     fn open(path: &Path) -> Result<Self, Error> {
-        let failed = |error: &dyn std::fmt::Display| Error::reading(path.display(), error);
         // A process that compiled nothing leaves an empty map.
         let is_empty = path.metadata().is_ok_and(|file| file.is_file() && file.len() == 0);
-        let bytes = if is_empty { Bytes::new() } else { map_file(path).map_err(|e| failed(&e))? };
+        let bytes = if is_empty {
+            Bytes::new()
+        } else {
+            map_file(path).map_err(|error| Error::file(path, error))?
+        };
         let arch = match Dump::new(&bytes) {
             Some(dump) => dump.arch,
             None if perf_map::is_perf_map(&bytes) => Arch::Other,
-            None => return Err(failed(&"--jit-map takes a perf map or a jitdump; it is neither")),
+            None => return Err(Error::unfit_file(path, "it is neither a perf map nor a jitdump")),
         };
         let path = printable(path.as_os_str().as_encoded_bytes()).into();
         Ok(Self { path, arch, bytes, table: OnceLock::new() })
     }
 
     fn tenants(&self, printed: u64, pc: PcKind) -> impl Iterator<Item = Tenant<'_>> {
-        let address = lookup_address(printed, pc, self.arch);
+        let address = pc.lookup_address(printed, self.arch);
         let table = self.table.get_or_init(|| Table::new(self.bytes.clone(), |bytes| read(bytes)));
         table.borrow_dependent().covering(address).map(move |(range, code)| {
             let line = code.lines.and_then(|lines| lines.at(address - range.start));
@@ -89,14 +84,14 @@ impl JitMap {
 
 pub struct JitMaps {
     maps: Vec<JitMap>,
-    spelling: Arc<Spelling>,
+    context: Arc<Context>,
 }
 
 impl JitMaps {
-    pub fn open(paths: &[PathBuf], spelling: Arc<Spelling>) -> Result<Self, Error> {
+    pub fn open(paths: &[PathBuf], context: Arc<Context>) -> Result<Self, Error> {
         Ok(Self {
             maps: paths.iter().map(|path| JitMap::open(path)).collect::<Result<_, _>>()?,
-            spelling,
+            context,
         })
     }
 
@@ -111,8 +106,14 @@ impl JitMaps {
                 let Range { start, end } = *tenant.range;
                 let symbol = self.source_frame(tenant.name, line);
                 let name = symbol.mangled.clone().or(symbol.function.clone())?;
-                answer.enclosing =
-                    Some(EnclosingSymbol { name, address: start, size: end - start });
+                answer.enclosing = Some(EnclosingSymbol {
+                    name,
+                    address: start,
+                    size: end - start,
+                    is_global: true,
+                });
+                answer.adjustment =
+                    address.wrapping_sub(pc.lookup_address(address, tenant.map.arch));
                 answer.symbols = Arc::new([symbol]);
                 answer.module = Some(Arc::clone(&tenant.map.path));
                 (answer.offset, answer.base_source) = (Some(address), Some(BaseSource::Option));
@@ -134,9 +135,13 @@ impl JitMaps {
         };
         let line = line.or(scripted.map(|name| Line { file: name.script, number: 0, column: 0 }));
         let location = line.map(|line| {
-            self.spelling.location(Location::new(printable(line.file), line.number, line.column))
+            self.context.path_map.apply(Location::new(
+                printable(line.file),
+                line.number,
+                line.column,
+            ))
         });
-        let demangled = self.spelling.demangled(&function);
+        let demangled = self.context.demangler.demangled(&function);
         let mangled = demangled.is_some().then(|| Arc::clone(&function));
         SourceFrame { function: demangled.or(Some(function)), mangled, location, ..<_>::default() }
     }

@@ -6,7 +6,6 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 use object::{Endian, Endianness};
 
-use super::jit::Code;
 use super::v8;
 use crate::model::frame::Arch;
 
@@ -19,6 +18,13 @@ const V8_PADDING: u32 = 0xdead_beef;
 /// V8's line addresses count the ELF header that `perf inject` puts before the code.
 const V8_LINE_SHIFT: u64 = 0x40;
 const SAME_FILE: &[u8] = b"\xff";
+
+/// One function or stub.
+#[derive(Clone, Copy)]
+pub struct Code<'a> {
+    pub name: &'a [u8],
+    pub lines: Option<Lines<'a>>,
+}
 
 #[derive(Clone, Copy)]
 struct Fields<'a> {

@@ -9,16 +9,15 @@ mod jitdump;
 mod perf_map;
 mod v8;
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::HashMap;
 
 use self::classes::Classes;
 use self::jit::JitMaps;
-use super::spelling::Spelling;
-use crate::locate::Locator;
+use super::context::Context;
 use crate::model::answer::{Answer, Reason};
-use crate::model::config::Settings;
 use crate::model::error::Error;
 use crate::model::frame::{Frame, PcKind, Subject};
 
@@ -28,15 +27,10 @@ pub struct Managed {
 }
 
 impl Managed {
-    pub fn new(
-        settings: &Settings,
-        locator: &Arc<Locator>,
-        spelling: &Arc<Spelling>,
-    ) -> Result<Self, Error> {
-        let (locator, messages) = (Arc::clone(locator), settings.messages.clone());
+    pub fn new(jit_maps: &[PathBuf], context: &Arc<Context>) -> Result<Self, Error> {
         Ok(Self {
-            classes: Classes::new(locator, Arc::clone(spelling), messages),
-            jit_maps: JitMaps::open(&settings.jit_maps, Arc::clone(spelling))?,
+            classes: Classes::new(Arc::clone(context)),
+            jit_maps: JitMaps::open(jit_maps, Arc::clone(context))?,
         })
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::jit::Code;
+use super::jitdump::Code;
 use crate::util::number;
 
 pub fn is_perf_map(bytes: &[u8]) -> bool {

@@ -1,0 +1,62 @@
+//! Addresses in one file that the caller chose.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::engine::{Engine, RawTrace};
+use crate::model::answer::Answer;
+use crate::model::frame::{Frame, PcKind};
+use crate::resolve::{Module, Modules};
+
+/// A binary or debug file that [`Symbolizer::open`](crate::Symbolizer::open) has opened.
+///
+/// Its addresses are the file's own, as `nm` prints them and `addr2line` takes them. A separate
+/// debug file is found and read when the first address is looked up.
+///
+/// ```
+/// # use trace_symbolizer::{PcKind, Symbolizer};
+/// let symbolizer = Symbolizer::builder().build()?;
+/// let library = symbolizer.open("testdata/matrix/gcc-O2-pie/libwork.so")?;
+/// let answer = library.lookup(0x1268, PcKind::Return);
+/// let names: Vec<_> = answer.source_frames().iter().filter_map(|f| f.function()).collect();
+/// assert_eq!(names, ["scan_inner", "scan_middle", "scan_outer", "parse"]);
+/// # Ok::<(), trace_symbolizer::Error>(())
+/// ```
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Binary<'a> {
+    pub(super) modules: &'a Modules,
+    pub(super) module: Arc<Module>,
+}
+
+impl Binary<'_> {
+    /// The functions at `address`.
+    pub fn lookup(&self, address: u64, pc: PcKind) -> Answer {
+        self.lookup_all(&[address], pc).pop().unwrap_or_default()
+    }
+
+    /// One answer for each of `addresses`, in their order. This uses all cores, so it is faster
+    /// than looking them up one by one.
+    pub fn lookup_all(&self, addresses: &[u64], pc: PcKind) -> Vec<Answer> {
+        /// Frames that are made at once, which bounds the memory besides the answers.
+        const BATCH: usize = 1 << 15;
+        let (mut engine, mut answers) = (Engine::new(self.modules), Vec::new());
+        for batch in addresses.chunks(BATCH) {
+            let frames: Vec<_> = batch.iter().map(|&at| Frame::new(pc).with_offset(at)).collect();
+            let trace = [RawTrace::in_module(&self.module, &frames)];
+            answers.extend(engine.symbolize(&trace).flatten());
+        }
+        answers
+    }
+
+    /// The file's ELF build id or Mach-O UUID, or its PDB's GUID and age.
+    pub fn build_id(&self) -> Option<&[u8]> {
+        self.module.image.id.as_ref().map(|id| id.0.as_slice())
+    }
+}
+
+impl fmt::Debug for Binary<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Binary").field("path", &self.module.path).finish_non_exhaustive()
+    }
+}

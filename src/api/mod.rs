@@ -1,0 +1,9 @@
+//! The library's entry points. The program is built on them too.
+
+mod binary;
+mod builder;
+mod symbolizer;
+
+pub use self::binary::Binary;
+pub use self::builder::Builder;
+pub use self::symbolizer::Symbolizer;

@@ -1,0 +1,76 @@
+//! What the command line asks for, validated.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use bstr::BString;
+use clap::ValueEnum;
+
+use super::messages::Messages;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum OutputFormat {
+    #[default]
+    Text,
+    Json,
+    Sarif,
+    Github,
+    Markdown,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum FailOn {
+    Unresolved,
+    Crash,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub enum Log {
+    StandardInput,
+    File(PathBuf),
+}
+
+/// An address operand.
+#[derive(Clone)]
+pub enum Query {
+    Address(u64),
+    Symbol { name: BString, offset: u64 },
+}
+
+pub enum Job {
+    Filter(Vec<Log>),
+    InPlace { logs: Vec<PathBuf>, backup_suffix: Option<OsString> },
+    OneShot(Vec<Query>),
+}
+
+/// Everything but the settings of the `Symbolizer`, which are in its builder.
+pub struct Config {
+    pub job: Job,
+    pub messages: Messages,
+    pub patterns: Vec<String>,
+    pub keep_addresses: bool,
+    pub color: bool,
+    pub source_context: Option<u32>,
+    pub format: OutputFormat,
+    pub output: Option<PathBuf>,
+    pub summary: bool,
+    pub fail_on: Vec<FailOn>,
+}
+
+impl Config {
+    /// Filters standard input to standard output, with no report.
+    pub fn plain(messages: Messages) -> Self {
+        Self {
+            job: Job::Filter(vec![Log::StandardInput]),
+            messages,
+            patterns: Vec::new(),
+            keep_addresses: false,
+            color: false,
+            source_context: None,
+            format: OutputFormat::Text,
+            output: None,
+            summary: false,
+            fail_on: Vec::new(),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Turns the flags and the environment into a `Config` and a `Symbolizer`'s settings.
+
+use std::io::{self, IsTerminal};
+use std::path::PathBuf;
+
+use clap::ColorChoice;
+
+use super::config::{Config, Job, Log, OutputFormat};
+use super::failure::Failure;
+use super::flags::Flags;
+use super::messages::Messages;
+use super::operands::Operands;
+use super::run::check_output;
+use crate::api::{Builder, Symbolizer};
+use crate::model::settings::{PcType, SearchPaths};
+
+pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
+    let operands = Operands::sort(&flags.operands)?;
+    if let Some(sysroot) = flags.sysroot.as_ref().filter(|sysroot| !sysroot.is_dir()) {
+        return Err(Failure::Message(format!("--sysroot {}: no such folder", sysroot.display())));
+    }
+    let messages = Messages::new(flags.quiet);
+    let builder = builder(&flags, &operands.places, &messages);
+    let search = &builder.settings.search;
+    let job = if operands.queries.is_empty() {
+        log_job(operands.logs, flags.in_place)?
+    } else {
+        check_one_shot(&operands.logs, search, flags.format, flags.in_place.is_some())?;
+        Job::OneShot(operands.queries)
+    };
+    let is_in_place = matches!(job, Job::InPlace { .. });
+    let is_text = flags.format == OutputFormat::Text;
+    if is_in_place && flags.output.is_some() && is_text && !flags.summary {
+        return Err(Failure::Message(
+            "with --in-place, --output has nothing to hold; add --summary or --format".into(),
+        ));
+    }
+    if let Some(output) = &flags.output {
+        let modules = search.files.iter().chain(search.aliases.iter().map(|(_, path)| path));
+        check_output(output, &job, modules.chain(&flags.maps).chain(&flags.jit_map))?;
+    }
+    // With a report format, the log still goes to standard output.
+    let writes_log_out = (flags.output.is_none() || !is_text) && !is_in_place;
+    let config = Config {
+        job,
+        messages,
+        patterns: flags.pattern,
+        keep_addresses: flags.keep_addresses,
+        color: wants_color(flags.color, writes_log_out),
+        source_context: flags.source_context,
+        format: flags.format,
+        output: flags.output,
+        summary: flags.summary,
+        fail_on: flags.fail_on,
+    };
+    Ok((config, builder))
+}
+
+fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {
+    let mut builder = Symbolizer::builder()
+        .read_environment()
+        .on_diagnostic(messages.reporter())
+        .explain(flags.explain)
+        .tail_calls(!flags.no_tail_calls)
+        .verify(!flags.no_verify);
+    for path in places {
+        builder = if path.is_dir() { builder.search_dir(path) } else { builder.file(path) };
+    }
+    builder = flags.module.iter().fold(builder, |it, (name, path)| it.module(name, path));
+    builder = flags.path_map.iter().fold(builder, |it, (from, to)| it.map_source_path(from, to));
+    builder = flags.sysroot.iter().fold(builder, Builder::sysroot);
+    builder = flags.maps.iter().fold(builder, Builder::maps);
+    builder = flags.jit_map.iter().fold(builder, Builder::jit_map);
+    let settings = &mut builder.settings;
+    settings.search.arch = flags.arch;
+    settings.load_addresses.clone_from(&flags.load_address);
+    settings.pc_type = if flags.return_address { PcType::ReturnsNoZeroth } else { flags.pc_type };
+    builder
+}
+
+/// `writes_log_out` says that the log goes to standard output.
+pub fn wants_color(choice: ColorChoice, writes_log_out: bool) -> bool {
+    if choice != ColorChoice::Auto {
+        return choice == ColorChoice::Always;
+    }
+    writes_log_out
+        && io::stdout().is_terminal()
+        && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
+        && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
+}
+
+fn log_job(logs: Vec<Log>, in_place: Option<Option<std::ffi::OsString>>) -> Result<Job, Failure> {
+    let Some(backup_suffix) = in_place else {
+        return Ok(Job::Filter(if logs.is_empty() { vec![Log::StandardInput] } else { logs }));
+    };
+    let is_unfit = |suffix: &std::ffi::OsString| {
+        suffix.is_empty() || suffix.to_string_lossy().contains(std::path::is_separator)
+    };
+    if backup_suffix.as_ref().is_some_and(is_unfit) {
+        return Err(Failure::Message(
+            "--in-place=SUFFIX needs an ending for a name, such as .orig".into(),
+        ));
+    }
+    let path = |log| match log {
+        Log::File(path) => Some(path),
+        Log::StandardInput => None,
+    };
+    let logs: Option<Vec<PathBuf>> = logs.into_iter().map(path).collect();
+    let logs = logs.filter(|logs| !logs.is_empty());
+    let logs = logs.ok_or(Failure::Message(
+        "--in-place cannot rewrite standard input; name the log files".into(),
+    ))?;
+    Ok(Job::InPlace { logs, backup_suffix })
+}
+
+fn check_one_shot(
+    logs: &[Log],
+    search: &SearchPaths,
+    format: OutputFormat,
+    is_in_place: bool,
+) -> Result<(), Failure> {
+    let problem = match logs.first() {
+        Some(Log::File(path)) => match std::fs::metadata(path) {
+            Err(error) => return Err(Failure::reading(path.display(), error)),
+            Ok(_) => format!("{} is not a binary, and a log cannot be given together with addresses", path.display()),
+        },
+        Some(Log::StandardInput) => "give either addresses or a log, not both".into(),
+        None if is_in_place => "--in-place rewrites logs, but an operand names no file and reads as an address".into(),
+        None if search.files.is_empty() && search.aliases.is_empty() => {
+            "an operand names no file and reads as an address; give its binary too: symbolize BINARY ADDRESS".into()
+        }
+        None if !matches!(format, OutputFormat::Text | OutputFormat::Json) => "addresses are answered as text or json only".into(),
+        None => return Ok(()),
+    };
+    Err(Failure::Message(problem))
+}

@@ -1,0 +1,52 @@
+//! Where each frame of a trace lies, or why that is not known.
+
+use std::sync::Arc;
+
+use crate::image::call::Call;
+use crate::model::answer::{Answer, BaseSource, Unresolved};
+use crate::model::frame::PcKind;
+use crate::resolve::{Candidates, Module};
+
+/// Where a frame lies.
+#[derive(Clone)]
+pub struct Position {
+    pub module: Arc<Module>,
+    /// The printed address, in the module's own address space.
+    pub offset: u64,
+    pub base_source: BaseSource,
+    pub pc: PcKind,
+    /// The call that was seen there, and the address after it.
+    pub call: Option<(Call, u64)>,
+    pub is_trampoline: bool,
+}
+
+impl Position {
+    pub fn lookup_address(&self) -> u64 {
+        self.pc.lookup_address(self.offset, self.module.image.arch)
+    }
+}
+
+#[derive(Clone, Default)]
+pub enum Outcome {
+    #[default]
+    Open,
+    Placed(Position),
+    Unresolved(Unresolved),
+    Answered(Box<Answer>),
+}
+
+/// What the trace as a whole says about one frame.
+#[derive(Clone, Default)]
+pub struct Placement {
+    pub outcome: Outcome,
+    pub named: Option<Arc<Candidates>>,
+}
+
+impl Placement {
+    pub fn position(&self) -> Option<&Position> {
+        match &self.outcome {
+            Outcome::Placed(place) => Some(place),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,20 @@
+//! The source lines that an earlier pass added after a trace. They are no frames or headlines.
+
+use bstr::ByteSlice;
+
+use crate::parse::{Event, LogFormat};
+
+/// Is in every line of a block.
+pub const MARK: &str = "┆";
+
+pub struct SourceBlock;
+
+impl LogFormat for SourceBlock {
+    fn cues(&self) -> &'static [&'static str] {
+        &[MARK]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        events.extend(line.find(MARK).map(|start| Event::EndOfTrace { start }));
+    }
+}

@@ -1,0 +1,66 @@
+//! What the library has to say besides its answers. It goes to a callback, and is never printed.
+
+use std::path::Path;
+use std::sync::{Arc, Mutex};
+
+use foldhash::HashSet;
+
+use crate::util::limits;
+use crate::util::parallel::lock;
+
+/// An event for the callback of [`Builder::on_diagnostic`](crate::Builder::on_diagnostic).
+///
+/// The texts are for people, and their wording may change in any release. They can quote file
+/// names, so escape them as you would any untrusted text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Diagnostic<'a> {
+    /// Something makes answers poorer, such as a damaged section or a missing `.dwo` file. Each
+    /// warning is given once.
+    Warning(&'a str),
+    /// A step in the search for files. These come only if [`explain`](crate::Builder::explain) is on.
+    Explanation(&'a str),
+    /// Debug information is about to be read from this file, which can take seconds.
+    ReadingStarted(&'a Path),
+    /// The reading of this file is over.
+    ReadingFinished(&'a Path),
+}
+
+#[derive(Clone, Default)]
+pub struct Diagnostics {
+    pub callback: Option<Arc<Callback>>,
+    pub explains: bool,
+    warned: Arc<Mutex<HashSet<String>>>,
+}
+
+type Callback = dyn Fn(Diagnostic<'_>) + Send + Sync;
+
+impl Diagnostics {
+    fn send(&self, diagnostic: Diagnostic<'_>) {
+        if let Some(callback) = &self.callback {
+            callback(diagnostic);
+        }
+    }
+
+    /// Says a thing that may come up again and again, once.
+    pub fn warn(&self, message: String) {
+        let mut warned = lock(&self.warned);
+        let is_new = warned.len() < limits::MESSAGES && warned.insert(message.clone());
+        drop(warned);
+        if is_new {
+            self.send(Diagnostic::Warning(&message));
+        }
+    }
+
+    pub fn explain(&self, message: impl FnOnce() -> String) {
+        if self.explains {
+            self.send(Diagnostic::Explanation(&message()));
+        }
+    }
+
+    pub fn while_reading(&self, path: &Path, read: impl FnOnce()) {
+        self.send(Diagnostic::ReadingStarted(path));
+        read();
+        self.send(Diagnostic::ReadingFinished(path));
+    }
+}
