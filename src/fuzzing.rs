@@ -6,8 +6,8 @@ use std::sync::{Arc, LazyLock};
 use bstr::ByteSlice;
 
 use crate::api::{Builder, Symbolizer};
+use crate::cli::run::invariants::check_log;
 use crate::cli::standin;
-use crate::filter::Pace;
 use crate::formats;
 use crate::image::{Image, call};
 use crate::model::frame::{Arch, Frame};
@@ -33,15 +33,7 @@ pub fn log(data: &[u8]) {
             "macos/arm64",
         ])
     });
-    let mut output = Vec::new();
-    let totals = SYMBOLIZER
-        .filter()
-        .observe(data, Pace::Stored, &mut output, &mut |_| Ok(()))
-        .expect("memory can be written");
-    if !matches!(data, [0xfe | 0xff, ..]) {
-        assert!(totals.is_changed || output == data, "bytes outside frames changed");
-        assert!(output.lines().count() >= data.lines().count(), "a line was lost");
-    }
+    check_log(&SYMBOLIZER, data);
 }
 
 pub fn maps(data: &[u8]) {

@@ -6,7 +6,7 @@ mod flags;
 mod magic;
 mod messages;
 mod operands;
-mod run;
+pub mod run;
 pub mod standin;
 mod teardown;
 mod validate;

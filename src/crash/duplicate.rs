@@ -1,7 +1,7 @@
-//! Whether a headline only tells again of the crash before it.
+//! Whether a headline only reports again the crash before it.
 
-use super::Incident;
-use crate::formats::{Reporter, fatal_signal};
+use super::incident::Incident;
+use crate::model::crash::{Class, Reporter, Sequel, Signal};
 
 /// A report may go on for this many lines after its last frame.
 pub const REPORT_LINES: u64 = 100;
@@ -9,53 +9,40 @@ pub const REPORT_LINES: u64 = 100;
 pub const CLOSE_LINES: u64 = 10;
 
 pub fn is_duplicate(earlier: &Incident, later: &Incident) -> bool {
+    use Reporter::{Checker, Handler, Runtime, TestResult, TestStart};
+
     let (reporter, distance) = (later.reporter(), later.line.saturating_sub(earlier.last_line));
-    let is_over = earlier.reporters.iter().any(|reporter| !is_programs(*reporter));
-    let (first, second) = (fatal_signal(&earlier.kind), fatal_signal(&later.kind));
-    let is_abort = matches!(second, Some("SIGABRT" | "SIGILL" | "SIGTRAP") | None);
-    let has_stack = earlier.fault().is_some_and(|fault| fault.depth > 1);
+    let is_close = distance <= CLOSE_LINES;
+    let has_reported = |reporter| earlier.reporters.contains(&reporter);
+    // Only these three report while the program is still there.
+    let is_dead = earlier.reporters.iter().any(|it| !matches!(it, Runtime | Checker | Handler));
+    let (first, second) = (earlier.signal, later.signal);
+    // A program that gives up calls `abort`, or runs a trap instruction.
+    let is_abort = matches!(second, Some(Signal::Abrt | Signal::Ill | Signal::Trap) | None);
     match (earlier.reporter(), reporter) {
         _ if distance > REPORT_LINES => false,
-        (_, Reporter::Cause | Reporter::Report | Reporter::NextTest) => false,
-        (_, Reporter::Handler) if is_over => false,
-        (Reporter::Cause, Reporter::Handler) => {
-            is_abort && (later.kind == "panic" || !earlier.reporters.contains(&reporter))
-        }
-        // Two handlers, or a debugger and a handler, differ in their first words.
-        (Reporter::Handler, Reporter::Handler) => {
-            let is_another = earlier.headline.get(..8) != later.headline.get(..8);
+        (_, Runtime | Checker | TestStart) => false,
+        (_, Handler) if is_dead => false,
+        (Runtime, Handler) => is_abort && (later.class == Class::Panic || !has_reported(Handler)),
+        // A debugger and a handler may both report one signal, but neither reports it twice.
+        (Handler, Handler) => {
             let is_same_signal = first == second || first.is_none() || second.is_none();
-            distance <= CLOSE_LINES && is_another && is_same_signal && !has_stack
+            let has_stack = earlier.fault().is_some_and(|fault| fault.depth > 1);
+            is_close && earlier.producer != later.producer && is_same_signal && !has_stack
         }
-        _ if earlier.reporters.contains(&reporter) => false,
-        (_, Reporter::Handler) => {
-            let foretells = |words| earlier.kind.to_ascii_lowercase().contains(words);
-            match second {
-                Some("SIGSEGV" | "SIGBUS") => {
-                    distance <= CLOSE_LINES
-                        && ["null pointer", "invalid-read", "invalid-write"]
-                            .into_iter()
-                            .any(foretells)
-                }
-                Some("SIGFPE") => distance <= CLOSE_LINES && foretells("division by zero"),
-                // IREE prints a status, then aborts.
-                _ => distance <= CLOSE_LINES && earlier.headline.ends_with("; stack:"),
-            }
+        _ if has_reported(reporter) => false,
+        (_, Handler) => {
+            let foreseen = match second {
+                Some(Signal::Segv | Signal::Bus) => Signal::Segv,
+                Some(Signal::Fpe) => Signal::Fpe,
+                _ => Signal::Abrt,
+            };
+            is_close && earlier.sequel == Sequel::Signal(foreseen)
         }
-        (_, Reporter::Verdict) => true,
-        (Reporter::Cause, _) => is_abort,
-        (Reporter::Handler, _) => is_abort || first.is_none() || first == second,
-        // A sanitizer ends its program with an exit status, or else with an abort.
-        (Reporter::Report, _) => {
-            is_abort
-                || earlier.reporters.contains(&Reporter::Handler)
-                || !earlier.headline.contains("Sanitizer: ")
-        }
-        _ => first == second && distance <= CLOSE_LINES,
+        (_, TestResult) => true,
+        (Runtime, _) => is_abort,
+        (Handler, _) => is_abort || first.is_none() || first == second,
+        (Checker, _) => is_abort || has_reported(Handler) || earlier.sequel != Sequel::Exit,
+        _ => first == second && is_close,
     }
-}
-
-/// Whether the program was still there when this was said.
-fn is_programs(reporter: Reporter) -> bool {
-    matches!(reporter, Reporter::Cause | Reporter::Report | Reporter::Handler)
 }

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 
 use foldhash::HashMap;
 
-use super::{Incident, Signature};
+use super::incident::Incident;
+use super::signature::Signature;
 use crate::util::limits;
 
 pub struct Group {

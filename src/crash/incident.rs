@@ -1,14 +1,13 @@
 //! One crash in one log, however many lines tell of it.
 
-use super::stack::clipped;
-use super::{Signature, Stack, StackFrame};
-use crate::formats::{Notice, Reporter, fatal_signal};
+use super::signature::{Facts, Signature};
+use super::stack::{Stack, StackFrame, clipped};
+use crate::model::crash::{Class, Crash, Reporter, Sequel, Signal};
 use crate::model::source::Location;
-use crate::model::trace::{Crash, Trace, TraceRole};
+use crate::model::trace::{Trace, TraceRole};
 use crate::names::path_map::PathMap;
 use crate::names::runtime::is_runtime_source;
 use crate::util::limits;
-use crate::util::text::printable;
 
 /// The fault's, and those that explain it.
 const STACKS: usize = 4;
@@ -25,7 +24,12 @@ pub struct Incident {
     pub stacks: Vec<Stack>,
     /// The place that the headline names.
     place: Option<Location>,
-    /// All who have told of it, the first first.
+    /// These four are the first headline's.
+    pub(super) class: Class,
+    pub(super) signal: Option<Signal>,
+    pub(super) producer: &'static str,
+    pub(super) sequel: Sequel,
+    /// All who have reported it, in order.
     pub(super) reporters: Vec<Reporter>,
     pub(super) last_line: u64,
     /// Once it has been printed, it stays.
@@ -34,21 +38,20 @@ pub struct Incident {
 
 impl Incident {
     pub(super) fn new(crash: &Crash, lines_added: u64, path_map: &PathMap) -> Self {
-        let notice = Notice::read(crash.headline.as_bytes());
-        let notice = notice.filter(|notice| notice.kind == crash.kind);
-        let reporter =
-            notice.as_ref().map_or_else(|| voice_of(&crash.kind), |notice| notice.reporter);
-        let subject = printable(notice.map_or(&[], |notice| notice.subject));
         let place = crash.location.clone().map(|place| path_map.apply(place));
         Self {
             kind: clipped(&crash.kind).to_owned(),
-            subject: clipped(&subject).to_owned(),
+            subject: clipped(&crash.subject).to_owned(),
             headline: clipped(&crash.headline).to_owned(),
             line: crash.line,
             lines_added,
             stacks: Vec::new(),
             place: place.filter(|place| place.file.path.len() <= limits::REPORTED_BYTES),
-            reporters: vec![reporter],
+            reporters: vec![crash.reporter],
+            class: crash.class,
+            signal: crash.signal,
+            producer: crash.producer,
+            sequel: crash.sequel,
             last_line: crash.line,
             signature: None,
         }
@@ -66,13 +69,14 @@ impl Incident {
                 stack.extend(trace, path_map);
             }
         } else if !trace.is_aside {
-            self.add_stack(Stack::new(trace, path_map), trace.format);
+            self.add_stack(Stack::new(trace, path_map));
         }
     }
 
-    pub(super) fn add_stack(&mut self, stack: Stack, format: &str) {
-        let is_signal = self.reporter() != Reporter::Report && self.reporter() != Reporter::Cause;
-        let stack = stack.printed_by_handler(is_signal && format == "backtrace_symbols");
+    pub(super) fn add_stack(&mut self, mut stack: Stack) {
+        let is_signal =
+            self.reporter() != Reporter::Checker && self.reporter() != Reporter::Runtime;
+        stack.has_handler = is_signal && stack.starts_in_printer;
         let fault = self.stacks.iter().position(|stack| stack.role == TraceRole::Fault);
         match fault.filter(|_| stack.role == TraceRole::Fault) {
             // A headline's lone frame gives way to the whole stack.
@@ -81,7 +85,7 @@ impl Incident {
             _ => {}
         }
         // Its frames say more than the name of the test that ran into it.
-        if self.reporter() == Reporter::Verdict {
+        if self.reporter() == Reporter::TestResult {
             self.subject.clear();
         }
     }
@@ -91,11 +95,11 @@ impl Incident {
     }
 
     fn is_race(&self) -> bool {
-        self.kind.starts_with("data race")
+        self.class == Class::DataRace
     }
 
     /// The other side of a data race.
-    pub(super) fn rival(&self) -> Option<&Stack> {
+    fn rival(&self) -> Option<&Stack> {
         self.stacks.get(1).filter(|stack| self.is_race() && stack.role == TraceRole::Thread)
     }
 
@@ -113,7 +117,15 @@ impl Incident {
     }
 
     pub fn signature(&self) -> Signature {
-        self.signature.unwrap_or_else(|| Signature::of(self))
+        self.signature.unwrap_or_else(|| {
+            Signature::of(&Facts {
+                kind: &self.kind,
+                class: self.class,
+                subject: &self.subject,
+                stacks: [self.fault(), self.rival()],
+                place: self.decisive_place(),
+            })
+        })
     }
 
     pub fn in_app_frames(&self) -> Vec<&StackFrame> {
@@ -133,16 +145,5 @@ impl Incident {
             }
             _ => (place, first.filter(|frame| frame.is_named || place.is_none())),
         }
-    }
-}
-
-/// Who printed another format's headline.
-fn voice_of(kind: &str) -> Reporter {
-    match kind {
-        "check-failure" | "core-dump" | "crash" | "deadly signal" | "page fault" => {
-            Reporter::Handler
-        }
-        _ if kind.starts_with("EXC_") || fatal_signal(kind).is_some() => Reporter::Handler,
-        _ => Reporter::Report,
     }
 }

@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
 use super::duplicate::{CLOSE_LINES, REPORT_LINES, is_duplicate};
-use super::{Incident, Signature, Stack};
-use crate::formats::Reporter;
-use crate::model::trace::{Crash, Trace, TraceRole};
+use super::incident::Incident;
+use super::signature::Signature;
+use super::stack::Stack;
+use crate::model::crash::{Class, Crash, Reporter};
+use crate::model::trace::{Trace, TraceRole};
 use crate::names::path_map::PathMap;
 
 /// How many of the latest crashes a headline may duplicate, as processes interleave.
@@ -17,7 +19,7 @@ const ADJACENT_LINES: u64 = 4;
 /// A trace that no headline introduced.
 struct Orphan {
     stack: Stack,
-    format: &'static str,
+
     last_line: u64,
 }
 
@@ -27,8 +29,8 @@ pub struct Incidents<'a> {
     open: BTreeMap<u64, Incident>,
     /// Each headline that may still get traces, by its line, with its incident's.
     headlines: BTreeMap<u64, (Weak<Crash>, u64)>,
-    /// The verdict of ctest that the test's output is yet to follow.
-    verdict: Option<u64>,
+    /// The line of a test's result that the test's output is yet to follow.
+    test_result: Option<u64>,
     orphan: Option<Orphan>,
     lines_added: u64,
     sweep_at: usize,
@@ -40,7 +42,7 @@ impl<'a> Incidents<'a> {
             path_map,
             open: BTreeMap::new(),
             headlines: BTreeMap::new(),
-            verdict: None,
+            test_result: None,
             orphan: None,
             lines_added: 0,
             sweep_at: 2 * RECENT,
@@ -50,11 +52,11 @@ impl<'a> Incidents<'a> {
     pub fn headline(&mut self, crash: &Arc<Crash>) {
         let mut incident = Incident::new(crash, self.lines_added, self.path_map);
         let (reporter, orphan) = (incident.reporter(), self.orphan.take());
-        if matches!(reporter, Reporter::Verdict | Reporter::NextTest) {
-            self.verdict = None;
+        if matches!(reporter, Reporter::TestResult | Reporter::TestStart) {
+            self.test_result = None;
         }
-        // An earlier test's crash lies behind a verdict.
-        let reach = if reporter == Reporter::Verdict { 1 } else { RECENT };
+        // An earlier test's crash lies behind its result.
+        let reach = if reporter == Reporter::TestResult { 1 } else { RECENT };
         let mut recent = self.open.values_mut().rev().take(reach);
         if let Some(earlier) = recent.find(|earlier| is_duplicate(earlier, &incident)) {
             if !earlier.reporters.contains(&reporter) {
@@ -64,22 +66,22 @@ impl<'a> Incidents<'a> {
             self.headlines.insert(crash.line, (Arc::downgrade(crash), earlier.line));
             return;
         }
-        match self.verdict {
-            None if reporter == Reporter::Verdict => self.verdict = Some(crash.line),
-            Some(verdict) => {
-                self.open.remove(&verdict);
-                incident.reporters.push(Reporter::Verdict);
+        match self.test_result {
+            None if reporter == Reporter::TestResult => self.test_result = Some(crash.line),
+            Some(test_result) => {
+                self.open.remove(&test_result);
+                incident.reporters.push(Reporter::TestResult);
             }
             None => {}
         }
-        if incident.kind.is_empty() {
+        if incident.class == Class::NoCrash {
             return;
         }
         let is_afterwards =
-            matches!(reporter, Reporter::Shell | Reporter::Launcher | Reporter::Verdict);
+            matches!(reporter, Reporter::Shell | Reporter::Launcher | Reporter::TestResult);
         let is_close = |orphan: &Orphan| orphan.last_line + CLOSE_LINES >= crash.line;
         if let Some(orphan) = orphan.filter(|orphan| is_afterwards && is_close(orphan)) {
-            incident.add_stack(orphan.stack, orphan.format);
+            incident.add_stack(orphan.stack);
         }
         self.headlines.insert(crash.line, (Arc::downgrade(crash), crash.line));
         self.open.insert(crash.line, incident);
@@ -111,19 +113,19 @@ impl<'a> Incidents<'a> {
             let is_adjacent =
                 (incident.line..=incident.line + ADJACENT_LINES).contains(&stack.line);
             incident.stacks.is_empty()
-                && (self.verdict == Some(incident.line)
+                && (self.test_result == Some(incident.line)
                     || (incident.reporters == [Reporter::Shell] && is_adjacent))
         };
         match self.open.values_mut().next_back().filter(announces_it) {
             Some(incident) => {
-                incident.add_stack(stack, trace.format);
+                incident.add_stack(stack);
                 incident.last_line = last_line;
                 // It was a handler that spoke in the shell's words.
                 if incident.reporters == [Reporter::Shell] {
                     incident.reporters = vec![Reporter::Handler];
                 }
             }
-            None => self.orphan = Some(Orphan { stack, format: trace.format, last_line }),
+            None => self.orphan = Some(Orphan { stack, last_line }),
         }
     }
 

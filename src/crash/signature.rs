@@ -5,7 +5,8 @@ use std::fmt;
 
 use md5::{Digest, Md5};
 
-use super::{Incident, Stack, StackFrame};
+use super::stack::{Stack, StackFrame};
+use crate::model::crash::Class;
 use crate::model::source::Location;
 use crate::util::text::base_name;
 
@@ -24,23 +25,33 @@ impl fmt::Display for Signature {
     }
 }
 
+/// What a signature is made of.
+pub(super) struct Facts<'a> {
+    pub kind: &'a str,
+    pub class: Class,
+    pub subject: &'a str,
+    /// The fault's, and the other side of a data race.
+    pub stacks: [Option<&'a Stack>; 2],
+    /// The headline's place, if it is to stand for the stacks.
+    pub place: Option<&'a Location>,
+}
+
 impl Signature {
-    pub(super) fn of(incident: &Incident) -> Self {
-        let stacks = incident.fault().into_iter().chain(incident.rival());
+    pub(super) fn of(facts: &Facts<'_>) -> Self {
         let mut stacks: Vec<String> =
-            stacks.map(|stack| stack_key(stack, &incident.kind)).collect();
+            facts.stacks.iter().flatten().map(|stack| stack_key(stack, facts.class)).collect();
         // Either side of a race may come first.
         stacks.sort();
-        if let Some(place) = incident.decisive_place() {
+        if let Some(place) = facts.place {
             stacks = vec![format!("{}:{}", file_name(place), place.column)];
         }
-        let text = format!("{}\n{}\n{}", incident.kind, incident.subject, stacks.join("\n"));
+        let text = format!("{}\n{}\n{}", facts.kind, facts.subject, stacks.join("\n"));
         let hash: [u8; 16] = Md5::digest(text).into();
         Self(std::array::from_fn(|index| hash[index]))
     }
 }
 
-fn stack_key(stack: &Stack, kind: &str) -> String {
+fn stack_key(stack: &Stack, class: Class) -> String {
     let mut frames = stack.in_app_frames();
     if frames.is_empty() {
         frames.extend(&stack.frames);
@@ -49,7 +60,7 @@ fn stack_key(stack: &Stack, kind: &str) -> String {
     let is_named = frames.first().is_some_and(|frame| frame.is_named);
     let mut keys: Vec<String> = frames.into_iter().map(frame_key).collect();
     // A stack runs out at any point of the cycle, or in any function that the cycle calls.
-    if kind == "stack-overflow" {
+    if class == Class::StackOverflow {
         let recurs = |key: &&String| keys.iter().filter(|other| other == key).count() >= RECURSION;
         let mut cycle: Vec<String> = keys.iter().filter(recurs).cloned().collect();
         cycle.sort();

@@ -36,14 +36,22 @@ pub struct Stack {
     pub(super) line: u64,
     /// How many frames the log printed.
     pub(super) depth: usize,
-    /// A handler in the program printed it, and so is on it.
-    has_handler: bool,
+    pub(super) starts_in_printer: bool,
+    /// A signal handler printed it, and so is on it.
+    pub(super) has_handler: bool,
 }
 
 impl Stack {
     pub(super) fn new(trace: &Trace<'_>, path_map: &PathMap) -> Self {
-        let (role, line) = (trace.role, trace.line);
-        let mut stack = Self { role, frames: Vec::new(), line, depth: 0, has_handler: false };
+        let Trace { role, line, starts_in_printer, .. } = *trace;
+        let mut stack = Self {
+            role,
+            frames: Vec::new(),
+            line,
+            depth: 0,
+            starts_in_printer,
+            has_handler: false,
+        };
         stack.extend(trace, path_map);
         stack
     }
@@ -60,29 +68,24 @@ impl Stack {
         self.frames.extend(functions.take(room));
     }
 
-    pub(super) fn printed_by_handler(mut self, has_handler: bool) -> Self {
-        self.has_handler = has_handler;
-        self
-    }
-
-    /// The user's own frames, from the one that is to blame down to `main`.
+    /// The in-app frames, from the one that is to blame down to `main`.
     pub fn in_app_frames(&self) -> Vec<&StackFrame> {
         let below_handler = &self.frames[self.handler_frames()..];
-        let mut own: Vec<_> = below_handler.iter().filter(|frame| frame.is_in_app).collect();
+        let mut in_app: Vec<_> = below_handler.iter().filter(|frame| frame.is_in_app).collect();
         let is_main =
             |frame: &&StackFrame| frame.normalized_name.rsplit("::").next() == Some("main");
-        if let Some(main) = own.iter().position(is_main) {
-            own.truncate(main + 1);
+        if let Some(main) = in_app.iter().position(is_main) {
+            in_app.truncate(main + 1);
         }
-        let reporters =
-            own.iter().take_while(|frame| runtime::is_failure_helper(&frame.normalized_name));
-        own.split_off(reporters.count().min(own.len().saturating_sub(1)))
+        let helpers =
+            in_app.iter().take_while(|frame| runtime::is_failure_helper(&frame.normalized_name));
+        in_app.split_off(helpers.count().min(in_app.len().saturating_sub(1)))
     }
 
     /// How many frames at the top ran only after the crash.
     fn handler_frames(&self) -> usize {
-        let last_own = self.frames.iter().rposition(|frame| frame.is_in_app && frame.is_named);
-        let top = &self.frames[..last_own.map_or(0, |last| last + 1).min(HANDLER_FRAMES)];
+        let last_in_app = self.frames.iter().rposition(|frame| frame.is_in_app && frame.is_named);
+        let top = &self.frames[..last_in_app.map_or(0, |last| last + 1).min(HANDLER_FRAMES)];
         let named = top.iter().rposition(|frame| runtime::is_gate(&frame.normalized_name));
         let seen = top.windows(2).rposition(|pair| !pair[0].is_in_app && pair[1].is_interrupted);
         // Without the C library's symbols, its first frame under a handler is the trampoline.

@@ -6,9 +6,10 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use crate::filter::rewrite::Change;
+use crate::model::crash::Crash;
 use crate::model::frame::Frame;
 use crate::model::process::Process;
-use crate::model::trace::{Crash, TraceRole};
+use crate::model::trace::TraceRole;
 use crate::parse::{FrameMatch, FrameRole};
 
 /// Frames of earlier chunks that still count as evidence.

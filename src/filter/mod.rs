@@ -25,15 +25,17 @@
 mod buffer;
 mod chunk;
 pub mod color;
-mod cues;
+
 mod input;
+mod prefilter;
 mod reader;
 pub mod rewrite;
 mod scanner;
+mod searcher;
 mod source_context;
 mod stream;
 mod tracker;
-mod wakers;
+
 mod writer;
 
 use std::fmt;
@@ -52,6 +54,8 @@ use crate::model::answer::Answer;
 use crate::model::error::Error;
 use crate::model::frame::Frame;
 use crate::model::trace::Finding;
+use crate::parse::line::TerminalCodes;
+use crate::parse::prefix::PrefixKeys;
 use crate::resolve::Modules;
 
 pub struct Totals {
@@ -83,11 +87,22 @@ pub struct Filter<'a> {
     modules: &'a Modules,
     patterns: Vec<Pattern>,
     pub(crate) style: Style,
+    /// Only tests turn it off, to show that it changes nothing.
+    pub(crate) uses_prefilter: bool,
+    keys: PrefixKeys,
+    codes: TerminalCodes,
 }
 
 impl<'a> Filter<'a> {
     pub(crate) fn new(modules: &'a Modules) -> Self {
-        Self { modules, patterns: Vec::new(), style: Style::default() }
+        Self {
+            modules,
+            patterns: Vec::new(),
+            style: Style::default(),
+            uses_prefilter: true,
+            keys: PrefixKeys::default(),
+            codes: TerminalCodes::default(),
+        }
     }
 
     /// Adds a frame format of your own, as a regular expression with named groups such as
@@ -180,8 +195,9 @@ impl<'a> Filter<'a> {
     ) -> Result<Totals, Error> {
         let mut input = Input::new(log, pace).map_err(Error::Read)?;
         let query = |address| query::frame_for_line(self.modules, address);
-        let mut scanner = Scanner::new(formats::all(&self.patterns, query));
-        let mut writer = Writer::new(self.modules, &self.style);
+        let formats = formats::all(&self.patterns, &self.keys, query);
+        let mut scanner = Scanner::new(formats, &self.keys, &self.codes, self.uses_prefilter);
+        let mut writer = Writer::new(self.modules, &self.style, &self.codes);
         let mut buffer = LineBuffer::default();
         loop {
             let outcome = input.read_into(&mut buffer);

@@ -1,80 +1,58 @@
-//! Finds the lines that are worth reading, and the formats to show them to.
+//! Shows a line to the formats, in their order, until one makes something of it.
 
-use std::cell::OnceCell;
-
-use memchr::memmem::Finder;
-
-use super::cues::Cues;
-use super::wakers::Wakers;
+use super::prefilter::FormatSet;
 use crate::model::frame::FrameState;
-use crate::parse::{Event, FOLDED_MARK, LogFormat, TAIL_CALL_MARK};
+use crate::parse::{Event, FOLDED_MARK, FrameMatch, LogFormat, TAIL_CALL_MARK};
 
 pub struct Reader<'a> {
     formats: Vec<Box<dyn LogFormat + 'a>>,
-    /// Some format has no cues, so every line has to be read.
-    pub reads_everything: bool,
-    hex: Finder<'static>,
-    wakers: OnceCell<Wakers>,
-    cues: OnceCell<Cues>,
-    cued: Vec<bool>,
+    /// The formats that want every line for now.
+    expecting: FormatSet,
     /// If the last line was a numbered frame: its format, and how the next frame would begin.
-    expected: Option<(usize, Beginning)>,
+    next_frame: Option<(usize, Beginning)>,
 }
 
 /// Where a frame starts in its line, and its number.
 type Beginning = (usize, u32);
 
-/// Where each kind of sign was last found in a block, so that none is searched for twice.
-#[derive(Default)]
-pub struct Signs([Option<usize>; 3]);
-
 impl<'a> Reader<'a> {
     pub fn new(formats: Vec<Box<dyn LogFormat + 'a>>) -> Self {
-        Self {
-            reads_everything: formats.iter().any(|format| format.cues().is_empty()),
-            cued: vec![false; formats.len()],
-            formats,
-            hex: Finder::new("0x"),
-            wakers: OnceCell::new(),
-            cues: OnceCell::new(),
-            expected: None,
-        }
+        let expecting =
+            formats.iter().rev().fold(0, |set, it| set << 1 | FormatSet::from(it.expects_more()));
+        Self { formats, expecting, next_frame: None }
     }
 
-    /// The first position from `from` on that may lie in a line worth reading, or the block's end.
-    pub fn next_sign(&self, block: &[u8], from: usize, signs: &mut Signs) -> usize {
-        let wakers = self.wakers.get_or_init(|| {
-            let wakers = self.formats.iter().flat_map(|format| format.wakers());
-            Wakers::new(wakers.copied())
-        });
-        let rest = &block[from..];
-        let searches: [&dyn Fn() -> Option<usize>; 3] = [
-            &|| self.hex.find(rest),
-            // A colour code can lie in the middle of any other sign.
-            &|| memchr::memchr(0x1b, rest),
-            &|| wakers.find(rest),
-        ];
-        let positions = signs.0.iter_mut().zip(searches).map(|(known, search)| {
-            let position = known.filter(|&position| position >= from);
-            *known.insert(position.unwrap_or_else(|| from + search().unwrap_or(rest.len())))
-        });
-        positions.min().unwrap_or(block.len())
+    pub fn formats(&self) -> &[Box<dyn LogFormat + 'a>] {
+        &self.formats
     }
 
-    /// `line` has no colour codes.
-    pub fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+    /// Whether a line without any literal could mean something now.
+    pub fn expects_more(&self) -> bool {
+        self.expecting != 0 || self.next_frame.is_some()
+    }
+
+    /// `line` has no colour codes. `candidates` gives the formats that have a literal in it.
+    pub fn read(
+        &mut self,
+        line: &[u8],
+        candidates: impl FnOnce() -> FormatSet,
+        events: &mut Vec<Event>,
+    ) {
         let mut text = line.trim_ascii_end();
-        if is_dump_row(text) && !self.reads_everything {
-            self.expected = None;
-            return;
-        }
         let mut has_mark =
             |mark: &str| text.strip_suffix(mark.as_bytes()).map(|rest| text = rest).is_some();
         let (tail_call, folded) = (has_mark(TAIL_CALL_MARK), has_mark(FOLDED_MARK));
-        let reader = self.read_expected(text, events).or_else(|| self.read_cued(text, events));
-        let next = |(start, number): Beginning| Some((start, number.checked_add(1)?));
-        self.expected = reader.zip(beginning(events).and_then(next));
-        // Only this program writes those marks, so such a frame is finished.
+        let format = self
+            .read_next_frame(text, events)
+            .or_else(|| self.read_in_turn(text, candidates(), events));
+        self.next_frame = match &events[..] {
+            [Event::Frame(found)] => {
+                let next = |(start, number): Beginning| Some((start, number.checked_add(1)?));
+                format.zip(beginning(found).and_then(next))
+            }
+            _ => None,
+        };
+        // Only this program writes those marks, so such a frame has been symbolized.
         for event in events.iter_mut().filter(|_| tail_call || folded) {
             if let Event::Frame(found) = event {
                 found.frame.state = FrameState::Symbolized;
@@ -84,46 +62,37 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Most frames are the next of a trace, and so need no search for their format.
-    fn read_expected(&mut self, text: &[u8], events: &mut Vec<Event>) -> Option<usize> {
-        let (format, expected) = self.expected.filter(|_| !self.reads_everything)?;
-        // A miss shows the format this line twice, which those that count rows cannot bear.
-        let is_cued = |cue: &&str| *cue == "#" && text.contains(&b'#');
-        if !self.formats[format].cues().iter().any(is_cued) {
-            return None;
-        }
-        self.formats[format].read(text, events);
-        if beginning(events) != Some(expected) {
-            events.clear();
-        }
-        (!events.is_empty()).then_some(format)
+    fn read_next_frame(&self, text: &[u8], events: &mut Vec<Event>) -> Option<usize> {
+        // A format that comes earlier and is in the midst of a report keeps its turn.
+        let has_turn =
+            |&(format, _): &(usize, _)| self.expecting.trailing_zeros() as usize >= format;
+        let (format, expected) = self.next_frame.filter(has_turn)?;
+        let found = self.formats[format].read_next_frame(text);
+        events.push(found.filter(|found| beginning(found) == Some(expected))?.into());
+        Some(format)
     }
 
-    fn read_cued(&mut self, text: &[u8], events: &mut Vec<Event>) -> Option<usize> {
-        let cues =
-            self.cues.get_or_init(|| Cues::new(self.formats.iter().map(|format| format.cues())));
-        self.cued.fill(false);
-        cues.mark(text, &mut self.cued);
-        let reads_everything = self.reads_everything;
-        self.formats.iter_mut().zip(&self.cued).position(|(format, &is_cued)| {
-            if is_cued || (reads_everything && format.cues().is_empty()) {
-                format.read(text, events);
+    fn read_in_turn(
+        &mut self,
+        text: &[u8],
+        candidates: FormatSet,
+        events: &mut Vec<Event>,
+    ) -> Option<usize> {
+        let mut rest = candidates | self.expecting;
+        while rest != 0 {
+            let index = rest.trailing_zeros() as usize;
+            let (format, bit) = (self.formats.get_mut(index)?, 1 << index);
+            format.read(text, events);
+            self.expecting = self.expecting & !bit | if format.expects_more() { bit } else { 0 };
+            if !events.is_empty() {
+                return Some(index);
             }
-            !events.is_empty()
-        })
+            rest &= !bit;
+        }
+        None
     }
 }
 
-fn beginning(events: &[Event]) -> Option<Beginning> {
-    match events {
-        [Event::Frame(found)] => Some((found.start, found.number.as_ref()?.value)),
-        _ => None,
-    }
-}
-
-/// Whether `text` ends in eight bytes of a hex dump, as half of a sanitizer's `0x` lines do.
-fn is_dump_row(text: &[u8]) -> bool {
-    let is_byte =
-        |column: &[u8]| column[0] == b' ' && column[1..].iter().all(u8::is_ascii_hexdigit);
-    text.last_chunk::<24>().is_some_and(|end| end.chunks_exact(3).all(is_byte))
+fn beginning(found: &FrameMatch) -> Option<Beginning> {
+    Some((found.start, found.number.as_ref()?.value))
 }

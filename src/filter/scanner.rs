@@ -3,11 +3,14 @@
 use super::buffer::LineBuffer;
 use super::chunk::{Edit, LinePosition, Ready};
 use super::input::Arrival;
-use super::reader::{Reader, Signs};
+use super::prefilter::{FormatSet, Prefilter};
+use super::reader::Reader;
+use super::searcher::Hit;
 use super::tracker::Tracker;
 use crate::filter::rewrite;
 use crate::model::frame::FrameState;
-use crate::parse::line::Line;
+use crate::parse::line::{Line, TerminalCodes};
+use crate::parse::prefix::PrefixKeys;
 use crate::parse::{Event, LogFormat};
 use crate::util::limits;
 
@@ -28,7 +31,11 @@ pub struct Scanner<'a> {
     pub frames: u64,
     pub overlong_lines: u64,
     reader: Reader<'a>,
-    tracker: Tracker,
+    /// Made when the first line has come, which in an empty log it never does.
+    prefilter: Option<Prefilter>,
+    uses_prefilter: bool,
+    codes: &'a TerminalCodes,
+    tracker: Tracker<'a>,
     events: Vec<Event>,
     edits: Vec<Edit>,
     /// Where the next line starts, and its number.
@@ -41,12 +48,20 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(formats: Vec<Box<dyn LogFormat + 'a>>) -> Self {
+    pub fn new(
+        formats: Vec<Box<dyn LogFormat + 'a>>,
+        keys: &'a PrefixKeys,
+        codes: &'a TerminalCodes,
+        uses_prefilter: bool,
+    ) -> Self {
         Self {
             frames: 0,
             overlong_lines: 0,
             reader: Reader::new(formats),
-            tracker: Tracker::default(),
+            prefilter: None,
+            uses_prefilter,
+            codes,
+            tracker: Tracker::new(keys),
             events: Vec::new(),
             edits: Vec::new(),
             scanned: 0,
@@ -84,33 +99,55 @@ impl<'a> Scanner<'a> {
     }
 
     fn scan_lines(&mut self, lines: &[u8]) {
-        let (mut at, mut signs) = (0, Signs::default());
+        let (mut at, mut all_hits) = (0, Vec::new());
+        if self.uses_prefilter && !lines.is_empty() {
+            let prefilter =
+                self.prefilter.get_or_insert_with(|| Prefilter::new(self.reader.formats()));
+            prefilter.search(lines, &mut all_hits);
+        }
+        let mut hits = &all_hits[..];
         while at < lines.len() {
-            let may_skip = !self.is_in_overlong_line && !self.reader.reads_everything;
-            if may_skip && !self.tracker.is_alert(self.line_number) {
-                let plain = &lines[at..self.reader.next_sign(lines, at, &mut signs)];
-                at += self.skip(&plain[..whole_lines(plain)]);
+            if self.uses_prefilter && self.is_idle() {
+                at +=
+                    self.skip(&lines[at..hits.first().map_or(lines.len(), |hit| hit.at as usize)]);
             }
             let end =
                 memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length + 1);
+            let count = hits.iter().take_while(|hit| (hit.at as usize) < end).count();
+            let own_hits = hits.split_off(..count).unwrap_or_default();
             if at == end {
                 break;
             } else if self.is_in_overlong_line || end - at > limits::LINE_BYTES {
                 self.enter_overlong_line();
                 self.is_in_overlong_line = false;
             } else {
-                self.read_line(&lines[at..end], self.scanned + at as u64);
+                self.read_line(&lines[at..end], at, own_hits);
             }
             (at, self.line_number) = (end, self.line_number + 1);
         }
     }
 
-    fn skip(&mut self, lines: &[u8]) -> usize {
-        if !lines.is_empty() {
-            self.line_number += memchr::memchr_iter(b'\n', lines).count() as u64;
-            self.tracker.skipped_lines();
-        }
+    /// Whether a line that no format reads would change nothing at all.
+    fn is_idle(&self) -> bool {
+        !self.is_in_overlong_line && !self.reader.expects_more() && self.tracker.is_idle()
+    }
+
+    /// Passes over the whole lines in `text`, and returns their length. It stops short of any
+    /// that could be overlong, since those are counted.
+    fn skip(&mut self, text: &[u8]) -> usize {
+        let lines = &text[..whole_lines(&text[..text.len().min(limits::LINE_BYTES)])];
+        self.line_number += memchr::memchr_iter(b'\n', lines).count() as u64;
+        self.note_ending(Line::split_ending(lines).1);
         lines.len()
+    }
+
+    fn note_ending(&mut self, ending: &[u8]) {
+        match ending {
+            b"\n" => self.last_ending = b"\n",
+            b"\r\n" => self.last_ending = b"\r\n",
+            [b'\r', b'\r', .., b'\n'] => self.last_ending = b"\r\r\n",
+            _ => {}
+        }
     }
 
     fn enter_overlong_line(&mut self) {
@@ -120,23 +157,29 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn read_line(&mut self, whole: &[u8], start: u64) {
+    /// The line starts `at` bytes into the block that was searched for `hits`.
+    fn read_line(&mut self, whole: &[u8], at: usize, hits: &[Hit]) {
+        let start = self.scanned + at as u64;
         let (with_mark, ending) = Line::split_ending(whole);
         let raw = with_mark.strip_prefix(BYTE_ORDER_MARK).unwrap_or(with_mark);
-        match ending {
-            b"\n" => self.last_ending = b"\n",
-            b"\r\n" => self.last_ending = b"\r\n",
-            [b'\r', b'\r', .., b'\n'] => self.last_ending = b"\r\r\n",
-            _ => {}
-        }
+        self.note_ending(ending);
         let end = start + with_mark.len() as u64;
         let position = LinePosition {
             number: self.line_number,
             bytes: end - raw.len() as u64..end,
             ending: self.last_ending,
         };
-        let line = Line::new(raw);
-        self.reader.read(&line.plain, &mut self.events);
+        let line = Line::new(raw, self.codes);
+        let candidates = || match &mut self.prefilter {
+            None => FormatSet::MAX,
+            Some(prefilter) if line.has_color() => {
+                let mut hits = Vec::new();
+                prefilter.search(&line.plain, &mut hits);
+                prefilter.formats_for(&line.plain, 0, &hits)
+            }
+            Some(prefilter) => prefilter.formats_for(whole, at, hits),
+        };
+        self.reader.read(&line.plain, candidates, &mut self.events);
         for event in &mut self.events {
             match event {
                 Event::Frame(found) => {

@@ -4,11 +4,12 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use super::chunk::{LinePosition, Ready, TraceChunk};
-use crate::model::frame::{FrameState, PcKind};
+use crate::model::crash::{Crash, Reporter};
+use crate::model::frame::FrameState;
 use crate::model::process::{Mapping, Process};
 use crate::model::source::Location;
-use crate::model::trace::{Crash, TraceRole};
-use crate::parse::{FrameMatch, FrameRole, Heading};
+use crate::model::trace::TraceRole;
+use crate::parse::{FrameMatch, FrameRole, Heading, PcRule};
 use crate::util::limits;
 
 /// Lines of its own process that may lie between two frames of a numbered or titled trace.
@@ -31,7 +32,9 @@ struct OpenTrace {
     last_line: u64,
     noise: u32,
     is_titled: bool,
-    other_pcs: Option<PcKind>,
+    pcs: PcRule,
+    /// Notices that came between its frames. They are reported after it.
+    notices: Vec<Arc<Crash>>,
 }
 
 #[derive(Default)]
@@ -56,8 +59,9 @@ impl Stream {
         Self { key, ..Self::default() }
     }
 
-    pub fn has_open_trace(&self) -> bool {
-        self.trace.is_some()
+    /// Whether it has an open trace, or buffers any line.
+    pub fn is_active(&self) -> bool {
+        self.trace.is_some() || !self.waiting.is_empty()
     }
 
     /// The first line that it still holds.
@@ -78,7 +82,9 @@ impl Stream {
         let number = found.number.as_ref().map(|number| number.value);
         found.frame_role == FrameRole::InTrace
             && match (trace.last_number, number) {
-                (Some(last), Some(next)) if trace.noise > NOISE_LINES => {
+                (Some(last), Some(next))
+                    if trace.noise > NOISE_LINES || !trace.notices.is_empty() =>
+                {
                     last.checked_add(1) == Some(next)
                 }
                 // Some producers give inlined frames the number of the one that holds them.
@@ -96,7 +102,7 @@ impl Stream {
     ) {
         let Some(trace) = &mut self.trace else { return };
         let is_first = trace.chunk.frames.is_empty();
-        found.frame.pc = trace.other_pcs.filter(|_| !is_first).unwrap_or(found.frame.pc);
+        found.frame.pc = trace.pcs.or(found.pcs).kind_of(is_first).unwrap_or(found.frame.pc);
         trace.last_number = found.number.as_ref().map(|number| number.value);
         (trace.last_line, trace.noise) = (line.number, 0);
         trace.chunk.push(found, line, shares_line);
@@ -141,7 +147,7 @@ impl Stream {
     /// Starts a trace with `found`, under the headings that were seen since the last one.
     pub fn begin_trace(
         &mut self,
-        mut found: FrameMatch,
+        found: FrameMatch,
         (line, shares_line): (LinePosition, bool),
         introductions: impl Iterator<Item = Introduction>,
         ready: &mut Vec<Ready>,
@@ -154,21 +160,17 @@ impl Stream {
         if self.map_user.take_if(|user| *user != format).is_some() {
             self.process = Arc::default();
         }
-        let (mut role, mut other_pcs, mut is_titled) = (None, None, false);
-        let mut first_pc = None;
+        let (mut role, mut pcs, mut is_titled) = (None, PcRule::default(), false);
         for Introduction { heading, crash } in introductions {
             if let Some(crash) = crash {
                 (self.crash, self.has_fault) = (Some((crash, heading.format)), false);
-                (role, first_pc, other_pcs) = (None, None, None);
+                (role, pcs) = (None, PcRule::default());
             }
             if heading.format.is_none_or(|only| only == format) {
-                (role, is_titled) = (heading.role.or(role), true);
-                (first_pc, other_pcs) =
-                    (heading.first_pc.or(first_pc), heading.other_pcs.or(other_pcs));
+                (role, pcs, is_titled) = (heading.role.or(role), heading.pcs.or(pcs), true);
             }
         }
-        let first_pc = first_pc.or(found.is_exact_if_first.then_some(PcKind::Exact));
-        found.frame.pc = first_pc.unwrap_or(found.frame.pc);
+
         // A headline that is tied to no format has only the first trace after it.
         self.crash
             .take_if(|(_, only)| only.map_or(self.has_fault && !is_titled, |only| only != format));
@@ -185,11 +187,39 @@ impl Stream {
             last_line: line.number,
             noise: 0,
             is_titled,
-            other_pcs,
+            pcs,
+            notices: Vec::new(),
         });
         self.continue_trace(found, line, shares_line, ready);
         if frame_role != FrameRole::InTrace {
             self.end_trace(ready);
+        }
+    }
+
+    /// Whether the open trace may go on after `notice`, which another thread or process may have
+    /// printed. Frame numbers will show if it does, and a test's start ends no other test's trace.
+    pub fn outlasts(&self, notice: &Crash) -> bool {
+        self.trace.as_ref().is_some_and(|trace| {
+            let may_go_on = trace.last_number.is_some() || notice.reporter == Reporter::TestStart;
+            may_go_on && trace.notices.len() < NOISE_LINES as usize
+        })
+    }
+
+    /// Takes `notice` as noise in the open trace, and reports it once that has been handed over.
+    pub fn postpone(&mut self, notice: Arc<Crash>, ready: &mut Vec<Ready>) {
+        let Some(trace) = &mut self.trace else { return };
+        trace.notices.push(notice);
+        if trace.chunk.matches.is_empty() {
+            self.cut_trace(ready);
+        }
+        self.other_line(false, ready);
+    }
+
+    fn report_notices(&mut self, notices: Vec<Arc<Crash>>, ready: &mut Vec<Ready>) {
+        if !notices.is_empty() {
+            self.release_waiting(ready);
+            self.crash = None;
+            ready.extend(notices.into_iter().map(Ready::Crash));
         }
     }
 
@@ -237,6 +267,7 @@ impl Stream {
             for chunk in [trace.chunk].into_iter().chain(trace.asides) {
                 self.hand_over(chunk, ready);
             }
+            self.report_notices(trace.notices, ready);
         }
     }
 
@@ -265,7 +296,8 @@ impl Stream {
 
     fn cut_trace(&mut self, ready: &mut Vec<Ready>) {
         let Some(trace) = &mut self.trace else { return };
-        let mut chunks = std::mem::take(&mut trace.asides);
+        let (mut chunks, notices) =
+            (std::mem::take(&mut trace.asides), std::mem::take(&mut trace.notices));
         if !trace.chunk.matches.is_empty() {
             let continuation = trace.chunk.continuation();
             chunks.insert(0, std::mem::replace(&mut trace.chunk, continuation));
@@ -273,6 +305,7 @@ impl Stream {
         for chunk in chunks {
             self.hand_over(chunk, ready);
         }
+        self.report_notices(notices, ready);
     }
 
     fn hand_over(&mut self, chunk: TraceChunk, ready: &mut Vec<Ready>) {

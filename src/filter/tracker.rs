@@ -7,15 +7,16 @@ use std::sync::Arc;
 
 use super::chunk::{LinePosition, Ready};
 use super::stream::{Introduction, Stream};
-use crate::model::trace::Crash;
-use crate::parse::{Event, FrameRole, Heading, prefix};
+use crate::model::crash::Crash;
+use crate::parse::prefix::PrefixKeys;
+use crate::parse::{Event, FrameRole, Heading, Headline, prefix};
 use crate::util::limits;
 use crate::util::text::printable;
 
 /// A heading introduces only a trace that starts within this many lines.
 const HEADING_LINES: u64 = 200;
-/// Lines that are read after any event, whatever they hold.
-const ALERT_LINES: u64 = 64;
+/// After this many lines without any event, and with nothing buffered, every report is over.
+const REPORT_GAP_LINES: u64 = 64;
 /// How often, in lines and in bytes, held traces are checked against their limits.
 const EXPIRY_LINES: u64 = 64;
 const EXPIRY_BYTES: u64 = 1 << 20;
@@ -28,8 +29,8 @@ struct PendingHeading {
     introduction: Introduction,
 }
 
-#[derive(Default)]
-pub struct Tracker {
+pub struct Tracker<'a> {
+    keys: &'a PrefixKeys,
     pub ready: Vec<Ready>,
     streams: Vec<Stream>,
     headings: VecDeque<PendingHeading>,
@@ -37,10 +38,19 @@ pub struct Tracker {
     key: Vec<u8>,
 }
 
-impl Tracker {
-    /// Whether the line `number` matters even if it shows no sign of being a frame.
-    pub fn is_alert(&self, number: u64) -> bool {
-        self.last_event_line.is_some_and(|last| number - last <= ALERT_LINES)
+impl<'a> Tracker<'a> {
+    pub fn new(keys: &'a PrefixKeys) -> Self {
+        let (ready, streams, headings, key) = Default::default();
+        Self { keys, ready, streams, headings, last_event_line: None, key }
+    }
+
+    /// Whether a line without events would change nothing, so that it need not be passed in.
+    pub fn is_idle(&self) -> bool {
+        !self.streams.iter().any(Stream::is_active)
+    }
+
+    fn is_in_report(&self, line: u64) -> bool {
+        self.last_event_line.is_some_and(|last| line - last <= REPORT_GAP_LINES)
             || self.first_held().is_some()
     }
 
@@ -51,6 +61,13 @@ impl Tracker {
 
     /// Takes the events of the line `text`, if it has any.
     pub fn line(&mut self, text: &[u8], line: &LinePosition, events: &mut Vec<Event>) {
+        if !self.is_in_report(line.number) {
+            self.streams.iter_mut().for_each(|stream| stream.end_trace(&mut self.ready));
+            // Words such as "created by" are the title of a stack only inside a report.
+            if matches!(&events[..], [Event::Heading(heading)] if heading.is_only_title()) {
+                events.clear();
+            }
+        }
         if events.is_empty() {
             self.with_own_stream(text, |stream, is_blank, ready| {
                 stream.other_line(is_blank, ready)
@@ -73,13 +90,6 @@ impl Tracker {
         }
     }
 
-    /// Lines have gone by unread, which no trace outlasts.
-    pub fn skipped_lines(&mut self) {
-        for stream in &mut self.streams {
-            stream.end_trace(&mut self.ready);
-        }
-    }
-
     pub fn release_all(&mut self) {
         self.streams.sort_by_key(|stream| stream.first_held().map(|line| line.number));
         for stream in &mut self.streams {
@@ -88,15 +98,15 @@ impl Tracker {
     }
 
     fn event(&mut self, text: &[u8], line: &LinePosition, shares_line: bool, event: Event) {
-        let start = match &event {
-            Event::Frame(found) => found.start,
+        let start = match event {
+            Event::Frame(ref found) => found.start,
             Event::Mapping { start, .. }
             | Event::ListedModule { start, .. }
             | Event::Location { start, .. }
             | Event::Reset { start }
             | Event::EndOfTrace { start }
-            | Event::EndOfReport { start } => *start,
-            Event::Heading(heading) => return self.heading(text, line, heading.clone()),
+            | Event::EndOfReport { start } => start,
+            Event::Heading(heading) => return self.heading(text, line, heading),
             Event::Replace { .. } => return,
         };
         let index = self.stream_for(&text[..start], line.number);
@@ -111,8 +121,13 @@ impl Tracker {
             Event::Frame(found) => {
                 let takes_headings =
                     matches!(found.frame_role, FrameRole::InTrace | FrameRole::Alone);
-                let introductions =
-                    take_headings(&mut self.headings, &stream.key, line.number, takes_headings);
+                let introductions = take_headings(
+                    self.keys,
+                    &mut self.headings,
+                    &stream.key,
+                    line.number,
+                    takes_headings,
+                );
                 stream.begin_trace(
                     found,
                     (line.clone(), shares_line),
@@ -126,7 +141,7 @@ impl Tracker {
             Event::Reset { .. } => stream.reset(ready),
             Event::EndOfTrace { .. } => stream.end_trace(ready),
             Event::EndOfReport { .. } => {
-                take_headings(&mut self.headings, &stream.key, line.number, true);
+                take_headings(self.keys, &mut self.headings, &stream.key, line.number, true);
                 stream.end_report(ready);
                 // What follows a report is ordinary text, unless another process is in the midst of one.
                 if self.streams.len() == 1 {
@@ -138,19 +153,21 @@ impl Tracker {
     }
 
     fn heading(&mut self, text: &[u8], line: &LinePosition, mut heading: Heading) {
-        let crash = heading.crash.take().map(|(kind, start)| {
-            Arc::new(Crash {
-                kind,
-                headline: printable(text[start..].trim_ascii()).into_owned(),
-                line: line.number,
-                location: heading.location.take(),
-            })
+        let is_notice = heading.headline.as_ref().is_some_and(|headline| headline.is_notice);
+        let crash = heading.headline.take().map(|Headline { crash, start, .. }| {
+            let headline = printable(text[start..].trim_ascii()).into_owned();
+            Arc::new(Crash { headline, line: line.number, ..crash })
         });
-        self.with_own_stream(text, |stream, _, ready| match crash {
+        let mut unreported = crash.clone();
+        self.with_own_stream(text, |stream, _, ready| match &crash {
+            Some(crash) if is_notice && stream.outlasts(crash) => {
+                stream.postpone(Arc::clone(crash), ready);
+                unreported = None;
+            }
             Some(_) => stream.end_report(ready),
             None => stream.end_trace(ready),
         });
-        self.ready.extend(crash.clone().map(Ready::Crash));
+        self.ready.extend(unreported.map(Ready::Crash));
         if self.headings.len() >= limits::OPEN_TRACES {
             self.headings.pop_front();
         }
@@ -168,15 +185,14 @@ impl Tracker {
         text: &[u8],
         visit: impl FnOnce(&mut Stream, bool, &mut Vec<Ready>),
     ) {
-        let is_active = |stream: &Stream| stream.has_open_trace() || stream.first_held().is_some();
-        if !self.streams.iter().any(is_active) {
+        if self.is_idle() {
             return;
         }
         let is_blank = text.trim_ascii().is_empty();
         if self.streams.iter().all(|stream| stream.key.is_empty()) {
             return visit(&mut self.streams[0], is_blank, &mut self.ready);
         }
-        prefix::key(text, &mut self.key);
+        self.keys.key(text, &mut self.key);
         let own = self.streams.iter_mut().filter(|stream| self.key.starts_with(&stream.key));
         if let Some(stream) = own.max_by_key(|stream| stream.key.len()) {
             let is_only_prefix = self.key.len() == stream.key.len();
@@ -185,7 +201,7 @@ impl Tracker {
     }
 
     fn stream_for(&mut self, prefix: &[u8], line: u64) -> usize {
-        prefix::key(prefix, &mut self.key);
+        self.keys.key(prefix, &mut self.key);
         let index =
             self.streams.iter().position(|stream| stream.key == self.key).unwrap_or_else(|| {
                 let by_age =
@@ -205,6 +221,7 @@ impl Tracker {
 
 /// Removes the recent headings that have the prefix `key`, if `wanted`.
 fn take_headings(
+    keys: &PrefixKeys,
     headings: &mut VecDeque<PendingHeading>,
     key: &[u8],
     line: u64,
@@ -216,7 +233,7 @@ fn take_headings(
         let has_prefix = |heading: &mut PendingHeading| {
             let own = heading.key.get_or_insert_with(|| {
                 let mut own = Vec::new();
-                prefix::key(&heading.text, &mut own);
+                keys.key(&heading.text, &mut own);
                 own
             });
             own.starts_with(key)

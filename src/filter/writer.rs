@@ -10,7 +10,7 @@ use crate::engine::{Engine, RawTrace};
 use crate::model::answer::Answer;
 use crate::model::trace::{Finding, Trace};
 use crate::parse::FrameRole;
-use crate::parse::line::Line;
+use crate::parse::line::{Line, TerminalCodes};
 use crate::resolve::Modules;
 
 /// Is told what the filter finds. An error counts as one of writing.
@@ -22,6 +22,7 @@ pub struct Writer<'a> {
 }
 
 struct Editor<'a> {
+    codes: &'a TerminalCodes,
     style: &'a Style,
     /// To lines that are not due yet.
     edits: Vec<Edit>,
@@ -31,8 +32,8 @@ struct Editor<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(modules: &'a Modules, style: &'a Style) -> Self {
-        let editor = Editor { style, edits: Vec::new(), written: 0, is_changed: false };
+    pub fn new(modules: &'a Modules, style: &'a Style, codes: &'a TerminalCodes) -> Self {
+        let editor = Editor { codes, style, edits: Vec::new(), written: 0, is_changed: false };
         Self { engine: Engine::new(modules), editor }
     }
 
@@ -82,15 +83,16 @@ impl Editor<'_> {
             role: chunk.role,
             continues_after: chunk.depth + chunk.earlier(),
             is_aside: chunk.frame_role == FrameRole::Aside,
+            starts_in_printer: first.frame_format.starts_in_printer,
             frames: &chunk.frames[chunk.earlier()..],
             answers,
         };
         let earlier_edits = self.edits.len();
         // Thousands of frames may share a line, which is then scanned only once.
-        let mut line = (None, Line::new(b""));
+        let mut line = (None, Line::new(b"", self.codes));
         for (index, (found, position, shares_line)) in chunk.matches.iter().enumerate() {
             if line.0.replace(position.number) != Some(position.number) {
-                line.1 = Line::new(buffer.get(position.bytes.clone()));
+                line.1 = Line::new(buffer.get(position.bytes.clone()), self.codes);
             }
             let rewriting = Rewriting {
                 line: &line.1,

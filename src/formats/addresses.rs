@@ -21,8 +21,8 @@ pub static ONE_SHOT: FrameFormat = FrameFormat::new("address", |rewrite, out| {
 pub struct Addresses<F>(pub F);
 
 impl<F: Fn(u64) -> Option<Frame>> LogFormat for Addresses<F> {
-    fn cues(&self) -> &'static [&'static str] {
-        &["0x"]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["0x"]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

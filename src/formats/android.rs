@@ -2,13 +2,12 @@
 
 use bstr::{ByteSlice, ByteVec};
 
+use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::search::Search;
-use crate::parse::{
-    Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, signal, symbolized,
-};
+use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized};
 use crate::util::number::parse;
 
 const NAME: &str = "android";
@@ -32,12 +31,8 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 pub struct Android;
 
 impl LogFormat for Android {
-    fn cues(&self) -> &'static [&'static str] {
-        &[" pc ", "), code ", "--- --- ", "deallocated by thread "]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["#00 pc ", "#01 pc ", "), code ", "--- --- "]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["#… pc ", "), code ", "--- --- ---", "deallocated by thread "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -107,6 +102,10 @@ fn heading(line: &[u8]) -> Option<Heading> {
         cursor.expect("signal ")?;
         cursor.decimal()?;
         cursor.expect(" (")?;
-        Some(Heading::crash(NAME, signal::fatal(cursor.until("), code ")?)?, start))
+        Some(Heading::crash(
+            NAME,
+            Crash::signal(Signal::starting(cursor.until("), code ")?)?, Reporter::Handler),
+            start,
+        ))
     })
 }

@@ -2,6 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
+use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{
     Arch, BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset,
 };
@@ -11,7 +12,8 @@ use crate::model::trace::TraceRole;
 use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::search::Search;
 use crate::parse::{
-    Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, Rewrite, symbolized,
+    Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, PcRule, Rewrite,
+    symbolized,
 };
 
 const REPORT: &str = "apple_crash";
@@ -58,12 +60,10 @@ pub struct Apple {
 }
 
 impl LogFormat for Apple {
-    fn cues(&self) -> &'static [&'static str] {
-        &[" 0x", "\t0x", "Thread ", "Exception Type:", " Backtrace"]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["Exception Type:", " Crashed:"]
+    fn literals(&self) -> Vec<&'static str> {
+        let frames = ["0x… + ", "0x…???", "0x… (", "0x… at ", "0x… [inlined]"];
+        let others = ["0x…-…<", "Exception Type:", "Thread …:", " Backtrace…:"];
+        [&frames[..], &others].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -74,7 +74,9 @@ impl LogFormat for Apple {
             events.extend(mappings.into_iter().map(|mapping| Event::Mapping { start, mapping }));
         } else if let Some((start, kind)) = exception(line) {
             self.is_in_report = true;
-            events.extend([Event::Reset { start }, Heading::crash(REPORT, kind, start).into()]);
+            let crash =
+                Crash { signal: Signal::named(kind), ..Crash::new(kind, Reporter::Handler) };
+            events.extend([Event::Reset { start }, Heading::crash(REPORT, crash, start).into()]);
         } else if let Some(title) = self.title(line) {
             events.push(Heading { format: Some(REPORT), ..title }.into());
         }
@@ -88,10 +90,8 @@ impl Apple {
         if ["Last Exception Backtrace", "Application Specific Backtrace"].into_iter().any(is_thrown)
         {
             self.is_in_report = true;
-            return Some(Heading {
-                first_pc: Some(PcKind::Return),
-                ..Heading::title(TraceRole::Other)
-            });
+            let pcs = PcRule { first: Some(PcKind::Return), rest: None };
+            return Some(Heading { pcs, ..Heading::title(TraceRole::Other) });
         }
         let mut cursor = Cursor::after(line, "Thread ")?;
         cursor.decimal()?;

@@ -26,13 +26,14 @@ static FRAME: FrameFormat = FrameFormat::new("backtrace_symbols", |rewrite, out|
         None => out.push_str(rewrite.kept),
     }
     rewrite.in_function_at(out);
-});
+})
+.starting_in_printer();
 
 pub struct BacktraceSymbols;
 
 impl LogFormat for BacktraceSymbols {
-    fn cues(&self) -> &'static [&'static str] {
-        &["[0x"]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["[0x"]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

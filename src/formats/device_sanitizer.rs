@@ -3,10 +3,13 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::backtrace_symbols::{entry, name_module};
+use crate::model::crash::{Crash, Reporter, Sequel};
 use crate::model::frame::{Frame, FrameState, PcKind};
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Rewrite, symbolized};
+use crate::parse::{
+    Countdown, Event, FrameFormat, FrameMatch, Heading, LogFormat, Rewrite, symbolized,
+};
 
 const NAME: &str = "device-sanitizer";
 
@@ -37,18 +40,21 @@ pub struct DeviceSanitizer {
     has_seen_report: bool,
     /// Device frames have no mark of their own, but come first in a report.
     expects_device_frames: bool,
+    countdown: Countdown,
 }
 
 impl LogFormat for DeviceSanitizer {
-    fn cues(&self) -> &'static [&'static str] {
-        &["#", "DeviceSanitizer: "]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["#… in …+0x", "#…[0x", "0 in …#", "DeviceSanitizer: "]
     }
 
-    fn wakers(&self) -> &'static [&'static str] {
-        &[" #0 in "]
+    fn expects_more(&self) -> bool {
+        self.countdown.is_running()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let is_in_trace = self.countdown.tick();
+        self.expects_device_frames &= is_in_trace;
         let frame = Cursor::at_each_number(line).find_map(|(start, number, cursor)| {
             // Only flang starts at the margin.
             let prefix = &line[..start];
@@ -56,6 +62,10 @@ impl LogFormat for DeviceSanitizer {
                 || prefix.ends_with(b"  ")
                 || (self.has_seen_report && prefix.ends_with(b" "));
             let mut frame = self.frame(line, cursor)?;
+            // With no address to show for it, a frame must start a trace or follow one.
+            let has_number = frame.module.is_some() || frame.address.is_some();
+            (has_number || is_in_trace || number.value == 0).then_some(())?;
+            self.countdown.start();
             if !is_indented && frame.module.is_some() && !cursor.sees("in ") {
                 frame.pc = PcKind::Return;
             }
@@ -76,7 +86,10 @@ impl DeviceSanitizer {
         let start = cursor.before().rfind("====")?;
         (self.has_seen_report, self.expects_device_frames) = (true, true);
         let text = cursor.rest();
-        Some(Heading::crash(NAME, &text[..text.position_of(" on ").unwrap_or(text.len())], start))
+        let kind = &text[..text.position_of(" on ").unwrap_or(text.len())];
+        let crash = Crash { sequel: Sequel::Exit, ..Crash::new(kind, Reporter::Checker) };
+        self.countdown.start();
+        Some(Heading::crash(NAME, crash, start))
     }
 
     fn frame(&mut self, line: &[u8], mut cursor: Cursor<'_>) -> Option<Frame> {

@@ -8,8 +8,8 @@ use crate::parse::{Event, LogFormat};
 pub struct GdbMaps;
 
 impl LogFormat for GdbMaps {
-    fn cues(&self) -> &'static [&'static str] {
-        &[" /"]
+    fn literals(&self) -> Vec<&'static str> {
+        vec![" 0x…/", "\t0x…/"]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

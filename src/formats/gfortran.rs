@@ -2,10 +2,11 @@
 
 use bstr::ByteVec;
 
+use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{Frame, FrameState, PcKind};
 use crate::parse::cursor::Cursor;
 use crate::parse::two_lines::TwoLines;
-use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, signal};
+use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat};
 
 const NAME: &str = "gfortran";
 
@@ -22,15 +23,16 @@ pub struct Gfortran {
 }
 
 impl LogFormat for Gfortran {
-    fn cues(&self) -> &'static [&'static str] {
-        &["  0x", "\tat ", "Program received signal "]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["#…  0x… in ", "Program received signal "]
     }
 
-    fn wakers(&self) -> &'static [&'static str] {
-        &["signal SIG"]
+    fn expects_more(&self) -> bool {
+        self.frames.expects_more()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        self.frames.next_line();
         let frame = Cursor::at_each_number(line).find_map(|(start, number, mut cursor)| {
             cursor.expect(" ")?;
             let address = cursor.address().filter(|_| cursor.eat(" in "))?;
@@ -48,5 +50,6 @@ fn headline(line: &[u8]) -> Option<Event> {
     let mut cursor = Cursor::at_each(line, "Program received signal ").next()?;
     let start = cursor.at;
     cursor.until("signal ")?;
-    Some(Heading::crash(NAME, signal::fatal(cursor.word().strip_suffix(b":")?)?, start).into())
+    let signal = Signal::starting(cursor.word().strip_suffix(b":")?)?;
+    Some(Heading::crash(NAME, Crash::signal(signal, Reporter::Handler), start).into())
 }

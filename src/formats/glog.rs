@@ -1,10 +1,11 @@
 //! The failure handlers of glog and Abseil: `PC:` is exact, the rest are return addresses.
 
+use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{Frame, PcKind};
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, signal, symbolized};
+use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
 
 const NAME: &str = "glog";
 
@@ -29,12 +30,8 @@ pub struct Glog {
 }
 
 impl LogFormat for Glog {
-    fn cues(&self) -> &'static [&'static str] {
-        &["@ ", "*** SIG", "*** Check failure"]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["*** SIG", "Check failure"]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["@ …0x", "*** SIG", "*** Check failure"]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -86,13 +83,17 @@ impl Glog {
         let text = &line[start + "*** ".len()..];
         if text.starts_with(b"Check failure stack trace") {
             self.has_failed_check = true;
-            return Some(Heading::crash(NAME, b"SIGABRT", start));
+            return Some(Heading::crash(
+                NAME,
+                Crash::signal(Signal::Abrt, Reporter::Handler),
+                start,
+            ));
         } else if !text.starts_with(b"SIG") || !text.holds(" received ") {
             return None;
         }
         let is_repeat = std::mem::take(&mut self.has_failed_check) && text.starts_with(b"SIGABRT");
-        Some(match signal::fatal(text).filter(|_| !is_repeat) {
-            Some(kind) => Heading::crash(NAME, kind, start),
+        Some(match Signal::starting(text).filter(|_| !is_repeat) {
+            Some(signal) => Heading::crash(NAME, Crash::signal(signal, Reporter::Handler), start),
             None => Heading::title(TraceRole::Other),
         })
     }

@@ -6,7 +6,9 @@ use crate::model::frame::{Frame, FrameState, PcKind};
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized};
+use crate::parse::{
+    Countdown, Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized,
+};
 
 const NAME: &str = "harmony";
 
@@ -32,9 +34,15 @@ static AT: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 .inlines(Inlines::InnermostOnly)
 .dropping_offset();
 
+#[derive(Default)]
+pub struct Harmony {
+    continuation: Continuation,
+    countdown: Countdown,
+}
+
 /// Which lines without an address would belong to the frame that was read last.
 #[derive(Clone, Copy, Default)]
-pub enum Harmony {
+enum Continuation {
     #[default]
     None,
     /// Bare methods that start no further right than this.
@@ -43,38 +51,33 @@ pub enum Harmony {
 }
 
 impl LogFormat for Harmony {
-    fn cues(&self) -> &'static [&'static str] {
-        // Every method's descriptor has one of those that start with a parenthesis.
-        &[
-            "(n):",
-            "(m):",
-            " java thread:",
-            ")V",
-            ")Z",
-            ")B",
-            ")C",
-            ")S",
-            ")I",
-            ")J",
-            ")F",
-            ")D",
-            ")L",
-            ")[",
-        ]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["(m):", "(n):", " (ip=", " java thread:"]
+    }
+
+    fn expects_more(&self) -> bool {
+        self.countdown.is_running()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if !self.countdown.tick() {
+            self.continuation = Continuation::None;
+        }
         if let Some((found, is_managed)) = in_thread(line) {
-            *self = if is_managed { Self::Bare(found.start) } else { Self::None };
+            self.continuation =
+                if is_managed { Continuation::Bare(found.start) } else { Continuation::None };
             events.push(found.into());
-        } else if let Some(found) = at(line, matches!(self, Self::At)) {
-            *self = Self::At;
+        } else if let Some(found) = at(line, matches!(self.continuation, Continuation::At)) {
+            self.continuation = Continuation::At;
             events.push(found.into());
         } else if line.ends_with(b" java thread:") && line.holds("The stack trace of the ") {
-            *self = Self::None;
+            self.continuation = Continuation::None;
             events.push(Heading { format: Some(NAME), ..Heading::title(TraceRole::Thread) }.into());
-        } else if let Self::Bare(column) = *self {
+        } else if let Continuation::Bare(column) = self.continuation {
             events.extend(bare(line).filter(|found| found.start <= column).map(Event::from));
+        }
+        if !events.is_empty() {
+            self.countdown.start();
         }
     }
 }

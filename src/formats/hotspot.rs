@@ -5,6 +5,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
+use crate::model::crash::Crash;
 use crate::model::frame::{
     Bytecode, Frame, FrameState, ModuleRef, Offset, PcKind, Subject, SymbolOffset,
 };
@@ -58,25 +59,9 @@ pub struct Hotspot {
 }
 
 impl LogFormat for Hotspot {
-    fn cues(&self) -> &'static [&'static str] {
-        const CUES: [&str; 11] = [
-            "C  [",
-            "V  [",
-            "C  0x",
-            "j  ",
-            "v  ~",
-            " bytes) @ 0x",
-            " frames: (J=",
-            ", tid=",
-            ENDS[0],
-            ENDS[1],
-            ENDS[2],
-        ];
-        &CUES
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["frames: (J=", "Internal Error ("]
+    fn literals(&self) -> Vec<&'static str> {
+        let frames = ["C  […+0x", "V  […+0x", "C  0x", "j  …(…)…+", " bytes) @ 0x", "v  ~"];
+        [&frames[..], &[" frames: (J=", "#  …, tid="], &ENDS].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -89,7 +74,9 @@ impl LogFormat for Hotspot {
         } else if let Some((start, kind)) = headline(line) {
             *self = Self { is_in_report: true, lacks_context: true, ..Self::default() };
             events.push(Event::Reset { start });
-            events.push(Heading::crash(NAME, kind, start + "#  ".len()).into());
+            events.push(
+                Heading::crash(NAME, Crash::checked_or_signal(kind), start + "#  ".len()).into(),
+            );
         } else if let Some(title) = Cursor::at_each(line, " frames: (J=").next() {
             let is_java = title.before().ends_with(b"Java");
             self.is_at_top = if is_java { self.faulted_in_java } else { !self.lacks_context };

@@ -2,6 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
+use crate::model::crash::{Crash, Reporter, Sequel, Signal};
 use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind, SymbolOffset};
 use crate::parse::cursor::{Cursor, path_start, split_number};
 use crate::parse::frame_format::push_plus_hex;
@@ -34,12 +35,8 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 pub struct Iree;
 
 impl LogFormat for Iree {
-    fn cues(&self) -> &'static [&'static str] {
-        &[" <", " ???", "; stack:"]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["; stack:"]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["0x… <", "0x… ???", "; stack:"]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -59,14 +56,19 @@ fn headline(status: &[u8]) -> Heading {
         (end - start >= "ABORTED".len() && Cursor::new(status, start).starts_word())
             .then_some(start..end)
     });
+    // A program that prints a status often aborts next.
+    let crash = |kind| Crash {
+        sequel: Sequel::Signal(Signal::Abrt),
+        ..Crash::new(kind, Reporter::Checker)
+    };
     let Some(code) = code else {
-        return Heading::crash(NAME, b"status", 0);
+        return Heading::crash(NAME, crash(&b"status"[..]), 0);
     };
     let place = status[..code.start].strip_suffix(b": ").unwrap_or_default();
     let start = path_start(place);
     let location = symbolized::location(&place[start..]).filter(|location| location.line > 0);
     let start = if location.is_some() { start } else { code.start };
-    Heading { location, ..Heading::crash(NAME, &status[code], start) }
+    Heading::crash(NAME, Crash { location, ..crash(&status[code]) }, start)
 }
 
 fn frame(mut cursor: Cursor<'_>) -> Option<Event> {

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use crate::model::crash::{Crash, Reporter};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, PcKind, SymbolOffset};
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::Cursor;
@@ -40,23 +41,9 @@ pub struct Kernel {
 }
 
 impl LogFormat for Kernel {
-    fn cues(&self) -> &'static [&'static str] {
-        &[
-            "/0x",
-            "BUG",
-            "handle kernel ",
-            "protection fault",
-            "WARNING: CPU",
-            "Kernel panic",
-            "Call Trace:",
-            "Call trace:",
-            " by task ",
-            "[ end trace",
-        ]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["BUG: kernel", "BUG: unable", "kernel BUG", "handle kernel", "Kernel panic", "n fault: "]
+    fn literals(&self) -> Vec<&'static str> {
+        let titles = ["Call Trace:", "Call trace:", "Allocated by task ", "Freed by task "];
+        [&["/0x…+0x", "---[ end trace "][..], &titles, &HEADLINES.map(|(lead, _)| lead)].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -90,7 +77,8 @@ impl Kernel {
         }
         self.fault = None;
         let bug = Cursor::after(line, "BUG: KASAN: ").map(|mut cursor| cursor.word());
-        Some(Heading::crash(NAME, bug.unwrap_or(kind.as_bytes()), cursor.at))
+        let crash = Crash::new(bug.unwrap_or(kind.as_bytes()), Reporter::Checker);
+        Some(Heading::crash(NAME, crash, cursor.at))
     }
 
     fn frame_match(

@@ -2,13 +2,14 @@
 
 use bstr::ByteVec;
 
+use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::model::process::{Anchor, Mapping};
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::search::Search;
 use crate::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, signal, symbolized,
+    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, PcRule, symbolized,
 };
 use crate::util::number::parse;
 use crate::util::text::{base_name, is_absolute};
@@ -49,12 +50,9 @@ pub struct Lldb {
 }
 
 impl LogFormat for Lldb {
-    fn cues(&self) -> &'static [&'static str] {
-        &["frame #", "thread #", "Process ", "(lldb) ", "] "]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &[" stopped", "stop reason"]
+    fn literals(&self) -> Vec<&'static str> {
+        let process = ["Process … stopped", " launched: '", " exited with status = "];
+        [&["frame #", "thread #", "(lldb) ", "[…] …0x"][..], &process].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -104,10 +102,10 @@ impl Lldb {
         {
             self.shows_stop = false;
             let mut first = first_frame(start, cursor);
-            first.iter_mut().for_each(|it| it.frame.pc = history.first_pc.unwrap_or_default());
+            first.iter_mut().for_each(|it| it.frame.pc = history.pcs.first.unwrap_or_default());
             events.extend(first.map(|first| lone(first).into()));
             heading = history;
-        } else if let Some(kind) = reason.and_then(crash_kind).filter(|_| is_selected) {
+        } else if let Some(crash) = reason.and_then(crash).filter(|_| is_selected) {
             if self.reason.as_deref() == reason {
                 self.shows_stop = false;
             } else {
@@ -116,7 +114,7 @@ impl Lldb {
                     events.push(Event::Reset { start });
                 }
                 self.reason = reason.map(Vec::from);
-                heading = Heading::crash(NAME, kind, start);
+                heading = Heading::crash(NAME, crash, start);
             }
         } else if !is_selected {
             heading.role = Some(TraceRole::Thread);
@@ -150,13 +148,18 @@ fn lone(found: FrameMatch) -> FrameMatch {
     FrameMatch { frame_format: &LONE, ..found }.frame_role(FrameRole::Alone)
 }
 
-fn crash_kind(reason: &[u8]) -> Option<&[u8]> {
+fn crash(reason: &[u8]) -> Option<Crash> {
     let first_word = Cursor::new(reason, 0).word();
-    match reason.strip_prefix(b"signal ") {
-        Some(name) => signal::fatal(name),
-        None if reason == b"hit program assert" => Some(b"SIGABRT"),
-        None => first_word.starts_with(b"EXC_").then_some(first_word),
-    }
+    let signal = match reason.strip_prefix(b"signal ") {
+        Some(name) => Signal::starting(name)?,
+        None if reason == b"hit program assert" => Signal::Abrt,
+        None => {
+            return first_word
+                .starts_with(b"EXC_")
+                .then(|| Crash::new(first_word, Reporter::Handler));
+        }
+    };
+    Some(Crash::signal(signal, Reporter::Handler))
 }
 
 /// compiler-rt records calls and Darwin's own runtime return addresses, under the same name.
@@ -165,7 +168,11 @@ fn history(header: &[u8]) -> Option<Heading> {
     let role = if cursor.eat("de") { TraceRole::Freed } else { TraceRole::Allocated };
     cursor.expect("allocated by ")?;
     let pc = Some(PcKind::ReturnOrAdjusted);
-    Some(Heading { format: Some(NAME), first_pc: pc, other_pcs: pc, ..Heading::title(role) })
+    Some(Heading {
+        format: Some(NAME),
+        pcs: PcRule { first: pc, rest: pc },
+        ..Heading::title(role)
+    })
 }
 
 /// A history thread's header repeats its first frame: ``: tid = 1, 0x55 app`f + 8, name = …``.

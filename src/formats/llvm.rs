@@ -2,10 +2,13 @@
 
 use bstr::ByteVec;
 
+use crate::model::crash::{Crash, Reporter};
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized};
+use crate::parse::{
+    Countdown, Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
+};
 
 const NAME: &str = "llvm";
 
@@ -41,23 +44,30 @@ pub struct Llvm {
     follows_registers: bool,
     /// The next frame without a symbolizer, which macOS's `backtrace_symbols` resembles.
     next_plain: Option<u32>,
+    countdown: Countdown,
 }
 
 impl LogFormat for Llvm {
-    fn cues(&self) -> &'static [&'static str] {
-        &[" 0x", "Stack dump", "Register dump:"]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["#… 0x", "Stack dump", "Register dump:"]
     }
 
-    fn wakers(&self) -> &'static [&'static str] {
-        &["Stack dump"]
+    fn expects_more(&self) -> bool {
+        self.next_plain.is_some()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if !self.countdown.tick() {
+            self.next_plain = None;
+        }
         if let Some(found) = frame(line).or_else(|| self.plain_frame(line)) {
             // A program that registers no more than the handler prints no headline.
             let is_first = found.number.as_ref().is_some_and(|number| number.value == 0);
             if !std::mem::take(&mut self.is_announced) && is_first {
-                events.push(Heading::crash(NAME, b"crash", found.start).into());
+                events.push(
+                    Heading::crash(NAME, Crash::new("crash", Reporter::Handler), found.start)
+                        .into(),
+                );
             }
             events.push(found.into());
         } else if line.ends_with(b"Register dump:") {
@@ -68,9 +78,12 @@ impl LogFormat for Llvm {
             }
             let is_plain = line[start..].starts_with(b"Stack dump without symbol names");
             self.next_plain = is_plain.then_some(0);
+            self.countdown.start();
             if (is_plain && !self.is_announced) || line[start..] == *b"Stack dump:" {
                 self.is_announced = true;
-                events.push(Heading::crash(NAME, b"crash", start).into());
+                events.push(
+                    Heading::crash(NAME, Crash::new("crash", Reporter::Handler), start).into(),
+                );
             }
         }
     }
@@ -129,6 +142,7 @@ impl Llvm {
         })?;
         let is_next = found.number.as_ref().is_some_and(|number| number.value == expected);
         self.next_plain = expected.checked_add(1).filter(|_| is_next);
+        self.countdown.start();
         is_next.then_some(found)
     }
 }

@@ -3,18 +3,17 @@
 use crate::model::frame::{ModuleRef, Offset};
 use crate::model::process::{Anchor, Mapping};
 use crate::parse::cursor::Cursor;
+use crate::parse::search::Search;
 use crate::parse::{Event, LogFormat};
 use crate::util::number;
+
+const PERMISSIONS: [&str; 5] = [" r--p ", " r-xp ", " rw-p ", " rwxp ", " ---p "];
 
 pub struct Maps;
 
 impl LogFormat for Maps {
-    fn cues(&self) -> &'static [&'static str] {
-        &[" r--p ", " r-xp ", " rw-p ", " rwxp ", " ---p "]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &[" r--p 0", " r-xp 0"]
+    fn literals(&self) -> Vec<&'static str> {
+        PERMISSIONS.into()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -24,7 +23,7 @@ impl LogFormat for Maps {
 
 /// `START-END PERMISSIONS OFFSET DEVICE INODE PATH`, and where in the line it starts.
 pub fn mapping(line: &[u8]) -> Option<(usize, Mapping)> {
-    let permissions = Maps.cues().iter().find_map(|cue| bstr::ByteSlice::find(line, cue))?;
+    let permissions = PERMISSIONS.iter().find_map(|text| line.position_of(text))?;
     let in_range = |byte: &&u8| byte.is_ascii_hexdigit() || **byte == b'-';
     let start = permissions - line[..permissions].iter().rev().take_while(in_range).count();
     let mut cursor = Cursor::new(line, start);

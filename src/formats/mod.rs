@@ -30,18 +30,19 @@ mod valgrind;
 mod windows;
 
 pub use self::addresses::ONE_SHOT;
-pub use self::fatal::*;
 pub use self::maps::mapping;
 pub use self::pattern::Pattern;
 pub use self::source_block::MARK as SOURCE_MARK;
 use crate::model::frame::Frame;
 use crate::parse::LogFormat;
+use crate::parse::prefix::PrefixKeys;
 
 /// Every format, the more particular before those that would match its lines too.
 ///
 /// `query` gives the frame for a line that is only an address, if that is to be answered.
 pub fn all<'a>(
     patterns: &'a [Pattern],
+    keys: &'a PrefixKeys,
     query: impl Fn(u64) -> Option<Frame> + 'a,
 ) -> Vec<Box<dyn LogFormat + 'a>> {
     vec![
@@ -51,7 +52,7 @@ pub fn all<'a>(
         Box::<apple_ips::AppleIps>::default(),
         Box::<hotspot::Hotspot>::default(),
         Box::<harmony::Harmony>::default(),
-        Box::<markup::Markup>::default(),
+        Box::new(markup::Markup::new(keys)),
         Box::<lldb::Lldb>::default(),
         Box::new(android::Android),
         Box::<valgrind::Valgrind>::default(),

@@ -116,8 +116,13 @@ pub struct Patterns<'a> {
 }
 
 impl LogFormat for Patterns<'_> {
-    fn cues(&self) -> &'static [&'static str] {
-        if self.patterns.is_empty() { &["\0\0\0"] } else { &[] }
+    fn literals(&self) -> Vec<&'static str> {
+        Vec::new()
+    }
+
+    fn expects_more(&self) -> bool {
+        // No literal is known for a regular expression.
+        !self.patterns.is_empty()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

@@ -5,7 +5,9 @@ use bstr::ByteVec;
 use crate::model::frame::{Frame, FrameState, PcKind};
 use crate::parse::cursor::Cursor;
 use crate::parse::two_lines::TwoLines;
-use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized};
+use crate::parse::{
+    Countdown, Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized,
+};
 
 const NAME: &str = "rust";
 const NUMBER_WIDTH: usize = 4;
@@ -24,30 +26,26 @@ pub struct Rust {
     frames: TwoLines,
     /// A short backtrace has no addresses, so only its numbers tell it from other text.
     next_short: Option<u32>,
+    countdown: Countdown,
 }
 
 impl LogFormat for Rust {
-    fn cues(&self) -> &'static [&'static str] {
-        // A frame's number ends in any digit.
-        &[
-            "0: ",
-            "1: ",
-            "2: ",
-            "3: ",
-            "4: ",
-            "5: ",
-            "6: ",
-            "7: ",
-            "8: ",
-            "9: ",
-            "  at ",
-            "stack backtrace:",
-        ]
+    fn literals(&self) -> Vec<&'static str> {
+        vec![": …0x… - ", "stack backtrace:"]
+    }
+
+    fn expects_more(&self) -> bool {
+        self.frames.expects_more() || self.next_short.is_some()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        self.frames.next_line();
+        if !self.countdown.tick() {
+            self.next_short = None;
+        }
         if line.ends_with(b"stack backtrace:") {
             self.next_short = Some(0);
+            self.countdown.start();
         }
         let frame = Cursor::at_each(line, ": ").find_map(|cursor| self.frame(cursor));
         let place = || symbolized::location_line(line).filter(|_| self.next_short > Some(0));
@@ -73,6 +71,7 @@ impl Rust {
             }
         } else {
             self.next_short = self.next_short.filter(|&next| next == number.value)?.checked_add(1);
+            self.countdown.start();
             Frame { state: FrameState::Symbolized, ..Frame::default() }
                 .symbolized_as(symbolized::frame(cursor.rest(), None))
         };

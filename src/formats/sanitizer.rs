@@ -80,18 +80,25 @@ pub fn frame_in(tail: ModuleTail) -> Frame {
 pub struct Sanitizer;
 
 impl LogFormat for Sanitizer {
-    fn cues(&self) -> &'static [&'static str] {
-        &["#", "Location is global"]
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["#… 0x", "#…+0x", "Location is global "]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let frame = Cursor::at_each_number(line).find_map(|(start, number, cursor)| {
-            let found =
-                if cursor.sees("0x") { frame(start, cursor) } else { thread_frame(start, cursor) };
-            Some(found?.numbered(number))
-        });
-        events.extend(frame.or_else(|| global(line)).map(Event::from));
+        events.extend(numbered_frame(line).or_else(|| global(line)).map(Event::from));
     }
+
+    fn read_next_frame(&self, line: &[u8]) -> Option<FrameMatch> {
+        numbered_frame(line)
+    }
+}
+
+fn numbered_frame(line: &[u8]) -> Option<FrameMatch> {
+    Cursor::at_each_number(line).find_map(|(start, number, cursor)| {
+        let found =
+            if cursor.sees("0x") { frame(start, cursor) } else { thread_frame(start, cursor) };
+        Some(found?.numbered(number))
+    })
 }
 
 fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {

@@ -3,13 +3,14 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::sanitizer::{NAME, frame_in, function, place_or};
+use crate::model::crash::{Class, Crash, Reporter, Sequel, Signal};
 use crate::model::frame::{Frame, FrameState, PcKind};
 use crate::model::process::Mapping;
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::{Cursor, path_start};
 use crate::parse::search::Search;
 use crate::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, symbolized,
+    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, PcRule, symbolized,
 };
 
 /// `SUMMARY: AddressSanitizer: SEGV /src/s.c:4:46 in poke`
@@ -52,23 +53,10 @@ pub struct SanitizerReport {
 }
 
 impl LogFormat for SanitizerReport {
-    fn cues(&self) -> &'static [&'static str] {
-        &[
-            "Sanitizer: ",
-            "ERROR: libFuzzer: ",
-            "runtime error: ",
-            " here:",
-            " leak of ",
-            " from:",
-            "ed by ",
-            "Previous ",
-            " in frame",
-            MINIMAL_LEAD,
-        ]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["Sanitizer: ", "runtime error: ", "t leak of ", "libFuzzer: "]
+    fn literals(&self) -> Vec<&'static str> {
+        let headlines =
+            ["Sanitizer: ", "ERROR: libFuzzer: ", ": runtime error: ", "irect leak of "];
+        [&headlines[..], &["ubsan: … by 0x"], &TITLES.map(|(text, _)| text)].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -109,17 +97,25 @@ impl SanitizerReport {
             b"attempting free" => &b"bad-free"[..],
             kind => kind,
         };
-        Some(Heading {
-            first_pc: self.is_signal.then_some(PcKind::Exact),
-            ..Heading::crash(NAME, kind, start)
-        })
+        let mut crash = Crash::checked_or_signal(kind);
+        match kind {
+            b"data race" => crash.class = Class::DataRace,
+            b"stack-overflow" => crash.class = Class::StackOverflow,
+            b"deadly signal" => crash.reporter = Reporter::Handler,
+            _ => {}
+        }
+        if cursor.before().ends_with(b"Sanitizer: ") {
+            crash.sequel = Sequel::Exit;
+        }
+        let pcs = if self.is_signal { PcRule::EXACT_FIRST } else { PcRule::default() };
+        Some(Heading { pcs, ..Heading::crash(NAME, crash, start) })
     }
 
     fn leak(&mut self, line: &[u8]) -> Option<Heading> {
         let indirect = || line.position_of("Indirect leak of ").filter(|_| !self.has_leak);
         let start = line.position_of("Direct leak of ").or_else(indirect)?;
         self.has_leak = true;
-        Some(Heading::crash(NAME, b"memory-leak", start))
+        Some(Heading::crash(NAME, Crash::new("memory-leak", Reporter::Checker), start))
     }
 
     fn summary(&self, start: usize, cursor: Cursor<'_>, events: &mut Vec<Event>) {
@@ -153,7 +149,7 @@ fn title(line: &[u8]) -> Option<Heading> {
     let (text, role) = TITLES.into_iter().find(|(text, _)| is_title && line.holds(text))?;
     Some(Heading {
         // That frame points near the start of a function, not at a call.
-        first_pc: (text == " in frame").then_some(PcKind::Exact),
+        pcs: if text == " in frame" { PcRule::EXACT_FIRST } else { PcRule::default() },
         ..Heading::title(role)
     })
 }
@@ -165,11 +161,18 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
         .filter_map(|end| message.position_of(end));
     let words = message[..ends.min().unwrap_or(message.len())].split_str(" ");
     let kind = bstr::join(" ", words.filter(|word| !word.iter().any(u8::is_ascii_digit)));
+    let mut crash = Crash::new(&kind, Reporter::Checker);
+    // UBSan lets the program go on to do what it has warned of.
+    if kind.holds("null pointer") {
+        crash.sequel = Sequel::Signal(Signal::Segv);
+    } else if kind.holds("division by zero") {
+        crash.sequel = Sequel::Signal(Signal::Fpe);
+    }
     if let Some(tail) = symbolized::module_tail(before) {
         let start = tail.start;
         let found = FrameMatch::new(frame_in(tail), &RUNTIME_ERROR, start, start..before.len());
         events.extend([
-            Heading::crash(NAME, &kind, start).into(),
+            Heading::crash(NAME, crash, start).into(),
             Event::from(found.frame_role(FrameRole::Alone)),
         ]);
         return;
@@ -179,10 +182,8 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
     if let Some(location) =
         symbolized::location(&before[start..]).filter(|location| location.line > 0)
     {
-        events.push(Event::Heading(Heading {
-            location: Some(location),
-            ..Heading::crash(NAME, &kind, start)
-        }));
+        crash.location = Some(location);
+        events.push(Heading::crash(NAME, crash, start).into());
     }
 }
 
@@ -200,5 +201,5 @@ fn minimal_runtime_error(mut cursor: Cursor<'_>) -> Option<[Event; 2]> {
             .symbolized_as(symbolized::function_and_location(cursor.rest()));
     }
     let found = FrameMatch::new(frame, &MINIMAL, start, span).frame_role(FrameRole::Alone);
-    Some([Heading::crash(NAME, kind, start).into(), found.into()])
+    Some([Heading::crash(NAME, Crash::new(kind, Reporter::Checker), start).into(), found.into()])
 }

@@ -1,5 +1,6 @@
 //! The kernel's one line about a program that faulted. Its `ip` is exact.
 
+use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{Frame, FrameState, ModuleRef, Offset};
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
@@ -13,33 +14,31 @@ const NAME: &str = "dmesg";
 static FRAME: FrameFormat = FrameFormat::appending(NAME).inlines(Inlines::SameLine);
 
 /// What follows the process, and the signal that it got.
-const FAULTS: [(&str, &str); 5] = [
-    ("]: segfault at ", "SIGSEGV"),
-    ("] general protection ", "SIGSEGV"),
-    ("] trap divide error ", "SIGFPE"),
-    ("] trap invalid opcode ", "SIGILL"),
-    ("] trap int3 ", "SIGTRAP"),
+const FAULTS: [(&str, Signal); 5] = [
+    ("]: segfault at ", Signal::Segv),
+    ("] general protection ", Signal::Segv),
+    ("] trap divide error ", Signal::Fpe),
+    ("] trap invalid opcode ", Signal::Ill),
+    ("] trap int3 ", Signal::Trap),
 ];
 
 pub struct Segfault;
 
 impl LogFormat for Segfault {
-    fn cues(&self) -> &'static [&'static str] {
-        &["segfault at ", "traps: "]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        self.cues()
+    fn literals(&self) -> Vec<&'static str> {
+        FAULTS.map(|(text, _)| text).into()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let found = FAULTS.iter().find_map(|(text, kind)| Some((line.position_of(text)?, kind)));
-        let Some((at, kind)) = found else { return };
+        let found =
+            FAULTS.iter().find_map(|&(text, signal)| Some((line.position_of(text)?, signal)));
+        let Some((at, signal)) = found else { return };
         let mut cursor = Cursor::new(line, at);
         let start = cursor.back_over(|byte| !byte.is_ascii_whitespace()).at;
         let ip = cursor.until(" ip").filter(|_| cursor.eat(" ") || cursor.eat(":"));
         if let Some(ip) = ip.and_then(|_| cursor.hex()) {
-            events.push(Heading::crash(NAME, kind.as_bytes(), start).into());
+            events
+                .push(Heading::crash(NAME, Crash::signal(signal, Reporter::Handler), start).into());
             events.extend(frame(ip, cursor).map(|frame| {
                 let found = FrameMatch::new(frame, &FRAME, start, line.len()..line.len());
                 found.frame_role(FrameRole::Alone).into()

@@ -10,8 +10,8 @@ pub const MARK: &str = "┆";
 pub struct SourceBlock;
 
 impl LogFormat for SourceBlock {
-    fn cues(&self) -> &'static [&'static str] {
-        &[MARK]
+    fn literals(&self) -> Vec<&'static str> {
+        vec![MARK]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

@@ -3,13 +3,12 @@
 use bstr::{BString, ByteSlice, ByteVec};
 use foldhash::HashMap;
 
+use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{BuildId, Frame, ModuleRef, Offset, PcKind};
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::search::Search;
-use crate::parse::{
-    Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, signal, symbolized,
-};
+use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized};
 use crate::util::limits;
 use crate::util::text::base_name;
 
@@ -26,25 +25,15 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 #[derive(Default)]
 pub struct Systemd {
     /// From the `Signal:` line that `coredumpctl info` prints before the message.
-    signal: Option<&'static [u8]>,
+    signal: Option<Signal>,
     build_ids: HashMap<BString, BuildId>,
     has_thread: bool,
 }
 
 impl LogFormat for Systemd {
-    fn cues(&self) -> &'static [&'static str] {
-        &[
-            " 0x",
-            " dumped core.",
-            "Signal: ",
-            "build-id",
-            "Stack trace of thread ",
-            "ELF object bin",
-        ]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["dumped c", "build-id=", "with bu", "Signal: "]
+    fn literals(&self) -> Vec<&'static str> {
+        let headings = [" dumped core.", "Stack trace of thread ", "Signal: "];
+        [&["#… 0x… (", "odule …build-id", "ELF object binary architecture"][..], &headings].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -54,7 +43,7 @@ impl LogFormat for Systemd {
             events.push(heading.into());
         } else if let Some(mut cursor) = Cursor::after(line, "Signal: ") {
             let name = cursor.decimal().and_then(|_| cursor.rest().strip_prefix(b" ("));
-            self.signal = name.and_then(|name| signal::fatal(&[b"SIG", name].concat()));
+            self.signal = name.and_then(|name| Signal::starting(&[b"SIG", name].concat()));
         } else if line.holds("ELF object binary architecture") {
             self.build_ids.clear();
         } else if self.build_ids.len() < limits::ANNOUNCED_MODULES {
@@ -99,7 +88,9 @@ impl Systemd {
         let start = text[..text.rfind(") of user ")?].position_of("Process ")?;
         self.build_ids.clear();
         self.has_thread = false;
-        Some(Heading::crash(NAME, self.signal.take().unwrap_or(b"crash"), start))
+        let signal = self.signal.take();
+        let crash = Crash::new(signal.map_or("crash", Signal::name), Reporter::Handler);
+        Some(Heading::crash(NAME, Crash { signal, ..crash }, start))
     }
 
     /// The thread that crashed comes first.

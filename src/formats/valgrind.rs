@@ -2,12 +2,13 @@
 
 use bstr::{ByteSlice, ByteVec};
 
+use crate::model::crash::{Crash, Reporter, Sequel, Signal};
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};
 use crate::model::process::{Anchor, Mapping};
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, signal, symbolized};
+use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
 
 const NAME: &str = "valgrind";
 
@@ -60,22 +61,11 @@ pub struct Valgrind {
 }
 
 impl LogFormat for Valgrind {
-    fn cues(&self) -> &'static [&'static str] {
-        &["== ", "-- Reading syms", " svma 0x"]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &[
-            "Reading syms",
-            "= Invalid ",
-            "uninitialised",
-            "Mismatched f",
-            "Syscall param",
-            "Jump to the",
-            " lost in loss",
-            "terminating with",
-            " in context ",
-        ]
+    fn literals(&self) -> Vec<&'static str> {
+        let addresses = ["at 0x", "by 0x", "svma 0x", "Reading syms from "];
+        let others = ["terminating with default action", " in loss record ", " errors in context "];
+        [&addresses[..], &others, &ERRORS.map(|(lead, _)| lead), &TITLES.map(|(text, _)| text)]
+            .concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -103,23 +93,26 @@ impl LogFormat for Valgrind {
 impl Valgrind {
     fn message(&mut self, pid: u64, mut cursor: Cursor<'_>, events: &mut Vec<Event>) {
         let (start, text) = (cursor.at, cursor.rest());
-        let kind = if cursor.eat("Reading syms from ") {
+        let crash = if cursor.eat("Reading syms from ") {
             self.reading = Some(ModuleRef::new(cursor.rest()));
             return;
         } else if cursor.eat("Process terminating with default action of signal ") {
-            let kind = cursor.until("(").and_then(|_| signal::fatal(cursor.rest()));
-            kind.filter(|&kind| self.doomed.take() != Some(pid) || kind != b"SIGSEGV")
+            let signal = cursor.until("(").and_then(|_| Signal::starting(cursor.rest()));
+            let signal = signal.filter(|&it| self.doomed.take() != Some(pid) || it != Signal::Segv);
+            signal.map(|signal| Crash::signal(signal, Reporter::Handler))
         } else if text.holds(" in loss record ") {
-            text.holds("definitely lost").then_some(&b"memory-leak"[..])
+            text.holds("definitely lost").then(|| Crash::new("memory-leak", Reporter::Checker))
         } else if let Some((_, kind)) = ERRORS.iter().find(|(lead, _)| cursor.sees(lead)) {
             self.doomed = None;
-            Some(kind.as_bytes())
+            let is_access = matches!(*kind, "invalid-read" | "invalid-write");
+            let sequel = if is_access { Sequel::Signal(Signal::Segv) } else { Sequel::Unknown };
+            Some(Crash { sequel, ..Crash::new(kind, Reporter::Checker) })
         } else {
             self.is_repeat |= text.holds(" errors in context ");
             return events.extend(title(text).map(Event::from));
         };
-        match kind.filter(|_| !std::mem::take(&mut self.is_repeat)) {
-            Some(kind) => events.push(Heading::crash(NAME, kind, start).into()),
+        match crash.filter(|_| !std::mem::take(&mut self.is_repeat)) {
+            Some(crash) => events.push(Heading::crash(NAME, crash, start).into()),
             None => {
                 events.extend([
                     Event::EndOfReport { start },

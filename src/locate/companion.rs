@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use bstr::ByteSlice;
 
+use super::Locator;
 use super::names::{file_name, stem};
 use super::platform::pdb_of;
-use super::{Locator, is_system};
 use crate::image::{Companions, FileFormat, Image};
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::frame::BuildId;
@@ -52,7 +52,7 @@ impl Locator {
             let paths = self.debug_paths(binary);
             paths.iter().find_map(|path| self.try_debug_file(binary, path))
         };
-        let is_system = is_system(binary.path.as_os_str().as_encoded_bytes());
+        let is_system = self.system_by(binary.path.as_os_str().as_encoded_bytes()).is_some();
         let found = choose(&self.operand_images().images)
             .or_else(|| choose(named().as_slice()))
             .or_else(|| choose(if is_system { &[] } else { self.folder_images() }))

@@ -17,7 +17,7 @@ use bstr::ByteSlice;
 pub use self::companion::is_same_build;
 use self::folders::Folders;
 use self::host::Host;
-pub use self::names::{file_name, is_system};
+pub use self::names::file_name;
 use self::opened::Opened;
 pub use self::platform::dsym_files;
 use crate::image::Image;
@@ -25,6 +25,7 @@ use crate::model::answer::{Reason, Unresolved};
 use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::{BuildId, ModuleRef};
 use crate::model::settings::SearchPaths;
+use crate::names::runtime::{SystemBy, system_library};
 use crate::util::parallel::Memo;
 
 /// The places to look in, in the order in which they win.
@@ -77,8 +78,15 @@ impl Locator {
         self.opened.open(path, &self.diagnostics)
     }
 
-    pub fn is_system(&self, path: &[u8]) -> bool {
-        is_system(path)
+    /// Whether, and why, the module at `path` is the system's. A program may be installed in a
+    /// system folder, so a file that the user gave is theirs, unless its name is a system library's.
+    pub fn system_by(&self, path: &[u8]) -> Option<SystemBy> {
+        let is_given = || {
+            let module = ModuleRef::new(path);
+            self.alias(&module).is_some()
+                || self.search.files.iter().any(|it| self.is_named(it, &module))
+        };
+        system_library(path).filter(|&by| by == SystemBy::Name || !is_given())
     }
 
     pub fn find(&self, module: &ModuleRef, tier: Tier) -> Found {
@@ -135,7 +143,7 @@ impl Locator {
                 paths.extend(id.into_iter().flat_map(|id| self.host.by_id(id)));
                 paths
             }
-            Tier::Renamed if id.is_some() && !is_system(&module.path) => {
+            Tier::Renamed if id.is_some() && self.system_by(&module.path).is_none() => {
                 let images = self.folder_images().iter().filter(|image| image.id.as_ref() == id);
                 images.map(|image| image.path.clone()).collect()
             }

@@ -1,6 +1,7 @@
 //! The plain types that the other modules hand to each other. None of them reads or writes a file.
 
 pub mod answer;
+pub mod crash;
 pub mod diagnostic;
 pub mod error;
 pub mod frame;

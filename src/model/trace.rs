@@ -3,21 +3,8 @@
 use std::sync::Arc;
 
 use crate::model::answer::Answer;
+use crate::model::crash::Crash;
 use crate::model::frame::Frame;
-use crate::model::source::Location;
-
-/// A report's headline.
-#[derive(Debug)]
-pub struct Crash {
-    /// Such as `heap-use-after-free`, `NOT_FOUND` or `SIGSEGV`. Safe to print.
-    pub kind: String,
-    /// The headline without its prefix. Safe to print.
-    pub headline: String,
-    /// The headline's line in the log, from 1.
-    pub line: u64,
-    /// The place that the headline itself names.
-    pub location: Option<Location>,
-}
 
 /// What a trace is to its report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,6 +40,8 @@ pub struct Trace<'a> {
     pub continues_after: usize,
     /// A single address that is no part of a stack, as in a `SUMMARY` line.
     pub is_aside: bool,
+    /// The program printed its own stack, so the function that did so is its first frame.
+    pub starts_in_printer: bool,
     pub frames: &'a [Frame],
     pub answers: &'a [Answer],
 }

@@ -1,17 +1,60 @@
-//! Tells the user's own functions from the runtime's, and from those that only report a crash.
+//! The one classifier that tells in-app frames from those of the system and of runtimes.
+//!
+//! Every list here is matched against a whole name or path, where `*` stands for any text. So
+//! `libdl` is not `libdlib`, and `std::*` is not `stdx::load`.
 
+use bstr::ByteSlice;
+
+use super::normalize::normalized_name;
 use crate::model::source::SourceFrame;
-use crate::names::normalize::normalized_name;
+use crate::util::text::{base_name, matches_glob};
 
+/// Libraries by their name without extension and version, in lower case.
 #[rustfmt::skip]
-const RUNTIME_PREFIXES: &[&str] = &[
-    "__asan", "__hwasan", "__lsan", "__msan", "__tsan", "__ubsan", "__sanitizer", "__interceptor_",
-    "___interceptor_", "__interception", "__libc_", "__GI_", "_IO_", "__pthread_", "__cxa_",
-    "__cxxabiv1::", "__gnu_cxx::", "_Unwind_", "__scrt_", "_gfortran", "_Fortran", "Fortran::runtime::",
-    "std::", "core::", "alloc::", "__rust", "fuzzer::", "testing::internal::", "testing::Test::",
-    "testing::TestInfo::", "Catch::", "doctest::", "ur_sanitizer_layer::",
+const SYSTEM_LIBRARIES: &[&str] = &[
+    "libc", "libm", "libpthread", "libdl", "linux-vdso", "linux-vdso32", "linux-vdso64", "linux-gate",
+    "[vdso]", "libstdc++", "libc++", "libc++abi", "libc++_shared", "libgcc_s", "libgcc_s_seh",
+    "libgcc_s_dw2", "libgcc_s_sjlj", "libgfortran", "libasan", "libtsan", "libubsan", "liblsan",
+    "libclang_rt", "clang_rt", "libobjc", "dyld", "dyld_sim", "libdyld", "libdispatch", "msvcrt",
+    "msvcp_win", "ntoskrnl", "ntdll", "kernel32", "kernelbase", "ucrtbase", "ucrtbased",
 ];
 
+/// Libraries whose names vary, by their whole file name in lower case.
+#[rustfmt::skip]
+const SYSTEM_FILES: &[&str] = &[
+    "ld-linux*.so*", "ld-2.*.so", "ld-musl-*.so*", "ld-android.so", "ld-elf.so*", "libgfortran-*.so*",
+    "libsystem_*", "com.apple.*", "msvcp1*", "vcruntime1*",
+];
+
+#[rustfmt::skip]
+const SYSTEM_FOLDERS: &[&str] = &[
+    "/lib/*", "/lib32/*", "/lib64/*", "/usr/lib/*", "/usr/lib32/*", "/usr/lib64/*", "/usr/libx32/*",
+    "/usr/libexec/*", "/System/*", "/system/*", "/apex/*", "/vendor/*",
+];
+
+const JDK_CLASSES: &[&str] = &["java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*"];
+
+/// Functions of sanitizers, language runtimes and test frameworks.
+#[rustfmt::skip]
+const RUNTIME_FUNCTIONS: &[&str] = &[
+    "__asan*", "__hwasan*", "__lsan*", "__msan*", "__tsan*", "__ubsan*", "__sanitizer*",
+    "__interceptor_*", "___interceptor_*", "__interception*", "__libc_*", "__GI_*", "_IO_*",
+    "__pthread_*", "__cxa_*", "__cxxabiv1::*", "__gnu_cxx::*", "_Unwind_*", "__scrt_*", "_gfortran*",
+    "_Fortran*", "Fortran::runtime::*", "std::*", "__rust*", "fuzzer::*", "testing::internal::*",
+    "testing::Test::*", "testing::TestInfo::*", "Catch::*", "doctest::*", "ur_sanitizer_layer::*",
+];
+
+/// The modules of Rust's `core` and `alloc`. C++ programs have namespaces of those two names too.
+#[rustfmt::skip]
+const RUST_MODULES: &[&str] = &[
+    "alloc", "any", "array", "ascii", "bool", "borrow", "boxed", "cell", "char", "clone", "cmp",
+    "collections", "convert", "core_arch", "default", "error", "f32", "f64", "ffi", "fmt", "future",
+    "hash", "hint", "intrinsics", "io", "iter", "marker", "mem", "net", "num", "ops", "option", "panic",
+    "panicking", "pin", "ptr", "range", "raw_vec", "rc", "result", "slice", "str", "string", "sync",
+    "task", "time", "tuple", "ub_checks", "unicode", "vec",
+];
+
+/// What starts a program or a thread.
 #[rustfmt::skip]
 const STARTERS: &[&str] = &[
     "_start", "(below main)", "start_thread", "clone", "clone3", "__clone", "__clone3", "asan_thread_start",
@@ -19,8 +62,6 @@ const STARTERS: &[&str] = &[
 ];
 
 /// The C library, as it shows without sources when it or a sanitizer is linked statically.
-const LIBC_PREFIXES: &[&str] =
-    &["__", "wrap_", "pthread_", "operator new", "operator delete", "MemcmpInterceptor", "_int_"];
 #[rustfmt::skip]
 const LIBC: &[&str] = &[
     "malloc", "calloc", "realloc", "reallocarray", "free", "cfree", "aligned_alloc", "memalign",
@@ -29,18 +70,25 @@ const LIBC: &[&str] = &[
     "strdup", "strndup", "strtol", "atoi", "printf", "printf_common", "fprintf", "sprintf",
     "snprintf", "vprintf", "vfprintf", "vsprintf", "vsnprintf", "puts", "fputs", "fgets", "fread",
     "fwrite", "read", "write", "close", "qsort", "qsort_r", "bsearch", "start",
+    "__*", "pthread_*", "operator new*", "operator delete*", "MemcmpInterceptorCommon", "_int_malloc",
+    "_int_free*", "_int_realloc", "_int_memalign",
 ];
 
+/// Source paths of compilers and their libraries. A relative one is matched with a `/` before it.
 #[rustfmt::skip]
-const RUNTIME_FOLDERS: &[&str] = &[
-    "/usr/include/", "/include/c++/", "/usr/lib/gcc/", "/lib/clang/", "/rustc/", "/rustlib/src/",
-    "/libsanitizer/", "compiler-rt/lib/", "/libstdc++-v3/", "/libgcc/", "/libgfortran/", "sysdeps/",
-    "/glibc-2.", "vg_replace_", "\\vctools\\", "\\VC\\Tools\\MSVC\\",
+const RUNTIME_SOURCES: &[&str] = &[
+    "*/usr/include/*", "*/include/c++/*", "*/usr/lib/gcc/*", "*/lib/clang/*", "*/rustc/*",
+    "*/rustlib/src/*", "*/libsanitizer/*", "*/compiler-rt/lib/*", "*/libstdc++-v3/*", "*/libgcc/*",
+    "*/libgfortran/*", "*/sysdeps/*", "*/glibc-2.*", "*/vg_replace_*", r"*\vctools\*",
+    r"*\VC\Tools\MSVC\*",
 ];
 
-/// glibc's debug information has paths relative to its own tree.
-const GLIBC_FOLDERS: &[&str] =
-    &["csu/", "nptl/", "libio/", "stdio-common/", "stdlib/", "malloc/", "assert/"];
+/// The debug information of glibc and of Rust has paths relative to their own trees.
+#[rustfmt::skip]
+const RELATIVE_RUNTIME_SOURCES: &[&str] = &[
+    "csu/*.c", "nptl/*.c", "libio/*.c", "stdio-common/*.c", "stdlib/*.c", "malloc/*.c", "assert/*.c",
+    "library/core/*.rs", "library/std/*.rs", "library/alloc/*.rs",
+];
 
 pub const SIGNAL_FRAME: &str = "<signal handler called>";
 
@@ -55,49 +103,153 @@ const GATES: &[&str] = &[
 
 /// Words in the name of a function that reports a failure, in lower case and without `_`.
 #[rustfmt::skip]
-const REPORTER_WORDS: &[&str] = &[
+const HELPER_WORDS: &[&str] = &[
     "assertfail", "assertionfail", "checkfail", "backtrace", "stacktrace", "printtrace",
     "signalhandler", "crashhandler", "fatalerror", "logmessage", "ireestatusallocate",
     "ireestatusabort", "ireestatusattach", "llvmunreachable",
 ];
-const REPORTER_ENDINGS: &[&str] = &["assert", "panic", "abort", "fatal"];
+const HELPER_ENDINGS: &[&str] = &["assert", "panic", "abort", "fatal"];
+
+/// Which list says that a module is the system's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SystemBy {
+    Name,
+    Folder,
+}
+
+fn is_listed(list: &[&str], text: impl AsRef<[u8]>) -> bool {
+    list.iter().any(|glob| matches_glob(glob, text.as_ref()))
+}
+
+/// Whether the module at `path` belongs to the operating system or a compiler's runtime.
+pub fn system_library(path: &[u8]) -> Option<SystemBy> {
+    let file = base_name(path).to_ascii_lowercase();
+    let name = file.split_once_str(".").map_or(&file[..], |(name, _)| name);
+    let is_version = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
+    let versioned = name.rsplit_once_str("-").filter(|(_, version)| is_version(version));
+    let is_in_windows = path.get(1..11).is_some_and(|it| it.eq_ignore_ascii_case(br":\windows\"));
+    if is_listed(SYSTEM_LIBRARIES, versioned.map_or(name, |(name, _)| name))
+        || is_listed(SYSTEM_FILES, &file)
+    {
+        return Some(SystemBy::Name);
+    }
+    (is_in_windows || is_listed(SYSTEM_FOLDERS, path)).then_some(SystemBy::Folder)
+}
+
+/// `class` has dots, as in `java.lang.Thread`.
+pub fn is_jdk_class(class: &str) -> bool {
+    is_listed(JDK_CLASSES, class)
+}
 
 /// Whether `symbol` is the user's own code. `in_system` is said of its module.
 pub fn is_in_app(symbol: &SourceFrame, in_system: bool) -> bool {
-    let path = symbol.location.as_ref().map(|location| location.file.path.as_str());
-    let is_runtime_name = |function: &str| {
-        let name = normalized_name(function);
-        let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-        starts(RUNTIME_PREFIXES)
-            || STARTERS.contains(&name.as_str())
-            || GATES.contains(&name.as_str())
-            || (path.is_none() && (starts(LIBC_PREFIXES) || LIBC.contains(&name.as_str())))
-    };
+    let is_runtime = |function| is_runtime_function(&normalized_name(function), symbol.file());
     !in_system
-        && !path.is_some_and(is_runtime_source)
-        && !symbol.function.as_deref().is_some_and(is_runtime_name)
+        && !symbol.file().is_some_and(is_runtime_source)
+        && !symbol.function().is_some_and(is_runtime)
+}
+
+fn is_runtime_function(name: &str, file: Option<&str>) -> bool {
+    // Darwin's sanitizers put `wrap_` before the functions that they intercept.
+    let is_libc = || is_listed(LIBC, name.strip_prefix("wrap_").unwrap_or(name));
+    [RUNTIME_FUNCTIONS, STARTERS, GATES].iter().any(|list| is_listed(list, name))
+        || is_in_rust_core(name, file)
+        || (file.is_none() && is_libc())
+}
+
+/// A source file tells the language. Without one, only the module's name can.
+fn is_in_rust_core(name: &str, file: Option<&str>) -> bool {
+    match (name.split("::").take(3).collect::<Vec<_>>().as_slice(), file) {
+        (["core" | "alloc", _, ..], Some(file)) => file.ends_with(".rs"),
+        (["core" | "alloc", module, _], None) => RUST_MODULES.contains(module),
+        _ => false,
+    }
 }
 
 pub fn is_runtime_source(path: &str) -> bool {
     let relative = path.trim_start_matches("./").trim_start_matches("../");
-    RUNTIME_FOLDERS.iter().any(|folder| path.contains(folder))
-        || (path.ends_with(".c") && GLIBC_FOLDERS.iter().any(|folder| relative.starts_with(folder)))
-        || ["library/core/", "library/std/", "library/alloc/"].iter().any(|f| path.starts_with(f))
+    is_listed(RUNTIME_SOURCES, format!("/{path}")) || is_listed(RELATIVE_RUNTIME_SOURCES, relative)
 }
 
-pub fn is_gate(normalized_name: &str) -> bool {
-    GATES.contains(&normalized_name)
+pub fn is_gate(name: &str) -> bool {
+    GATES.contains(&name)
 }
 
-/// Whether the user's own function is, by its name, an assert helper or the like.
-pub fn is_failure_helper(normalized_name: &str) -> bool {
-    let name = normalized_name.to_ascii_lowercase();
+/// Whether an in-app function is, by its normalized name, an assert helper or the like.
+pub fn is_failure_helper(name: &str) -> bool {
+    let name = name.to_ascii_lowercase();
     let last = name.rsplit("::").next().unwrap_or_default();
     let joined = name.replace('_', "");
     // A test is named after what it tests.
     !last.starts_with("test")
-        && (REPORTER_WORDS.iter().any(|word| joined.contains(word))
-            || REPORTER_ENDINGS.iter().any(|ending| last.ends_with(ending))
+        && (HELPER_WORDS.iter().any(|word| joined.contains(word))
+            || HELPER_ENDINGS.iter().any(|ending| last.ends_with(ending))
             || last.starts_with("assert_")
             || last == "die")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::source::Location;
+
+    #[test]
+    fn a_library_is_the_systems_only_by_its_whole_name_or_folder() {
+        let by_name = [
+            "libdl.so.2",
+            "libc-2.31.so",
+            "/opt/gcc/libstdc++.so.6.0.30",
+            "libc++.1.dylib",
+            "libgcc_s_seh-1.dll",
+            "KERNEL32",
+            "ld-linux-x86-64.so.2",
+            "libclang_rt.asan-x86_64.so",
+            "VCRUNTIME140D.dll",
+        ];
+        let by_folder = ["/usr/lib64/libz.so.1", r"C:\WINDOWS\System32\user32.dll"];
+        let theirs = [
+            "libdlib.so",
+            "libc-client.so.2007",
+            "ld-test",
+            "ld.lld",
+            "dyldinfo",
+            "libasan_helper.so",
+            "kernel32_shim.dll",
+            "libdispatcher.so",
+            "/usr/library/app",
+            "/library/app",
+        ];
+        for (paths, expected) in [
+            (&by_name[..], Some(SystemBy::Name)),
+            (&by_folder, Some(SystemBy::Folder)),
+            (&theirs, None),
+        ] {
+            for path in paths {
+                assert_eq!(system_library(path.as_bytes()), expected, "{path}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_function_is_a_runtimes_only_by_its_whole_name_or_folder() {
+        for (function, file, expected) in [
+            ("core::Parser::parse(char const*)", None, true),
+            ("core::fmt::format(int)", Some("/src/core/fmt.cpp"), true),
+            ("core::panicking::panic_bounds_check", None, false),
+            ("alloc::vec::Vec<u8>::push", Some("mod.rs"), false),
+            ("stdx::load()", None, true),
+            ("std::vector<int>::at(unsigned long)", None, false),
+            ("wrap_text", None, true),
+            ("wrap_malloc", None, false),
+            ("_int_to_text", None, true),
+            ("load", Some("/src/mysysdeps/io.c"), true),
+            ("load", Some("../sysdeps/unix/io.c"), false),
+            ("load", Some("library/core/io.cpp"), true),
+        ] {
+            let location = file.map(|file| Location::new(file, 1, 0));
+            let symbol =
+                SourceFrame { function: Some(function.into()), location, ..SourceFrame::default() };
+            assert_eq!(is_in_app(&symbol, false), expected, "{function} {file:?}");
+        }
+    }
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::frame_format::FrameFormat;
+use crate::model::crash::Crash;
 use crate::model::frame::{Frame, PcKind};
 use crate::model::process::Mapping;
 use crate::model::source::Location;
@@ -10,10 +11,7 @@ use crate::model::trace::TraceRole;
 
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "most events are frames, so a box would only add work"
-)]
+
 pub enum Event {
     Frame(FrameMatch),
     Heading(Heading),
@@ -64,8 +62,8 @@ pub struct FrameMatch {
     pub frame_role: FrameRole,
     /// Its module is described only further down, so it is held until the report ends.
     pub awaits_map: bool,
-    /// Only its place shows whether it is the innermost frame, whose address is exact.
-    pub is_exact_if_first: bool,
+    /// For a frame of which only its place in the trace tells what kind its address is.
+    pub pcs: PcRule,
 }
 
 impl FrameMatch {
@@ -84,7 +82,7 @@ impl FrameMatch {
             number: None,
             frame_role: FrameRole::InTrace,
             awaits_map: false,
-            is_exact_if_first: false,
+            pcs: PcRule::default(),
         }
     }
 
@@ -133,29 +131,59 @@ pub enum FrameRole {
     Aside,
 }
 
+/// What kind the addresses in a trace are, in place of what each frame's own line suggests.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub struct PcRule {
+    pub first: Option<PcKind>,
+    pub rest: Option<PcKind>,
+}
+
+impl PcRule {
+    /// As in the stack of a signal.
+    pub const EXACT_FIRST: Self = Self { first: Some(PcKind::Exact), rest: None };
+
+    /// This rule, and `other` where this one says nothing.
+    pub fn or(self, other: Self) -> Self {
+        Self { first: self.first.or(other.first), rest: self.rest.or(other.rest) }
+    }
+
+    pub fn kind_of(self, is_first: bool) -> Option<PcKind> {
+        if is_first { self.first } else { self.rest }
+    }
+}
+
+/// The line that starts the report of a crash.
+pub struct Headline {
+    pub crash: Crash,
+    pub start: usize,
+    /// It is no part of any format's report, and may have been printed in the middle of one.
+    pub is_notice: bool,
+}
+
 /// A line that introduces the next trace with its prefix, or a whole report.
-#[derive(Clone, Default)]
+#[derive(Default)]
 pub struct Heading {
     /// The only format whose traces it can introduce.
     pub format: Option<&'static str>,
-    /// The kind of crash, if this is a report's headline, and where the headline starts.
-    pub crash: Option<(String, usize)>,
-    /// The place that a headline names.
-    pub location: Option<Location>,
+    pub headline: Option<Headline>,
     /// Without one, a crash's first trace is its fault.
     pub role: Option<TraceRole>,
-    /// In place of the format's own word on the first frame, and on the others.
-    pub first_pc: Option<PcKind>,
-    pub other_pcs: Option<PcKind>,
+    pub pcs: PcRule,
 }
 
 impl Heading {
-    pub fn crash(format: &'static str, kind: &[u8], start: usize) -> Self {
-        Self {
-            format: Some(format),
-            crash: Some((crate::util::text::printable(kind).into_owned(), start)),
-            ..Self::default()
-        }
+    pub fn crash(format: &'static str, crash: Crash, start: usize) -> Self {
+        let headline =
+            Headline { crash: Crash { producer: format, ..crash }, start, is_notice: false };
+        Self { format: Some(format), headline: Some(headline), ..Self::default() }
+    }
+
+    /// Whether it says nothing but what the next trace is to its report, whatever its format.
+    pub fn is_only_title(&self) -> bool {
+        self.format.is_none()
+            && self.headline.is_none()
+            && self.role.is_some()
+            && self.pcs == PcRule::default()
     }
 
     pub fn title(role: TraceRole) -> Self {

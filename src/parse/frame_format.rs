@@ -12,12 +12,14 @@ pub const TAIL_CALL_MARK: &str = " [tail call]";
 pub const FOLDED_MARK: &str = " [one of several]";
 
 pub struct FrameFormat {
-    /// The format's name in JSON. The frames of one trace share it.
+    /// The log format's name, which JSON gives as `dialect`. The frames of one trace share it.
     pub format: &'static str,
     pub numbering: Numbering,
     pub inlines: Inlines,
     /// Whether the module and offset are missing from a rewritten frame that has a source file.
     pub drops_offset: bool,
+    /// A program prints its own stack this way, so the function that does so is the first frame.
+    pub starts_in_printer: bool,
     /// Writes what replaces the frame's span. A line feed starts a line with the same prefix.
     pub write: fn(&Rewrite<'_>, &mut Vec<u8>),
 }
@@ -37,6 +39,7 @@ impl FrameFormat {
             numbering: Numbering::Plain,
             inlines: Inlines::OwnLines,
             drops_offset: false,
+            starts_in_printer: false,
             write,
         }
     }
@@ -48,6 +51,11 @@ impl FrameFormat {
 
     pub const fn inlines(mut self, inlines: Inlines) -> Self {
         self.inlines = inlines;
+        self
+    }
+
+    pub const fn starting_in_printer(mut self) -> Self {
+        self.starts_in_printer = true;
         self
     }
 

@@ -7,12 +7,12 @@ pub mod line;
 mod log_format;
 pub mod prefix;
 pub mod search;
-pub mod signal;
+
 pub mod symbolized;
 pub mod two_lines;
 
-pub use self::event::{Event, FrameMatch, FrameRole, Heading, Number};
+pub use self::event::{Event, FrameMatch, FrameRole, Heading, Headline, Number, PcRule};
 pub use self::frame_format::{
     FOLDED_MARK, FrameFormat, Inlines, Numbering, Rewrite, TAIL_CALL_MARK,
 };
-pub use self::log_format::LogFormat;
+pub use self::log_format::{Countdown, GAP, LogFormat};

@@ -1,45 +1,52 @@
 //! Line prefixes, reduced to what tells one process from another.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use regex::bytes::Regex;
 
 /// A prefix is told apart by this much of it.
 pub const SIGNIFICANT_BYTES: usize = 256;
 
-static TIMESTAMP: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?x-u)
+const TIMESTAMP: &str = r"(?x-u)
         \d{4}[-/]\d\d[-/]\d\dT? | \d\d/\d\d/\d{4}
       | (?: (?:\d\d-\d\d | \b[IWEF]\d{4,8} | \b[A-Z][a-z]{2}\ +\d{1,2}) \ )?
         \d{1,2}:\d\d:\d\d (?:[.,:]\d+)?
       | \b\d\d:\d\d\.\d+ | \b\d+(?:\.\d+)?[mun]?s\b | \b\d{10}(?:\d{3})?\b(?:\.\d+)?
       | (?: ^ | [\ \[(+] ) \ * \d+\.\d+ (?: $ | [\ \]):] )";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
-/// The words of `text` without dates and times, each followed by one blank. A line has a
-/// prefix if its key starts with that prefix's key.
-pub fn key(text: &[u8], out: &mut Vec<u8>) {
-    out.clear();
-    let text = text.trim_ascii();
-    let text = &text[..text.len().min(SIGNIFICANT_BYTES)];
-    let has_digits = text.iter().filter(|byte| byte.is_ascii_digit()).nth(1).is_some();
-    let timeless = if has_digits { TIMESTAMP.replace_all(text, b" ") } else { text.into() };
-    for &byte in timeless.iter() {
-        match byte {
-            b' ' | b'\t' | b'[' | b']' | b'(' | b')'
-                if out.last().is_none_or(|&last| last == b' ') => {}
-            b' ' | b'\t' | b'[' | b']' | b'(' | b')' => out.push(b' '),
-            // valgrind writes one process's lines under both `==7==` and `--7--`.
-            b'=' => out.push(b'-'),
-            _ => out.push(byte),
+/// Compiles its expression for the first prefix that has digits, which most logs never show.
+#[derive(Default)]
+pub struct PrefixKeys {
+    timestamp: OnceLock<Regex>,
+}
+
+impl PrefixKeys {
+    /// The words of `text` without dates and times, each followed by one blank. A line has a
+    /// prefix if its key starts with that prefix's key.
+    pub fn key(&self, text: &[u8], out: &mut Vec<u8>) {
+        out.clear();
+        let text = text.trim_ascii();
+        let text = &text[..text.len().min(SIGNIFICANT_BYTES)];
+        let has_digits = text.iter().filter(|byte| byte.is_ascii_digit()).nth(1).is_some();
+        let timestamp =
+            || self.timestamp.get_or_init(|| Regex::new(TIMESTAMP).expect("the pattern is valid"));
+        let timeless = if has_digits { timestamp().replace_all(text, b" ") } else { text.into() };
+        for &byte in timeless.iter() {
+            match byte {
+                b' ' | b'\t' | b'[' | b']' | b'(' | b')'
+                    if out.last().is_none_or(|&last| last == b' ') => {}
+                b' ' | b'\t' | b'[' | b']' | b'(' | b')' => out.push(b' '),
+                // valgrind writes one process's lines under both `==7==` and `--7--`.
+                b'=' => out.push(b'-'),
+                _ => out.push(byte),
+            }
         }
-    }
-    // After a word's last letter, the next line's prefix could go on differently.
-    match out[..] {
-        [.., last] if last.is_ascii_alphanumeric() => out.push(b' '),
-        [.., last, b' '] if !last.is_ascii_alphanumeric() => drop(out.pop()),
-        _ => {}
+        // After a word's last letter, the next line's prefix could go on differently.
+        match out[..] {
+            [.., last] if last.is_ascii_alphanumeric() => out.push(b' '),
+            [.., last, b' '] if !last.is_ascii_alphanumeric() => drop(out.pop()),
+            _ => {}
+        }
     }
 }
 
@@ -47,7 +54,7 @@ pub fn key(text: &[u8], out: &mut Vec<u8>) {
 mod tests {
     fn key(text: &str) -> Vec<u8> {
         let mut out = Vec::new();
-        super::key(text.as_bytes(), &mut out);
+        super::PrefixKeys::default().key(text.as_bytes(), &mut out);
         out
     }
 

@@ -38,7 +38,7 @@ impl Module {
         let path = image.path.as_os_str().as_encoded_bytes();
         Self {
             path: printable(path).into(),
-            in_system: context.locator.is_system(path),
+            in_system: context.locator.system_by(path).is_some(),
             image,
             context,
             lookups: Memo::default(),

@@ -18,6 +18,7 @@ use crate::model::frame::{Arch, ModuleRef};
 use crate::model::settings::Settings;
 use crate::names::demangler::Demangler;
 use crate::names::path_map::PathMap;
+use crate::names::runtime::SystemBy;
 use crate::util::limits;
 use crate::util::parallel::{Memo, lock};
 
@@ -80,8 +81,14 @@ impl Modules {
     pub fn candidates(&self, module: &ModuleRef) -> Arc<Candidates> {
         self.candidates.get_or_compute(module, || {
             let id = self.candidates_made.fetch_add(1, Ordering::Relaxed);
-            let in_system = self.context.locator.is_system(&module.path);
-            Arc::new(Candidates::new(id, module.clone(), in_system))
+            let system_by = self.context.locator.system_by(&module.path);
+            if let Some(by) = system_by {
+                let clue = if by == SystemBy::Name { "name" } else { "folder" };
+                self.context
+                    .diagnostics
+                    .explain(|| format!("{module}: taken for a system library, by its {clue}"));
+            }
+            Arc::new(Candidates::new(id, module.clone(), system_by.is_some()))
         })
     }
 

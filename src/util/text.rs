@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use bstr::ByteSlice;
+
 use crate::util::limits;
 
 /// `bytes` with control characters spelled out, so that they can neither end a line nor
@@ -43,6 +45,18 @@ pub fn is_windows_path(path: &[u8]) -> bool {
 /// Whether `path` is absolute on the host that wrote it.
 pub fn is_absolute(path: &[u8]) -> bool {
     path.starts_with(b"/") || is_windows_path(path)
+}
+
+/// Whether `glob` matches all of `text`. In it, `*` stands for any bytes.
+pub fn matches_glob(glob: &str, text: &[u8]) -> bool {
+    let Some((start, rest)) = glob.split_once('*') else { return glob.as_bytes() == text };
+    let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
+    let inner =
+        text.strip_prefix(start.as_bytes()).and_then(|text| text.strip_suffix(end.as_bytes()));
+    let mut parts = middle.split('*').filter(|part| !part.is_empty());
+    inner.is_some_and(|inner| {
+        parts.try_fold(inner, |text, part| Some(text.split_once_str(part)?.1)).is_some()
+    })
 }
 
 /// `count` and the noun, in the plural where it must be.

@@ -2,6 +2,8 @@
 
 mod files;
 mod in_place;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod invariants;
 mod observer;
 mod one_shot;
 mod output;

@@ -67,6 +67,7 @@ fn trace<'a>(frames: &'a [Frame], answers: &'a [Answer]) -> Trace<'a> {
         role: TraceRole::Other,
         continues_after: 0,
         is_aside: false,
+        starts_in_printer: false,
         frames,
         answers,
     }

@@ -6,15 +6,16 @@ mod write;
 use std::ops::Range;
 
 use self::tokens::{Member, Token};
+use self::write::NAME;
+use crate::model::crash::{Crash, Reporter};
 use crate::model::frame::{Arch, BuildId, Frame, FrameState, ModuleRef, Offset, PcKind};
 use crate::model::process::{Anchor, Mapping};
 use crate::model::source::Location;
 use crate::model::trace::TraceRole;
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameMatch, Heading, LogFormat, symbolized};
+use crate::parse::{Countdown, Event, FrameMatch, Heading, LogFormat, symbolized};
 use crate::util::number::parse;
 
-const NAME: &str = "apple_ips";
 /// Both the metadata and the document have this key.
 const REPORT_KEY: &str = "\"bug_type\"";
 /// Reports nest a few levels deep. What goes past this is none.
@@ -24,7 +25,10 @@ const DEEPEST: usize = 64;
 const START: usize = 0;
 
 #[derive(Default)]
-pub struct AppleIps(Option<Report>);
+pub struct AppleIps {
+    report: Option<Report>,
+    countdown: Countdown,
+}
 
 #[derive(Default)]
 struct Report {
@@ -67,30 +71,38 @@ struct Fields {
 }
 
 impl LogFormat for AppleIps {
-    fn cues(&self) -> &'static [&'static str] {
-        &["\"", "{", "}", "]"]
+    fn literals(&self) -> Vec<&'static str> {
+        vec![REPORT_KEY]
     }
 
-    fn wakers(&self) -> &'static [&'static str] {
-        &[REPORT_KEY]
+    fn expects_more(&self) -> bool {
+        self.report.is_some()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if line.holds(REPORT_KEY) && (self.0.is_none() || line.holds("{\"")) {
-            self.0 = Some(Report::default());
+        // Other JSON has that key too, and need not end as a report does.
+        if !self.countdown.tick() {
+            self.report.take_if(|report| !report.has_stacks);
+        }
+        if line.holds(REPORT_KEY) && (self.report.is_none() || line.holds("{\"")) {
+            self.report = Some(Report::default());
+            self.countdown.start();
             events.push(Event::Reset { start: START });
         }
-        let Some(report) = &mut self.0 else { return };
+        let Some(report) = &mut self.report else { return };
         report.fields.start = None;
         let mut has_key = false;
         for member in tokens::members(line) {
             has_key |= !member.key.is_empty();
             if report.take(member, line, events).is_none() {
-                self.0 = None;
+                self.report = None;
                 return events.push(Event::EndOfReport { start: START });
             }
         }
-        // An event keeps the next lines read, and this one from formats that would rewrite it.
+        if has_key {
+            self.countdown.start();
+        }
+        // An event keeps this line from formats that would rewrite it.
         let is_in_stack = report.open.iter().any(|(part, _)| matches!(part, Part::Stack(_)));
         if has_key && !is_in_stack && events.is_empty() {
             events.push(Event::EndOfTrace { start: START });
@@ -131,7 +143,8 @@ impl Report {
                 (Some(Part::Exception), b"type", kind) if !self.has_stacks && !self.has_crash => {
                     self.has_crash = true;
                     let kind = text(kind).unwrap_or_default();
-                    events.push(Heading::crash(NAME, kind.as_bytes(), at).into());
+                    events
+                        .push(Heading::crash(NAME, Crash::new(kind, Reporter::Handler), at).into());
                 }
                 (Some(Part::Frame | Part::Image), _, value) => self.fields.note(key, value),
                 _ => {}

@@ -3,10 +3,11 @@
 use bstr::ByteVec;
 use serde_json::Value;
 
-use super::NAME;
 use crate::model::frame::Offset;
 use crate::model::source::SourceFrame;
 use crate::parse::{FrameFormat, Inlines, Rewrite};
+
+pub const NAME: &str = "apple_ips";
 
 /// `kept` is the whole object, or its closing brace if it began on an earlier line.
 pub static FRAME: FrameFormat = FrameFormat::new(NAME, write).inlines(Inlines::AllAtOnce);

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{Notice, Reporter};
+use crate::model::crash::{Class, Crash, Reporter};
 use crate::model::source::Location;
 use crate::parse::cursor::{Cursor, path_start, split_number};
 use crate::parse::search::Search;
@@ -26,11 +26,18 @@ const MESSAGES: [(&str, &str); 14] = [
     ("Fortran runtime error: ", "fortran-runtime-error"),
 ];
 
-pub fn read(line: &[u8]) -> Option<Notice<'_>> {
+pub fn literals() -> Vec<&'static str> {
+    let assertions = [": Assertion ", "Assertion fail", "] Check failed: "];
+    let others = [" panicked at ", "terminate called ", "libc++abi: terminating"];
+    [&assertions[..], &others, &MESSAGES.map(|(text, _)| text)].concat()
+}
+
+/// Where the notice starts, and what it says.
+pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
     let message = || {
         let found = |(text, kind): &(&str, &'static str)| Some((line.position_of(text)?, *kind));
         let (start, kind) = MESSAGES.iter().find_map(found)?;
-        Some(Notice::new(Reporter::Cause, kind, start))
+        Some((start, Crash::new(kind, Reporter::Runtime)))
     };
     let readers = [glibc_assertion, other_assertion, check, panic, terminate];
     readers.iter().find_map(|read| read(line)).or_else(message)
@@ -40,12 +47,12 @@ fn place(text: &[u8]) -> Option<Location> {
     symbolized::location(text).filter(|location| location.line > 0)
 }
 
-fn assertion(subject: &[u8], start: usize, location: Option<Location>) -> Notice<'_> {
-    Notice { subject, location, ..Notice::new(Reporter::Cause, "assertion", start) }
+fn assertion(subject: &[u8], start: usize, location: Option<Location>) -> (usize, Crash) {
+    (start, Crash { location, ..Crash::new("assertion", Reporter::Runtime).about(subject) })
 }
 
 /// ``app: io.c:12: load: Assertion `size > 0' failed.``
-fn glibc_assertion(line: &[u8]) -> Option<Notice<'_>> {
+fn glibc_assertion(line: &[u8]) -> Option<(usize, Crash)> {
     let (before, rest) = line.cut_at(": Assertion ")?;
     let quoted = rest.strip_suffix(b"' failed.")?;
     let subject = quoted.strip_prefix(b"`").or(quoted.strip_prefix(b"'"))?;
@@ -60,7 +67,7 @@ fn glibc_assertion(line: &[u8]) -> Option<Notice<'_>> {
 }
 
 /// The assertions of Apple's, Microsoft's and musl's C libraries, and Mozilla's.
-fn other_assertion(line: &[u8]) -> Option<Notice<'_>> {
+fn other_assertion(line: &[u8]) -> Option<(usize, Crash)> {
     let start = line.position_of("Assertion fail")?;
     let text = &line[start..];
     if let Some(text) = text.strip_prefix(b"Assertion failure: ") {
@@ -83,7 +90,7 @@ fn other_assertion(line: &[u8]) -> Option<Notice<'_>> {
 }
 
 /// `F0131 23:59:59.999999 7 io.cc:12] Check failed: size > 0 (0 vs. 0)`
-fn check(line: &[u8]) -> Option<Notice<'_>> {
+fn check(line: &[u8]) -> Option<(usize, Crash)> {
     let (before, _) = line.cut_at("] Check failed: ")?;
     let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
     // The message goes on with values, which differ from run to run.
@@ -91,7 +98,7 @@ fn check(line: &[u8]) -> Option<Notice<'_>> {
 }
 
 /// `thread 'main' (7) panicked at src/io.rs:12:9:`, or before Rust 1.73, `at 'why', src/io.rs:12:9`
-fn panic(line: &[u8]) -> Option<Notice<'_>> {
+fn panic(line: &[u8]) -> Option<(usize, Crash)> {
     let cursor = Cursor::after(line, " panicked at ")?;
     let start = cursor.before().rfind("thread '")?;
     let text = cursor.rest();
@@ -99,11 +106,11 @@ fn panic(line: &[u8]) -> Option<Notice<'_>> {
     let location = at.and_then(place);
     // A panic that may not unwind is followed by one of the runtime's own.
     let is_sequel = location.as_ref().is_some_and(|at| at.file.path.ends_with("/src/panicking.rs"));
-    let reporter = if is_sequel { Reporter::Handler } else { Reporter::Cause };
-    Some(Notice { location, ..Notice::new(reporter, "panic", start) })
+    let reporter = if is_sequel { Reporter::Handler } else { Reporter::Runtime };
+    Some((start, Crash { location, class: Class::Panic, ..Crash::new("panic", reporter) }))
 }
 
-fn terminate(line: &[u8]) -> Option<Notice<'_>> {
+fn terminate(line: &[u8]) -> Option<(usize, Crash)> {
     let start = line
         .position_of("terminate called ")
         .or_else(|| line.position_of("libc++abi: terminating"))?;
@@ -113,10 +120,7 @@ fn terminate(line: &[u8]) -> Option<Notice<'_>> {
         let rest = Cursor::after(text, " exception of type ")?.rest();
         Some(rest.cut_at(": ").map_or(rest, |(name, _)| name))
     };
-    Some(match gnu().or_else(llvm) {
-        Some(subject) => {
-            Notice { subject, ..Notice::new(Reporter::Cause, "uncaught-exception", start) }
-        }
-        None => Notice::new(Reporter::Cause, "terminate", start),
-    })
+    let subject = gnu().or_else(llvm);
+    let kind = if subject.is_some() { "uncaught-exception" } else { "terminate" };
+    Some((start, Crash::new(kind, Reporter::Runtime).about(subject.unwrap_or_default())))
 }

@@ -1,19 +1,17 @@
-//! A fatal signal, as a handler, a shell or a test runner tells of it.
+//! A fatal signal, as a handler, a shell or a launcher reports it.
 
-use bstr::ByteSlice;
-
-use super::{Notice, Reporter};
+use crate::model::crash::{Crash, Reporter, Signal};
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
 
-/// Each signal's name, the number that all systems give it, and what shells and ctest call it.
-const SIGNALS: [(&str, Option<u64>, &str, &str); 6] = [
-    ("SIGSEGV", Some(11), "Segmentation fault", "SegFault"),
-    ("SIGABRT", Some(6), "Abort", "aborted"),
-    ("SIGBUS", None, "Bus error", "Bus error"),
-    ("SIGILL", Some(4), "Illegal instruction", "Illegal"),
-    ("SIGFPE", Some(8), "Floating point exception", "Numerical"),
-    ("SIGTRAP", Some(5), "Trace/breakpoint trap", "SIGTRAP"),
+/// The number that all systems give a signal, and what shells call it.
+const SIGNALS: [(Signal, Option<u64>, &str); 6] = [
+    (Signal::Segv, Some(11), "Segmentation fault"),
+    (Signal::Abrt, Some(6), "Abort"),
+    (Signal::Bus, None, "Bus error"),
+    (Signal::Ill, Some(4), "Illegal instruction"),
+    (Signal::Fpe, Some(8), "Floating point exception"),
+    (Signal::Trap, Some(5), "Trace/breakpoint trap"),
 ];
 
 /// The words before `signal`, in any case, and whose they are.
@@ -33,69 +31,50 @@ const LEADS: [(&str, Reporter); 13] = [
     ("` (", Reporter::Launcher),
 ];
 
-/// The signal that a kind of crash is, such as `SIGSEGV` for a sanitizer's `SEGV`.
-pub fn fatal_signal(kind: &str) -> Option<&'static str> {
-    let short = kind.strip_prefix("SIG").unwrap_or(kind);
-    SIGNALS.iter().map(|signal| signal.0).find(|name| name[3..] == *short)
+pub fn literals() -> Vec<&'static str> {
+    let words =
+        SIGNALS.iter().filter(|(signal, ..)| *signal != Signal::Abrt).map(|(.., words)| *words);
+    let aborts = ["Aborted", "Abort: ", "Abort trap: "];
+    words.chain(aborts).chain([" signal", " Signal", "(signal", "(Signal"]).collect()
 }
 
-/// `1/3 Test #1: load .....***Exception: SegFault  0.01 sec`, and `    Start 2: save`
-pub fn ctest(line: &[u8]) -> Option<Notice<'_>> {
-    let Some(start) = line.position_of("Test ").filter(|_| line.ends_with(b" sec")) else {
-        let start =
-            line.position_of("Start ").filter(|&at| at == 0 || line[..at].ends_with(b"  "))?;
-        let mut cursor = Cursor::new(line, start + "Start".len());
-        cursor.blanks();
-        cursor.decimal()?;
-        return cursor.sees(": ").then(|| Notice::new(Reporter::NextTest, "", start));
-    };
-    let mut cursor = Cursor::new(line, start + "Test".len());
-    cursor.blanks();
-    cursor.expect("#")?;
-    cursor.decimal()?;
-    cursor.expect(": ")?;
-    let subject = cursor.until(" .").unwrap_or_default();
-    let result = cursor.rest();
-    let kind = if result.holds("***Exception") {
-        SIGNALS.iter().find(|signal| result.holds(signal.3)).map_or("exception", |s| s.0)
-    } else {
-        ""
-    };
-    Some(Notice { subject, ..Notice::new(Reporter::Verdict, kind, start) })
-}
-
-pub fn read(line: &[u8]) -> Option<Notice<'_>> {
+/// Where the notice starts, and what it says.
+pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
     Cursor::at_each(line, "ignal").find_map(told_signal).or_else(|| shell(line))
 }
 
 /// `Caught signal 11`, `Error: signal SIGSEGV`, `(signal: 6, SIGABRT: process abort signal)`
-fn told_signal(mut cursor: Cursor<'_>) -> Option<Notice<'static>> {
+fn told_signal(mut cursor: Cursor<'_>) -> Option<(usize, Crash)> {
     let before = cursor.before();
     let before = before.strip_suffix(b"s").or(before.strip_suffix(b"S"))?;
-    let (start, reporter) = LEADS.iter().find_map(|(lead, reporter)| {
+    let (start, producer, reporter) = LEADS.iter().find_map(|&(lead, reporter)| {
         let start = before.len().checked_sub(lead.len())?;
-        before[start..].eq_ignore_ascii_case(lead.as_bytes()).then_some((start, *reporter))
+        before[start..].eq_ignore_ascii_case(lead.as_bytes()).then_some((start, lead, reporter))
     })?;
     cursor.expect("ignal")?;
     cursor.eat(":");
     cursor.blanks();
     let number = cursor.decimal();
     cursor.take_while(|byte| b" ,:(".contains(&byte));
-    let named = SIGNALS.iter().find(|(name, _, words, _)| cursor.sees(name) || cursor.sees(words));
-    let numbered = || SIGNALS.iter().find(|signal| number.is_some() && signal.1 == number);
-    Some(Notice::new(reporter, named.or_else(numbered)?.0, start))
+    let is_meant =
+        |(_, known, _): &&(Signal, Option<u64>, &str)| number.is_some() && *known == number;
+    let known =
+        SIGNALS.iter().find(|(.., words)| cursor.sees(words)).or(SIGNALS.iter().find(is_meant));
+    let signal = Signal::starting(cursor.rest()).or(known.map(|(signal, ..)| *signal))?;
+    Some((start, Crash { producer, ..Crash::signal(signal, reporter) }))
 }
 
 /// `Aborted (core dumped)`, or `run.sh: line 3:  712 Segmentation fault      ./app`
-fn shell(line: &[u8]) -> Option<Notice<'static>> {
-    let (start, name, words) =
-        SIGNALS.iter().find_map(|(name, _, words, _)| Some((line.find(words)?, *name, *words)))?;
+fn shell(line: &[u8]) -> Option<(usize, Crash)> {
+    let (start, signal, words) = SIGNALS
+        .iter()
+        .find_map(|&(signal, _, words)| Some((line.position_of(words)?, signal, words)))?;
     let mut cursor = Cursor::new(line, start + words.len());
     let mut darwin = cursor;
     let is_darwin = (darwin.eat(": ") || darwin.eat(" trap: ")) && darwin.decimal().is_some();
     if is_darwin {
         cursor = darwin;
-    } else if name == "SIGABRT" {
+    } else if signal == Signal::Abrt {
         cursor.expect("ed")?;
     }
     let is_padded = cursor.blanks() > 1;
@@ -108,5 +87,6 @@ fn shell(line: &[u8]) -> Option<Notice<'static>> {
         _ => false,
     };
     let start = if cursor.is_at_end() || has_core { start } else { 0 };
-    (has_core || stands_alone).then(|| Notice::new(Reporter::Shell, name, start))
+    (has_core || stands_alone)
+        .then(|| (start, Crash { producer: "shell", ..Crash::signal(signal, Reporter::Shell) }))
 }

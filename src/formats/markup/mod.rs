@@ -11,8 +11,9 @@ use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind,
 use crate::model::process::{Anchor, Mapping};
 use crate::names::demangle::demangle;
 use crate::parse::cursor::Cursor;
+use crate::parse::prefix::PrefixKeys;
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameMatch, FrameRole, LogFormat, Number, prefix, symbolized};
+use crate::parse::{Event, FrameMatch, FrameRole, LogFormat, Number, symbolized};
 use crate::util::limits;
 use crate::util::number::{integer, parse};
 use crate::util::text::printable;
@@ -22,8 +23,8 @@ const ELEMENTS: usize = 256;
 /// Places in a line that are tried as the end of its prefix.
 const PREFIX_ENDS: usize = 32;
 
-#[derive(Default)]
-pub struct Markup {
+pub struct Markup<'a> {
+    keys: &'a PrefixKeys,
     /// The modules of each process, by its prefix and their number.
     processes: HashMap<Vec<u8>, HashMap<u64, ModuleRef>>,
     report: Option<Report>,
@@ -36,13 +37,9 @@ struct Report {
     has_frames: bool,
 }
 
-impl LogFormat for Markup {
-    fn cues(&self) -> &'static [&'static str] {
-        &["{{{", "Sanitizer: ", ": runtime error: ", "  #"]
-    }
-
-    fn wakers(&self) -> &'static [&'static str] {
-        &["{{{reset", "{{{module", "{{{symbol"]
+impl LogFormat for Markup<'_> {
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["{{{", "Sanitizer: ", ": runtime error: ", "#…+0x"]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -79,19 +76,18 @@ struct Element<'a> {
     fields: Vec<&'a [u8]>,
 }
 
-impl Element<'_> {
-    fn process(&self) -> Vec<u8> {
-        key(&self.line[..self.start])
+impl<'a> Markup<'a> {
+    pub fn new(keys: &'a PrefixKeys) -> Self {
+        Self { keys, processes: HashMap::default(), report: None }
     }
-}
 
-fn key(prefix: &[u8]) -> Vec<u8> {
-    let mut key = Vec::new();
-    prefix::key(prefix, &mut key);
-    key
-}
+    /// What tells the process with `prefix` from others.
+    fn key(&self, prefix: &[u8]) -> Vec<u8> {
+        let mut key = Vec::new();
+        self.keys.key(prefix, &mut key);
+        key
+    }
 
-impl Markup {
     /// An address may stand amid text. Its process has the longest prefix that came with modules.
     fn prefix_length(&self, before: &[u8], element: &[u8]) -> usize {
         if ["reset", "module:", "mmap:"].iter().any(|tag| element.starts_with_str(tag)) {
@@ -100,7 +96,7 @@ impl Markup {
         let ends_word = |&end: &usize| end == 0 || b" \t:]|".contains(&before[end - 1]);
         let mut ends: Vec<usize> = (0..before.len()).filter(ends_word).take(PREFIX_ENDS).collect();
         ends.push(before.len());
-        let is_known = |end: &usize| self.processes.contains_key(&key(&before[..*end]));
+        let is_known = |end: &usize| self.processes.contains_key(&self.key(&before[..*end]));
         ends.into_iter().rfind(is_known).unwrap_or(before.len())
     }
 
@@ -125,7 +121,7 @@ impl Markup {
         };
         Some(match element.fields[..] {
             [b"reset"] => {
-                self.processes.remove(&element.process());
+                self.processes.remove(&self.key(&element.line[..start]));
                 self.report.take_if(|report| report.has_frames);
                 Event::Reset { start }
             }
@@ -135,7 +131,8 @@ impl Markup {
                 if self.processes.len() > limits::OPEN_TRACES {
                     self.processes.clear();
                 }
-                let modules = self.processes.entry(element.process()).or_default();
+                let key = self.key(&element.line[..start]);
+                let modules = self.processes.entry(key).or_default();
                 if modules.len() < limits::ANNOUNCED_MODULES {
                     modules.insert(integer(id)?, module);
                 }
@@ -144,7 +141,11 @@ impl Markup {
             [b"mmap", address, size, b"load", id, _permissions, own] => {
                 let (address, offset) = (integer(address)?, Offset::Address(integer(own)?));
                 let mapping = Mapping {
-                    module: self.processes.get(&element.process())?.get(&integer(id)?)?.clone(),
+                    module: self
+                        .processes
+                        .get(&self.key(&element.line[..start]))?
+                        .get(&integer(id)?)?
+                        .clone(),
                     range: Some(address..address.checked_add(integer(size)?)?),
                     anchor: Some(Anchor { address, offset }),
                 };

@@ -10,7 +10,8 @@ use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::frame_format::push_plus_hex;
 use crate::parse::search::Search;
 use crate::parse::{
-    Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number, Numbering, Rewrite, symbolized,
+    Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number, Numbering, PcRule, Rewrite,
+    symbolized,
 };
 use crate::util::number::parse;
 
@@ -80,13 +81,9 @@ struct Row {
 }
 
 impl LogFormat for Windows {
-    fn cues(&self) -> &'static [&'static str] {
-        &["+0x", "!", "RetAddr", "-bit code", ") in ", "] in "]
-    }
-
-    /// A stack's first frame has no `+0x` if it lies at the start of its function.
-    fn wakers(&self) -> &'static [&'static str] {
-        &["RetAddr"]
+    fn literals(&self) -> Vec<&'static str> {
+        let wine = ["Unhandled exception: ", " 0x…in … ("];
+        [&["+0x", "!", "Child-SP ", "ChildEBP "][..], &wine].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -138,7 +135,10 @@ impl Windows {
         }
         let start = number.as_ref().map_or(first, |number| number.span.start);
         let mut found = FrameMatch::new(frame, frame_format, start, first..line.len());
-        (found.is_exact_if_first, found.number) = (number.is_none(), number);
+        if number.is_none() {
+            found.pcs = PcRule::EXACT_FIRST;
+        }
+        found.number = number;
         Some(found.keeping(first..cursor.at + module_end))
     }
 }
@@ -198,7 +198,7 @@ fn alone(line: &[u8]) -> Option<FrameMatch> {
         frame.offset.is_some() && !module.ends_with(b".exe") && !module.ends_with(b".dll");
     frame.pc = PcKind::Return;
     let mut found = FrameMatch::new(frame, &FRAME, start, start..line.len());
-    found.is_exact_if_first = true;
+    found.pcs = PcRule::EXACT_FIRST;
     Some(found.keeping(start..start + module_end))
 }
 

@@ -2,6 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
+use crate::model::crash::{Crash, Reporter};
 use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::frame_format::push_plus_hex;
@@ -35,7 +36,8 @@ fn headline(line: &[u8]) -> Option<Event> {
     const LEAD: &str = "Unhandled exception: ";
     let cursor = Cursor::after(line, LEAD).filter(|cursor| cursor.rest().holds("-bit code"))?;
     let ends = [" on ", " in ", ","].iter().filter_map(|end| cursor.rest().position_of(end));
-    Some(Heading::crash(NAME, &cursor.rest()[..ends.min()?], cursor.at - LEAD.len()).into())
+    let crash = Crash::new(&cursor.rest()[..ends.min()?], Reporter::Handler);
+    Some(Heading::crash(NAME, crash, cursor.at - LEAD.len()).into())
 }
 
 fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {

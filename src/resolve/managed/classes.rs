@@ -6,12 +6,12 @@ use super::class_path::{ClassCopy, ClassPath};
 use crate::model::answer::{Answer, Reason, Unresolved};
 use crate::model::frame::{Bytecode, PcKind};
 use crate::model::source::{Location, SourceFrame};
+use crate::names::runtime::is_jdk_class;
 use crate::resolve::context::Context;
 use crate::util::limits::CLASS_COPIES;
 use crate::util::parallel::Memo;
 use crate::util::text::printable;
 
-const JDK_PACKAGES: [&str; 5] = ["java.", "javax.", "jdk.", "sun.", "com.sun."];
 /// Stands for the module of all classes that were not found, so that they share one message.
 const MISSING: &str = "(Java classes)";
 const REMEMBERED_CLASSES: usize = 1024;
@@ -30,7 +30,7 @@ impl Classes {
 
     /// A native method gets a symbol without a location.
     pub fn answer(&self, at: &Bytecode, pc: PcKind) -> Answer {
-        let in_system = JDK_PACKAGES.iter().any(|package| at.class.starts_with(package));
+        let in_system = is_jdk_class(&at.class);
         let mut answer = Answer { in_system, pc, ..Answer::default() };
         let copies = self.copies_of(&at.class);
         let Some(first) = copies.first() else {

@@ -1,0 +1,156 @@
+//! What must hold for any log. A property test here and the fuzzer both check it.
+
+use std::io::{self, Read};
+
+use bstr::{BString, ByteSlice};
+
+use super::observer::LogName;
+use super::session::Session;
+use crate::api::Symbolizer;
+use crate::cli::config::{Config, FailOn, OutputFormat};
+use crate::cli::messages::Messages;
+use crate::filter::Pace;
+use crate::report::crash_list::Report;
+use crate::report::sarif;
+
+/// Panics unless `log` comes out the same with and without the prefilter, with and without the
+/// report flags, and however it is cut into reads.
+pub fn check_log(symbolizer: &Symbolizer, log: &[u8]) {
+    let plain = Config::plain(Messages::new(true));
+    let reporting = Config {
+        format: OutputFormat::Json,
+        summary: true,
+        fail_on: vec![FailOn::Crash, FailOn::Unresolved],
+        ..Config::plain(Messages::new(true))
+    };
+    let usual = outcome(symbolizer, &reporting, true, log);
+    assert_eq!(usual, outcome(symbolizer, &reporting, false, log), "the prefilter changed it");
+    let unreported = outcome(symbolizer, &plain, true, InSips(log));
+    assert_eq!(usual.text, unreported.text, "a report flag, or the size of reads, changed it");
+    // UTF-16 comes out as UTF-8.
+    if !matches!(log, [0xfe | 0xff, ..]) {
+        assert!(usual.is_changed || usual.text == log, "bytes outside frames changed");
+        assert!(usual.text.lines().count() >= log.lines().count(), "a line was lost");
+    }
+}
+
+#[derive(Debug, PartialEq)]
+struct Outcome {
+    text: BString,
+    is_changed: bool,
+    /// Every trace as JSON, then every crash as SARIF.
+    reports: BString,
+}
+
+fn outcome(
+    symbolizer: &Symbolizer,
+    config: &Config,
+    uses_prefilter: bool,
+    log: impl Read,
+) -> Outcome {
+    let mut session = Session::new(symbolizer, config).expect("there is no pattern");
+    session.filter.uses_prefilter = uses_prefilter;
+    let (mut text, mut reports) = (Vec::new(), Vec::new());
+    let name = LogName { index: 0, name: "-", is_counted: true };
+    let totals = session.filter(name, (log, Pace::Stored), &mut text, Some(&mut reports));
+    let is_changed = totals.expect("memory can be read and written").is_changed;
+    sarif::write(&Report::new(&session.finish().crashes), &mut reports).expect("so can this");
+    Outcome { text: text.into(), is_changed, reports: reports.into() }
+}
+
+/// Gives its bytes a few at a time, so that lines and literals lie across reads.
+struct InSips<'a>(&'a [u8]);
+
+impl Read for InSips<'_> {
+    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        let length = room.len().min(97);
+        self.0.read(&mut room[..length])
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::path::Path;
+
+    use fastrand::Rng;
+
+    use super::*;
+
+    /// Lines that other threads and processes print, and ordinary text that resembles a title.
+    const INTRUDERS: [&str; 10] = [
+        "    Start 2: save",
+        "1/3 Test #1: load .....***Exception: SegFault  0.01 sec",
+        "2/3 Test #2: save .....   Passed    0.01 sec",
+        "app: io.c:12: load: Assertion `size > 0' failed.",
+        "Caught signal 11",
+        "Aborted (core dumped)",
+        "thread 'main' panicked at src/io.rs:12:9:",
+        "Files created by this step:",
+        "    ┆ main at io.c:13",
+        "",
+    ];
+
+    fn test_logs() -> (Symbolizer, Vec<Vec<u8>>) {
+        let testdata = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata");
+        let files = walkdir::WalkDir::new(&testdata).sort_by_file_name().into_iter();
+        let paths = files.map(|entry| entry.unwrap().into_path());
+        let is_log = |path: &Path| {
+            ["log", "crash", "ips"].iter().any(|it| path.extension() == Some(it.as_ref()))
+        };
+        // Reading this machine's libraries would take most of the time.
+        let read = |path| std::fs::read(path).unwrap().replace("/lib/", "/absent/");
+        let logs: Vec<_> = paths.filter(|path| is_log(path)).map(read).collect();
+        assert!(logs.len() > 200);
+        let folders = [
+            "matrix/gcc-O2-pie",
+            "sanitizers/clang",
+            "producers/pie",
+            "jvm",
+            "windows/x64",
+            "macos/arm64",
+        ];
+        let builder = folders
+            .iter()
+            .fold(Symbolizer::builder(), |it, folder| it.search_dir(testdata.join(folder)));
+        (builder.build().unwrap(), logs)
+    }
+
+    fn mutated(line: &[u8], random: &mut Rng) -> Vec<u8> {
+        let (head, tail) = line.split_at(random.usize(..=line.len()));
+        match random.u8(..24) {
+            0 => line.replace("0x", ""),
+            1 => [head, tail.get(1..).unwrap_or_default()].concat(),
+            2 => [head, b"\x1b[1m", tail].concat(),
+            3 => head.to_vec(),
+            4 => tail.to_vec(),
+            5 => line.replace("  ", " "),
+            6 => [line, b"\n", INTRUDERS[random.usize(..INTRUDERS.len())].as_bytes()].concat(),
+            // Enough ordinary text for the filter to start skipping, or nearly enough.
+            7 => ["compiling\n".repeat(random.usize(60..70)).as_bytes(), line].concat(),
+            _ => line.to_vec(),
+        }
+    }
+
+    #[test]
+    fn they_hold_for_every_test_log() {
+        let (symbolizer, logs) = test_logs();
+        logs.iter().for_each(|log| check_log(&symbolizer, log));
+    }
+
+    #[test]
+    fn they_hold_for_damaged_parts_of_logs_in_any_order() {
+        let ((symbolizer, logs), mut random) = (test_logs(), Rng::with_seed(12));
+        for _ in 0..400 {
+            let mut log = Vec::new();
+            for _ in 0..6 {
+                let lines: Vec<&[u8]> = logs[random.usize(..logs.len())].lines().collect();
+                let prefix = ["", "", "", "[rank 1] ", "2026-01-31T23:59:59Z "][random.usize(..5)];
+                let start = if random.bool() { 0 } else { random.usize(..=lines.len()) };
+                for line in lines[start..].iter().take(random.usize(1..30)) {
+                    log.extend([prefix.as_bytes(), &mutated(line, &mut random), b"\n"].concat());
+                }
+            }
+            check_log(&symbolizer, &log);
+        }
+    }
+}

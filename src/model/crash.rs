@@ -1,0 +1,138 @@
+//! What a report's headline says of a crash. The format that read the headline fills it in.
+
+use super::source::Location;
+use crate::util::text::printable;
+
+/// A signal that means a crash, as opposed to an interruption.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Signal {
+    Segv,
+    Abrt,
+    Bus,
+    Ill,
+    Fpe,
+    Trap,
+    Sys,
+}
+
+impl Signal {
+    pub const ALL: [Self; 7] =
+        [Self::Segv, Self::Abrt, Self::Bus, Self::Ill, Self::Fpe, Self::Trap, Self::Sys];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Segv => "SIGSEGV",
+            Self::Abrt => "SIGABRT",
+            Self::Bus => "SIGBUS",
+            Self::Ill => "SIGILL",
+            Self::Fpe => "SIGFPE",
+            Self::Trap => "SIGTRAP",
+            Self::Sys => "SIGSYS",
+        }
+    }
+
+    /// The signal whose name `text` starts with.
+    pub fn starting(text: &[u8]) -> Option<Self> {
+        Self::ALL.into_iter().find(|signal| text.starts_with(signal.name().as_bytes()))
+    }
+
+    /// The signal called `name`, with or without its `SIG`.
+    pub fn named(name: &[u8]) -> Option<Self> {
+        let short = name.strip_prefix(b"SIG").unwrap_or(name);
+        Self::ALL.into_iter().find(|signal| signal.name().as_bytes()["SIG".len()..] == *short)
+    }
+}
+
+/// Who reports a crash. One crash may be reported by each of them in turn.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reporter {
+    /// The program's own runtime, which is about to abort, as after a failed assertion.
+    Runtime,
+    /// A sanitizer or another checker, which may let the program go on.
+    Checker,
+    /// A signal handler or a debugger.
+    Handler,
+    Shell,
+    /// Whatever else started the program, or looks at it after its death.
+    Launcher,
+    /// A test runner, with a test's result.
+    TestResult,
+    /// A test runner, starting another test.
+    TestStart,
+}
+
+/// The kinds of crash that are grouped or told apart in a way of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Class {
+    Other,
+    /// It has two stacks, and either may come first.
+    DataRace,
+    /// Its stack ends at any point of a recursion.
+    StackOverflow,
+    /// One panic can set off another.
+    Panic,
+    /// A test runner's line that only keeps one test's crashes from the next one's.
+    NoCrash,
+}
+
+/// How the program is known to go on after a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sequel {
+    Unknown,
+    /// It exits with a status of its own, or aborts.
+    Exit,
+    /// It may well die of this signal at once.
+    Signal(Signal),
+}
+
+#[derive(Debug)]
+pub struct Crash {
+    /// Its name in reports and signatures, such as `heap-use-after-free` or `SIGSEGV`. Safe to print.
+    pub kind: String,
+    pub class: Class,
+    pub signal: Option<Signal>,
+    pub reporter: Reporter,
+    /// Differs between two programs that could report the same crash. It means nothing else.
+    pub producer: &'static str,
+    pub sequel: Sequel,
+    /// The expression that failed, the exception's type or the test's name. Safe to print.
+    pub subject: String,
+    /// The place that the headline itself names.
+    pub location: Option<Location>,
+    /// The headline without its prefix, which the filter fills in. Safe to print.
+    pub headline: String,
+    /// The headline's line in the log, from 1, which the filter fills in too.
+    pub line: u64,
+}
+
+impl Crash {
+    pub fn new(kind: impl AsRef<[u8]>, reporter: Reporter) -> Self {
+        Self {
+            kind: printable(kind.as_ref()).into_owned(),
+            class: Class::Other,
+            signal: None,
+            reporter,
+            producer: "",
+            sequel: Sequel::Unknown,
+            subject: String::new(),
+            location: None,
+            headline: String::new(),
+            line: 0,
+        }
+    }
+
+    pub fn signal(signal: Signal, reporter: Reporter) -> Self {
+        Self { signal: Some(signal), ..Self::new(signal.name(), reporter) }
+    }
+
+    /// For a checker that also handles signals, and names either in the same place.
+    pub fn checked_or_signal(kind: &[u8]) -> Self {
+        let signal = Signal::named(kind);
+        let reporter = if signal.is_some() { Reporter::Handler } else { Reporter::Checker };
+        Self { signal, ..Self::new(kind, reporter) }
+    }
+
+    pub fn about(self, subject: &[u8]) -> Self {
+        Self { subject: printable(subject).into_owned(), ..self }
+    }
+}
