@@ -25,8 +25,8 @@
 mod buffer;
 mod chunk;
 pub mod color;
-
 mod input;
+mod long_keys;
 mod prefilter;
 mod reader;
 pub mod rewrite;
@@ -35,7 +35,6 @@ mod searcher;
 mod source_context;
 mod stream;
 mod tracker;
-
 mod writer;
 
 use std::fmt;

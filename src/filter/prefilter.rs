@@ -19,8 +19,8 @@ const HEX: &str = "0x";
 pub type FormatSet = u64;
 
 struct Literal {
-    /// All its parts.
-    text: &'static str,
+    /// Its parts that neither the key nor `bytes` vouches for.
+    others: Vec<&'static str>,
     /// The part that has the key, and where in it the key starts.
     keyed: &'static [u8],
     key_offset: usize,
@@ -54,9 +54,11 @@ impl Prefilter {
                         keys.len() - 1
                     });
                 let bytes = text.split(GAP).fold(0, |set, part| set | byte_set(part.as_bytes()));
+                let others =
+                    text.split(GAP).filter(|&part| part != keyed && part.len() > 1).collect();
                 let (keyed, format) = (keyed.as_bytes(), 1 << index);
                 literals[place].push(Literal {
-                    text,
+                    others,
                     keyed,
                     key_offset,
                     bytes,
@@ -92,9 +94,7 @@ impl Prefilter {
                 if at.and_then(|at| line.get(at..)).is_some_and(|it| it.starts_with(literal.keyed))
                 {
                     literal.tried_in = self.lines_seen;
-                    let is_there =
-                        |part: &str| part.as_bytes() == literal.keyed || line.holds(part);
-                    if literal.text.split(GAP).all(is_there) {
+                    if literal.others.iter().all(|part| line.holds(part)) {
                         formats |= literal.format;
                     }
                 }

@@ -45,7 +45,7 @@ pub struct DeviceSanitizer {
 
 impl LogFormat for DeviceSanitizer {
     fn literals(&self) -> Vec<&'static str> {
-        vec!["#… in …+0x", "#…[0x", "0 in …#", "DeviceSanitizer: "]
+        vec!["#… in …+0x", "#…[0x", "#0 in ", "DeviceSanitizer: "]
     }
 
     fn expects_more(&self) -> bool {
@@ -64,7 +64,7 @@ impl LogFormat for DeviceSanitizer {
             let mut frame = self.frame(line, cursor)?;
             // With no address to show for it, a frame must start a trace or follow one.
             let has_number = frame.module.is_some() || frame.address.is_some();
-            (has_number || is_in_trace || number.value == 0).then_some(())?;
+            (has_number || is_in_trace || line[start..].starts_with(b"#0 ")).then_some(())?;
             self.countdown.start();
             if !is_indented && frame.module.is_some() && !cursor.sees("in ") {
                 frame.pc = PcKind::Return;

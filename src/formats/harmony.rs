@@ -52,7 +52,7 @@ enum Continuation {
 
 impl LogFormat for Harmony {
     fn literals(&self) -> Vec<&'static str> {
-        vec!["(m):", "(n):", " (ip=", " java thread:"]
+        vec!["(m):", "(n):", "(ip=", " java thread:"]
     }
 
     fn expects_more(&self) -> bool {

@@ -17,6 +17,8 @@ use crate::util::text::printable;
 
 const NAME: &str = "hotspot";
 const NATIVE_METHOD: &str = " (Native Method)";
+/// One of these is in the headline of a signal or exception, and the other in that of an error.
+const HEADLINES: [&str; 2] = [") at pc=", " Error ("];
 /// The module map has gone by, or none will come.
 const ENDS: [&str; 3] = ["VM Arguments:", "END.", "# An error report file with more information"];
 
@@ -60,8 +62,12 @@ pub struct Hotspot {
 
 impl LogFormat for Hotspot {
     fn literals(&self) -> Vec<&'static str> {
-        let frames = ["C  […+0x", "V  […+0x", "C  0x", "j  …(…)…+", " bytes) @ 0x", "v  ~"];
-        [&frames[..], &[" frames: (J=", "#  …, tid="], &ENDS].concat()
+        let frames = ["C  […+0x", "V  […+0x", "j  …(…)…+", " bytes) @ 0x"];
+        [&frames[..], &[" frames: (J="], &HEADLINES].concat()
+    }
+
+    fn expects_more(&self) -> bool {
+        self.is_in_report
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -116,6 +122,7 @@ impl Hotspot {
 /// `#  SIGSEGV (0xb) at pc=0x…, pid=7, tid=8` or `#  Internal Error (a.cpp:3), pid=7, tid=8`
 fn headline(line: &[u8]) -> Option<(usize, &[u8])> {
     let start = line.position_of("#  ")?;
+    HEADLINES.iter().find(|text| line.holds(text))?;
     let mut cursor = Cursor::new(line, start + "#  ".len());
     let kind = cursor.until(" (")?;
     cursor.until(", pid=")?;

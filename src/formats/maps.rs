@@ -7,7 +7,8 @@ use crate::parse::search::Search;
 use crate::parse::{Event, LogFormat};
 use crate::util::number;
 
-const PERMISSIONS: [&str; 5] = [" r--p ", " r-xp ", " rw-p ", " rwxp ", " ---p "];
+/// Each with the last digit of the address before it, which is that of a page.
+const PERMISSIONS: [&str; 5] = ["0 r--p ", "0 r-xp ", "0 rw-p ", "0 rwxp ", "0 ---p "];
 
 pub struct Maps;
 

@@ -14,6 +14,8 @@ use crate::util::text::base_name;
 
 const NAME: &str = "systemd-coredump";
 
+const BUILD_ID: [&str; 2] = ["build-id=", "build-id: "];
+
 /// `#1  0x55 fail (app + 0x11c4) at /src/chain.c:20:5`
 static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
     out.push_str(rewrite.function());
@@ -32,8 +34,13 @@ pub struct Systemd {
 
 impl LogFormat for Systemd {
     fn literals(&self) -> Vec<&'static str> {
+        let modules = BUILD_ID.iter().copied();
         let headings = [" dumped core.", "Stack trace of thread ", "Signal: "];
-        [&["#… 0x… (", "odule …build-id", "ELF object binary architecture"][..], &headings].concat()
+        ["#… 0x… (", "ELF object binary architecture"]
+            .into_iter()
+            .chain(headings)
+            .chain(modules)
+            .collect()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -114,8 +121,7 @@ fn is_old_form(name: &[u8], module: &[u8]) -> bool {
 fn build_id(line: &[u8]) -> Option<(BString, BuildId)> {
     let mut cursor = Cursor::after(line, "Module ").or_else(|| Cursor::after(line, "module "))?;
     let name = cursor.word();
-    cursor.until("build-id")?;
-    cursor.take_while(|byte| b"=: ".contains(&byte));
+    BUILD_ID.iter().find_map(|lead| cursor.until(lead))?;
     let name = base_name(name.strip_suffix(b",").unwrap_or(name));
     Some((name.into(), BuildId::from_hex(cursor.rest())?))
 }

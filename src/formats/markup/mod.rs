@@ -39,7 +39,8 @@ struct Report {
 
 impl LogFormat for Markup<'_> {
     fn literals(&self) -> Vec<&'static str> {
-        vec!["{{{", "Sanitizer: ", ": runtime error: ", "#…+0x"]
+        let elements = ["{{{reset", "{{{module:", "{{{mmap:", "{{{symbol:", "{{{…:0x"];
+        [&elements[..], &["Sanitizer: ", ": runtime error: ", "#…+0x"]].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -244,5 +245,5 @@ fn code(address: &[u8], kind: &[&[u8]], usual: PcKind) -> Option<Frame> {
         [b"pc"] => PcKind::Exact,
         _ => return None,
     };
-    Some(Frame { address: Some(integer(address)?), pc, ..Frame::default() })
+    Some(Frame { address: Some(parse(address.strip_prefix(b"0x")?, 16)?), pc, ..Frame::default() })
 }

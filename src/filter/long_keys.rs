@@ -1,0 +1,109 @@
+//! Finds keys of seven bytes or more while looking at only every fourth position of the text.
+//!
+//! Each key is known by its *window*, the seven bytes of it that are rarest in ordinary text.
+//! Wherever a window lies, it covers four bytes that start at a multiple of four: a *probe*. One
+//! table look-up says whether a probe occurs in any window, and few do. Around those that may,
+//! a second look-up tests whole windows, and only then is anything compared.
+
+use foldhash::HashMap;
+
+const PROBE: usize = 4;
+pub const WINDOW: usize = 2 * PROBE - 1;
+/// The bytes whose probes are judged together.
+const GROUP: usize = 4 * PROBE;
+/// The groups that are judged before any of them is looked into.
+const ROUND: usize = 256;
+
+const SLOT_BITS: u32 = 15;
+const IS_PROBE: u8 = 1;
+const IS_WINDOW: u8 = 2;
+
+/// By a hash: `IS_PROBE` and `IS_WINDOW`, if some key's probe or window has that hash.
+type Slots = [u8; 1 << SLOT_BITS];
+
+pub struct LongKeys {
+    slots: Box<Slots>,
+    /// The keys that have each window, and where in them it starts.
+    by_window: HashMap<[u8; WINDOW], Vec<(u16, usize)>>,
+}
+
+impl LongKeys {
+    pub fn new() -> Self {
+        Self { slots: Box::new([0; 1 << SLOT_BITS]), by_window: HashMap::default() }
+    }
+
+    pub fn add(&mut self, key: u16, text: &[u8]) {
+        let windows = text.array_windows::<WINDOW>().enumerate();
+        let rarest = windows.max_by_key(|(_, window)| window.iter().map(rarity).sum::<u32>());
+        let Some((offset, window)) = rarest else { return };
+        window.array_windows().for_each(|probe| self.slots[probe_slot(probe)] |= IS_PROBE);
+        let mut padded = [0; WINDOW + 1];
+        padded[..WINDOW].copy_from_slice(window);
+        self.slots[window_slot(&padded)] |= IS_WINDOW;
+        self.by_window.entry(*window).or_default().push((key, offset));
+    }
+
+    /// Visits each place in `text` where a key may start, because its window is there.
+    pub fn search(&self, text: &[u8], mut visit: impl FnMut(usize, u16)) {
+        // The windows that cover a group's probes start up to three bytes before it.
+        let mut look_into = |group: usize| {
+            let (start, end) = (group.saturating_sub(PROBE - 1), group + GROUP - (PROBE - 1));
+            let around = text[start..].first_chunk::<{ GROUP + WINDOW }>();
+            let slots = |bytes: &[u8; GROUP + WINDOW]| {
+                bytes.array_windows().fold(0, |any, window| any | self.slots[window_slot(window)])
+            };
+            if around.is_none_or(|around| slots(around) & IS_WINDOW != 0) {
+                for (at, window) in (start..end).zip(text[start..].array_windows()) {
+                    let keys = self.by_window.get(window).into_iter().flatten();
+                    for (start, key) in
+                        keys.filter_map(|&(key, offset)| Some((at.checked_sub(offset)?, key)))
+                    {
+                        visit(start, key);
+                    }
+                }
+            }
+        };
+        let (groups, rest) = text.as_chunks::<GROUP>();
+        let mut suspects = [0; ROUND];
+        for (round, groups) in groups.chunks(ROUND).enumerate() {
+            let count = list_suspects(&self.slots, groups, &mut suspects);
+            for &index in &suspects[..count] {
+                look_into((round * ROUND + usize::from(index)) * GROUP);
+            }
+        }
+        look_into(text.len() - rest.len());
+    }
+}
+
+/// Lists the groups in which some probe may be a key's, and counts them.
+///
+/// A branch here would be mispredicted at every suspect. So each index is written down, and is
+/// overwritten by the next unless it is a suspect's.
+#[inline(never)]
+fn list_suspects(slots: &Slots, groups: &[[u8; GROUP]], suspects: &mut [u8; ROUND]) -> usize {
+    let mut count = 0;
+    for (index, group) in groups.iter().enumerate() {
+        suspects[count % ROUND] = index as u8;
+        let any = group.as_chunks().0.iter().fold(0, |any, probe| any | slots[probe_slot(probe)]);
+        count += usize::from(any & IS_PROBE);
+    }
+    count
+}
+
+fn rarity(byte: &u8) -> u32 {
+    match byte {
+        b' ' | b'e' | b't' | b'a' | b'o' | b'i' | b'n' | b's' | b'r' | b'c' | b'l' | b'd' => 1,
+        b'a'..=b'z' | b'0'..=b'9' | b'/' | b'.' | b'-' | b'_' | b':' => 2,
+        _ => 4,
+    }
+}
+
+fn probe_slot(probe: &[u8; PROBE]) -> usize {
+    (u32::from_le_bytes(*probe).wrapping_mul(0x9e37_79b1) >> (u32::BITS - SLOT_BITS)) as usize
+}
+
+/// The multiplier's low byte is zero, so the byte after the window has no effect.
+fn window_slot(window: &[u8; WINDOW + 1]) -> usize {
+    (u64::from_le_bytes(*window).wrapping_mul(0x9e37_79b9_7f4a_7d00) >> (u64::BITS - SLOT_BITS))
+        as usize
+}
