@@ -25,6 +25,7 @@ mod sanitizer;
 mod sanitizer_report;
 mod segfault;
 mod source_block;
+mod strace;
 mod systemd;
 mod valgrind;
 mod windows;
@@ -71,6 +72,7 @@ pub fn all<'a>(
         Box::new(iree::Iree),
         Box::<apple::Apple>::default(),
         Box::<windows::Windows>::default(),
+        Box::new(strace::Strace),
         Box::new(backtrace_symbols::BacktraceSymbols),
         Box::new(gdb_maps::GdbMaps),
         Box::new(maps::Maps),

@@ -2,7 +2,7 @@
 # Rebuilds the logs of debuggers, runtimes and other producers.
 # shellcheck source=testdata/common.sh
 . "$(dirname "$0")/../common.sh"
-need gcc g++ gfortran clang ld.lld rustc gdb lldb valgrind llvm-objdump llvm-nm llvm-config
+need gcc g++ gfortran clang ld.lld rustc gdb lldb valgrind strace llvm-objdump llvm-nm llvm-config
 
 FLAGS=(-O1 -g -fno-optimize-sibling-calls "$MAP")
 # When it chases calls, valgrind blames the caller for a fault on a first instruction.
@@ -55,6 +55,8 @@ for kind in pie nopie; do
     capture "valgrind-$kind" "${VALGRIND[@]}" "$crash"
     capture "valgrind-$kind-verbose" "${VALGRIND[@]}" -v -v "$crash"
     sed -i -En '/redirection:/d; /^==[0-9]+==/p; /Reading syms from|svma 0x/p' "logs/valgrind-$kind-verbose.log"
+
+    capture "strace-$kind" strace -k -e trace=none "$crash"
 
     capture "gfortran-$kind" "./$kind/fortran"
     capture "gfortran-$kind-backtrace" "./$kind/fortran" backtrace

@@ -89,6 +89,12 @@ fn gdb() {
 }
 
 #[test]
+fn strace() {
+    let text = check_both("crash", "strace-KIND", &crash());
+    assert_has(&text, r"\n > /ci/build/nopie/crash\(\) \[0x\w+\] in poke /src/producers/chain.c:");
+}
+
+#[test]
 fn gdb_maps_place_a_trace_that_is_too_short_to_infer() {
     for (name, operand) in [("gdb-pie-mappings", "pie/crash"), ("gdb-shared", "shared/libchain.so")]
     {
