@@ -24,7 +24,6 @@ mod duplicate;
 mod groups;
 mod incident;
 mod incidents;
-
 mod signature;
 mod stack;
 

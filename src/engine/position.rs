@@ -57,7 +57,7 @@ pub fn at_bias(
     members.iter().filter_map(spot).collect()
 }
 
-/// StatedSpots the frames that say where they are, and those that the others then place.
+/// Positions the frames that say where they are, and those that the others then place.
 pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> StatedSpots {
     let mut positions = StatedSpots::default();
     let mut rest = Vec::new();

@@ -6,7 +6,6 @@ mod debug_info;
 mod dwarf;
 mod elf;
 mod file;
-
 mod inflate;
 mod layout;
 mod macho;

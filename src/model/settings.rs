@@ -60,7 +60,6 @@ pub struct Settings {
     pub maps: Process,
     pub jit_maps: Vec<PathBuf>,
     pub pc_type: PcType,
-
     pub no_tail_calls: bool,
     pub no_verify: bool,
     pub diagnostics: Diagnostics,

@@ -11,7 +11,6 @@ use crate::model::trace::TraceRole;
 
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
-
 pub enum Event {
     Frame(FrameMatch),
     Heading(Heading),

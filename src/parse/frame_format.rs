@@ -95,7 +95,7 @@ pub enum Inlines {
 
 /// One of a frame's functions, about to be written.
 pub struct Rewrite<'a> {
-    /// The found's `kept` text.
+    /// The part of the line that `FrameMatch::kept` marks.
     pub kept: &'a [u8],
     pub frame: &'a Frame,
     pub answer: &'a Answer,

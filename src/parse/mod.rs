@@ -7,7 +7,6 @@ pub mod line;
 mod log_format;
 pub mod prefix;
 pub mod search;
-
 pub mod symbolized;
 pub mod two_lines;
 

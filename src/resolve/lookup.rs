@@ -3,31 +3,10 @@
 use std::sync::Arc;
 
 use super::module::Module;
+use super::results::{Lookup, enclosing};
 use crate::image::{Scope, Symbol};
-use crate::model::answer::EnclosingSymbol;
 use crate::model::source::{Function, SourceFrame};
 use crate::names::demangle::{looks_mangled, without_clone_marks};
-
-#[derive(Default)]
-pub struct Lookup {
-    /// Innermost first. Empty if nothing names the address.
-    pub frames: Arc<[SourceFrame]>,
-    /// By its exported name, if it has one. `None` in a part that was split off its function, such as `f.cold`.
-    pub enclosing: Option<EnclosingSymbol>,
-    /// Where the outermost function is entered.
-    pub entry: Option<u64>,
-    /// The symbols of all the functions that share this code, if there are several.
-    pub folded: Vec<Arc<str>>,
-}
-
-pub fn enclosing(symbol: &Symbol<'_>) -> EnclosingSymbol {
-    EnclosingSymbol {
-        name: symbol.printable_name().into(),
-        address: symbol.address,
-        size: symbol.size,
-        is_global: symbol.is_global,
-    }
-}
 
 impl Module {
     /// `address` is the module's own, and exact.

@@ -7,10 +7,11 @@ mod managed;
 mod module;
 mod modules;
 mod named;
+mod results;
 
 pub use self::candidates::{Builds, Candidates};
-pub use self::lookup::{Lookup, enclosing};
 #[cfg(feature = "fuzzing")]
 pub use self::managed::fuzz as fuzz_managed;
 pub use self::module::{Module, ModuleId};
 pub use self::modules::{Modules, OpenFailure};
+pub use self::results::{Lookup, enclosing};

@@ -2,9 +2,10 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bstr::BString;
+
 use super::context::Context;
-use super::lookup::Lookup;
-use super::named::Named;
+use super::results::{Extent, Lookup, enclosing};
 use crate::image::call::{self, Call};
 use crate::image::{DebugInfo, Image, SymbolTable};
 use crate::model::answer::{Reason, Unresolved};
@@ -26,7 +27,9 @@ pub struct Module {
     pub in_system: bool,
     pub(super) context: Arc<Context>,
     pub(super) lookups: Memo<u64, Arc<Lookup>>,
-    pub(super) named: Named,
+    /// The hash of each symbol's name with its address, sorted.
+    pub(super) name_hashes: OnceLock<Vec<(u64, u64)>>,
+    pub(super) by_name: Memo<BString, Arc<[Extent]>>,
     debug_file: OnceLock<Option<Arc<Image>>>,
     symbols: OnceLock<SymbolTable>,
     debug_info: OnceLock<Option<Box<dyn DebugInfo>>>,
@@ -42,7 +45,8 @@ impl Module {
             image,
             context,
             lookups: Memo::default(),
-            named: Named::default(),
+            name_hashes: OnceLock::new(),
+            by_name: Memo::default(),
             debug_file: OnceLock::new(),
             symbols: OnceLock::new(),
             debug_info: OnceLock::new(),
@@ -141,7 +145,7 @@ impl Module {
     /// The global variable that holds `address`.
     pub fn variable(&self, address: u64) -> Option<Lookup> {
         let symbol = self.symbols().data_at(address)?;
-        let enclosing = super::lookup::enclosing(&symbol);
+        let enclosing = enclosing(&symbol);
         let frames: [SourceFrame; 1] = [self.context.demangler.function(&enclosing.name)];
         Some(Lookup { frames: frames.into(), enclosing: Some(enclosing), ..Lookup::default() })
     }

@@ -1,34 +1,20 @@
 //! A module's functions by the names that logs give them.
 
 use std::hash::BuildHasher;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 use foldhash::fast::FixedState;
 
 use super::module::Module;
+use super::results::Extent;
 use crate::image::Symbol;
-use crate::util::parallel::Memo;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Extent {
-    pub address: u64,
-    /// 0 if unknown.
-    pub size: u64,
-}
-
-#[derive(Default)]
-pub struct Named {
-    /// The hash of each symbol's name with its address, sorted.
-    hashes: OnceLock<Vec<(u64, u64)>>,
-    found: Memo<BString, Arc<[Extent]>>,
-}
 
 impl Module {
     /// The functions that the linker calls `symbol`.
     pub fn functions_linked_as(&self, symbol: &[u8]) -> Vec<Extent> {
         let hash = |name: &[u8]| FixedState::default().hash_one(name);
-        let hashes = self.named.hashes.get_or_init(|| {
+        let hashes = self.name_hashes.get_or_init(|| {
             let all = self.symbols().functions();
             let mut hashes: Vec<_> =
                 all.map(|symbol| (hash(symbol.name), symbol.address)).collect();
@@ -45,7 +31,7 @@ impl Module {
 
     /// The functions that `name` may mean, be it mangled, or demangled by any tool.
     pub fn functions_named(&self, name: &BString) -> Arc<[Extent]> {
-        self.named.found.get_or_compute(name, || {
+        self.by_name.get_or_compute(name, || {
             let unversioned = name
                 .split_once_str("@GLIBC")
                 .map_or(&name[..], |(name, _)| name.trim_end_with(|c| c == '@'));

@@ -103,7 +103,7 @@ fn traces_know_their_roles() {
 }
 
 #[test]
-fn lines_folders_and_machinery_do_not_count() {
+fn lines_folders_and_runtime_frames_do_not_count() {
     let log = [
         report("ABRT", &["io::load(int) /a/io.cc:3:1", "main /a/main.cc:9"]),
         report("ABRT", &["void io::load<char>(int) ../b/io.cc:30", "main main.cc:90:2"]),
@@ -235,6 +235,12 @@ fn each_producers_report_is_one_crash_at_the_faulting_line() {
         let found: Vec<_> = found.into_iter().map(|entry| (entry.count, entry.place)).collect();
         assert_eq!(found, [(1, place("producers", "poke_faults"))], "{name}");
     }
+}
+
+#[test]
+fn each_fault_in_a_kernels_log_is_a_crash() {
+    let log = read("producers/logs/dmesg-pie.log").repeat(3);
+    assert_eq!(counts(&log), ["3 SIGSEGV"]);
 }
 
 #[test]

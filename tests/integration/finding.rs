@@ -242,6 +242,15 @@ fn explain_says_where_it_looked_and_where_the_base_came_from() {
 }
 
 #[test]
+fn a_file_in_a_system_folder_is_the_users_own_once_it_is_given() {
+    let log = read("matrix/gcc-O2-pie/symbols.log").replace("/ci/build/", "/usr/lib/");
+    let listed = "libwork.so: taken for a system library, by its folder";
+    assert!(symbolize(["--explain"], &log).stderr.contains(listed));
+    let given = symbolize(["--explain", "matrix/gcc-O2-pie/libwork.so"], &log);
+    assert!(!given.stderr.contains(listed), "{}", given.stderr);
+}
+
+#[test]
 fn scripts_and_compressed_files_are_refused_with_advice() {
     let folder = tempfile::tempdir().unwrap();
     for (content, advice) in [(&b"#!/bin/sh\n"[..], ".libs"), (b"\x1f\x8b\x08\0", "zcat")] {

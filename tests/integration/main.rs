@@ -6,6 +6,7 @@ mod finding;
 mod in_place;
 mod inference;
 mod jit;
+mod layers;
 mod library;
 mod limits;
 mod linux;

@@ -191,6 +191,27 @@ fn a_path_may_hold_blanks_parentheses_plus_signs_and_any_byte() {
     }
 }
 
+#[test]
+fn a_report_flag_does_not_change_the_rewritten_log() {
+    let folder = "matrix/gcc-O2-pie";
+    let log = read(&format!("{folder}/iree-2026.log"));
+    let mut lines: Vec<&str> = log.split_inclusive('\n').collect();
+    lines.insert(2, "    Start 2: save\n");
+    let plain = symbolize([folder], lines.concat());
+    assert!(plain.text().contains("<fail+0x14> (/src/matrix/work.c:"), "{}", plain.text());
+    assert!(symbolize([folder, "--summary"], lines.concat()).text().starts_with(plain.text()));
+}
+
+#[test]
+fn an_earlier_trace_does_not_decide_which_lines_are_read() {
+    let log = read("jvm/logs/harmony-threads.log");
+    let frames =
+        |log: &str| symbolize(["--format", "json"], log).text().matches("\"address\"").count();
+    assert!(frames(&log) > 0);
+    let bare = log.replace("0x", "");
+    assert_eq!(frames(&bare), frames(&format!("x; stack:\n{bare}")));
+}
+
 fn spawn(arguments: &[&str]) -> Child {
     command(arguments)
         .stdin(Stdio::piped())

@@ -1,6 +1,6 @@
 //! Calls in A64, A32 and Thumb code.
 
-use super::{Call, last_half_word, signed, word_before};
+use super::decode::{Call, last_half_word, signed, word_before};
 
 pub fn a64_call(code: &[u8], end: u64) -> Option<Call> {
     let word = word_before(code, 0)?;

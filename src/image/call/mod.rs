@@ -1,27 +1,12 @@
 //! Whether a call instruction ends at an address, and where it goes.
 
 mod arm;
+mod decode;
 mod riscv;
 mod x86;
 
+pub use self::decode::Call;
 use crate::model::frame::Arch;
-
-/// How the instructions that end at an address can be read as a call.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Call {
-    /// As a direct call, to this address.
-    pub target: Option<u64>,
-    /// As a call through a register or memory. Bytes read backwards can be both.
-    pub indirect: bool,
-}
-
-impl Call {
-    const INDIRECT: Self = Self { target: None, indirect: true };
-
-    fn to(origin: u64, displacement: i64) -> Self {
-        Self { target: Some(origin.wrapping_add_signed(displacement)), indirect: false }
-    }
-}
 
 pub fn is_supported(arch: Arch) -> bool {
     arch != Arch::Other
@@ -79,21 +64,6 @@ pub fn is_signal_trampoline(arch: Arch, code: &[u8]) -> bool {
         Arch::Other => &[],
     };
     sequences.iter().any(|sequence| code.starts_with(sequence))
-}
-
-/// The little-endian word that ends `skip` bytes before the end of `code`.
-fn word_before(code: &[u8], skip: usize) -> Option<u32> {
-    let code = &code[..code.len().checked_sub(skip)?];
-    code.last_chunk().copied().map(u32::from_le_bytes)
-}
-
-fn last_half_word(code: &[u8]) -> Option<u16> {
-    code.last_chunk().copied().map(u16::from_le_bytes)
-}
-
-/// The low `bits` of `value` as a signed number.
-fn signed(value: u32, bits: u32) -> i64 {
-    i64::from((value << (32 - bits)).cast_signed() >> (32 - bits))
 }
 
 #[cfg(test)]

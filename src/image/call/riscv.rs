@@ -1,6 +1,6 @@
 //! RISC-V calls: jumps that link in `ra`.
 
-use super::{Call, last_half_word, signed, word_before};
+use super::decode::{Call, last_half_word, signed, word_before};
 
 const JAL_RA: u32 = 0x0ef;
 const JALR_RA: u32 = 0x0e7;

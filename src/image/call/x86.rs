@@ -1,6 +1,6 @@
 //! x86 cannot be decoded backwards, so each length that a call can have is tried.
 
-use super::{Call, word_before};
+use super::decode::{Call, word_before};
 
 pub fn call(code: &[u8], end: u64) -> Option<Call> {
     let last = |length: usize| code.len().checked_sub(length).map(|start| &code[start..]);

@@ -19,7 +19,6 @@
 mod attributes;
 mod basics;
 mod body;
-
 mod describe;
 mod file;
 mod files;

@@ -1,36 +1,14 @@
 //! The debug map: without a dSYM, a program's DWARF stays in the objects that it was linked from.
 
-use std::ops::Range;
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use bstr::BString;
 use object::read::macho::{MachHeader, MachOFile, Nlist};
 use object::{File, macho};
 
-use super::object_file::ObjectFile;
-use crate::image::{CallSite, Callee, Code, Companions, DebugInfo, Image, Scope};
-use crate::model::frame::Arch;
+use super::object_file::{ObjectFile, Program, Record};
+use crate::image::{CallSite, Callee, Companions, DebugInfo, Image, Scope};
 use crate::util::range_map::RangeMap;
 use crate::util::text::printable;
-
-/// What a program records of one object.
-pub struct Record {
-    /// `PATH` or `ARCHIVE(MEMBER)`.
-    pub name: BString,
-    /// When it was last changed, in seconds. 0 in a reproducible build.
-    pub modified: u64,
-    /// Each with its place in the program.
-    pub functions: Vec<(BString, Range<u64>)>,
-}
-
-/// What an object is found and checked by.
-pub struct Program {
-    pub path: PathBuf,
-    pub arch: Arch,
-    pub code: Code,
-    pub companions: Arc<dyn Companions>,
-}
 
 pub struct DebugMap {
     program: Program,

@@ -1,21 +1,40 @@
 //! An object that a debug map names, if it is still the one that was linked.
 
 use std::fs;
-use std::path::Path;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use bstr::ByteSlice;
+use bstr::{BString, ByteSlice};
 use bytes::Bytes;
 use foldhash::HashMap;
 use object::read::archive::ArchiveFile;
 use object::{File, Object, ObjectSection, ObjectSymbol};
 
-use super::debug_map::{Program, Record};
 use super::{is_code, slices};
 use crate::image::dwarf::Dwarf;
-use crate::image::{arch_of, map_file};
+use crate::image::{Code, Companions, arch_of, map_file};
 use crate::model::frame::Arch;
 use crate::util::range_map::RangeMap;
+
+/// What a program records of one object.
+pub struct Record {
+    /// `PATH` or `ARCHIVE(MEMBER)`.
+    pub name: BString,
+    /// When it was last changed, in seconds. 0 in a reproducible build.
+    pub modified: u64,
+    /// Each with its place in the program.
+    pub functions: Vec<(BString, Range<u64>)>,
+}
+
+/// What an object is found and checked by.
+pub struct Program {
+    pub path: PathBuf,
+    pub arch: Arch,
+    pub code: Code,
+    pub companions: Arc<dyn Companions>,
+}
 
 /// Copying a build can leave an object this many seconds newer than its program.
 const COPYING_SECONDS: u64 = 5;

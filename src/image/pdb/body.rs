@@ -9,9 +9,9 @@ use pdb::{
     StringTable, SymbolData, SymbolIndex,
 };
 
-use super::Streams;
 use super::index::Procedure;
 use super::pages::damaged;
+use super::streams::Streams;
 use crate::model::source::{Location, SourceFile};
 use crate::util::limits;
 use crate::util::range_map::RangeMap;

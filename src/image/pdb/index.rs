@@ -6,8 +6,8 @@ use std::sync::Arc;
 use bstr::{BString, ByteSlice};
 use pdb::{FallibleIterator, ModuleInfo, PdbInternalSectionOffset, SymbolData, SymbolIndex};
 
-use super::Streams;
 use super::pages::damaged;
+use super::streams::Streams;
 use crate::image::symbols::{Entries, Starts};
 use crate::image::{Image, SymbolTable, pe};
 use crate::model::frame::Arch;

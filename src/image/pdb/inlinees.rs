@@ -8,8 +8,8 @@ use pdb::{
     TypeInformation,
 };
 
-use super::Streams;
 use super::pages::damaged;
+use super::streams::Streams;
 use crate::model::source::Function;
 use crate::util::parallel::lock;
 use crate::util::text::printable;

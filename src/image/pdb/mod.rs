@@ -5,35 +5,22 @@ mod header;
 mod index;
 mod inlinees;
 mod pages;
+mod streams;
 
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 
-use pdb::{AddressMap, PDB, PdbInternalSectionOffset, StringTable};
+use pdb::{PDB, StringTable};
 
 use self::body::{Body, ModuleLines};
 pub use self::header::{MAGIC, parse};
 use self::index::{Index, Procedure};
 use self::inlinees::Inlinees;
 use self::pages::Pages;
+use self::streams::Streams;
 use super::{Companions, DebugInfo, Image, Scope, SymbolTable};
 use crate::util::guard::guarded;
 use crate::util::parallel::{Memo, lock};
-
-/// A file's streams, each read when it is first needed.
-struct Streams {
-    file: Mutex<PDB<'static, Pages>>,
-    addresses: AddressMap<'static>,
-    base: u64,
-}
-
-impl Streams {
-    /// `None` for code that the linker discarded.
-    fn address(&self, offset: PdbInternalSectionOffset) -> Option<u64> {
-        let rva = offset.to_rva(&self.addresses).filter(|rva| rva.0 != 0)?;
-        self.base.checked_add(rva.0.into())
-    }
-}
 
 /// What a PDB's symbol table and its debug information share.
 pub struct Contents {

@@ -82,8 +82,8 @@ pub fn itanium(name: &str) -> Option<String> {
 
 /// `cpp_demangle` leaves a comma, and any `&&`, where a closing parameter pack is empty.
 fn without_empty_packs(name: String) -> String {
-    let unresolved = [(", >", ">"), (", )", ")"), (", &&)", ")"), (", &&>", ">"), (", &)", ")")];
-    unresolved.iter().fold(name, |name, (leftover, end)| match name.contains(leftover) {
+    let endings = [(", >", ">"), (", )", ")"), (", &&)", ")"), (", &&>", ">"), (", &)", ")")];
+    endings.iter().fold(name, |name, (leftover, end)| match name.contains(leftover) {
         true => name.replace(leftover, end),
         false => name,
     })

@@ -1,0 +1,22 @@
+//! An open PDB.
+
+use std::sync::Mutex;
+
+use pdb::{AddressMap, PDB, PdbInternalSectionOffset};
+
+use super::pages::Pages;
+
+/// A file's streams, each read when it is first needed.
+pub struct Streams {
+    pub file: Mutex<PDB<'static, Pages>>,
+    pub addresses: AddressMap<'static>,
+    pub base: u64,
+}
+
+impl Streams {
+    /// `None` for code that the linker discarded.
+    pub fn address(&self, offset: PdbInternalSectionOffset) -> Option<u64> {
+        let rva = offset.to_rva(&self.addresses).filter(|rva| rva.0 != 0)?;
+        self.base.checked_add(rva.0.into())
+    }
+}

@@ -1,0 +1,76 @@
+//! The rules that `docs/architecture.md` states about the source hold.
+
+use std::fs;
+use std::path::Path;
+
+use regex::Regex;
+
+fn project() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+}
+
+/// Each file's path under `src/`, with its code: no comments and no unit tests.
+fn sources() -> Vec<(String, String)> {
+    let (root, comment) = (project().join("src"), Regex::new("//.*").unwrap());
+    let paths = walkdir::WalkDir::new(&root).into_iter().map(|entry| entry.unwrap().into_path());
+    let source = |path: std::path::PathBuf| {
+        let text = fs::read_to_string(&path).unwrap();
+        let code = text.split("#[cfg(test)]\nmod tests").next().unwrap();
+        let name = path.strip_prefix(&root).unwrap().to_str().unwrap().replace('\\', "/");
+        (name, comment.replace_all(code, "").into_owned())
+    };
+    paths.filter(|path| path.is_file()).map(source).collect()
+}
+
+#[test]
+fn each_folder_imports_only_what_the_table_allows() {
+    let page = fs::read_to_string(project().join("docs/architecture.md")).unwrap();
+    let import = Regex::new(r"\bcrate::(\w+)").unwrap();
+    for (name, code) in sources() {
+        let Some((folder, _)) = name.split_once('/') else { continue };
+        let row = page.lines().find(|line| line.starts_with(&format!("| `{folder}/` |")));
+        let allowed = row.and_then(|row| row.split('|').nth(3)).expect(folder);
+        for used in import.captures_iter(&code).map(|found| found[1].to_owned()) {
+            let is_allowed = [folder, "util", "model"].contains(&&*used)
+                || allowed.contains(&format!("`{used}`"))
+                || allowed.contains("all of the above");
+            assert!(is_allowed && (folder, &*used) != ("util", "model"), "{name} uses {used}");
+        }
+    }
+}
+
+#[test]
+fn the_files_of_a_folder_import_each_other_in_no_circle() {
+    let mut files = sources();
+    files.retain(|(name, _)| !name.ends_with("mod.rs"));
+    let uses = |(user, code): &(String, String), (used, _): &(String, String)| {
+        let (used, user) = (Path::new(used), Path::new(user));
+        let stem = used.file_stem().unwrap().to_str().unwrap();
+        let whole = used.with_extension("").to_str().unwrap().replace('/', "::");
+        used.parent() == user.parent()
+            && used != user
+            && [format!("super::{stem}::"), format!("crate::{whole}::")]
+                .iter()
+                .any(|path| code.contains(path))
+    };
+    // Taking away the files that import none of the rest leaves only circles, and what uses them.
+    loop {
+        let (users, rest): (Vec<_>, Vec<_>) =
+            files.iter().cloned().partition(|user| files.iter().any(|used| uses(user, used)));
+        files = users;
+        if rest.is_empty() {
+            break;
+        }
+    }
+    assert_eq!(files.iter().map(|(name, _)| name).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
+fn only_the_program_prints_or_touches_the_process() {
+    let effect =
+        Regex::new(r"\b(e?print(ln)?!|std(in|out|err)\(\)|set_hook|process::exit|forget\(|::leak\()");
+    let effect = effect.unwrap();
+    for (name, code) in sources().iter().filter(|(name, _)| !name.starts_with("cli/")) {
+        assert_eq!(effect.find(code).map(|found| found.as_str()), None, "{name}");
+    }
+}
