@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 use super::buffer::LineBuffer;
 
 /// What a pipe holds, so that a write returns while the next program still reads.
-const STORED_READ_BYTES: usize = 64 << 10;
+const STORED_READ_BYTES: usize = 256 << 10;
 /// A live reader may have fallen behind, and catches up faster in large steps.
 const LIVE_READ_BYTES: usize = 512 << 10;
 /// The decoder looks at this many bytes for a byte order mark.

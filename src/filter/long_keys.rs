@@ -1,6 +1,6 @@
 //! Finds keys of seven bytes or more while looking at only every fourth position of the text.
 //!
-//! Each key is known by its *window*, the seven bytes of it that are rarest in ordinary text.
+//! Each key is known by its *window*, the seven bytes of it that are rarest at the start of this log.
 //! Wherever a window lies, it covers four bytes that start at a multiple of four: a *probe*. One
 //! table look-up says whether a probe occurs in any window, and few do. Around those that may,
 //! a second look-up tests whole windows, and only then is anything compared.
@@ -13,6 +13,8 @@ pub const WINDOW: usize = 2 * PROBE - 1;
 const GROUP: usize = 4 * PROBE;
 /// The groups that are judged before any of them is looked into.
 const ROUND: usize = 256;
+
+const SAMPLED_PROBES: usize = 16 << 10;
 
 const SLOT_BITS: u32 = 15;
 const IS_PROBE: u8 = 1;
@@ -28,13 +30,28 @@ pub struct LongKeys {
 }
 
 impl LongKeys {
-    pub fn new() -> Self {
-        Self { slots: Box::new([0; 1 << SLOT_BITS]), by_window: HashMap::default() }
+    /// `sample` is some of the text that will be searched. It bears only on the speed.
+    pub fn new(keys: &[(u16, &[u8])], sample: &[u8]) -> Self {
+        let mut seen: Box<Slots> = Box::new([0; 1 << SLOT_BITS]);
+        for probe in sample.as_chunks().0.iter().take(SAMPLED_PROBES) {
+            let count = &mut seen[probe_slot(probe)];
+            *count = count.saturating_add(1);
+        }
+        let mut this = Self { slots: Box::new([0; 1 << SLOT_BITS]), by_window: HashMap::default() };
+        keys.iter().for_each(|&(key, text)| this.add(key, text, &seen));
+        this
     }
 
-    pub fn add(&mut self, key: u16, text: &[u8]) {
+    fn add(&mut self, key: u16, text: &[u8], seen: &Slots) {
         let windows = text.array_windows::<WINDOW>().enumerate();
-        let rarest = windows.max_by_key(|(_, window)| window.iter().map(rarity).sum::<u32>());
+        let rarest = windows.min_by_key(|(_, window)| {
+            let counts = window.array_windows().map(|probe| u32::from(seen[probe_slot(probe)]));
+            (
+                counts.sum::<u32>(),
+                window.iter().filter(|byte| b" acdeilnorst".contains(byte)).count(),
+            )
+        });
+
         let Some((offset, window)) = rarest else { return };
         window.array_windows().for_each(|probe| self.slots[probe_slot(probe)] |= IS_PROBE);
         let mut padded = [0; WINDOW + 1];
@@ -88,14 +105,6 @@ fn list_suspects(slots: &Slots, groups: &[[u8; GROUP]], suspects: &mut [u8; ROUN
         count += usize::from(any & IS_PROBE);
     }
     count
-}
-
-fn rarity(byte: &u8) -> u32 {
-    match byte {
-        b' ' | b'e' | b't' | b'a' | b'o' | b'i' | b'n' | b's' | b'r' | b'c' | b'l' | b'd' => 1,
-        b'a'..=b'z' | b'0'..=b'9' | b'/' | b'.' | b'-' | b'_' | b':' => 2,
-        _ => 4,
-    }
 }
 
 fn probe_slot(probe: &[u8; PROBE]) -> usize {

@@ -7,9 +7,10 @@
 //! A literal has one part or several, as in `#… 0x… in `. One part gives its *key*, which is
 //! searched for in whole blocks of the log. The others are looked for only in a line with the key.
 
+use memchr::memmem::Finder;
+
 use super::searcher::{Hit, Searcher};
 use crate::parse::line::ESCAPE;
-use crate::parse::search::Search;
 use crate::parse::{GAP, LogFormat};
 
 /// Most frames have it, and one search for it serves all the literals that do.
@@ -20,7 +21,7 @@ pub type FormatSet = u64;
 
 struct Literal {
     /// Its parts that neither the key nor `bytes` vouches for.
-    others: Vec<&'static str>,
+    others: Vec<Finder<'static>>,
     /// The part that has the key, and where in it the key starts.
     keyed: &'static [u8],
     key_offset: usize,
@@ -38,7 +39,7 @@ pub struct Prefilter {
 }
 
 impl Prefilter {
-    pub fn new(formats: &[Box<dyn LogFormat + '_>]) -> Self {
+    pub fn new(formats: &[Box<dyn LogFormat + '_>], sample: &[u8]) -> Self {
         assert!(formats.len() <= FormatSet::BITS as usize, "FormatSet needs more bits");
         // A colour code can lie in the middle of a literal, so a line with one is never skipped.
         let (mut keys, mut literals) = (vec![ESCAPE.as_bytes()], vec![Vec::new()]);
@@ -54,8 +55,11 @@ impl Prefilter {
                         keys.len() - 1
                     });
                 let bytes = text.split(GAP).fold(0, |set, part| set | byte_set(part.as_bytes()));
-                let others =
-                    text.split(GAP).filter(|&part| part != keyed && part.len() > 1).collect();
+                let others = text
+                    .split(GAP)
+                    .filter(|&part| part != keyed && part.len() > 1)
+                    .map(Finder::new)
+                    .collect();
                 let (keyed, format) = (keyed.as_bytes(), 1 << index);
                 literals[place].push(Literal {
                     others,
@@ -67,7 +71,7 @@ impl Prefilter {
                 });
             }
         }
-        Self { searcher: Searcher::new(keys), literals, lines_seen: 0 }
+        Self { searcher: Searcher::new(keys, sample), literals, lines_seen: 0 }
     }
 
     /// Finds the keys in `text`. A line without one means nothing to any format.
@@ -94,7 +98,7 @@ impl Prefilter {
                 if at.and_then(|at| line.get(at..)).is_some_and(|it| it.starts_with(literal.keyed))
                 {
                     literal.tried_in = self.lines_seen;
-                    if literal.others.iter().all(|part| line.holds(part)) {
+                    if literal.others.iter().all(|part| part.find(line).is_some()) {
                         formats |= literal.format;
                     }
                 }

@@ -102,7 +102,7 @@ impl<'a> Scanner<'a> {
         let (mut at, mut all_hits) = (0, Vec::new());
         if self.uses_prefilter && !lines.is_empty() {
             let prefilter =
-                self.prefilter.get_or_insert_with(|| Prefilter::new(self.reader.formats()));
+                self.prefilter.get_or_insert_with(|| Prefilter::new(self.reader.formats(), lines));
             prefilter.search(lines, &mut all_hits);
         }
         let mut hits = &all_hits[..];

@@ -29,16 +29,16 @@ pub struct Searcher {
 }
 
 impl Searcher {
-    /// No key is empty.
-    pub fn new(keys: Vec<&'static [u8]>) -> Self {
+    /// No key is empty. `sample` is typical of the text, and bears only on the speed.
+    pub fn new(keys: Vec<&'static [u8]>, sample: &[u8]) -> Self {
         let (mut bytes, mut pairs, mut short) = (Vec::new(), Vec::new(), Vec::new());
-        let mut long = LongKeys::new();
+        let mut long = Vec::new();
         for (&text, key) in keys.iter().zip(0..) {
             match text.len() {
                 ..=1 => bytes.push((key, text[0])),
                 2 => pairs.push((key, Finder::new(text))),
                 3..WINDOW => short.push(key),
-                WINDOW.. => long.add(key, text),
+                WINDOW.. => long.push((key, text)),
             }
         }
         let any_short = AhoCorasick::builder()
@@ -46,7 +46,7 @@ impl Searcher {
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
             .build(short.iter().map(|&key| keys[usize::from(key)]))
             .expect("a few short keys are within its limits");
-        Self { keys, bytes, pairs, short, any_short, long }
+        Self { long: LongKeys::new(&long, sample), keys, bytes, pairs, short, any_short }
     }
 
     /// Replaces `hits` by those in `text`, from left to right. `text` is shorter than 4 GiB.
@@ -91,7 +91,7 @@ mod tests {
             (0..random.usize(lengths)).map(|_| b"aB"[random.usize(..2)]).collect()
         };
         let keys: Vec<&[u8]> = (0..60).map(|_| &*word(1..13).leak()).collect();
-        let (searcher, mut hits) = (Searcher::new(keys.clone()), Vec::new());
+        let (searcher, mut hits) = (Searcher::new(keys.clone(), &word(99..100)), Vec::new());
         for text in (0..60).map(|round| word(0..1 + round * 50)) {
             searcher.search(&text, &mut hits);
             assert!(hits.is_sorted_by_key(|hit| hit.at));

@@ -1,6 +1,8 @@
 //! Short names for the searches that formats make in a line.
 
-use memchr::memmem;
+use memchr::{memchr_iter, memmem};
+
+const FEW_WORDS: usize = 32;
 
 pub trait Search {
     fn position_of(&self, text: impl AsRef<[u8]>) -> Option<usize>;
@@ -14,9 +16,14 @@ pub trait Search {
 }
 
 impl Search for [u8] {
-    /// For a short line this skips the set-up that `bstr`'s `find` always pays for.
     fn position_of(&self, text: impl AsRef<[u8]>) -> Option<usize> {
-        memmem::find(self, text.as_ref())
+        // Setting `memmem` up takes longer than looking for a few words in one line.
+        match text.as_ref() {
+            text @ &[first, ..] if text.len() <= FEW_WORDS => {
+                memchr_iter(first, self).find(|&at| self[at..].starts_with(text))
+            }
+            text => memmem::find(self, text),
+        }
     }
 
     fn cut_at(&self, text: impl AsRef<[u8]>) -> Option<(&[u8], &[u8])> {

@@ -67,8 +67,9 @@ fn the_files_of_a_folder_import_each_other_in_no_circle() {
 
 #[test]
 fn only_the_program_prints_or_touches_the_process() {
-    let effect =
-        Regex::new(r"\b(e?print(ln)?!|std(in|out|err)\(\)|set_hook|process::exit|forget\(|::leak\()");
+    let effect = Regex::new(
+        r"\b(e?print(ln)?!|std(in|out|err)\(\)|set_hook|process::exit|forget\(|::leak\()",
+    );
     let effect = effect.unwrap();
     for (name, code) in sources().iter().filter(|(name, _)| !name.starts_with("cli/")) {
         assert_eq!(effect.find(code).map(|found| found.as_str()), None, "{name}");
