@@ -100,6 +100,7 @@ fn assert_untouched(text: &str) {
 #[test]
 fn ordinary_text_full_of_hex_is_untouched() {
     assert_untouched(&read("producers/ordinary.txt"));
+    assert_untouched(" 0190 61b8420b 11011207 58210159 00000000  a.B.....X!.Y....\n");
 }
 
 #[test]

@@ -22,6 +22,7 @@ const LOWEST_CODE: u64 = 0x1000;
 const LARGEST_FRAME: u64 = 1 << 20;
 /// The two addresses, and the arguments that `kb` and `kv` add.
 const MOST_COLUMNS: usize = 8;
+const DUMPED_BYTES: usize = 16;
 
 /// `01 0014fdc8 00c71081 app!fail+0x14 [C:\src\app.cpp @ 27]`
 static FRAME: FrameFormat =
@@ -111,7 +112,12 @@ impl Windows {
             let mut cursor = Cursor::new(line, first);
             Some((first, columns(&mut cursor)?, cursor))
         })?;
-        let (mut frame, module_end) = site(cursor.rest())?;
+        // A hex dump has such columns too, then two blanks and the same bytes as text.
+        let is_dump =
+            matches!(cursor.before(), [.., b' ', _, _, _, _, _, _, _, b'0'..=b'f', b' ', b' '])
+                && cursor.rest().len() <= DUMPED_BYTES
+                && !cursor.rest().holds("+0x");
+        let (mut frame, module_end) = site(cursor.rest()).filter(|_| !is_dump)?;
         let number = row_number(&line[..first]);
         if number.as_ref().is_some_and(|number| number.value == 0) {
             *self = Self { is_at_top: true, ..Self::default() };
@@ -213,6 +219,7 @@ fn site(text: &[u8]) -> Option<(Frame, usize)> {
     let is_module =
         |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte) || !byte.is_ascii();
     if module.is_empty()
+        || module.starts_with(b".")
         || module.holds(".so")
         || !module.iter().all(is_module)
         || module.starts_with(b"0x")
