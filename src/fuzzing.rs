@@ -13,6 +13,8 @@ use crate::image::{Image, call};
 use crate::model::frame::{Arch, Frame};
 use crate::model::process::Process;
 use crate::names::demangle;
+use crate::names::normalize::normalized_name;
+use crate::names::short::short_name;
 use crate::util::limits;
 
 fn symbolizer(folders: &[&str]) -> Symbolizer {
@@ -54,7 +56,8 @@ pub fn managed(data: &[u8]) {
 
 pub fn name(data: &[u8]) {
     let name = data.to_str_lossy();
-    for prefix in ["", "_Q", "__"] {
+    for prefix in ["", "_Z", "_Q", "__"] {
+        std::hint::black_box(normalized_name(&short_name(&name)));
         let readable =
             demangle::demangle(demangle::without_clone_marks(&format!("{prefix}{name}")));
         assert!(readable.is_none_or(|readable| readable.len() <= 2 * limits::NAME_BYTES));

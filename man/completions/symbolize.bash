@@ -23,7 +23,7 @@ _symbolize() {
 
     case "${cmd}" in
         symbolize)
-            opts="-r -i -o -q -h -V --module --sysroot --load-address --maps --jit-map --arch --no-verify --explain --pc-type --return-address --pattern --no-tail-calls --in-place --output --format --summary --fail-on --path-map --keep-addresses --source-context --color --quiet --help --version"
+            opts="-r -i -o -q -h -V --module --sysroot --load-address --maps --jit-map --arch --no-verify --explain --pc-type --return-address --pattern --no-tail-calls --in-place --output --format --summary --fail-on --path-map --names --keep-addresses --source-context --color --quiet --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -87,6 +87,10 @@ _symbolize() {
                     ;;
                 --path-map)
                     COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --names)
+                    COMPREPLY=($(compgen -W "full short" -- "${cur}"))
                     return 0
                     ;;
                 --source-context)

@@ -19,6 +19,8 @@ markdown\t''"
 complete -c symbolize -l fail-on -d 'Exit with 1 on: unresolved, crash' -r -f -a "unresolved\t''
 crash\t''"
 complete -c symbolize -l path-map -d 'Rewrite the start of source paths' -r
+complete -c symbolize -l names -d 'full, or short: no parameters or template arguments' -r -f -a "full\t''
+short\t''"
 complete -c symbolize -l source-context -d 'Show N lines of source around the first frames' -r
 complete -c symbolize -l color -d 'auto, always or never' -r -f -a "auto\t''
 always\t''

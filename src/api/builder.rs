@@ -111,6 +111,13 @@ impl Builder {
         self
     }
 
+    /// Whether functions are named without return type, parameters and template arguments, as in
+    /// `fleet::Depot<…>::dispatch`. This is off by default.
+    pub fn short_names(mut self, yes: bool) -> Self {
+        self.settings.short_names = yes;
+        self
+    }
+
     /// Whether to restore the functions that left the stack by a tail call. This is on by default.
     pub fn tail_calls(mut self, yes: bool) -> Self {
         self.settings.no_tail_calls = !yes;

@@ -24,6 +24,12 @@ pub enum FailOn {
     Crash,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Names {
+    Full,
+    Short,
+}
+
 #[derive(Clone, PartialEq, Eq)]
 pub enum Log {
     StandardInput,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, ValueHint};
 
-use crate::cli::config::{FailOn, OutputFormat};
+use crate::cli::config::{FailOn, Names, OutputFormat};
 use crate::model::frame::Arch;
 use crate::model::settings::{LoadAddress, PcType};
 use crate::util::number::hex;
@@ -100,6 +100,16 @@ pub struct Flags {
     /// Rewrite the start of source paths
     #[arg(long, value_name = "FROM=TO", value_parser = pair, help_heading = "Output")]
     pub path_map: Vec<(String, String)>,
+    /// full, or short: no parameters or template arguments
+    #[arg(
+        long,
+        value_name = "STYLE",
+        default_value = "full",
+        hide_default_value = true,
+        hide_possible_values = true,
+        help_heading = "Output"
+    )]
+    pub names: Names,
     /// End each rewritten frame with (module+0xoffset)
     #[arg(long, help_heading = "Output")]
     pub keep_addresses: bool,

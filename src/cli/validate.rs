@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::ColorChoice;
 
-use super::config::{Config, Job, Log, OutputFormat};
+use super::config::{Config, Job, Log, Names, OutputFormat};
 use super::failure::Failure;
 use super::flags::Flags;
 use super::messages::Messages;
@@ -62,6 +62,7 @@ fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {
         .on_diagnostic(messages.reporter())
         .explain(flags.explain)
         .tail_calls(!flags.no_tail_calls)
+        .short_names(flags.names == Names::Short)
         .verify(!flags.no_verify);
     for path in places {
         builder = if path.is_dir() { builder.search_dir(path) } else { builder.file(path) };

@@ -9,6 +9,7 @@ use crate::model::trace::{Trace, TraceRole};
 use crate::names::normalize::normalized_name;
 use crate::names::path_map::PathMap;
 use crate::names::runtime;
+use crate::names::short::short_name;
 use crate::util::limits;
 use crate::util::text::{base_name, printable};
 
@@ -19,13 +20,14 @@ const HANDLER_FRAMES: usize = 32;
 pub struct StackFrame {
     /// Where it has no name, its module and offset.
     pub label: String,
+    pub short_label: String,
     pub location: Option<Location>,
     pub module: Option<String>,
     pub(super) normalized_name: String,
     pub(super) is_named: bool,
     /// Only this program adds such frames, so they are no part of a signature.
     pub(super) is_restored: bool,
-    is_in_app: bool,
+    pub is_in_app: bool,
     is_interrupted: bool,
 }
 
@@ -82,6 +84,15 @@ impl Stack {
         in_app.split_off(helpers.count().min(in_app.len().saturating_sub(1)))
     }
 
+    /// The same frames with the runtime's that lie between them.
+    pub fn around_in_app_frames(&self) -> &[StackFrame] {
+        let in_app = self.in_app_frames();
+        let index = |frame: Option<&&StackFrame>| self.frames.element_offset(frame?);
+        index(in_app.first())
+            .zip(index(in_app.last()))
+            .map_or(&[], |(first, last)| &self.frames[first..=last])
+    }
+
     /// How many frames at the top ran only after the crash.
     fn handler_frames(&self) -> usize {
         let last_in_app = self.frames.iter().rposition(|frame| frame.is_in_app && frame.is_named);
@@ -99,7 +110,6 @@ impl Stack {
 fn logged(frame: &Frame, path_map: &PathMap) -> SourceFrame {
     let mut logged = frame.symbolized.clone().unwrap_or_default();
     let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
-
     let signal = || (frame.state == FrameState::Marker).then(|| runtime::SIGNAL_FRAME.into());
     logged.function = logged.function.or_else(symbol).or_else(signal);
     logged.location = logged.location.map(|location| path_map.apply(location));
@@ -111,15 +121,20 @@ impl StackFrame {
         let logged = frame.module.as_ref().map(|module| &module.path[..]);
         let module = logged.or(answer.module.as_deref().map(str::as_bytes));
         let module = module.map(|path| clipped(&printable(base_name(path))).to_owned());
-        let label = match &symbol.function {
-            Some(function) => clipped(function).to_owned(),
-            None => format!("{}+{:#x}", module.as_deref().unwrap_or("??"), offset(frame, answer)),
+        let position =
+            || format!("{}+{:#x}", module.as_deref().unwrap_or("??"), offset(frame, answer));
+        let label = |spell: fn(&str) -> String| {
+            symbol.function().map_or_else(position, |name| clipped(&spell(name)).to_owned())
         };
-        let normalized_name =
-            symbol.function.as_deref().map_or_else(|| label.clone(), normalized_name);
+        let (label, short_label) = (label(str::to_owned), label(short_name));
+        // A stub is no function of its own, so a signature has its position.
+        let is_stub = !answer.symbols.is_empty() && label.ends_with(SourceFrame::STUB_MARK);
+        let symbol = if is_stub { SourceFrame::default() } else { symbol };
+        let normalized_name = symbol.compared_name().map_or_else(position, normalized_name);
         Self {
             is_in_app: runtime::is_in_app(&symbol, answer.in_system),
             is_named: symbol.function.is_some(),
+            short_label,
             is_restored: symbol.tail_call,
             is_interrupted: answer.pc == PcKind::Exact && frame.pc != PcKind::Exact,
             location: symbol.location.filter(|at| at.file.path.len() <= limits::REPORTED_BYTES),

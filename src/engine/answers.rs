@@ -13,6 +13,7 @@ use crate::model::frame::{Frame, PcKind, Subject};
 use crate::model::settings::Settings;
 use crate::model::source::SourceFrame;
 use crate::names::demangle::without_clone_marks;
+use crate::names::short::{SCOPED_MARK, short_name};
 use crate::resolve::{Lookup, Module, ModuleId};
 use crate::util::parallel::{self, Memo};
 
@@ -20,13 +21,19 @@ type Address = (ModuleId, u64);
 
 pub struct Answerer {
     restores_tail_calls: bool,
+    /// By the full name. `None` unless short names are wanted.
+    short_names: Option<Memo<Arc<str>, Arc<str>>>,
     /// A frame's symbols where its caller changes them, by the two addresses.
     in_context: Memo<(Address, Address), Option<Arc<[SourceFrame]>>>,
 }
 
 impl Answerer {
     pub fn new(settings: &Settings) -> Self {
-        Self { restores_tail_calls: !settings.no_tail_calls, in_context: Memo::default() }
+        Self {
+            restores_tail_calls: !settings.no_tail_calls,
+            short_names: settings.short_names.then(Memo::default),
+            in_context: Memo::default(),
+        }
     }
 
     /// Loads what the frames will need, module by module and all at once.
@@ -60,9 +67,25 @@ impl Answerer {
             answer.follows_call = placement.position().is_some_and(|place| {
                 is_in_doubt && place.module.call_ending_at(place.lookup_address()).is_some()
             });
+            self.shorten(&mut answer);
             answer
         };
         (raw.answered..placements.len()).map(answer).collect()
+    }
+
+    fn shorten(&self, answer: &mut Answer) {
+        let Some(short_names) = &self.short_names else { return };
+        for symbol in Arc::make_mut(&mut answer.symbols) {
+            let Some(full) = &symbol.function else { continue };
+            let mark = if full.ends_with(SCOPED_MARK) {
+                SCOPED_MARK
+            } else if full.ends_with(SourceFrame::STUB_MARK) {
+                continue;
+            } else {
+                ""
+            };
+            symbol.show_as(short_names.get_or_compute(full, || (short_name(full) + mark).into()));
+        }
     }
 
     fn answer(&self, frame: &Frame, placement: &Placement, caller: Option<&Position>) -> Answer {

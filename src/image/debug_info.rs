@@ -36,6 +36,12 @@ pub trait DebugInfo: Send + Sync {
     /// The functions at `address`, innermost first. Empty if nothing is known.
     fn scopes(&self, address: u64) -> Vec<Scope>;
 
+    /// The name of the function of `scopes(address)[depth]` with its namespaces and classes.
+    /// That takes longer, so it is asked for only where a linker name does not have them.
+    fn qualified_name(&self, _address: u64, _depth: usize) -> Option<Arc<str>> {
+        None
+    }
+
     /// Loads what `addresses` will need, faster than asking for them one by one would.
     fn prepare(&self, _addresses: &[u64]) {}
 

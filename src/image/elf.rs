@@ -161,6 +161,7 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
     let is_relocatable = file.kind() == ObjectKind::Relocatable;
     let is_arm = file.architecture() == Architecture::Arm;
     let descriptors = file.section_by_name(".opd");
+    let stubs = [".plt", ".plt.got"].map(|name| Some(file.section_by_name(name)?.index()));
     for table in [file.elf_symbol_table(), file.elf_dynamic_symbol_table()] {
         let names = sections.section(table.string_section()).ok();
         let Some(names) = names.and_then(|header| header.data(endian, &**bytes).ok()) else {
@@ -182,6 +183,8 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
             let is_code = flags.contains(elf::SHF_EXECINSTR);
             let list = match symbol.st_type() {
                 _ if !flags.contains(elf::SHF_ALLOC) => continue,
+                // mold alone gives stubs symbols, and `plt` names them as it does any other linker's.
+                elf::STT_FUNC if Some(section) == stubs[0] || Some(section) == stubs[1] => continue,
                 elf::STT_FUNC | elf::STT_GNU_IFUNC => {
                     // On Arm the low bit marks Thumb code; PowerPC's first ABI names descriptors.
                     address &= !u64::from(is_arm);

@@ -11,6 +11,7 @@ mod layout;
 mod macho;
 mod pdb;
 mod pe;
+mod plt;
 mod relocate;
 mod section;
 mod section_table;
@@ -175,6 +176,12 @@ impl Image {
                 macho::symbols(self, self.binary.as_deref())
             }
         }
+    }
+
+    /// The stubs that lead to other files' functions, each under that function's name.
+    pub fn stubs(&self) -> SymbolTable {
+        let stubs = (self.format == FileFormat::Elf).then(|| plt::stubs(&self.bytes, self.arch));
+        stubs.flatten().unwrap_or_default()
     }
 
     pub fn debug_info(&self, companions: Arc<dyn Companions>) -> Option<Box<dyn DebugInfo>> {

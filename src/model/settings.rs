@@ -62,5 +62,6 @@ pub struct Settings {
     pub pc_type: PcType,
     pub no_tail_calls: bool,
     pub no_verify: bool,
+    pub short_names: bool,
     pub diagnostics: Diagnostics,
 }

@@ -52,6 +52,9 @@ impl Function {
 pub struct SourceFrame {
     pub(crate) function: Option<Arc<str>>,
     pub(crate) mangled: Option<Arc<str>>,
+    /// What tells the function from others and goes into signatures, where `function` has been
+    /// shortened or completed for the reader.
+    pub(crate) compared_as: Option<Arc<str>>,
     pub(crate) location: Option<Location>,
     /// What the debug information says of the function, if it has any.
     pub(crate) described: Option<Arc<Function>>,
@@ -63,7 +66,26 @@ pub struct SourceFrame {
 }
 
 impl SourceFrame {
+    /// Ends the name of a stub that only leads to the function of that name.
+    pub(crate) const STUB_MARK: &str = "@plt";
+
+    pub(crate) fn named(function: Arc<str>) -> Self {
+        Self { function: Some(function), ..Self::default() }
+    }
+
+    pub(crate) fn compared_name(&self) -> Option<&str> {
+        self.compared_as.as_deref().or(self.function())
+    }
+
+    /// Shows the function as `name`, and goes on comparing it as before.
+    pub(crate) fn show_as(&mut self, name: Arc<str>) {
+        let earlier = self.function.replace(name);
+        self.compared_as = self.compared_as.take().or(earlier);
+    }
+
     /// The function's name, demangled. Code written in assembly may have lines but no name.
+    ///
+    /// A C++ name has `(...)` and `<…>` in place of whatever could not be demangled for sure.
     pub fn function(&self) -> Option<&str> {
         self.function.as_deref()
     }

@@ -5,3 +5,4 @@ pub mod demangler;
 pub mod normalize;
 pub mod path_map;
 pub mod runtime;
+pub mod short;

@@ -1,6 +1,7 @@
 //! A function's name without what demanglers, compilers and rebuilds disagree on.
 
-use crate::names::demangle::{demangle, without_clone_marks};
+use super::demangle::{spelling, without_clone_marks};
+use super::short::{SCOPED_MARK, last_component};
 
 const ANONYMOUS: [&str; 3] =
     ["(anonymous namespace)::", "`anonymous namespace'::", "{anonymous}::"];
@@ -9,7 +10,12 @@ const QUALIFIERS: [&str; 4] = ["const", "volatile", "&", "&&"];
 /// `void io::Reader<T>::load(int) const` becomes `io::Reader::load`.
 pub fn normalized_name(function: &str) -> String {
     let function = without_clone_marks(function);
-    let mut name = demangle(function).unwrap_or_else(|| function.to_owned());
+    let mut name = match spelling(function) {
+        Some(spelling) => spelling.unchecked.unwrap_or(spelling.name),
+        // Other symbolizers give such a function no scopes, and its signature is the same with theirs.
+        None if function.ends_with(SCOPED_MARK) => last_component(function),
+        None => function.to_owned(),
+    };
     for anonymous in ANONYMOUS {
         name = name.replace(anonymous, "");
     }
@@ -88,6 +94,9 @@ mod tests {
             ("f::operator()", &["f()::{lambda(int)#2}::operator()(int) const"]),
             ("f::operator()", &["f() const::'lambda0'(int)::operator()(int) const"]),
             ("Key::operator<", &["Key::operator<(Key const&) const"]),
+            ("close", &["close", "net::(anonymous namespace)::Session<a::b>::close<int>(…)"]),
+            ("operator()", &["run::{lambda}::operator()::{lambda}::operator()(…)"]),
+            ("n::all", &["_ZN1n3allIJidEEEvDpRKT_", "n::all<…>(...)"]),
             ("operator new", &["operator new(unsigned long)", "operator new[](unsigned long)"]),
             ("app::File::drop", &["<app[1f]::File<fn() -> u8> as core[2e]::Drop>::drop"]),
             ("app::run", &["app::run::h0123456789abcdef", "app::run::{{closure}}"]),

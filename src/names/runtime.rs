@@ -146,7 +146,7 @@ pub fn is_in_app(symbol: &SourceFrame, in_system: bool) -> bool {
     let is_runtime = |function| is_runtime_function(&normalized_name(function), symbol.file());
     !in_system
         && !symbol.file().is_some_and(is_runtime_source)
-        && !symbol.function().is_some_and(is_runtime)
+        && !symbol.compared_name().is_some_and(is_runtime)
 }
 
 fn is_runtime_function(name: &str, file: Option<&str>) -> bool {

@@ -60,12 +60,25 @@ impl<'a> Report<'a> {
         format!("{}:{}", printable(self.relative(&group.log).as_bytes()), group.first.line)
     }
 
-    /// `load src/io.c:12`
-    pub(super) fn frame(&self, frame: &StackFrame) -> String {
-        match &frame.location {
-            Some(location) => format!("{} {}", frame.label, self.place(location)),
-            None => frame.label.clone(),
-        }
+    /// A line for each in-app frame, such as `load src/io.c:12`, and one for each run of other
+    /// frames. Each comes with its first frame's place among `frames`.
+    pub(super) fn frames(&self, frames: &[StackFrame]) -> Vec<(usize, String)> {
+        let mut depth = 0;
+        let has_in_app = frames.iter().any(|frame| frame.is_in_app);
+        let line = |run: &[StackFrame]| {
+            let (first, label) = (depth, &run[0].short_label);
+            depth += run.len();
+            let text = match (&run[0].location, run.len() - 1) {
+                (Some(location), 0) => format!("{label} {}", self.place(location)),
+                (None, 0) => label.clone(),
+                (_, more) => format!("{label} and {}", counted(more as u64, "more runtime frame")),
+            };
+            (first, text)
+        };
+        frames
+            .chunk_by(|one, next| has_in_app && !one.is_in_app && !next.is_in_app)
+            .map(line)
+            .collect()
     }
 
     /// `Seen 3 times, first at logs/7.log:3`
@@ -76,15 +89,25 @@ impl<'a> Report<'a> {
 
 /// `assertion (size > 0) in load`
 pub(super) fn caption(group: &Group) -> String {
+    caption_with(group, |frame| &frame.short_label)
+}
+
+pub(super) fn caption_with(group: &Group, label: fn(&StackFrame) -> &String) -> String {
     let crash = &group.first;
     let mut caption = crash.kind.clone();
     if !crash.subject.is_empty() {
         caption += &format!(" ({})", crash.subject);
     }
     if let (_, Some(frame)) = crash.culprit() {
-        caption += &format!(" in {}", frame.label);
+        caption += &format!(" in {}", label(frame));
     }
     caption
+}
+
+/// The headline, with `dir/..` dropped from the paths in it.
+pub(super) fn headline(group: &Group) -> String {
+    let word = |word: &str| if word.contains("/../") { tidy(word) } else { word.to_owned() };
+    group.first.headline.split(' ').map(word).collect::<Vec<_>>().join(" ")
 }
 
 /// `path` with forward slashes, and without `.` and `..` where they can go.

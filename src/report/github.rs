@@ -2,7 +2,8 @@
 
 use std::io::{self, Write};
 
-use super::crash_list::{Report, caption};
+use super::crash_list::{Report, caption, headline};
+use crate::crash::Stack;
 use crate::util::text::without_commands;
 
 const FRAMES: usize = 10;
@@ -18,9 +19,9 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
             properties.extend(known.map(|(name, number)| format!("{name}={number}")));
         }
         properties.push(format!("title={}", property(&caption(group))));
-        let mut lines = vec![crash.headline.clone()];
-        let frames = crash.in_app_frames().into_iter().take(FRAMES);
-        lines.extend(frames.map(|frame| format!("  {}", report.frame(frame))));
+        let mut lines = vec![headline(group)];
+        let frames = report.frames(crash.fault().map_or(&[], Stack::around_in_app_frames));
+        lines.extend(frames.iter().take(FRAMES).map(|(_, frame)| format!("  {frame}")));
         lines.push(format!("{} (signature {})", report.frequency(group), group.signature));
         writeln!(out, "::error {}::{}", properties.join(","), data(&lines.join("\n")))?;
     }

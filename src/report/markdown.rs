@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::crash_list::{Report, caption};
+use super::crash_list::{Report, caption, headline};
 use crate::crash::Group;
 use crate::util::text::without_commands;
 
@@ -30,11 +30,11 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
 
 fn details(report: &Report<'_>, group: &Group, out: &mut dyn Write) -> io::Result<()> {
     // No line may start with the log's own text: `::` there is a command, if this is printed.
-    let mut text = format!("> {}\n", group.first.headline);
+    let mut text = format!("> {}\n", headline(group));
     for stack in &group.first.stacks {
         text += &format!("\n{}:\n", stack.role.name());
-        for (index, frame) in stack.frames.iter().take(FRAMES).enumerate() {
-            text += &format!("{index:>4}. {}\n", report.frame(frame));
+        for (index, frame) in report.frames(&stack.frames).iter().take(FRAMES) {
+            text += &format!("{index:>4}. {frame}\n");
         }
     }
     let fence = fence(&text, 3);

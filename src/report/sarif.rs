@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::crash_list::{Report, caption};
+use super::crash_list::{Report, caption_with};
 use crate::crash::{Group, Stack, StackFrame};
 use crate::model::source::Location;
 use crate::util::text::is_absolute;
@@ -39,7 +39,12 @@ fn result(report: &Report<'_>, group: &Group) -> Value {
             stacks.remove(index);
         }
     }
-    let text = format!("{}\n{}\n{}.", caption(group), crash.headline, report.frequency(group));
+    let text = format!(
+        "{}\n{}\n{}.",
+        caption_with(group, |frame| &frame.label),
+        crash.headline,
+        report.frequency(group)
+    );
     let mut seen = location(report, Some(&in_log), None);
     seen["message"] = message("first seen here");
     json!({

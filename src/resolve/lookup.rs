@@ -6,7 +6,7 @@ use super::module::Module;
 use super::results::{Lookup, enclosing};
 use crate::image::{Scope, Symbol};
 use crate::model::source::{Function, SourceFrame};
-use crate::names::demangle::{looks_mangled, without_clone_marks};
+use crate::names::demangle::{is_split_part, without_clone_marks};
 
 impl Module {
     /// `address` is the module's own, and exact.
@@ -21,7 +21,12 @@ impl Module {
         let function = outermost.and_then(|scope| scope.function.as_deref());
         let symbol = self.symbol_of(function, &aliases).map(enclosing);
         let folded = self.folded(&aliases);
-        let mut frames = self.frames(&scopes, symbol.as_ref().map(|symbol| &symbol.name));
+        let qualified = |depth| self.debug_info()?.qualified_name(address, depth);
+        let mut frames =
+            self.frames(&scopes, symbol.as_ref().map(|symbol| &symbol.name), qualified);
+        if frames.is_empty() && self.image.code.contains(address) {
+            frames.extend(self.name_of_stub(address));
+        }
         if let Some(outermost) = frames.last_mut() {
             outermost.folded = !folded.is_empty();
         }
@@ -31,7 +36,7 @@ impl Module {
         Lookup {
             frames: frames.into(),
             entry: described.or(symbol.as_ref().map(|symbol| symbol.address)),
-            enclosing: exported.or(symbol).filter(|symbol| !symbol.name.contains(".cold")),
+            enclosing: exported.or(symbol).filter(|symbol| !is_split_part(&symbol.name)),
             folded,
         }
     }
@@ -69,7 +74,8 @@ impl Module {
             return Vec::new();
         }
         let names: Vec<Arc<str>> = aliases.iter().map(|s| s.printable_name().into()).collect();
-        let readable = |name| self.context.demangler.function(name).function.unwrap_or_default();
+        let readable =
+            |name| self.demangler().function(name).compared_name().unwrap_or_default().to_owned();
         let first = readable(&names[0]);
         // A runtime's reserved names for one function, such as `__interceptor_free` for `free`.
         let is_alias = |long: &str, short: &str| {
@@ -88,7 +94,7 @@ impl Module {
         let mut frames = self.lookup(address).frames.to_vec();
         let survivor = frames.last_mut()?;
         let wanted = self.context.demangler.function(symbol);
-        if survivor.function == wanted.function {
+        if survivor.compared_name() == wanted.compared_name() {
             survivor.folded = false;
             return Some(frames);
         }
@@ -97,42 +103,40 @@ impl Module {
             .debug_info()
             .and_then(|info| info.folded_scopes(address, without_clone_marks(symbol)))
         {
-            Some(scopes) => Some(self.frames(&scopes, Some(symbol))),
+            Some(scopes) => Some(self.frames(&scopes, Some(symbol), |_| None)),
             // With lines, but none of its own, the symbol may be a mere alias.
             None => (!has_lines).then(|| vec![wanted]),
         }
     }
 
-    fn frames(&self, scopes: &[Scope], symbol: Option<&Arc<str>>) -> Vec<SourceFrame> {
-        let Some((outermost, inlined)) = scopes.split_last() else {
-            return symbol.iter().map(|symbol| self.context.demangler.function(symbol)).collect();
+    /// `qualified` gives the name with its scopes for each of `scopes`, by its place among them.
+    fn frames(
+        &self,
+        scopes: &[Scope],
+        symbol: Option<&Arc<str>>,
+        qualified: impl Fn(usize) -> Option<Arc<str>>,
+    ) -> Vec<SourceFrame> {
+        if scopes.is_empty() {
+            return symbol.iter().map(|symbol| self.name_of_symbol(symbol)).collect();
+        }
+
+        let frame = |(depth, scope): (usize, &Scope)| {
+            let inlined = depth + 1 < scopes.len();
+            SourceFrame {
+                location: scope
+                    .location
+                    .clone()
+                    .map(|location| self.context.path_map.apply(location)),
+                described: scope.function.clone(),
+                entry: scope.entry,
+                inlined,
+                ..self.name(scope.function.as_deref(), symbol.filter(|_| !inlined), || {
+                    qualified(depth)
+                })
+            }
         };
-        let frame = |scope: &Scope, symbol, inlined| SourceFrame {
-            location: scope.location.clone().map(|location| self.context.path_map.apply(location)),
-            described: scope.function.clone(),
-            entry: scope.entry,
-            inlined,
-            ..self.name(scope.function.as_deref(), symbol)
-        };
-        let inlined = inlined.iter().map(|scope| frame(scope, None, true));
-        let mut frames: Vec<SourceFrame> =
-            inlined.chain([frame(outermost, symbol, false)]).collect();
+        let mut frames: Vec<SourceFrame> = scopes.iter().enumerate().map(frame).collect();
         frames.retain(|frame| frame.function.is_some() || frame.location.is_some());
         frames
-    }
-
-    /// A mangled name says the most, wherever it comes from; next comes the name in the source.
-    fn name(&self, function: Option<&Function>, symbol: Option<&Arc<str>>) -> SourceFrame {
-        let linkage_name = function.and_then(|function| function.linkage_name.as_ref());
-        let linker_name = linkage_name.or(symbol);
-        let is_mangled = |name: &&Arc<str>| {
-            looks_mangled(name) || self.context.demangler.demangled(name).is_some()
-        };
-        match (linker_name.filter(is_mangled), function.and_then(|f| f.name.as_ref())) {
-            (None, Some(name)) => {
-                SourceFrame { function: Some(Arc::clone(name)), ..SourceFrame::default() }
-            }
-            _ => linker_name.map(|name| self.context.demangler.function(name)).unwrap_or_default(),
-        }
     }
 }

@@ -7,6 +7,7 @@ mod managed;
 mod module;
 mod modules;
 mod named;
+mod naming;
 mod results;
 
 pub use self::candidates::{Builds, Candidates};

@@ -7,7 +7,7 @@ use bstr::BString;
 use super::context::Context;
 use super::results::{Extent, Lookup, enclosing};
 use crate::image::call::{self, Call};
-use crate::image::{DebugInfo, Image, SymbolTable};
+use crate::image::{DebugInfo, Image, Symbol, SymbolTable};
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::source::SourceFrame;
 use crate::names::demangler::Demangler;
@@ -32,6 +32,7 @@ pub struct Module {
     pub(super) by_name: Memo<BString, Arc<[Extent]>>,
     debug_file: OnceLock<Option<Arc<Image>>>,
     symbols: OnceLock<SymbolTable>,
+    stubs: OnceLock<SymbolTable>,
     debug_info: OnceLock<Option<Box<dyn DebugInfo>>>,
     call_density: OnceLock<f64>,
 }
@@ -49,6 +50,7 @@ impl Module {
             by_name: Memo::default(),
             debug_file: OnceLock::new(),
             symbols: OnceLock::new(),
+            stubs: OnceLock::new(),
             debug_info: OnceLock::new(),
             call_density: OnceLock::new(),
         }
@@ -75,6 +77,11 @@ impl Module {
             debug if debug.has_all_symbols => debug.symbols(),
             _ => self.image.symbols(),
         })
+    }
+
+    /// The linker's name for the function that the PLT stub at `address` leads to.
+    pub fn stub_target(&self, address: u64) -> Option<Symbol<'_>> {
+        self.stubs.get_or_init(|| self.image.stubs()).functions_at(address).pop()
     }
 
     pub fn debug_info(&self) -> Option<&dyn DebugInfo> {

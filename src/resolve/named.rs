@@ -52,8 +52,11 @@ impl Module {
         let (mut exact, mut overloads) = (Vec::new(), Vec::new());
         for symbol in self.symbols().functions().filter(|symbol| finder.find(symbol.name).is_some())
         {
-            match self.context.demangler.demangled(&symbol.printable_name()) {
-                Some(readable) if readable.as_bytes() == name => exact.push(symbol),
+            let frame = self.demangler().function(&symbol.printable_name().into());
+            match frame.function().filter(|_| frame.mangled.is_some()) {
+                Some(_) if frame.compared_name().is_some_and(|it| it.as_bytes() == name) => {
+                    exact.push(symbol)
+                }
                 Some(readable) if skeleton(readable.as_bytes()) == wanted => overloads.push(symbol),
                 _ => {}
             }

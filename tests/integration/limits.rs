@@ -86,19 +86,19 @@ fn a_section_that_claims_a_terabyte_is_refused_by_name() {
 }
 
 #[test]
-fn a_name_nested_5000_deep_stays_mangled() {
+fn a_name_nested_5000_deep_is_shorter_or_stays_mangled() {
     let names = [
         format!("_Z1f{}i", "P".repeat(5000)),
         format!("_Z1fI{}i{}Evv", "1aI".repeat(5000), "E".repeat(5000)),
         format!("_RINvC1a1f{}uE", "R".repeat(5000)),
     ];
-    for name in names {
+    for (name, shown) in names.iter().zip(["f(...)", &names[1], &names[2]]) {
         let source = format!(
             "void f(void) __asm__(\"\\\"{name}\\\"\"); void f(void) {{}} int main(void) {{}}"
         );
         let (_folder, program) = compiled("app", &source, &[]);
         let output = symbolize([program, format!("{name}+0x1")], "");
-        assert!(output.text() == format!("{name}+0x1: {name}\n"), "{}", output.stderr);
+        assert!(output.text() == format!("{name}+0x1: {shown}\n"), "{}", output.stderr);
     }
 }
 

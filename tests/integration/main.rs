@@ -15,6 +15,7 @@ mod managed;
 mod manual;
 mod microsoft;
 mod mixed;
+mod names;
 mod one_shot;
 mod patterns;
 mod peers;

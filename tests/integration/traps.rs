@@ -119,10 +119,8 @@ fn short_c_names_are_not_demangled() {
 }
 
 #[test]
-fn a_name_that_cannot_be_demangled_stays_mangled() {
+fn a_name_that_the_demangler_refuses_comes_from_the_debug_information() {
     let output = symbolize(["languages"], read("languages/cpp-clang.log"));
     let measure = output.text().lines().find(|line| line.contains("measure")).unwrap();
-    assert!(
-        measure.contains(" in _ZN3geo7measure") || measure.contains("geo::measure<long>(long)")
-    );
+    assert!(measure.contains(" in geo::measure<long>(...) "), "{measure}");
 }

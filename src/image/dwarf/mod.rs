@@ -26,6 +26,8 @@ mod folded;
 mod functions;
 mod index;
 mod lines;
+mod nesting;
+mod qualify;
 mod sections;
 mod split;
 mod unit;
@@ -164,6 +166,19 @@ impl DebugInfo for Dwarf {
             Self::scopes_in(entry, subprogram, address, place)
         })
         .unwrap_or_else(|| self.lines_alone(address).into_iter().collect())
+    }
+
+    fn qualified_name(&self, address: u64, depth: usize) -> Option<Arc<str>> {
+        self.in_function(address, |entry, subprogram| {
+            let chain = entry.unit.body(subprogram)?.inlined_at(address)?;
+            let function = match chain.iter().rev().nth(depth) {
+                Some(inlined) => entry.follow(inlined.origin?)?,
+                None => entry.clone(),
+            };
+            function.unit.qualified.get_or_compute(&function.offset, || {
+                qualify::qualified_name(&function).map(Arc::from)
+            })
+        })
     }
 
     fn prepare(&self, addresses: &[u64]) {

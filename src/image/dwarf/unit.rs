@@ -11,6 +11,7 @@ use super::body::Body;
 use super::files::{Files, join};
 use super::functions::{Functions, Subprogram};
 use super::lines::Lines;
+use super::nesting::Nesting;
 use super::sections::Sections;
 use crate::model::source::{Function, Location};
 use crate::util::parallel::Memo;
@@ -50,9 +51,11 @@ pub struct Unit {
     files: OnceLock<Files>,
     lines: OnceLock<Lines>,
     functions: OnceLock<Functions>,
+    nesting: OnceLock<Option<Nesting>>,
     completed: OnceLock<Option<Arc<Unit>>>,
     /// By the offset of the entry that was asked for.
     pub described: Memo<usize, Arc<Function>>,
+    pub qualified: Memo<usize, Option<Arc<str>>>,
 }
 
 impl Unit {
@@ -75,8 +78,10 @@ impl Unit {
             files: OnceLock::new(),
             lines: OnceLock::new(),
             functions: OnceLock::new(),
+            nesting: OnceLock::new(),
             completed: OnceLock::new(),
             described: Memo::default(),
+            qualified: Memo::default(),
         })
     }
 
@@ -149,6 +154,10 @@ impl Unit {
             let functions = self.sections().or_report(SectionId::DebugInfo, functions);
             functions.unwrap_or_else(Functions::damaged)
         })
+    }
+
+    pub fn nesting(&self) -> Option<&Nesting> {
+        self.nesting.get_or_init(|| Nesting::parse(self.entries())).as_ref()
     }
 
     pub fn body<'a>(&self, subprogram: &'a Subprogram) -> Option<&'a Body> {

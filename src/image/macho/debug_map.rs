@@ -100,6 +100,11 @@ impl DebugInfo for DebugMap {
         scopes
     }
 
+    fn qualified_name(&self, address: u64, depth: usize) -> Option<Arc<str>> {
+        let (object, own) = self.object_at(address)?;
+        object.dwarf.qualified_name(own, depth)
+    }
+
     fn callee(&self, return_address: u64) -> Option<Callee> {
         let (object, in_call) = self.object_at(return_address.checked_sub(1)?)?;
         Some(linked_callee(object, object.dwarf.callee(in_call.checked_add(1)?)?))

@@ -1,37 +1,18 @@
 //! Linker names as their language spells them.
 
+mod bounded;
+mod clones;
 mod fortran;
+mod grammar;
+mod itanium;
 mod msvc;
+mod outline;
 
-use std::fmt::{self, Write};
+use std::fmt::Write;
 
-use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
-
-use crate::util::limits;
-
-/// Words that compilers append, after a dot, to a copy or a part of a function.
-const CLONE_MARKS: [&str; 9] = [
-    "cold",
-    "part",
-    "isra",
-    "constprop",
-    "lto_priv",
-    "localalias",
-    "llvm",
-    "__uniq",
-    "specialized",
-];
-
-/// `name` without marks such as `.cold` or `.isra.0`.
-pub fn without_clone_marks(name: &str) -> &str {
-    name.match_indices('.')
-        .map(|(dot, _)| dot)
-        .find(|&dot| {
-            let word = name[dot + 1..].split('.').next();
-            dot > 0 && word.is_some_and(|word| CLONE_MARKS.contains(&word))
-        })
-        .map_or(name, |dot| &name[..dot])
-}
+use self::bounded::Bounded;
+pub use self::clones::{is_split_part, without_clone_marks};
+pub use self::itanium::{Spelling, UNKNOWN_PARAMETERS};
 
 /// Whether `name` claims to be mangled as C++ or Rust is.
 pub fn looks_mangled(name: &str) -> bool {
@@ -40,15 +21,20 @@ pub fn looks_mangled(name: &str) -> bool {
 
 /// `None` if the name is not mangled or cannot be demangled.
 pub fn demangle(name: &str) -> Option<String> {
+    spelling(name).map(|spelling| spelling.name)
+}
+
+/// As `demangle`, and says whether anything had to be left out.
+pub fn spelling(name: &str) -> Option<Spelling> {
     if name.starts_with('?') {
-        msvc::demangle(name)
+        msvc::demangle(name).map(Spelling::whole)
     } else if looks_mangled(name) {
         // On x86 Windows, `@4` after a name gives the size of the arguments that it pops.
         let sized = name.rsplit_once('@').filter(|(_, size)| size.parse::<u16>().is_ok());
         let name = sized.map_or(name, |(name, _)| name);
-        rust(name).or_else(|| itanium(name))
+        rust(name).map(Spelling::whole).or_else(|| itanium::demangle(name))
     } else {
-        fortran::demangle(name)
+        fortran::demangle(name).map(Spelling::whole)
     }
 }
 
@@ -67,42 +53,6 @@ fn rust(name: &str) -> Option<String> {
     (!gave_up.iter().any(|mark| out.0.contains(mark))).then_some(out.0)
 }
 
-/// Demangles by the C++ rules alone, whatever language the name came from.
-pub fn itanium(name: &str) -> Option<String> {
-    if !name.starts_with("_Z") && !name.starts_with("__Z") {
-        return None;
-    }
-    let parsing = ParseOptions::default().recursion_limit(limits::NAME_NESTING);
-    let printing = DemangleOptions::default().recursion_limit(limits::NAME_NESTING);
-    let symbol = Symbol::new_with_options(name.as_bytes(), &parsing).ok()?;
-    let mut out = Bounded(String::with_capacity(2 * name.len()));
-    symbol.structured_demangle(&mut out, &printing).ok()?;
-    Some(without_empty_packs(out.0))
-}
-
-/// `cpp_demangle` leaves a comma, and any `&&`, where a closing parameter pack is empty.
-fn without_empty_packs(name: String) -> String {
-    let endings = [(", >", ">"), (", )", ")"), (", &&)", ")"), (", &&>", ">"), (", &)", ")")];
-    endings.iter().fold(name, |name, (leftover, end)| match name.contains(leftover) {
-        true => name.replace(leftover, end),
-        false => name,
-    })
-}
-
-/// Back references let a short name expand without end.
-#[derive(Default)]
-struct Bounded(String);
-
-impl Write for Bounded {
-    fn write_str(&mut self, text: &str) -> fmt::Result {
-        if self.0.len() + text.len() > limits::NAME_BYTES {
-            return Err(fmt::Error);
-        }
-        self.0.push_str(text);
-        Ok(())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -114,15 +64,31 @@ mod tests {
         }
     }
 
+    /// What is left agrees with llvm-cxxfilt.
     #[test]
-    fn an_empty_pack_leaves_nothing() {
-        let name = demangle("_ZSt13__invoke_implIvR1AJEET_St14__invoke_otherOT0_DpOT1_").unwrap();
-        assert_eq!(name, "void std::__invoke_impl<void, A&>(std::__invoke_other, A&)");
+    fn what_is_not_sure_is_left_out() {
+        for (mangled, spelled) in [
+            ("_Z3allIJiEEvDpRKT_", "void all<int>(int const&)"),
+            ("_Z3allIJidEEvDpRKT_", "all<int, double>(...)"),
+            ("_ZN1n3BoxC1IcEElT_", "n::Box::Box<…>(...)"),
+            ("_ZN1n5visitERNS_5GraphEPKNS0_4NodeE", "n::visit(...)"),
+            ("_Z5typedITk5SmalliEvT_", "typed<…>(...)"),
+            ("_ZW4shop3payi", "pay(...)"),
+            ("_ZZ3runvENKUlTyT_E_clIiEEDaS_", "run(...)::{lambda(...)#1}::operator()<…>(...)"),
+            ("_ZThn8_N1n3BoxltITk5SmalliEEbT_", "non-virtual thunk to n::Box::operator< <…>(...)"),
+        ] {
+            assert_eq!(demangle(mangled).as_deref(), Some(spelled));
+        }
     }
 
     #[test]
-    fn clone_marks_come_off() {
-        assert_eq!(without_clone_marks("_Z1fi.isra.0.cold"), "_Z1fi");
-        assert_eq!(without_clone_marks("__par.kid_MOD_f"), "__par.kid_MOD_f");
+    fn deep_names_do_not_overflow_the_stack() {
+        for part in
+            ["I1a", "Z", "P", "F", "J", "XL_Z1a", "Dp", "DTsr", "IXng", "IXtl1a", "IXrqXcv", "NUl"]
+        {
+            let name = format!("_Z1fI{}", part.repeat(100_000));
+            let small = std::thread::Builder::new().stack_size(2 << 20);
+            assert_eq!(small.spawn(move || demangle(&name)).unwrap().join().unwrap(), None);
+        }
     }
 }

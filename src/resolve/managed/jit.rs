@@ -141,9 +141,9 @@ impl JitMaps {
                 line.column,
             ))
         });
-        let demangled = self.context.demangler.demangled(&function);
-        let mangled = demangled.is_some().then(|| Arc::clone(&function));
-        SourceFrame { function: demangled.or(Some(function)), mangled, location, ..<_>::default() }
+        let demangled =
+            Some(self.context.demangler.function(&function)).filter(|it| it.mangled.is_some());
+        SourceFrame { location, ..demangled.unwrap_or_else(|| SourceFrame::named(function)) }
     }
 }
 

@@ -1,6 +1,7 @@
 //! Drives the built program, and reads the truth from the fixtures' sources.
 
 mod markers;
+mod workshop;
 
 use std::ffi::OsStr;
 use std::io::Write;
@@ -10,6 +11,7 @@ use std::{fs, thread};
 
 pub use markers::{assert_resolves, expected_places, places_in_json, places_in_text};
 use serde_json::Value;
+pub use workshop::Workshop;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_symbolize");
 
