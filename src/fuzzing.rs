@@ -75,10 +75,10 @@ pub fn call(data: &[u8]) {
 
 /// Any binary or debug file, asked everything about its first functions.
 pub fn binary(data: &[u8]) {
-    let symbolizer = symbolizer(&[]);
+    let modules = symbolizer(&[]).modules.get();
     let mut images = Image::parse(Path::new("fuzzed"), &data.to_vec().into()).unwrap_or_default();
     images.iter_mut().zip(0..).for_each(|(image, slice)| image.serial = (usize::MAX, slice));
-    for module in images.into_iter().map(|image| symbolizer.modules.module(&Arc::new(image))) {
+    for module in images.into_iter().map(|image| modules.module(&Arc::new(image))) {
         let functions = module.symbols().functions().take(24);
         let inside = functions.flat_map(|function| {
             [0, function.size / 2].map(|by| function.address.wrapping_add(by))
@@ -91,6 +91,7 @@ pub fn binary(data: &[u8]) {
                 module.folded_frames(address, symbol);
             }
             module.variable(address);
+            module.reaches(address, address, false);
             if let Some(debug_info) = module.debug_info() {
                 debug_info.callee(address);
                 debug_info.tail_calls(address);

@@ -1,9 +1,11 @@
 //! How often load addresses are recovered and rebuilds refused, on real stacks whose true
-//! bases are withheld. `docs/inference.md` has the figures.
+//! bases are withheld, and in a trial of compilers and linkers. `docs/inference.md` has the figures.
 
 #[path = "../common/mod.rs"]
 mod common;
+mod program;
 mod stacks;
+mod trial;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
@@ -11,7 +13,7 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use common::{LLVM, OURS, Sink, contender, output, report, scratch, text};
+use common::{LLVM, OURS, Sink, contender, is_wanted, output, report, scratch, text};
 use serde_json::Value;
 use stacks::{Frame, Stack};
 
@@ -22,8 +24,8 @@ const SIGNAL_FRAMES: usize = 3;
 enum Shape {
     /// Absolute addresses, with a new load address for each trace.
     Absolute,
-    /// The same, each moved back by one.
-    Moved,
+    /// The same, each adjusted by one.
+    Adjusted,
     /// Absolute addresses, all from one run.
     OneRun,
     WithOffsets,
@@ -38,15 +40,24 @@ struct Count {
 }
 
 fn main() {
+    if is_wanted("trial") {
+        trial::run();
+    }
+    if is_wanted("stacks") {
+        sampled_stacks();
+    }
+}
+
+fn sampled_stacks() {
     let (own, original, rebuilt) = stacks::of_a_program_and_its_rebuild();
     let whole = [stacks::of_installed_programs(), own.clone()].concat();
     println!("{} stacks, each also cut to 1 to 5 return addresses\n", whole.len());
     let all = with_short_parts(&whole);
     print_counts("own binaries, return addresses", &all, Shape::Absolute, &[], "");
     print_counts(
-        "own binaries, moved by one",
+        "own binaries, adjusted by one",
         &with_short_parts(&without_signal(&whole)),
-        Shape::Moved,
+        Shape::Adjusted,
         &[],
         "",
     );
@@ -106,7 +117,7 @@ fn write_log(stacks: &[Stack], shape: Shape) -> PathBuf {
             let address = offset + bias - slide;
             match shape {
                 Shape::WithOffsets => writeln!(log, "{module}(+{offset:#x}) [{address:#x}]"),
-                Shape::Moved => writeln!(log, "  {:#018x} {module} <???>", address - 1),
+                Shape::Adjusted => writeln!(log, "  {:#018x} {module} <???>", address - 1),
                 Shape::Absolute | Shape::OneRun => {
                     writeln!(log, "  {address:#018x} {module} <???>")
                 }
@@ -141,7 +152,10 @@ fn print_counts(title: &str, stacks: &[Stack], shape: Shape, flags: &[String], o
             let is_right = |(frame, answer): &(&Frame, &Value)| {
                 answer["offset"].is_null()
                     || answer["offset"]
-                        == format!("{:#x}", frame.offset - u64::from(matches!(shape, Shape::Moved)))
+                        == format!(
+                            "{:#x}",
+                            frame.offset - u64::from(matches!(shape, Shape::Adjusted))
+                        )
             };
             let is_placed = frames.iter().any(|(_, answer)| !answer["base_source"].is_null());
             let count = counts.entry(distinct.len().min(5)).or_default();

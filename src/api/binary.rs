@@ -1,6 +1,7 @@
 //! Addresses in one file that the caller chose.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
 use crate::engine::{Engine, RawTrace};
@@ -11,7 +12,7 @@ use crate::resolve::{Module, Modules};
 /// A binary or debug file that [`Symbolizer::open`](crate::Symbolizer::open) has opened.
 ///
 /// Its addresses are the file's own, as `nm` prints them and `addr2line` takes them. A separate
-/// debug file is found and read when the first address is looked up.
+/// debug file is found and read when the first address is looked up. After a rebuild, open it again.
 ///
 /// ```
 /// # use trace_symbolizer::{PcKind, Symbolizer};
@@ -25,7 +26,8 @@ use crate::resolve::{Module, Modules};
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Binary<'a> {
-    pub(super) modules: &'a Modules,
+    pub(super) modules: Arc<Modules>,
+    pub(super) symbolizer: PhantomData<&'a Modules>,
     pub(super) module: Arc<Module>,
 }
 
@@ -40,7 +42,7 @@ impl Binary<'_> {
     pub fn lookup_all(&self, addresses: &[u64], pc: PcKind) -> Vec<Answer> {
         /// Frames that are made at once, which bounds the memory besides the answers.
         const BATCH: usize = 1 << 15;
-        let (mut engine, mut answers) = (Engine::new(self.modules), Vec::new());
+        let (mut engine, mut answers) = (Engine::new(Arc::clone(&self.modules)), Vec::new());
         for batch in addresses.chunks(BATCH) {
             let frames: Vec<_> = batch.iter().map(|&at| Frame::new(pc).with_offset(at)).collect();
             let trace = [RawTrace::in_module(&self.module, &frames)];

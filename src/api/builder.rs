@@ -18,7 +18,7 @@ use crate::model::frame::Arch;
 use crate::model::process::Process;
 use crate::model::settings::{LoadAddress, Settings};
 use crate::names::path_map::PathMap;
-use crate::resolve::Modules;
+use crate::resolve::{CurrentModules, Modules};
 use crate::util::limits;
 
 impl Symbolizer {
@@ -179,7 +179,7 @@ impl Builder {
         if let Some(path) = maps {
             settings.maps = read_maps(&path)?;
         }
-        Ok(Symbolizer { modules: Modules::new(settings, path_map)? })
+        Ok(Symbolizer { modules: CurrentModules::new(Modules::new(settings, path_map)?) })
     }
 }
 

@@ -1,5 +1,6 @@
 //! What a caller holds on to: the settings, and every file that has been opened.
 
+use std::marker::PhantomData;
 use std::path::Path;
 use std::{fmt, io};
 
@@ -9,17 +10,17 @@ use crate::filter::Filter;
 use crate::model::answer::Answer;
 use crate::model::error::Error;
 use crate::model::frame::Frame;
-use crate::resolve::{Modules, OpenFailure};
+use crate::resolve::{CurrentModules, OpenFailure};
 
 /// Finds binaries and their debug files, and symbolizes addresses, traces and logs with them.
 ///
 /// It opens each file once and keeps what it has parsed, so build one and share it: it is `Send`
-/// and `Sync`. Dropping it closes its files. They are mapped into memory until then, and must
-/// not be truncated or written to. Replacing one, as a linker does, is safe, but the old file
-/// goes on being used.
+/// and `Sync`. Dropping it closes its files. When one of them is rebuilt or replaced, the next
+/// trace gets the new file. They are mapped into memory, so none may be truncated during a call, or
+/// while a [`Binary`] of it is in use.
 #[non_exhaustive]
 pub struct Symbolizer {
-    pub(crate) modules: Modules,
+    pub(crate) modules: CurrentModules,
 }
 
 impl Symbolizer {
@@ -30,9 +31,9 @@ impl Symbolizer {
     /// [`Error::File`] if the file is missing or no binary, or if it is a fat binary and
     /// [`Builder::arch`](crate::Builder::arch) does not single out one of its slices.
     pub fn open(&self, path: impl AsRef<Path>) -> Result<Binary<'_>, Error> {
-        let (path, modules) = (path.as_ref(), &self.modules);
+        let (path, modules) = (path.as_ref(), self.modules.get());
         match modules.open(path, modules.settings.search.arch) {
-            Ok(module) => Ok(Binary { modules, module }),
+            Ok(module) => Ok(Binary { modules, module, symbolizer: PhantomData }),
             Err(OpenFailure::Missing) => {
                 let source = path.metadata().err().unwrap_or(io::ErrorKind::NotFound.into());
                 Err(Error::file(path, source))
@@ -63,7 +64,7 @@ impl Symbolizer {
     /// # Ok::<(), trace_symbolizer::Error>(())
     /// ```
     pub fn symbolize_trace(&self, frames: &[Frame]) -> Vec<Answer> {
-        Engine::new(&self.modules).symbolize(&[RawTrace::stack(frames)]).flatten().collect()
+        Engine::new(self.modules.get()).symbolize(&[RawTrace::stack(frames)]).flatten().collect()
     }
 
     /// A filter that rewrites the frames in logs.

@@ -113,9 +113,9 @@ pub fn advice(unresolved: &Unresolved) -> String {
             "pass that system's files with --sysroot, or --no-verify to use this one"
         }
         Remedy::MarkExactOrTrust => {
-            "pass --pc-type returns if it is a faulting address, or --no-verify"
+            "if that is a faulting address, pass --no-verify; otherwise pass the build that ran"
         }
-        Remedy::GiveCalleeOrPcType => "pass the module of the frame above it, or --pc-type",
+        Remedy::GiveCalleeOrPcType => "pass the library of the frame above it, or --pc-type",
     };
     format!("{}; {remedy}", unresolved.message)
 }

@@ -157,6 +157,7 @@ fn offset(frame: &Frame, answer: &Answer) -> u64 {
             | Offset::FromCodePage(offset)
             | Offset::FromText(offset),
         ) => offset,
+        Some(Offset::InCodeMapping { distance, .. }) => distance.into(),
         None => answer.offset.unwrap_or(frame.address.unwrap_or(0) & WITHIN_PAGE),
     }
 }

@@ -13,6 +13,7 @@ use crate::model::frame::{Frame, PcKind, Subject};
 use crate::model::settings::Settings;
 use crate::model::source::SourceFrame;
 use crate::names::demangle::without_clone_marks;
+use crate::names::normalize::normalized_name;
 use crate::names::short::{SCOPED_MARK, short_name};
 use crate::resolve::{Lookup, Module, ModuleId};
 use crate::util::parallel::{self, Memo};
@@ -67,6 +68,11 @@ impl Answerer {
             answer.follows_call = placement.position().is_some_and(|place| {
                 is_in_doubt && place.module.call_ending_at(place.lookup_address()).is_some()
             });
+            let unverified =
+                placement.position().filter(|it| it.verified_by.is_none() && !raw.independent);
+            answer.unverified_file = unverified
+                .filter(|_| !answer.symbols.is_empty())
+                .map(|it| Arc::clone(&it.module.path));
             self.shorten(&mut answer);
             answer
         };
@@ -109,7 +115,8 @@ impl Answerer {
                 }
                 (answer.offset, answer.pc) = (Some(place.offset), place.pc);
                 answer.adjustment = place.offset.wrapping_sub(place.lookup_address());
-                answer.base_source = Some(place.base_source);
+                (answer.base_source, answer.verified_by) =
+                    (Some(place.base_source), place.verified_by);
                 if frame.is_raw() {
                     self.look_up(&mut answer, frame, place, caller);
                 }
@@ -149,6 +156,13 @@ impl Answerer {
         });
         answer.symbols = changed.unwrap_or_else(|| Arc::clone(&lookup.frames));
         answer.enclosing.clone_from(&lookup.enclosing);
+        if let Some(logged) = frame.symbolized.as_ref().and_then(SourceFrame::function) {
+            let is_logged =
+                |name: &str| name == logged || normalized_name(name) == normalized_name(logged);
+            answer.knows_logged_name =
+                answer.symbols.iter().filter_map(SourceFrame::function).any(is_logged)
+                    || !place.module.functions_named(&logged.into()).is_empty();
+        }
     }
 
     /// The frame's symbols with the right one of several folded functions, and with the tail calls that led to it.

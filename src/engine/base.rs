@@ -8,6 +8,7 @@ use super::position::{Spot, address_in, at_bias};
 use crate::image::call::{self, Call};
 use crate::model::answer::BaseSource;
 use crate::model::frame::PcKind;
+use crate::model::process::UNSIGNED_BITS;
 use crate::resolve::Module;
 
 /// The most bases that luck alone may be expected to fit as well as the chosen one does.
@@ -128,7 +129,9 @@ pub fn search(
         };
     };
     let is_beyond_luck = best * f64::from(tried) * rivals as f64 <= NEGLIGIBLE;
-    let has_rival = fitting.iter().any(|&(chance, other)| other != bias && chance <= best * MARGIN);
+    let has_rival = fitting
+        .iter()
+        .any(|&(chance, other)| (other ^ bias) & UNSIGNED_BITS != 0 && chance <= best * MARGIN);
     if is_beyond_luck && !has_rival { BaseSearch::Found(bias) } else { BaseSearch::Unknown }
 }
 
@@ -172,7 +175,7 @@ fn is_after_call(
     way: Way,
     bias: u64,
 ) -> bool {
-    let offset = address_in(module, &trace.frames[index]).unwrap_or(0).wrapping_sub(bias);
+    let offset = module.image.layout.unbiased(trace.frames[index].address.unwrap_or(0), bias);
     let mut returns = calls::returns_of(trace, module, index, offset, way);
     returns.any(|end| module.call_ending_at(end).is_some() || calls::starts_trampoline(module, end))
 }

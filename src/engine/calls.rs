@@ -2,12 +2,18 @@
 
 use super::pending::PendingTrace;
 use super::position::Spot;
+use super::signals;
 use crate::image::call::{self, Call};
 use crate::model::frame::{Arch, PcKind, Subject};
 use crate::resolve::Module;
 
 /// With this many return addresses after calls, a file has not fitted by luck.
 pub const CONVINCING: usize = 3;
+
+/// A crash handler's own frames are fewer than this.
+const HANDLER_FRAMES: usize = 8;
+/// A kernel replaces a call to a thunk by a shorter one, and fills up to this many bytes after it.
+const PATCHED_BYTES: u64 = 4;
 
 /// What one frame says about the file.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,8 +27,8 @@ pub enum Vote {
     /// It follows no call, at an end of the trace, where unwinders and handlers leave such frames.
     Stray,
     Against,
-    /// It may have been interrupted at a function's first byte, or return from a call before that.
-    Unclear,
+    /// It follows no call in the file, but the code may have been rewritten while it ran.
+    Patched,
 }
 
 /// One way to take a producer's addresses.
@@ -41,6 +47,7 @@ pub struct Reading {
     pub against: usize,
     pub strays: usize,
     pub excused: usize,
+    pub patched: usize,
     /// The file is not the one that ran, or this is not where it was.
     pub refutes: bool,
 }
@@ -58,6 +65,9 @@ pub fn ways(
 
 fn pc_kind(trace: &PendingTrace<'_>, index: usize, way: Way) -> PcKind {
     match (way, trace.frames[index].pc) {
+        _ if trace.interrupted.is_some() && trace.interrupted == trace.frames[index].address => {
+            PcKind::Exact
+        }
         (Way::Forced, _) => trace.pc(index),
         (Way::Adjusted, PcKind::ReturnOrAdjusted) => PcKind::Adjusted,
         (_, PcKind::ReturnOrAdjusted) => PcKind::Return,
@@ -76,7 +86,6 @@ pub fn best_reading(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -
 
 pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way) -> Reading {
     let mut votes: Vec<(Vote, PcKind)> = Vec::with_capacity(spots.len());
-    let mut suspects = Vec::new();
     for (position, spot) in spots.iter().enumerate() {
         let follows_trampoline = || match position.checked_sub(1) {
             _ if trace.frames[spot.index].is_caller => Some(false),
@@ -84,32 +93,12 @@ pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way)
                 Some(votes[previous].0 == Vote::Trampoline)
             }
             _ if spot.index == 0 => Some(false),
-            _ => trace.is_trampoline(spot.index - 1, module.image.arch),
+            _ => signals::is_trampoline(trace, spot.index - 1, module.image.arch),
         };
-        let follows_trampoline = follows_trampoline();
-        let vote = vote(trace, module, spot, way, follows_trampoline);
-        if follows_trampoline.is_none()
-            && vote.1 == PcKind::Return
-            && starts_function(module, spot.offset)
-        {
-            suspects.push(position);
-        }
+        let vote = vote(trace, module, spot, way, follows_trampoline());
         votes.push(vote);
     }
-    // A function often starts right after its neighbour's call that never returns. Where a
-    // signal may have struck, only the caller can tell which of the two the frame is in.
-    for position in suspects {
-        let caller = spots.get(position + 1).filter(|next| next.index == spots[position].index + 1);
-        match caller.map(|_| votes[position + 1].0) {
-            Some(Vote::For(Call { target: Some(target), .. }, _))
-                if target != spots[position].offset => {}
-            Some(Vote::For(Call { target: Some(_), .. }, _)) => {
-                votes[position] = (Vote::Excused, PcKind::Exact)
-            }
-            _ if matches!(votes[position].0, Vote::For(..)) => votes[position].0 = Vote::Unclear,
-            _ => {}
-        }
-    }
+    excuse_inserted_pc(trace, module, spots, &mut votes);
     let distinct = |wanted: fn(Vote) -> bool| {
         let mut chosen = spots.iter().zip(&votes).filter(|(_, (vote, _))| wanted(*vote)).peekable();
         if chosen.peek().is_none() {
@@ -131,14 +120,59 @@ pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way)
         }
         false => spots.len() > 1,
     };
-    let refutes = against > 0 || strays > 1 || (strays == 1 && !is_vouched_for());
+    let patched = distinct(|vote| vote == Vote::Patched);
+    let refutes =
+        against > 0 || strays > 1 || (strays == 1 && !is_vouched_for()) || patched > fits.max(1);
     Reading {
         fits,
         against,
         strays,
+        patched,
         excused: distinct(|vote| vote == Vote::Excused),
         refutes,
         votes,
+    }
+}
+
+/// Crash handlers often write the faulting address into their trace: over the trampoline's, over
+/// their own, or as a further first frame.
+fn excuse_inserted_pc(
+    trace: &PendingTrace<'_>,
+    module: &Module,
+    spots: &[Spot],
+    votes: &mut [(Vote, PcKind)],
+) {
+    let is_near_top = |position: &usize| trace.raw.depth + spots[*position].index < HANDLER_FRAMES;
+    for position in (0..spots.len()).take_while(is_near_top) {
+        if !matches!(votes[position], (Vote::Against | Vote::Stray, PcKind::Return)) {
+            continue;
+        }
+        let offset = spots[position].offset;
+        let Some(function) = module.function_at(offset).map(|it| it.address) else { continue };
+        let copies = spots[position..].iter().take_while(|it| it.offset == offset).count();
+        let is_known = spots
+            .iter()
+            .zip(&*votes)
+            .any(|(it, &vote)| it.offset == offset && vote == (Vote::Abstains, PcKind::Exact));
+        let is_called = match votes.get(position + copies) {
+            Some((Vote::For(call, _), _)) => call
+                .target
+                .is_some_and(|to| signals::owner(module, to) == signals::owner(module, offset)),
+            _ => false,
+        };
+        // An edit to this function alone would look the same, but it would still call the one above.
+        let is_repeated = copies == 2 && module.reaches(function, function, false) != Some(true);
+        let above = position.checked_sub(1).filter(|&it| {
+            spots[it].index + 1 == spots[position].index && matches!(votes[it].0, Vote::For(..))
+        });
+        let handler = above.and_then(|it| module.function_at(spots[it].offset.wrapping_sub(1)));
+        let is_cut_off =
+            || handler.is_some_and(|it| module.reaches(function, it.address, false) == Some(false));
+        if is_known || (is_called && (is_repeated || is_cut_off())) {
+            votes[position..position + copies].fill((Vote::Excused, PcKind::Exact));
+        } else if is_repeated {
+            votes[position..position + copies].fill((Vote::Stray, PcKind::Return));
+        }
     }
 }
 
@@ -184,7 +218,13 @@ fn vote(
         return (vote, pc);
     }
 
-    if returns.clone().any(|end| starts_trampoline(module, end)) {
+    if in_code && trace.frames[spot.index].is_in_kernel() {
+        let mut ends = (1..=PATCHED_BYTES).map(|further| spot.offset.wrapping_add(further));
+        let longer = ends.find_map(|end| {
+            Some(Vote::For(module.call_ending_at(end).filter(|_| image.arch == Arch::X86_64)?, end))
+        });
+        (longer.unwrap_or(Vote::Patched), pc)
+    } else if returns.clone().any(|end| starts_trampoline(module, end)) {
         (Vote::Trampoline, pc)
     } else if in_code && follows_trampoline.is_none() {
         (Vote::Excused, PcKind::Exact)

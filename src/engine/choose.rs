@@ -3,44 +3,56 @@
 use std::sync::Arc;
 
 use super::calls::CONVINCING;
-use super::fit::{Claim, Fit, accept, fit};
+use super::evidence::Claim;
+use super::fit::{Fit, accept, fit, has_seen};
 use super::history::History;
 use super::pending::PendingTrace;
-use super::placement::Outcome;
-use crate::model::answer::{Reason, Remedy, Unresolved};
+use super::position::run_of;
+use crate::locate::Tier;
+use crate::model::answer::{Reason, Remedy, Unresolved, VerifiedBy};
 use crate::resolve::{Candidates, Module};
+
+/// What became of a module that this machine's system libraries were tried for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum OnHost {
+    NotTried,
+    Refuted,
+    /// With how many of the trace's clues are in its favour.
+    Used(usize),
+    HasSameId,
+}
 
 pub fn place_named(
     history: &mut History,
     trace: &mut PendingTrace<'_>,
     candidates: &Candidates,
     members: &[usize],
-) {
+) -> OnHost {
     let claim = Claim::Named { has_same_id: candidates.wanted.build_id.is_some() };
-    let key = candidates.id;
     // A lone address cannot judge a file, so it goes by the trace that it remarks on.
-    let earlier = history.verdicts.get(&key).filter(|_| trace.raw.independent);
+    let earlier = history.verdicts.get(&candidates.id).filter(|_| trace.raw.independent);
+    let mut on_host = OnHost::NotTried;
     let chosen = match earlier.cloned() {
         Some(verdict) => verdict.and_then(|module| fit(history, trace, &module, members, claim)),
-        None => choose(history, trace, candidates, members, claim),
+        None => {
+            let chosen = choose(history, trace, candidates, members, claim, &mut on_host);
+            let verdict = chosen.as_ref().map(|fit| Arc::clone(&fit.module));
+            history.verdicts.insert(candidates.id, verdict.map_err(Unresolved::clone));
+            chosen
+        }
     };
-    if history.verdicts.len() >= crate::util::limits::OPEN_FILES {
-        history.verdicts.clear();
-    }
-    let verdict = chosen.as_ref().map(|fit| Arc::clone(&fit.module)).map_err(Unresolved::clone);
-    history.verdicts.insert(key, verdict);
     match chosen {
         Ok(fit) => {
             accept(history, trace, &fit);
-            let unplaced =
-                |index: &&usize| matches!(trace.placements[**index].outcome, Outcome::Open);
-            let unplaced: Vec<usize> = members.iter().filter(unplaced).copied().collect();
+            let is_unplaced = |index: &&usize| !fit.places(**index);
+            let unplaced: Vec<usize> = members.iter().filter(is_unplaced).copied().collect();
             if !unplaced.is_empty() {
                 trace.refuse(&unplaced, &why_unplaced(trace, &fit.module, unplaced[0]));
             }
         }
         Err(unresolved) => trace.refuse(members, &unresolved),
     }
+    on_host
 }
 
 fn choose(
@@ -49,14 +61,31 @@ fn choose(
     candidates: &Candidates,
     members: &[usize],
     claim: Claim,
+    on_host: &mut OnHost,
 ) -> Result<Fit, Unresolved> {
     let (mut first_refusal, mut unchecked, mut refused) = (None, None, Vec::new());
-    for builds in trace.modules.tiers(candidates) {
+    for (builds, tier) in trace.modules.tiers(candidates).zip(Tier::ALL) {
         let mut fits = Vec::new();
+        let sysroot = trace.settings.search.sysroot.as_ref();
+        let is_hosts = |module: &Module| {
+            tier == Tier::Host
+                && module.in_system
+                && sysroot.is_none_or(|root| !module.image.path.starts_with(root))
+        };
+        if tier == Tier::Host
+            && candidates.in_system
+            && sysroot.is_none()
+            && builds.unresolved.as_ref().is_some_and(Unresolved::refutes_file)
+        {
+            *on_host = OnHost::Refuted;
+        }
         for module in &builds.modules {
             match fit(history, trace, module, members, claim) {
                 Ok(fit) => fits.push(fit),
                 Err(unresolved) => {
+                    if is_hosts(module) && unresolved.refutes_file() {
+                        *on_host = OnHost::Refuted;
+                    }
                     first_refusal.get_or_insert(unresolved);
                     refused.push(module.image.format.system());
                 }
@@ -76,7 +105,23 @@ fn choose(
         }
         let earlier =
             history.verdicts.get(&candidates.id).and_then(|verdict| verdict.as_ref().ok());
-        match best(fits, candidates, earlier)? {
+        let is_same_run = |fit: &Fit| {
+            let run = run_of(trace, &fit.module, &fit.spots);
+            earlier.is_some_and(|module| module.id() == fit.module.id())
+                && (trace.is_of_known_run
+                    || has_seen(history, trace, &fit.module, &fit.spots)
+                    || (run.1.is_some_and(|bias| bias != 0) && history.verified.contains_key(&run)))
+        };
+        let best = best(fits, candidates, is_same_run)?;
+        if let Some(fit) = best.as_ref().filter(|fit| is_hosts(&fit.module)) {
+            *on_host = match fit.verified_by {
+                Some(VerifiedBy::BuildId) => OnHost::HasSameId,
+                // A symbol at its very offset is no more likely to be luck than two calls are.
+                Some(_) if fit.has_fitting_symbol => OnHost::Used(fit.reading.fits + 2),
+                verified_by => OnHost::Used(fit.reading.fits.max(verified_by.is_some().into())),
+            };
+        }
+        match best {
             Some(fit) if fit.is_trusted || fit.module.shows_calls() => return Ok(fit),
             fit => unchecked = unchecked.or(fit),
         }
@@ -86,11 +131,11 @@ fn choose(
     unchecked.ok_or_else(|| first_refusal.unwrap_or_else(not_found))
 }
 
-/// The one fit that the evidence singles out. A short trace goes by the `earlier` one's choice.
+/// The one fit that the evidence singles out. A short trace goes by an earlier one of the same run.
 fn best(
     mut fits: Vec<Fit>,
     candidates: &Candidates,
-    earlier: Option<&Arc<Module>>,
+    is_same_run: impl Fn(&Fit) -> bool,
 ) -> Result<Option<Fit>, Unresolved> {
     let shared_folders = |fit: &Fit| {
         let components = |path| str::rsplit(path, ['/', '\\']).skip(1);
@@ -99,8 +144,7 @@ fn best(
     };
     let rank = |fit: &Fit| {
         let is_convincing = fit.reading.fits >= CONVINCING;
-        let was_chosen =
-            !is_convincing && earlier.is_some_and(|module| module.id() == fit.module.id());
+        let was_chosen = !is_convincing && is_same_run(fit);
         (
             !fit.spots.is_empty(),
             is_convincing,

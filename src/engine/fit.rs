@@ -4,13 +4,13 @@ use std::sync::Arc;
 
 use super::base::{self, BaseSearch};
 use super::calls::{self, CONVINCING, Reading, Vote};
-use super::history::{History, Run};
+use super::evidence::{Claim, Evidence};
+use super::history::History;
 use super::pending::PendingTrace;
 use super::placement::{Outcome, Position};
 use super::position::{self, Spot, StatedSpots};
-use crate::model::answer::{BaseSource, Reason, Remedy, Unresolved};
+use crate::model::answer::{BaseSource, Reason, Remedy, Unresolved, VerifiedBy};
 use crate::resolve::Module;
-use crate::util::limits;
 
 /// A file that the trace has nothing against, and where its frames lie in it.
 pub struct Fit {
@@ -20,18 +20,16 @@ pub struct Fit {
     ambiguous: Vec<usize>,
     /// Its build id, or `--no-verify`, settles the matter.
     pub is_trusted: bool,
+    pub verified_by: Option<VerifiedBy>,
+    pub has_fitting_symbol: bool,
 }
 
-/// How a module came to be tried for some frames.
-#[derive(Clone, Copy)]
-pub enum Claim {
-    Named {
-        has_same_id: bool,
-    },
-    /// The frames name no module, and this many are tried.
-    Unnamed {
-        rivals: usize,
-    },
+impl Fit {
+    /// Whether it says where the frame `index` lies, or why that is not clear.
+    pub fn places(&self, index: usize) -> bool {
+        self.spots.binary_search_by_key(&index, |spot| spot.index).is_ok()
+            || self.ambiguous.contains(&index)
+    }
 }
 
 /// Tries `module` for the frames `members`. A fit may leave some or all of them unplaced.
@@ -44,52 +42,38 @@ pub fn fit(
 ) -> Result<Fit, Unresolved> {
     let is_trusted =
         trace.settings.no_verify || matches!(claim, Claim::Named { has_same_id: true });
-    let StatedSpots { mut spots, ambiguous, mut objection } =
-        position::stated(trace, module, members);
-    if spots.is_empty() && (is_trusted || objection.is_none()) && !module.image.layout.is_fixed {
+    let mut stated = position::stated(trace, module, members);
+    if stated.spots.is_empty()
+        && (is_trusted || stated.objection.is_none())
+        && !module.image.layout.is_fixed
+    {
         match infer_bias(history, trace, module, members, claim) {
             BaseSearch::Found(bias) => {
-                spots = position::at_bias(trace, module, members, bias, BaseSource::Inferred)
+                stated.spots = position::at_bias(trace, module, members, bias, BaseSource::Inferred)
             }
             BaseSearch::NothingFits => {
-                objection = Some("at no load address do the return addresses follow calls".into())
+                stated.objection =
+                    Some("at no load address do the return addresses follow calls".into())
             }
             BaseSearch::Unknown => {}
         }
     }
-    let reading = calls::best_reading(trace, module, &spots);
-    let run = (module.id(), spots.first().and_then(|spot| position::bias_of(trace, module, spot)));
-    if reading.refutes {
-        let (astray, fits) = (reading.against + reading.strays, reading.fits);
-        objection.get_or_insert(format!(
-            "return addresses that follow no call: {astray} of {}",
-            astray + fits
-        ));
-    } else if reading.fits < CONVINCING && was_refuted(history, run, claim) && !spots.is_empty() {
-        objection.get_or_insert("an earlier trace did not fit it".into());
-    }
-    if let Some(objection) = objection.filter(|_| !is_trusted) {
-        // Frames that all lie outside it are those of another program with its name.
-        let is_about_it = spots.iter().any(|spot| position::is_inside(module, spot.offset));
-        if history.refuted.len() < limits::REMEMBERED && reading.against > 0 && is_about_it {
-            history.refuted.insert((run, matches!(claim, Claim::Named { .. })));
-        }
-        let advice = format!("{} is not the build that ran: {objection}", module.path);
-        trace.settings.diagnostics.explain(|| advice.clone());
-        let remedy =
-            if module.in_system { Remedy::GiveSysrootOrTrust } else { Remedy::GiveBuildOrTrust };
-        return Err(Unresolved::new(Reason::WrongBuild, advice).remedied_by(remedy));
-    }
-    Ok(Fit { module: Arc::clone(module), spots, reading, ambiguous, is_trusted })
+    let reading = calls::best_reading(trace, module, &stated.spots);
+    let verified_by =
+        Evidence { trace, module, claim, stated: &stated, reading: &reading }.verdict(history)?;
+    let StatedSpots { spots, ambiguous, has_fitting_symbol, .. } = stated;
+    Ok(Fit {
+        module: Arc::clone(module),
+        spots,
+        reading,
+        ambiguous,
+        is_trusted,
+        verified_by,
+        has_fitting_symbol,
+    })
 }
 
-/// Frames that named no module may have been another program's, at the same addresses.
-fn was_refuted(history: &History, run: Run, claim: Claim) -> bool {
-    history.refuted.contains(&(run, true))
-        || (matches!(claim, Claim::Unnamed { .. }) && history.refuted.contains(&(run, false)))
-}
-
-/// An earlier trace's base if this one fits it, and otherwise a search.
+/// An earlier trace's base if this one is of the same run, and otherwise a search.
 fn infer_bias(
     history: &History,
     trace: &PendingTrace<'_>,
@@ -104,7 +88,12 @@ fn infer_bias(
             return false;
         }
         let reading = calls::best_reading(trace, module, &spots);
-        !reading.refutes && (reading.fits > 0 || reading.excused == 0)
+        // One call may be luck, at a load address that only happens to be near the earlier one.
+        let is_same_run = reading.fits > 1
+            || trace.is_of_known_run
+            || trace.raw.independent
+            || has_seen(history, trace, module, &spots);
+        !reading.refutes && is_same_run && (reading.fits > 0 || reading.excused == 0)
     };
     let mut earlier = history.biases.get(&module.id()).into_iter().flatten();
     match (earlier.find(still_fits), claim) {
@@ -114,12 +103,37 @@ fn infer_bias(
     }
 }
 
+/// Whether an earlier trace had one of these very frames.
+pub fn has_seen(
+    history: &History,
+    trace: &PendingTrace<'_>,
+    module: &Module,
+    spots: &[Spot],
+) -> bool {
+    let run = position::run_of(trace, module, spots);
+    spots.iter().any(|spot| history.seen.contains(&(run, spot.offset)))
+}
+
 pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
     let module = &fit.module;
     if let Some(spot) = fit.spots.first() {
+        let run = position::run_of(trace, module, &fit.spots);
         if fit.reading.fits >= CONVINCING {
-            history.refuted.remove(&((module.id(), position::bias_of(trace, module, spot)), false));
+            history.refuted.remove(&(run, false));
         }
+        // A build id needs no help from other traces, and a log may have thousands of runs.
+        let needs_memory =
+            fit.verified_by != Some(VerifiedBy::BuildId) || spot.source != BaseSource::Log;
+        if let Some(verified_by) =
+            fit.verified_by.filter(|_| needs_memory && !trace.raw.independent)
+        {
+            let was_known = history.verified.insert(run, verified_by).is_some();
+            trace.is_of_known_run |= was_known
+                && run.1.is_some_and(|bias| bias != 0)
+                && (fit.reading.fits > 1 || spot.source != BaseSource::Inferred);
+            history.seen.extend(fit.spots.iter().map(|spot| (run, spot.offset)));
+        }
+
         let diagnostics = &trace.settings.diagnostics;
         match position::bias_of(trace, module, spot) {
             Some(bias) if history.remember_bias(module.id(), bias) => diagnostics.explain(|| {
@@ -138,10 +152,6 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
             let message = format!("in {} no call comes before it", module.path);
             let stray = Unresolved::new(Reason::WrongBuild, message);
             Outcome::Unresolved(stray.remedied_by(Remedy::MarkExactOrTrust))
-        } else if vote == Vote::Unclear && trace.forced_pc(spot.index).is_none() {
-            let message = "it is either a return address or where a signal struck";
-            let unclear = Unresolved::new(Reason::Ambiguous, message);
-            Outcome::Unresolved(unclear.remedied_by(Remedy::GiveCalleeOrPcType))
         } else {
             Outcome::Placed(Position {
                 module: Arc::clone(module),
@@ -153,6 +163,7 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
                     _ => None,
                 },
                 is_trampoline: vote == Vote::Trampoline,
+                verified_by: fit.verified_by,
             })
         };
         trace.placements[spot.index].outcome = outcome;

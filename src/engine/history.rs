@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use crate::model::answer::Unresolved;
+use crate::model::answer::{Unresolved, VerifiedBy};
 use crate::resolve::{Module, ModuleId};
+use crate::util::limits;
 
 /// Load addresses kept for each module; older runs are searched for again.
 const REMEMBERED_BASES: usize = 64;
@@ -26,9 +27,27 @@ pub struct History {
     pub refuted: HashSet<(Run, bool)>,
     /// What the latest trace made of each module, by the id of its candidates.
     pub verdicts: HashMap<u64, Verdict>,
+    /// What has shown that a file ran, at the load address that it had then.
+    pub verified: HashMap<Run, VerifiedBy>,
+    /// The frames that traces had in files that they verified.
+    pub seen: HashSet<(Run, u64)>,
+    /// The latest trace that could tell was from a system with other libraries than this machine's.
+    pub is_from_other_system: bool,
+    /// Where a signal struck in the latest trace.
+    pub interrupted: Option<u64>,
 }
 
 impl History {
+    /// Forgetting only makes later traces stand on their own.
+    pub fn trim(&mut self) {
+        if self.verdicts.len() >= limits::OPEN_FILES {
+            self.verdicts.clear();
+        }
+        if self.seen.len().max(self.verified.len()).max(self.refuted.len()) >= limits::REMEMBERED {
+            (self.seen, self.verified, self.refuted) = Default::default();
+        }
+    }
+
     /// Returns whether `bias` is new for the module.
     pub fn remember_bias(&mut self, module: ModuleId, bias: u64) -> bool {
         let biases = self.biases.entry(module).or_default();

@@ -18,18 +18,21 @@
 //! 4. `calls` judges each guess. These are return addresses, so in the file that ran a call
 //!    instruction ends at every one. That holds for 0x1205, 0x1229 and 0x124b, it holds for no
 //!    other page, and `base` works out that luck is no likely explanation.
-//! 5. `answers` looks up the byte before each address, which is inside the call. It then uses
+//! 5. `evidence` weighs that with every other clue in the log, and gives the verdict on the file.
+//! 6. `answers` looks up the byte before each address, which is inside the call. It then uses
 //!    each frame's caller to choose among folded functions and, through `tail`, to restore the
 //!    functions that left the stack by a tail call.
 //!
 //! If the library has been rebuilt since the crash, its calls lie elsewhere and step 4 fails. The
 //! frames then get a reason in place of wrong lines. `unnamed` does the same work for frames that
-//! name no module, and `history` lets a short trace lean on the ones before it.
+//! name no module, and `history` lets a short trace lean on the ones before it. `system` is stricter
+//! with this machine's own libraries, and `signals` finds the frames that are no return addresses.
 
 mod answers;
 mod base;
 mod calls;
 mod choose;
+mod evidence;
 mod fit;
 mod history;
 mod pending;
@@ -37,6 +40,8 @@ mod placement;
 mod position;
 pub mod query;
 mod raw_trace;
+mod signals;
+mod system;
 mod tail;
 mod unnamed;
 
@@ -47,20 +52,27 @@ use self::history::History;
 use self::pending::PendingTrace;
 use self::placement::{Outcome, Placement, Position};
 pub use self::raw_trace::RawTrace;
-use crate::model::answer::{Answer, BaseSource};
-use crate::model::frame::{Frame, Subject};
+use crate::model::answer::{Answer, BaseSource, Reason};
+use crate::model::frame::{Frame, PcKind, Subject};
 use crate::resolve::{Module, Modules};
 
 /// Symbolizes the traces of one log, in their order.
-pub struct Engine<'a> {
-    modules: &'a Modules,
+pub struct Engine {
+    modules: Arc<Modules>,
     history: History,
     answerer: Answerer,
 }
 
-impl<'a> Engine<'a> {
-    pub fn new(modules: &'a Modules) -> Self {
-        Self { modules, history: History::default(), answerer: Answerer::new(&modules.settings) }
+impl Engine {
+    pub fn new(modules: Arc<Modules>) -> Self {
+        Self { history: History::default(), answerer: Answerer::new(&modules.settings), modules }
+    }
+
+    /// If `modules` are others than before, files have changed, and earlier traces tell nothing of them.
+    pub fn switch_to(&mut self, modules: Arc<Modules>) {
+        if !Arc::ptr_eq(&modules, &self.modules) {
+            *self = Self::new(modules);
+        }
     }
 
     /// The answers for each of `traces`: one for every frame that has not had one.
@@ -82,10 +94,11 @@ impl<'a> Engine<'a> {
         if let Some(module) = raw.module {
             return raw.frames.iter().map(|frame| place_in(module, frame)).collect();
         }
-        let mut trace = PendingTrace::new(self.modules, raw);
-        for (candidates, members) in trace.by_module() {
-            choose::place_named(&mut self.history, &mut trace, &candidates, &members);
-        }
+        let mut trace = PendingTrace::new(&self.modules, raw);
+        self.history.trim();
+        trace.interrupted = self.history.interrupted.take().filter(|_| raw.frames.len() == 1);
+        place_named(&mut self.history, &mut trace);
+
         let managed = self.modules.managed.for_trace(raw.frames);
         let mut unnamed = Vec::new();
         for (index, frame) in raw.frames.iter().enumerate() {
@@ -102,8 +115,35 @@ impl<'a> Engine<'a> {
         if unnamed.iter().any(|&index| raw.frames[index].is_raw()) {
             unnamed::place_unnamed(&mut self.history, &mut trace, &unnamed);
         }
+        if !raw.independent {
+            signals::settle(&mut trace);
+        }
+        let is_interrupted = |&index: &usize| {
+            trace.placements[index]
+                .position()
+                .is_some_and(|it| it.pc == PcKind::Exact && !it.is_trampoline)
+        };
+        self.history.interrupted =
+            (1..raw.frames.len()).find(is_interrupted).and_then(|it| raw.frames[it].address);
         trace.placements
     }
+}
+
+fn place_named(history: &mut History, trace: &mut PendingTrace<'_>) {
+    let modules = trace.by_module();
+    let mut results: Vec<_> = modules
+        .iter()
+        .map(|(candidates, members)| choose::place_named(history, trace, candidates, members))
+        .collect();
+    // A later module may have shown that the load addresses of an earlier trace still hold.
+    for ((candidates, members), result) in modules.iter().zip(&mut results) {
+        let outcome = &trace.placements[members[0]].outcome;
+        let is_in_doubt = matches!(outcome, Outcome::Unresolved(it) if matches!(it.reason, Reason::UnknownBase | Reason::Ambiguous));
+        if trace.is_of_known_run && is_in_doubt {
+            *result = choose::place_named(history, trace, candidates, members);
+        }
+    }
+    system::judge(history, trace, &modules, &results);
 }
 
 /// Nothing is left to work out for an offset into a file that the caller chose.
@@ -116,6 +156,7 @@ fn place_in(module: &Arc<Module>, frame: &Frame) -> Placement {
         pc: frame.pc,
         call: None,
         is_trampoline: false,
+        verified_by: None,
     };
     Placement { outcome: offset.map(position).map_or(Outcome::Open, Outcome::Placed), named: None }
 }

@@ -6,7 +6,7 @@ use super::placement::{Outcome, Placement};
 use super::raw_trace::RawTrace;
 use crate::model::answer::{BaseSource, Unresolved};
 use crate::model::frame::{Arch, Frame, ModuleRef, PcKind, Subject};
-use crate::model::process::{Anchor, Mapping};
+use crate::model::process::Mapping;
 use crate::model::settings::Settings;
 use crate::resolve::{Candidates, Modules};
 
@@ -15,25 +15,29 @@ pub struct PendingTrace<'a> {
     pub frames: &'a [Frame],
     pub modules: &'a Modules,
     pub settings: &'a Settings,
-    /// For each frame, what a map says about where its module was loaded.
-    pub anchors: Vec<Option<(Anchor, BaseSource)>>,
+    /// For each frame, what a map says about its module.
+    pub mappings: Vec<Option<(&'a Mapping, BaseSource)>>,
     pub placements: Vec<Placement>,
     /// The last frame in a known module. What follows may be an unwinder's guess.
     pub outermost: usize,
     /// The processor, where the user's own modules show it.
     pub arch: Option<Arch>,
+    /// One of its modules lies where it did in an earlier trace.
+    pub is_of_known_run: bool,
+    /// An address that another trace has shown to be where a signal struck.
+    pub interrupted: Option<u64>,
 }
 
 impl<'a> PendingTrace<'a> {
     pub fn new(modules: &'a Modules, raw: &'a RawTrace<'a>) -> Self {
         let (frames, settings) = (raw.frames, &modules.settings);
-        let mut anchors = Vec::with_capacity(frames.len());
+        let mut mappings = Vec::with_capacity(frames.len());
         let mut placements: Vec<Placement> = Vec::with_capacity(frames.len());
         for frame in frames {
             let given = settings.maps.mapping_of(frame).map(|m| (m, BaseSource::Option));
             let mapping =
                 given.or_else(|| Some((raw.process?.mapping_of(frame)?, BaseSource::Log)));
-            anchors.push(mapping.and_then(|(mapping, source)| Some((mapping.anchor?, source))));
+            mappings.push(mapping);
             let own = frame.module.as_ref().filter(|_| frame.module_index.is_none());
             let completed = mapping.and_then(|(mapping, _)| completed(own, mapping));
             let named = completed.as_ref().or(frame.module.as_ref()).map(|wanted| {
@@ -57,7 +61,9 @@ impl<'a> PendingTrace<'a> {
             frames,
             modules,
             settings,
-            anchors,
+            mappings,
+            is_of_known_run: false,
+            interrupted: None,
             placements,
             arch,
             outermost: in_module.unwrap_or(frames.len().saturating_sub(1)),
@@ -65,7 +71,8 @@ impl<'a> PendingTrace<'a> {
     }
 
     /// Each module that has a frame to answer, with all its frames. The system's come first,
-    /// since a signal trampoline among them excuses the frame that follows.
+    /// since a signal trampoline among them excuses the frame that follows. Last come those with
+    /// only exact addresses, which nothing but their callers can check.
     pub fn by_module(&self) -> Vec<(Arc<Candidates>, Vec<usize>)> {
         let mut named: Vec<(&Arc<Candidates>, usize)> = (self.placements.iter().zip(0..))
             .filter_map(|(placement, index)| Some((placement.named.as_ref()?, index)))
@@ -78,7 +85,10 @@ impl<'a> PendingTrace<'a> {
                 (Arc::clone(group[0].0), group.iter().map(|&(_, index)| index).collect::<Vec<_>>())
             })
             .collect();
-        modules.sort_by_key(|(candidates, members)| (!candidates.in_system, members[0]));
+        modules.sort_by_key(|(candidates, members)| {
+            let is_exact = members.iter().all(|&index| self.frames[index].pc == PcKind::Exact);
+            (is_exact, !candidates.in_system, members[0])
+        });
         modules
     }
 
@@ -101,21 +111,6 @@ impl<'a> PendingTrace<'a> {
 
     pub fn is_innermost(&self, index: usize) -> bool {
         self.raw.depth + index == 0
-    }
-
-    /// Whether a frame of another module is a signal trampoline. `None` if it may be one.
-    pub fn is_trampoline(&self, index: usize, arch: Arch) -> Option<bool> {
-        let frame = &self.frames[index];
-        if let Some(place) = self.placements[index].position().filter(|p| p.module.shows_calls()) {
-            return Some(place.is_trampoline);
-        }
-        if self.placements[index].named.as_ref().is_some_and(|named| !named.in_system) {
-            return Some(false);
-        }
-        let is_inside_function = frame.symbol.as_ref().is_some_and(|symbol| symbol.offset > 1);
-        // x86-64's trampoline is aligned as functions are; a producer may have taken one off.
-        let is_misaligned = |address: u64| arch == Arch::X86_64 && address.wrapping_add(1) % 16 > 1;
-        (is_inside_function || frame.address.is_some_and(is_misaligned)).then_some(false)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::image::call::Call;
-use crate::model::answer::{Answer, BaseSource, Unresolved};
+use crate::model::answer::{Answer, BaseSource, Unresolved, VerifiedBy};
 use crate::model::frame::PcKind;
 use crate::resolve::{Candidates, Module};
 
@@ -18,6 +18,7 @@ pub struct Position {
     /// The call that was seen there, and the address after it.
     pub call: Option<(Call, u64)>,
     pub is_trampoline: bool,
+    pub verified_by: Option<VerifiedBy>,
 }
 
 impl Position {

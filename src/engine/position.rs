@@ -1,5 +1,6 @@
 //! Where a log's own words put its frames in a candidate file.
 
+use super::history::Run;
 use super::pending::PendingTrace;
 use crate::image::FileFormat;
 use crate::model::answer::BaseSource;
@@ -24,6 +25,8 @@ pub struct StatedSpots {
     pub ambiguous: Vec<usize>,
     /// How the file contradicts the log.
     pub objection: Option<String>,
+    /// A symbol lies where the log says, in a way that could have failed.
+    pub has_fitting_symbol: bool,
 }
 
 /// A frame's run-time address, as `module`'s processor would use it.
@@ -34,6 +37,10 @@ pub fn address_in(module: &Module, frame: &Frame) -> Option<u64> {
 /// What was added to the module's own addresses, if the frame shows it.
 pub fn bias_of(trace: &PendingTrace<'_>, module: &Module, spot: &Spot) -> Option<u64> {
     address_in(module, &trace.frames[spot.index]).map(|address| address.wrapping_sub(spot.offset))
+}
+
+pub fn run_of(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> Run {
+    (module.id(), spots.first().and_then(|spot| bias_of(trace, module, spot)))
 }
 
 /// Whether `offset` is in the module, or returns to just after its end.
@@ -51,7 +58,7 @@ pub fn at_bias(
     source: BaseSource,
 ) -> Vec<Spot> {
     let spot = |&index: &usize| {
-        let offset = address_in(module, &trace.frames[index])?.wrapping_sub(bias);
+        let offset = module.image.layout.unbiased(trace.frames[index].address?, bias);
         is_inside(module, offset).then_some(Spot { index, offset, source })
     };
     members.iter().filter_map(spot).collect()
@@ -84,11 +91,15 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
             }
             (None, _) => rest.push(index),
         }
-        let is_relocated =
-            by_number.zip(address_in(module, frame)).is_some_and(|((own, _), at)| own != at);
+        let is_relocated = by_number
+            .zip(address_in(module, frame))
+            .is_some_and(|((own, _), at)| own != module.image.layout.unbiased(at, 0));
         if is_relocated && module.image.layout.is_fixed {
             positions.objection.get_or_insert("it cannot be loaded at the log's addresses".into());
         }
+        let is_checkable = by_number.is_some() || frame.address.is_some() || frame.is_in_kernel();
+        positions.has_fitting_symbol |=
+            is_checkable && matches!(&by_symbol, Some(Ok(offsets)) if !offsets.is_empty());
         if let Some(Err(objection)) = by_symbol {
             positions.objection.get_or_insert(objection);
         }
@@ -130,15 +141,28 @@ fn by_number(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Option<
     }
     let address = address?;
     let from = |(anchor, source): (Anchor, BaseSource)| {
-        let offset =
-            layout.address_of(anchor.offset)?.wrapping_add(address.wrapping_sub(anchor.address));
+        let offset = layout.unbiased(
+            address,
+            layout.strip_pointer(anchor.address).wrapping_sub(layout.address_of(anchor.offset)?),
+        );
         Some((offset, source)).filter(|_| is_inside(module, offset))
     };
     let given = load_addresses(trace, module, index)
         .find_map(|base| from((Anchor::base(base), BaseSource::Option)));
     let is_named = trace.placements[index].named.is_some();
-    let fixed = layout.is_fixed && (is_named || is_inside(module, address));
-    given.or_else(|| from(trace.anchors[index]?)).or(fixed.then_some((address, BaseSource::Fixed)))
+    let own = layout.unbiased(address, 0);
+    let fixed = (layout.is_fixed && (is_named || is_inside(module, own)))
+        .then_some((own, BaseSource::Fixed));
+    let mapped = || {
+        let (mapping, source) = trace.mappings[index]?;
+        let mapped =
+            mapping.anchors(frame.address).into_iter().find_map(|anchor| from((anchor?, source)));
+        // A tool such as patchelf can put pages in front of a program without moving its code.
+        mapped.filter(|&(offset, _)| {
+            offset == own || !layout.is_fixed || !module.image.code.contains(own.wrapping_sub(1))
+        })
+    };
+    given.or_else(mapped).or(fixed)
 }
 
 /// The `--load-address` values that are meant for `module`.
@@ -182,14 +206,22 @@ fn by_symbol(
             false => Ok(Vec::new()),
         };
     }
+    // On big-endian PowerPC, glibc counts from the function's descriptor, which lies after the code.
+    if symbol.offset.cast_signed() < 0 {
+        let descriptor = module.symbols().data_named(&symbol.name);
+        return Ok(descriptor
+            .map(|it| it.address.wrapping_add(symbol.offset))
+            .into_iter()
+            .collect());
+    }
     let address = address_in(module, frame);
     let mut offsets = Vec::new();
     for function in functions.iter() {
         let is_sized = honours_sizes && function.size > 0;
-        if is_sized
-            && (symbol.offset > function.size
-                || symbol.size.is_some_and(|size| size != function.size))
-        {
+        let has_size = symbol.size.is_none_or(|size| {
+            size == function.size || is_distance_to_next(module, function.address, size)
+        });
+        if is_sized && (!has_size || symbol.offset > symbol.size.unwrap_or(function.size)) {
             continue;
         }
         let offset = function.address.wrapping_add(symbol.offset);
@@ -215,4 +247,13 @@ fn by_symbol(
         }
     }
     Ok(offsets)
+}
+
+/// The kernel knows no sizes, and prints how far it is to the next symbol.
+fn is_distance_to_next(module: &Module, start: u64, distance: u64) -> bool {
+    let (symbols, next) = (module.symbols(), start.saturating_add(distance));
+    // What follows the last function of a section is up to the loader.
+    let is_last = |end: u64| next >= end && !symbols.has_function_inside(&(start..end));
+    !symbols.functions_starting_at(next).is_empty() && !symbols.has_function_inside(&(start..next))
+        || module.image.code.section_end(start).is_some_and(is_last)
 }

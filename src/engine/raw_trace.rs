@@ -19,6 +19,8 @@ pub struct RawTrace<'a> {
     pub process: Option<&'a Process>,
     /// The frames are single addresses, which say nothing about each other or the file.
     pub independent: bool,
+    /// The user asks about them, and so vouches for the file.
+    pub is_query: bool,
     /// The caller has chosen this file, and each frame's offset is an address in it.
     pub module: Option<&'a Arc<Module>>,
 }
@@ -29,10 +31,10 @@ impl<'a> RawTrace<'a> {
     }
 
     pub fn single(frame: &'a Frame) -> Self {
-        Self { independent: true, ..Self::stack(std::slice::from_ref(frame)) }
+        Self { independent: true, is_query: true, ..Self::stack(std::slice::from_ref(frame)) }
     }
 
     pub fn in_module(module: &'a Arc<Module>, frames: &'a [Frame]) -> Self {
-        Self { independent: true, module: Some(module), ..Self::stack(frames) }
+        Self { independent: true, is_query: true, module: Some(module), ..Self::stack(frames) }
     }
 }

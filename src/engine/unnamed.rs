@@ -2,7 +2,8 @@
 
 use super::base::{NEGLIGIBLE, chance};
 use super::choose::ambiguous;
-use super::fit::{Claim, Fit, accept, fit};
+use super::evidence::Claim;
+use super::fit::{Fit, accept, fit};
 use super::history::History;
 use super::pending::PendingTrace;
 use super::placement::Outcome;

@@ -40,6 +40,12 @@ pub struct Edit {
     pub text: Vec<u8>,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Cut {
+    Pause,
+    Limit,
+}
+
 pub struct TraceChunk {
     /// The last frames of earlier chunks, then this one's. Few traces go on after a chunk, so
     /// they are copied only then.
@@ -53,6 +59,8 @@ pub struct TraceChunk {
     pub role: TraceRole,
     pub process: Arc<Process>,
     pub awaits_map: bool,
+    /// It was handed over before its trace or its report had ended.
+    pub cut: Option<Cut>,
     /// How many numbers the lines added to this trace have taken so far.
     pub numbers_added: Rc<Cell<u32>>,
 }
@@ -73,6 +81,7 @@ impl TraceChunk {
             role,
             process,
             awaits_map: false,
+            cut: None,
             numbers_added: Rc::default(),
         }
     }
@@ -107,6 +116,18 @@ impl TraceChunk {
             && address.is_some()
             && next.frame_role == FrameRole::InTrace
             && next.frames.iter().any(|frame| frame.address == address)
+    }
+
+    /// Whether this is the only frame of a trace that a program printed. A crash handler may print
+    /// the faulting address that way, and only its stack can then show that it is no return address.
+    pub fn is_lone(&self) -> bool {
+        matches!((&self.frames[..], &self.matches[..]), ([frame], [(found, ..)]) if frame.is_raw() && found.frame_format.starts_in_printer)
+    }
+
+    /// Whether the trace `next` has this one's first address among its callers.
+    pub fn recurs_in(&self, next: &Self) -> bool {
+        let address = self.frames.first().and_then(|frame| frame.address);
+        address.is_some() && next.frames.iter().skip(1).any(|frame| frame.address == address)
     }
 
     /// The empty chunk that the rest of this trace would go into.

@@ -55,12 +55,14 @@ use crate::model::frame::Frame;
 use crate::model::trace::Finding;
 use crate::parse::line::TerminalCodes;
 use crate::parse::prefix::PrefixKeys;
-use crate::resolve::Modules;
+use crate::resolve::CurrentModules;
 
 pub struct Totals {
     pub frames: u64,
     /// Whether the output differs from the input, its encoding aside.
     pub is_changed: bool,
+    /// Some frames were in structured data, such as an `.ips` report.
+    pub is_data: bool,
     /// Lines that were copied unread, being past the limit on length.
     pub overlong_lines: u64,
 }
@@ -83,7 +85,7 @@ pub struct Totals {
 /// ```
 #[non_exhaustive]
 pub struct Filter<'a> {
-    modules: &'a Modules,
+    modules: &'a CurrentModules,
     patterns: Vec<Pattern>,
     pub(crate) style: Style,
     /// Only tests turn it off, to show that it changes nothing.
@@ -93,7 +95,7 @@ pub struct Filter<'a> {
 }
 
 impl<'a> Filter<'a> {
-    pub(crate) fn new(modules: &'a Modules) -> Self {
+    pub(crate) fn new(modules: &'a CurrentModules) -> Self {
         Self {
             modules,
             patterns: Vec::new(),
@@ -134,7 +136,7 @@ impl<'a> Filter<'a> {
     /// A log that is symbolized already can name any file on this machine, which is then quoted.
     #[must_use]
     pub fn source_context(mut self, lines: u32) -> Self {
-        let path_map = self.modules.context.path_map.clone();
+        let path_map = self.modules.get().context.path_map.clone();
         self.style.source_context = Some(SourceContext::new(lines, path_map));
         self
     }
@@ -193,7 +195,9 @@ impl<'a> Filter<'a> {
         observer: &mut Observer<'_>,
     ) -> Result<Totals, Error> {
         let mut input = Input::new(log, pace).map_err(Error::Read)?;
-        let query = |address| query::frame_for_line(self.modules, address);
+        // A line that is only an address is judged by the files as they were at the log's start.
+        let at_start = self.modules.get();
+        let query = |address| query::frame_for_line(&at_start, address);
         let formats = formats::all(&self.patterns, &self.keys, query);
         let mut scanner = Scanner::new(formats, &self.keys, &self.codes, self.uses_prefilter);
         let mut writer = Writer::new(self.modules, &self.style, &self.codes);
@@ -210,7 +214,12 @@ impl<'a> Filter<'a> {
             }
             if outcome.map_err(Error::Read)? == Arrival::End {
                 let (frames, overlong_lines) = (scanner.frames, scanner.overlong_lines);
-                return Ok(Totals { frames, is_changed: writer.is_changed(), overlong_lines });
+                return Ok(Totals {
+                    frames,
+                    is_changed: writer.is_changed(),
+                    is_data: scanner.is_data,
+                    overlong_lines,
+                });
             }
         }
     }

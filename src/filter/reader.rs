@@ -2,7 +2,10 @@
 
 use super::prefilter::FormatSet;
 use crate::model::frame::FrameState;
-use crate::parse::{Event, FOLDED_MARK, FrameMatch, LogFormat, TAIL_CALL_MARK};
+use crate::model::source::SourceFrame;
+use crate::names::short::is_one_name;
+use crate::parse::search::Search;
+use crate::parse::{Event, FOLDED_MARK, FrameMatch, Inlines, LogFormat, TAIL_CALL_MARK};
 
 pub struct Reader<'a> {
     formats: Vec<Box<dyn LogFormat + 'a>>,
@@ -52,6 +55,13 @@ impl<'a> Reader<'a> {
             }
             _ => None,
         };
+        for event in events.iter_mut() {
+            if let Event::Frame(found) = event
+                && has_foreign_text(found, text)
+            {
+                (found.has_foreign_text, found.frame.symbol) = (true, None);
+            }
+        }
         // Only this program writes those marks, so such a frame has been symbolized.
         for event in events.iter_mut().filter(|_| tail_call || folded) {
             if let Event::Frame(found) = event {
@@ -91,6 +101,18 @@ impl<'a> Reader<'a> {
         }
         None
     }
+}
+
+/// A format takes whatever stands in a name's place for the name.
+fn has_foreign_text(found: &FrameMatch, line: &[u8]) -> bool {
+    let name = found.frame.symbolized.as_ref().and_then(SourceFrame::function);
+    let is_replaced = |name: &&str| {
+        !found.span.is_empty()
+            && found.frame_format.inlines != Inlines::AllAtOnce
+            && !line[..found.span.start].holds(name)
+            && !line[found.span.end..].holds(name)
+    };
+    found.frame.is_raw() && name.filter(is_replaced).is_some_and(|name| !is_one_name(name))
 }
 
 fn beginning(found: &FrameMatch) -> Option<Beginning> {

@@ -42,15 +42,22 @@ impl Rewriting<'_> {
     /// `numbers_added` counts the frame numbers that added lines have taken in this trace.
     pub fn edits(&self, numbers_added: &Cell<u32>, emit: &mut dyn FnMut(Change)) {
         self.frame_edits(numbers_added, emit);
-        if let Some(context) = &self.style.source_context {
+        if let Some(context) = self.style.source_context.as_ref().filter(|_| !self.is_data()) {
             self.source_block(context).into_iter().for_each(emit);
         }
     }
 
     fn frame_edits(&self, numbers_added: &Cell<u32>, emit: &mut dyn FnMut(Change)) {
+        if !self.understands_span() {
+            return self
+                .renumbering(numbers_added.get())
+                .into_iter()
+                .chain(self.appendix())
+                .for_each(emit);
+        }
         let mut texts = self.texts();
         // A line that has colours of its own keeps them.
-        if self.style.color && !self.line.has_color() {
+        if self.style.color && !self.line.has_color() && !self.is_data() {
             texts = self.painted(texts);
         }
         let mut texts = texts.into_iter();
@@ -74,6 +81,41 @@ impl Rewriting<'_> {
         if !added.is_empty() {
             emit((self.line.raw.len()..self.line.raw.len(), added));
         }
+    }
+
+    /// The log is structured data, which colours or quoted source would break.
+    fn is_data(&self) -> bool {
+        self.found.frame_format.inlines == Inlines::AllAtOnce
+    }
+
+    /// Whether the span can be replaced without loss. A name at its end may have had other text
+    /// written after it, unless the file has a function of that very name.
+    fn understands_span(&self) -> bool {
+        let (frame, answer) = (&self.trace.frames[self.index], &self.trace.answers[self.index]);
+        let ends_span =
+            |name: &str| self.line.plain[self.found.span.clone()].ends_with(name.as_bytes());
+        let name = frame.symbolized.as_ref().and_then(SourceFrame::function);
+        answer.symbols.is_empty()
+            || !(self.found.has_foreign_text
+                || (!answer.knows_logged_name && name.is_some_and(ends_span)))
+    }
+
+    /// The answer after all of the line, unless an earlier pass has put it there.
+    fn appendix(&self) -> Option<Change> {
+        let (frame, answer) = (&self.trace.frames[self.index], &self.trace.answers[self.index]);
+        let rewrite = |symbol| Rewrite { kept: b"", frame, answer, symbol };
+        let (mut text, plain, span) = (Vec::new(), &self.line.plain, &self.found.span);
+        rewrite(answer.symbols.first()?).in_function_at(&mut text);
+        let is_new = !plain.contains_str(&text);
+        push_outer(answer.symbols[1..].iter().map(rewrite), &mut text);
+        // In a line of JSON, the frame ends where its string does.
+        let quote = plain[span.start..].find_byte(b'"').filter(|_| plain.ends_with(b"}"));
+        let end = quote.map_or(plain.trim_ascii_end().len(), |quote| {
+            let before = &plain[..span.start + quote];
+            before.strip_suffix(br"\n").unwrap_or(before).len()
+        });
+        let is_safe = quote.is_none() || text.find_byteset(br#""\"#).is_none();
+        (is_new && is_safe).then(|| replacement(self.line, end..end, &text))
     }
 
     /// What replaces the span in each line that the frame becomes. Empty if it stays.
@@ -105,11 +147,7 @@ impl Rewriting<'_> {
             }
             Inlines::OwnLines | Inlines::SameLine => {
                 let mut out = text(innermost);
-                for symbol in outer {
-                    out.push_str(if symbol.tail_call { " [tail call" } else { " [inlined" });
-                    rewrite(symbol).in_function_at(&mut out);
-                    out.push(b']');
-                }
+                push_outer(outer.iter().map(rewrite), &mut out);
                 vec![out]
             }
         };
@@ -187,6 +225,15 @@ impl Rewriting<'_> {
             }
         }
         Some(replacement(self.line, span, digits.as_bytes()))
+    }
+}
+
+/// The functions around the innermost one, each in brackets, for a frame that stays on one line.
+fn push_outer<'a>(outer: impl Iterator<Item = Rewrite<'a>>, out: &mut Vec<u8>) {
+    for rewrite in outer {
+        out.push_str(if rewrite.symbol.tail_call { " [tail call" } else { " [inlined" });
+        rewrite.in_function_at(out);
+        out.push(b']');
     }
 }
 

@@ -1,7 +1,7 @@
 //! Splits what has arrived into lines, and has those that matter read and gathered into traces.
 
 use super::buffer::LineBuffer;
-use super::chunk::{Edit, LinePosition, Ready};
+use super::chunk::{Cut, Edit, LinePosition, Ready};
 use super::input::Arrival;
 use super::prefilter::{FormatSet, Prefilter};
 use super::reader::Reader;
@@ -11,7 +11,7 @@ use crate::filter::rewrite;
 use crate::model::frame::FrameState;
 use crate::parse::line::{Line, TerminalCodes};
 use crate::parse::prefix::PrefixKeys;
-use crate::parse::{Event, LogFormat};
+use crate::parse::{Event, Inlines, LogFormat};
 use crate::util::limits;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
@@ -30,6 +30,7 @@ pub struct Batch {
 pub struct Scanner<'a> {
     pub frames: u64,
     pub overlong_lines: u64,
+    pub is_data: bool,
     reader: Reader<'a>,
     /// Made when the first line has come, which in an empty log it never does.
     prefilter: Option<Prefilter>,
@@ -57,6 +58,7 @@ impl<'a> Scanner<'a> {
         Self {
             frames: 0,
             overlong_lines: 0,
+            is_data: false,
             reader: Reader::new(formats),
             prefilter: None,
             uses_prefilter,
@@ -84,7 +86,7 @@ impl<'a> Scanner<'a> {
             self.scanned = buffer.end();
         }
         if arrival != Arrival::Bytes {
-            self.tracker.release_all();
+            self.tracker.release_all((arrival == Arrival::Pause).then_some(Cut::Pause));
             self.let_out = buffer.end();
         }
         let settled = self.tracker.first_held().unwrap_or(self.scanned);
@@ -153,7 +155,7 @@ impl<'a> Scanner<'a> {
     fn enter_overlong_line(&mut self) {
         if !std::mem::replace(&mut self.is_in_overlong_line, true) {
             self.overlong_lines += 1;
-            self.tracker.release_all();
+            self.tracker.release_all(Some(Cut::Limit));
         }
     }
 
@@ -189,6 +191,7 @@ impl<'a> Scanner<'a> {
                         found.frame.settle(FrameState::TooLate);
                     }
                     self.frames += 1;
+                    self.is_data |= found.frame_format.inlines == Inlines::AllAtOnce;
                 }
                 Event::Replace { span, text } => {
                     self.edits.push(position.edit(rewrite::replacement(&line, span.clone(), text)));

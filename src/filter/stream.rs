@@ -3,9 +3,9 @@
 use std::rc::Rc;
 use std::sync::Arc;
 
-use super::chunk::{LinePosition, Ready, TraceChunk};
+use super::chunk::{Cut, LinePosition, Ready, TraceChunk};
 use crate::model::crash::{Crash, Reporter};
-use crate::model::frame::FrameState;
+use crate::model::frame::{CodeBytes, FrameState};
 use crate::model::process::{Mapping, Process};
 use crate::model::source::Location;
 use crate::model::trace::TraceRole;
@@ -46,6 +46,8 @@ pub struct Stream {
     trace: Option<OpenTrace>,
     /// Chunks that wait for a module map, and those behind them.
     waiting: Vec<TraceChunk>,
+    /// A trace of one frame, which waits a few lines for a stack that has its address too.
+    lone: Option<(TraceChunk, u32)>,
     has_fresh_map: bool,
     /// The format whose frames lay in `process`. Another one's trace is another process's.
     map_user: Option<&'static str>,
@@ -61,14 +63,19 @@ impl Stream {
 
     /// Whether it has an open trace, or buffers any line.
     pub fn is_active(&self) -> bool {
-        self.trace.is_some() || !self.waiting.is_empty()
+        self.trace.is_some() || !self.waiting.is_empty() || self.lone.is_some()
     }
 
     /// The first line that it still holds.
     pub fn first_held(&self) -> Option<&LinePosition> {
         let open = self.trace.iter().flat_map(|trace| [trace.asides.first(), Some(&trace.chunk)]);
         // A remark may have changed places with the trace that follows it.
-        let chunks = self.waiting.iter().take(2).chain(open.flatten());
+        let chunks = self
+            .waiting
+            .iter()
+            .take(2)
+            .chain(open.flatten())
+            .chain(self.lone.iter().map(|(lone, _)| lone));
         chunks.filter_map(TraceChunk::first_line).min_by_key(|line| line.number)
     }
 
@@ -103,11 +110,14 @@ impl Stream {
         let Some(trace) = &mut self.trace else { return };
         let is_first = trace.chunk.frames.is_empty();
         found.frame.pc = trace.pcs.or(found.pcs).kind_of(is_first).unwrap_or(found.frame.pc);
-        trace.last_number = found.number.as_ref().map(|number| number.value);
+        let number = found.number.as_ref().map(|number| number.value);
+        found.frame.follows_gap |=
+            trace.last_number.zip(number).is_some_and(|(last, next)| next.wrapping_sub(last) > 1);
+        trace.last_number = number;
         (trace.last_line, trace.noise) = (line.number, 0);
         trace.chunk.push(found, line, shares_line);
         if trace.chunk.matches.len() >= limits::HELD_FRAMES {
-            self.release_all(ready);
+            self.release_all(Some(Cut::Limit), ready);
         }
     }
 
@@ -130,7 +140,7 @@ impl Stream {
         aside.push(found, line, shares_line);
         trace.asides.push(aside);
         if trace.asides.len() >= limits::HELD_FRAMES {
-            self.release_all(ready);
+            self.release_all(Some(Cut::Limit), ready);
         }
     }
 
@@ -141,6 +151,19 @@ impl Stream {
         {
             frame.symbolized.get_or_insert_default().location.get_or_insert(location);
             frame.state = FrameState::Symbolized;
+        }
+    }
+
+    pub fn add_code(&mut self, code: CodeBytes, ready: &mut Vec<Ready>) {
+        let trace = self
+            .trace
+            .as_mut()
+            .filter(|trace| trace.noise == 0 && trace.chunk.frame_role == FrameRole::Alone);
+        if let Some(frame) =
+            trace.and_then(|trace| Rc::make_mut(&mut trace.chunk.frames).last_mut())
+        {
+            frame.code = Some(Box::new(code));
+            self.end_trace(ready);
         }
     }
 
@@ -190,8 +213,9 @@ impl Stream {
             pcs,
             notices: Vec::new(),
         });
+        let awaits_code = found.awaits_code;
         self.continue_trace(found, line, shares_line, ready);
-        if frame_role != FrameRole::InTrace {
+        if frame_role != FrameRole::InTrace && !awaits_code {
             self.end_trace(ready);
         }
     }
@@ -225,10 +249,18 @@ impl Stream {
 
     /// A line of this process that is no frame.
     pub fn other_line(&mut self, is_blank: bool, ready: &mut Vec<Ready>) {
-        let Some(trace) = &mut self.trace else { return };
+        let Some(trace) = &mut self.trace else {
+            self.lone.iter_mut().for_each(|(_, noise)| *noise += 1);
+            if let Some((lone, _)) = self.lone.take_if(|(_, noise)| *noise > NOISE_LINES) {
+                self.pass_on(lone, ready);
+            }
+            return;
+        };
         trace.noise = trace.noise.saturating_add(1);
         let is_numbered = trace.last_number.is_some();
-        let tolerates_noise = is_numbered || (trace.is_titled && trace.noise <= NOISE_LINES);
+        let is_stack = trace.chunk.frame_role == FrameRole::InTrace;
+        let tolerates_noise =
+            is_numbered || (is_stack && trace.is_titled && trace.noise <= NOISE_LINES);
         if !tolerates_noise || (is_blank && !is_numbered) {
             self.end_trace(ready);
         } else if is_blank || trace.noise > NOISE_LINES {
@@ -277,8 +309,14 @@ impl Stream {
             now.number - first.number > limits::HELD_LINES
                 || now.bytes.end - first.bytes.start > limits::HELD_BYTES
         };
+        let is_forgotten = |(lone, _): &mut (TraceChunk, u32)| {
+            lone.first_line().is_some_and(|line| now.number - line.number > QUIET_LINES)
+        };
+        if let Some((lone, _)) = self.lone.take_if(is_forgotten) {
+            self.pass_on(lone, ready);
+        }
         if self.first_held().is_some_and(is_overdue) {
-            self.release_all(ready);
+            self.release_all(Some(Cut::Limit), ready);
         } else if self
             .trace
             .as_ref()
@@ -289,7 +327,11 @@ impl Stream {
     }
 
     /// Lets go of everything. The trace stays open, with its evidence and its numbering.
-    pub fn release_all(&mut self, ready: &mut Vec<Ready>) {
+    pub fn release_all(&mut self, cut: Option<Cut>, ready: &mut Vec<Ready>) {
+        let open = self.trace.iter_mut().map(|trace| &mut trace.chunk);
+        open.chain(&mut self.waiting)
+            .filter(|chunk| !chunk.matches.is_empty())
+            .for_each(|chunk| chunk.cut = cut);
         self.cut_trace(ready);
         self.release_waiting(ready);
     }
@@ -310,7 +352,21 @@ impl Stream {
 
     fn hand_over(&mut self, chunk: TraceChunk, ready: &mut Vec<Ready>) {
         if chunk.matches.is_empty() {
-        } else if chunk.awaits_map || !self.waiting.is_empty() {
+            return;
+        }
+        let mut lone = self.lone.take().map(|(lone, _)| lone);
+        if let Some(unrelated) = lone.take_if(|lone| !lone.recurs_in(&chunk)) {
+            self.pass_on(unrelated, ready);
+        }
+        if chunk.is_lone() {
+            self.lone = Some((chunk, 0));
+        } else {
+            [chunk].into_iter().chain(lone).for_each(|chunk| self.pass_on(chunk, ready));
+        }
+    }
+
+    fn pass_on(&mut self, chunk: TraceChunk, ready: &mut Vec<Ready>) {
+        if chunk.awaits_map || !self.waiting.is_empty() {
             // A debugger shows where it stopped before the stack, which alone can judge the file.
             let mut preview = self.waiting.pop_if(|last| last.previews(&chunk));
             preview.iter_mut().for_each(|preview| preview.frame_role = FrameRole::Aside);
@@ -330,6 +386,9 @@ impl Stream {
     }
 
     fn release_waiting(&mut self, ready: &mut Vec<Ready>) {
+        if let Some((lone, _)) = self.lone.take() {
+            self.pass_on(lone, ready);
+        }
         self.has_fresh_map = false;
         // A remark that is printed above its trace still follows the verdict on it.
         self.waiting.sort_by_key(|chunk| chunk.awaits_map && chunk.frame_role == FrameRole::Aside);

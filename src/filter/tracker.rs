@@ -5,7 +5,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::chunk::{LinePosition, Ready};
+use super::chunk::{Cut, LinePosition, Ready};
 use super::stream::{Introduction, Stream};
 use crate::model::crash::Crash;
 use crate::parse::prefix::PrefixKeys;
@@ -90,10 +90,10 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    pub fn release_all(&mut self) {
+    pub fn release_all(&mut self, cut: Option<Cut>) {
         self.streams.sort_by_key(|stream| stream.first_held().map(|line| line.number));
         for stream in &mut self.streams {
-            stream.release_all(&mut self.ready);
+            stream.release_all(cut, &mut self.ready);
         }
     }
 
@@ -103,6 +103,7 @@ impl<'a> Tracker<'a> {
             Event::Mapping { start, .. }
             | Event::ListedModule { start, .. }
             | Event::Location { start, .. }
+            | Event::Code { start, .. }
             | Event::Reset { start }
             | Event::EndOfTrace { start }
             | Event::EndOfReport { start } => start,
@@ -138,6 +139,7 @@ impl<'a> Tracker<'a> {
             Event::Mapping { mapping, .. } => stream.announce(mapping, ready),
             Event::ListedModule { index, mapping, .. } => stream.list_module(index, mapping),
             Event::Location { location, .. } => stream.place_last_frame(location),
+            Event::Code { code, .. } => stream.add_code(code, ready),
             Event::Reset { .. } => stream.reset(ready),
             Event::EndOfTrace { .. } => stream.end_trace(ready),
             Event::EndOfReport { .. } => {

@@ -3,21 +3,23 @@
 use std::io::{self, Write};
 
 use super::buffer::LineBuffer;
-use super::chunk::{Edit, Ready, TraceChunk};
+use super::chunk::{Cut, Edit, Ready, TraceChunk};
 use super::rewrite::{Rewriting, Style};
 use super::scanner::Batch;
 use crate::engine::{Engine, RawTrace};
-use crate::model::answer::Answer;
+use crate::model::answer::{Answer, Reason, Unresolved};
+use crate::model::frame::FrameState;
 use crate::model::trace::{Finding, Trace};
 use crate::parse::FrameRole;
 use crate::parse::line::{Line, TerminalCodes};
-use crate::resolve::Modules;
+use crate::resolve::CurrentModules;
 
 /// Is told what the filter finds. An error counts as one of writing.
 pub type Observer<'a> = dyn FnMut(Finding<'_>) -> io::Result<()> + 'a;
 
 pub struct Writer<'a> {
-    engine: Engine<'a>,
+    modules: &'a CurrentModules,
+    engine: Engine,
     editor: Editor<'a>,
 }
 
@@ -32,9 +34,9 @@ struct Editor<'a> {
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(modules: &'a Modules, style: &'a Style, codes: &'a TerminalCodes) -> Self {
+    pub fn new(modules: &'a CurrentModules, style: &'a Style, codes: &'a TerminalCodes) -> Self {
         let editor = Editor { codes, style, edits: Vec::new(), written: 0, is_changed: false };
-        Self { engine: Engine::new(modules), editor }
+        Self { modules, engine: Engine::new(modules.get()), editor }
     }
 
     pub fn is_changed(&self) -> bool {
@@ -49,12 +51,16 @@ impl<'a> Writer<'a> {
         observer: &mut Observer<'_>,
     ) -> io::Result<()> {
         let traces: Vec<_> = batch.ready.iter().filter_map(Ready::chunk).map(raw_trace).collect();
+        if !traces.is_empty() {
+            self.engine.switch_to(self.modules.get());
+        }
         let mut answers = self.engine.symbolize(&traces);
         for ready in &batch.ready {
             match ready {
                 Ready::Crash(crash) => observer(Finding::Crash(crash))?,
                 Ready::Chunk(chunk) => {
-                    let answers = answers.next().unwrap_or_default();
+                    let mut answers = answers.next().unwrap_or_default();
+                    blame_cuts(chunk, &mut answers);
                     self.editor.rewrite(chunk, &answers, buffer, observer)?;
                 }
             }
@@ -140,6 +146,30 @@ impl Editor<'_> {
     }
 }
 
+/// Says so where a pause or a limit, and not the files, kept a frame from its answer.
+fn blame_cuts(chunk: &TraceChunk, answers: &mut [Answer]) {
+    for (frame, answer) in chunk.frames[chunk.earlier()..].iter().zip(answers) {
+        if frame.state == FrameState::TooLate {
+            let message = "the log paused in the middle of its line; symbolize the saved log again";
+            answer.unresolved = Some(Unresolved::new(Reason::Limit, message));
+        }
+        let (Some(cut), Some(unresolved)) = (chunk.cut, &mut answer.unresolved) else { continue };
+        let cause = match cut {
+            Cut::Pause => "the log paused",
+            Cut::Limit => "the limit on buffered text was reached",
+        };
+        if frame.module_index.is_some() && unresolved.reason == Reason::NotFound {
+            *unresolved = Unresolved::new(
+                Reason::Limit,
+                format!("{cause} before the report's list of images"),
+            );
+        } else if unresolved.reason == Reason::UnknownBase {
+            unresolved.message =
+                format!("{} ({cause} before the report had ended)", unresolved.message).into();
+        }
+    }
+}
+
 fn raw_trace(chunk: &TraceChunk) -> RawTrace<'_> {
     RawTrace {
         frames: &chunk.frames,
@@ -147,6 +177,7 @@ fn raw_trace(chunk: &TraceChunk) -> RawTrace<'_> {
         answered: chunk.earlier(),
         process: Some(&chunk.process),
         module: None,
+        is_query: chunk.frame_role == FrameRole::Query,
         independent: matches!(chunk.frame_role, FrameRole::Query | FrameRole::Aside),
     }
 }

@@ -50,7 +50,7 @@ fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch>
     let number = parse(digits, 16).filter(|_| digits.len() >= 8 && cursor.blanks() > 0)?;
     let (text, location) = symbolized::split_place(cursor.rest());
     let (named, build_id) = match text.rsplit_once_str(" (BuildId: ") {
-        Some((named, id)) => (named, id.strip_suffix(b")").and_then(BuildId::from_hex)),
+        Some((named, id)) => (named, id.cut_at(")").and_then(|(id, _)| BuildId::from_hex(id))),
         None => (text, None),
     };
     let path = named.cut_at(" (").map_or(named, |(path, _)| path);
@@ -61,6 +61,7 @@ fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch>
         rest.until(")")?;
     }
     let symbol = rest.rest().strip_prefix(b" (").and_then(|symbol| symbol.strip_suffix(b")"));
+    let has_foreign_text = symbol.is_none() && !rest.is_at_end();
     let symbol = symbol.map(|symbol| split_number(symbol, "+", 10).unwrap_or((symbol, 0)));
     let mut frame = located(path, number, build_id);
     frame.pc = pc;
@@ -70,7 +71,10 @@ fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch>
         frame = frame.symbolized_as(symbolized::frame(name, location));
     }
     let found = FrameMatch::new(frame, &FRAME, start, cursor.at + rest.at..cursor.rest_span().end);
-    Some(found.keeping(cursor.at + named.len()..cursor.at + text.len()))
+    Some(FrameMatch {
+        has_foreign_text,
+        ..found.keeping(cursor.at + named.len()..cursor.at + text.len())
+    })
 }
 
 fn located(path: &[u8], pc: u64, build_id: Option<BuildId>) -> Frame {

@@ -15,6 +15,7 @@ use crate::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, PcRule, Rewrite,
     symbolized,
 };
+use crate::util::number::hex;
 
 const REPORT: &str = "apple_crash";
 const INLINED: &str = " [inlined]";
@@ -111,8 +112,9 @@ impl Apple {
         let start = number.span.start;
         let name = head[number.span.end..].trim_ascii();
         let anchor = split_number(cursor.rest(), " + ", 10);
-        let is_from_base =
-            anchor.is_some_and(|(base, _)| base.starts_with(b"0x") && base != b"0x0");
+        let is_from_base = anchor.is_some_and(|(base, _)| {
+            base.starts_with(b"0x") && hex(base).is_some_and(|base| base != 0)
+        });
         let is_report =
             self.is_in_report || is_from_base || head[number.span.end..].contains(&b'\t');
         if name.is_empty() || (!is_report && address_start - start < BACKTRACE_HEAD_WIDTH) {
@@ -154,7 +156,10 @@ impl Apple {
 fn names_base(text: &[u8], image: &[u8]) -> bool {
     let is_uuid = text.len() == 36 && BuildId::from_hex(text).is_some();
     let is_cut_name = image.len() > 30 && text.starts_with(image);
-    text == image || is_cut_name || is_uuid || text.ends_with(b"mh_execute_header")
+    text == image
+        || is_cut_name
+        || is_uuid
+        || text.trim_start_with(|it| it == '_') == b"mh_execute_header"
 }
 
 /// The last word of `head` that is a number in a field of its own.
@@ -212,6 +217,7 @@ fn image(mut cursor: Cursor<'_>) -> Option<(usize, Vec<Mapping>)> {
         },
         range: Some(base..last.saturating_add(1)),
         anchor: Some(Anchor::base(base)),
+        ..Mapping::default()
     };
     let by_path = mapping(cursor.rest().trim_ascii());
     // Frames may call an image by its bundle's identifier. The null image holds every address.

@@ -21,19 +21,23 @@ impl LogFormat for GdbMaps {
 fn row(mut cursor: Cursor<'_>) -> Option<Event> {
     let start = cursor.at;
     let range = column(&mut cursor)?..column(&mut cursor)?;
-    let offset = if cursor.eat("Yes ") || cursor.eat("No ") {
-        Offset::FromText(0)
+    let in_file = if cursor.eat("Yes ") || cursor.eat("No ") {
+        None
     } else {
         column(&mut cursor).filter(|&size| range.end.checked_sub(range.start) == Some(size))?;
-        Offset::InFile(column(&mut cursor)?)
+        Some(column(&mut cursor)?)
     };
-    cursor.take_while(|byte| b" \trwxps-(*)".contains(&byte));
+    let is_executable = cursor.take_while(|byte| b" \trwxps-(*)".contains(&byte)).contains(&b'x');
     cursor.eat("target:");
     let path = Some(cursor.rest()).filter(|path| path.starts_with(b"/"))?;
-    let mapping = Mapping {
-        module: ModuleRef::new(path.strip_suffix(b" (deleted)").unwrap_or(path)),
-        anchor: Some(Anchor { address: range.start, offset }),
-        range: Some(range),
+    let mapping = match in_file {
+        Some(in_file) => Mapping::segment(path, range, in_file, is_executable),
+        None => Mapping {
+            module: ModuleRef::new(path),
+            anchor: Some(Anchor { address: range.start, offset: Offset::FromText(0) }),
+            range: Some(range),
+            ..Mapping::default()
+        },
     };
     Some(Event::Mapping { start, mapping })
 }

@@ -25,6 +25,8 @@ pub struct Glog {
     fault: Option<u64>,
     /// Abseil has it only in the `PC:` line, so a caller follows the signal trampoline.
     shows_fault_apart: bool,
+    /// The last line was `PC:`, and the handler's own frames come next.
+    follows_fault: bool,
     /// A failed check aborts, which the handler reports again.
     has_failed_check: bool,
 }
@@ -71,6 +73,7 @@ impl Glog {
             address: Some(address),
             pc: if is_exact { PcKind::Exact } else { PcKind::Return },
             is_caller: self.shows_fault_apart,
+            follows_gap: std::mem::replace(&mut self.follows_fault, is_pc),
             ..Frame::default()
         };
         let frame = frame.symbolized_as(symbolized::frame(name, location));

@@ -202,7 +202,13 @@ fn described(start: usize, mut cursor: Cursor<'_>, length: usize) -> Option<Fram
     };
     let (symbol, location) = symbolized::split_place(text);
     let (name, offset) = split_number(symbol, " + ", 10).unwrap_or((symbol, 0));
-    if let Some(suffix) = name.strip_prefix(b"___lldb_unnamed_symbol") {
+    // The counter of earlier releases is followed by `$$` and the module.
+    let is_made_up = |suffix: &&[u8]| {
+        let number =
+            suffix.strip_suffix(module).and_then(|it| it.strip_suffix(b"$$")).unwrap_or(suffix);
+        number.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'_')
+    };
+    if let Some(suffix) = name.strip_prefix(b"___lldb_unnamed_symbol").filter(is_made_up) {
         // Later releases end that name with the function's address, earlier ones with a counter.
         let function = suffix.strip_prefix(b"_").and_then(|digits| parse(digits, 16));
         let own = function.and_then(|function| function.checked_add(offset));
@@ -236,8 +242,8 @@ fn image(line: &[u8]) -> Option<Event> {
         let path = path.cut_at(" (0x").map_or(path, |(path, _)| path);
         let mapping = Mapping {
             module: ModuleRef { build_id, ..ModuleRef::new(path) },
-            range: None,
             anchor: (base != 0).then(|| Anchor::base(base)),
+            ..Mapping::default()
         };
         Some(Event::Mapping { start, mapping })
     })

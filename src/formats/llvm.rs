@@ -9,6 +9,7 @@ use crate::parse::search::Search;
 use crate::parse::{
     Countdown, Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
 };
+use crate::util::text::is_windows_path;
 
 const NAME: &str = "llvm";
 
@@ -100,11 +101,14 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
         if tail.is_none() && logged.location.is_none() {
             return None;
         }
+        // On Windows the stack starts at the fault, and releases differ in what the number counts from.
+        let is_windows = tail.as_ref().is_some_and(|tail| is_windows_path(&tail.module.path));
+        let offset = if is_windows { Offset::AddressOrFromBase } else { Offset::Address };
         let frame = Frame {
             address: Some(address),
-            offset: tail.as_ref().map(|tail| Offset::Address(tail.number)),
+            offset: tail.as_ref().map(|tail| offset(tail.number)),
             module: tail.map(|tail| tail.module),
-            pc: PcKind::Return,
+            pc: if is_windows && number.value == 0 { PcKind::Exact } else { PcKind::Return },
             ..Frame::default()
         };
         let found = FrameMatch::new(frame.symbolized_as(logged), &FRAME, start, cursor.rest_span());

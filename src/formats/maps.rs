@@ -1,7 +1,6 @@
 //! The lines of `/proc/PID/maps`, wherever a log quotes them.
 
-use crate::model::frame::{ModuleRef, Offset};
-use crate::model::process::{Anchor, Mapping};
+use crate::model::process::Mapping;
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
 use crate::parse::{Event, LogFormat};
@@ -31,17 +30,12 @@ pub fn mapping(line: &[u8]) -> Option<(usize, Mapping)> {
     let address = cursor.hex()?;
     cursor.expect("-")?;
     let end = cursor.hex()?;
-    let [_permissions, offset, _device, _inode] = [(); 4].map(|()| {
+    let [permissions, offset, _device, _inode] = [(); 4].map(|()| {
         cursor.blanks();
         cursor.word()
     });
     cursor.blanks();
     let path = Some(cursor.rest()).filter(|path| path.starts_with(b"/"))?;
-    let offset = Offset::InFile(number::hex(offset)?);
-    let mapping = Mapping {
-        module: ModuleRef::new(path.strip_suffix(b" (deleted)").unwrap_or(path)),
-        range: Some(address..end),
-        anchor: Some(Anchor { address, offset }),
-    };
-    Some((start, mapping))
+    let is_executable = permissions.contains(&b'x');
+    Some((start, Mapping::segment(path, address..end, number::hex(offset)?, is_executable)))
 }

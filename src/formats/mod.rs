@@ -17,6 +17,7 @@ mod iree;
 mod kernel;
 mod lldb;
 mod llvm;
+mod llvm_windows;
 mod maps;
 mod markup;
 mod pattern;
@@ -66,10 +67,11 @@ pub fn all<'a>(
         Box::<rust::Rust>::default(),
         Box::<glog::Glog>::default(),
         Box::<kernel::Kernel>::default(),
-        Box::new(segfault::Segfault),
+        Box::<segfault::Segfault>::default(),
         Box::<device_sanitizer::DeviceSanitizer>::default(),
         Box::<sanitizer_report::SanitizerReport>::default(),
         Box::new(iree::Iree),
+        Box::new(llvm_windows::LlvmWindows),
         Box::<apple::Apple>::default(),
         Box::<windows::Windows>::default(),
         Box::new(strace::Strace),

@@ -118,11 +118,11 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
             .symbolized_as(symbolized::function_and_location(text[..tail_start].trim_ascii_end()));
         frame.settle(FrameState::symbolized_if(frame.module.is_none()));
     } else if frame.module.is_none() {
+        let kept = cursor.at;
         cursor.expect("(<unknown module>)")?;
         frame.doubtful = true;
         return Some(
-            FrameMatch::new(frame, &FRAME, start, span.clone())
-                .keeping(span.end - text.len()..span.end),
+            FrameMatch::new(frame, &FRAME, start, span.start..cursor.at).keeping(kept..cursor.at),
         );
     }
     Some(

@@ -1,7 +1,7 @@
 //! The kernel's one line about a program that faulted. Its `ip` is exact.
 
 use crate::model::crash::{Crash, Reporter, Signal};
-use crate::model::frame::{Frame, FrameState, ModuleRef, Offset};
+use crate::model::frame::{CodeBytes, Frame, FrameState, ModuleRef, Offset};
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
 use crate::parse::{
@@ -22,14 +22,25 @@ const FAULTS: [(&str, Signal); 5] = [
     ("] trap int3 ", Signal::Trap),
 ];
 
-pub struct Segfault;
+#[derive(Default)]
+pub struct Segfault {
+    /// The last line was a fault, so this one may be its `Code:`.
+    follows_fault: bool,
+}
 
 impl LogFormat for Segfault {
     fn literals(&self) -> Vec<&'static str> {
         FAULTS.map(|(text, _)| text).into()
     }
 
+    fn expects_more(&self) -> bool {
+        self.follows_fault
+    }
+
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if std::mem::take(&mut self.follows_fault) {
+            events.extend(code(line));
+        }
         let found =
             FAULTS.iter().find_map(|&(text, signal)| Some((line.position_of(text)?, signal)));
         let Some((at, signal)) = found else { return };
@@ -41,7 +52,8 @@ impl LogFormat for Segfault {
                 .push(Heading::crash(NAME, Crash::signal(signal, Reporter::Handler), start).into());
             events.extend(frame(ip, cursor).map(|frame| {
                 let found = FrameMatch::new(frame, &FRAME, start, line.len()..line.len());
-                found.frame_role(FrameRole::Alone).into()
+                self.follows_fault = true;
+                FrameMatch { awaits_code: true, ..found.frame_role(FrameRole::Alone) }.into()
             }));
         }
     }
@@ -56,7 +68,9 @@ fn frame(ip: u64, mut cursor: Cursor<'_>) -> Option<Frame> {
         Offset::InFile(first)
     } else {
         // Older kernels leave the offset out.
-        Offset::FromCodePage(ip.checked_sub(first)?)
+        cursor.expect("+")?;
+        let (distance, size) = (ip.checked_sub(first)?, cursor.hex()?);
+        Offset::InCodeMapping { distance: distance.try_into().ok()?, size: size.try_into().ok()? }
     };
     cursor.until("]")?;
     let mut frame =
@@ -67,4 +81,18 @@ fn frame(ip: u64, mut cursor: Cursor<'_>) -> Option<Frame> {
         frame.state = FrameState::Symbolized;
     }
     Some(frame)
+}
+
+/// `Code: 48 83 c4 08 <c7> 07 01`, where the brackets mark the faulting instruction.
+fn code(line: &[u8]) -> Option<Event> {
+    let mut cursor = Cursor::at_each(line, "Code: ").next()?;
+    let (start, mut bytes, mut before) = (cursor.at, Vec::new(), None);
+    cursor.expect("Code:")?;
+    while cursor.eat(" ") {
+        before = before.or(cursor.eat("<").then_some(bytes.len()));
+        let Some(byte) = cursor.hex().and_then(|byte| byte.try_into().ok()) else { break };
+        bytes.push(byte);
+        cursor.eat(">");
+    }
+    Some(Event::Code { start, code: CodeBytes { bytes, before: before? } })
 }

@@ -65,7 +65,9 @@ impl Systemd {
             cursor.eat(" ");
             let address = cursor.padded_address().filter(|_| cursor.eat(" "))?;
             let (text, location) = symbolized::split_place(cursor.rest());
-            let (name, inner) = text.strip_suffix(b")")?.rsplit_once_str(" (")?;
+            let call = text.strip_suffix(b")")?;
+            let open = call.rfind_iter(" (").find(|&at| !call[at..].starts_with(b" (deleted)"))?;
+            let (name, inner) = (&call[..open], &call[open + " (".len()..]);
             // Before release 245 there was no offset.
             let (module, offset) = match split_number(inner, " + 0x", 16) {
                 Some((module, offset)) => (module, Some(Offset::FromBase(offset))),
@@ -78,8 +80,9 @@ impl Systemd {
                 ..Frame::default()
             };
             if module != b"n/a" {
-                let build_id = self.build_ids.get(base_name(module).as_bstr()).cloned();
-                frame.module = Some(ModuleRef { build_id, ..ModuleRef::new(module) });
+                let module = ModuleRef::new(module);
+                let build_id = self.build_ids.get(module.name().as_bstr()).cloned();
+                frame.module = Some(ModuleRef { build_id, ..module });
                 frame.offset = offset;
             }
             let kept = cursor.at + name.len()..cursor.at + text.len();

@@ -128,7 +128,7 @@ impl Valgrind {
         let offset = Offset::Address(cursor.address()?);
         cursor.expect(", avma ")?;
         let anchor = Some(Anchor { address: cursor.address()?, offset });
-        Some(Mapping { module: self.reading.take()?, range: None, anchor })
+        Some(Mapping { module: self.reading.take()?, anchor, ..Mapping::default() })
     }
 }
 

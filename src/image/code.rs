@@ -44,6 +44,11 @@ impl Code {
         self.section_at(address).is_some()
     }
 
+    /// Where the section that holds `address` ends.
+    pub fn section_end(&self, address: u64) -> Option<u64> {
+        self.section_at(address).map(|(range, _)| range.end)
+    }
+
     /// The bytes of its section that come before `end`.
     pub fn before(&self, end: u64) -> Option<&[u8]> {
         let (range, bytes) = self.section_at(end.checked_sub(1)?)?;

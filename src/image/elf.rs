@@ -11,7 +11,7 @@ use object::{Architecture, Endianness, File, Object, ObjectKind, ObjectSection, 
 use super::file::part;
 use super::layout::Segment;
 use super::relocate::section_addresses;
-use super::symbols::{Entries, Entry};
+use super::symbols::{Entries, Entry, Kind};
 use super::{Code, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
 use crate::model::frame::{Arch, BuildId};
 use crate::util::limits;
@@ -102,9 +102,11 @@ fn layout<Elf: FileHeader>(file: &ElfFile<'_, Elf>, arch: Arch, code: &Code) -> 
     let loads = headers.filter(|header| header.p_type(endian) == elf::PT_LOAD);
     let address = |header: &Elf::ProgramHeader| -> u64 { header.p_vaddr(endian).into() };
     let page = |header| address(header) & !(PAGE_SIZE - 1);
-    let ends = loads.clone().map(|h| address(h).saturating_add(h.p_memsz(endian).into()));
+    let end_of =
+        |header| address(header).saturating_add(Elf::ProgramHeader::p_memsz(header, endian).into());
+    let ends = loads.clone().map(end_of);
     let end = ends.chain(code.ranges().map(|range| range.end)).max();
-    let first_code = loads.clone().find(|header| is_code_segment::<Elf>(header, endian));
+    let code_segments = loads.clone().filter(|header| is_code_segment::<Elf>(header, endian));
     let segment = |header: &Elf::ProgramHeader| {
         let (offset, size) = header.file_range(endian);
         Segment { address: address(header), in_file: offset..offset.saturating_add(size) }
@@ -115,10 +117,25 @@ fn layout<Elf: FileHeader>(file: &ElfFile<'_, Elf>, arch: Arch, code: &Code) -> 
         page_size: PAGE_SIZE,
         address_bits: if arch == Arch::Arm64 { 48 } else { 64 },
         segments: loads.filter(|_| code.has_bytes()).map(segment).collect(),
-        first_code_page: first_code.map_or(0, page),
+        code_pages: code_segments
+            .map(|header| {
+                page(header)..end_of(header).saturating_add(PAGE_SIZE - 1) & !(PAGE_SIZE - 1)
+            })
+            .collect(),
         text_start: file.section_by_name(".text").map_or(0, |s| s.address()),
         ..Layout::default()
     }
+}
+
+/// Whether the addresses that the linker left discarded code at can be those of live code.
+pub fn may_overlay_discarded_code(image: &Image) -> bool {
+    let Ok(file @ (File::Elf32(_) | File::Elf64(_))) = File::parse(&*image.bytes) else {
+        return false;
+    };
+    let is_by_gold = file.section_by_name(".note.gnu.gold-version").is_some();
+    image.has_all_symbols
+        && file.kind() != ObjectKind::Relocatable
+        && (is_by_gold || image.code.contains(0))
 }
 
 pub fn symbols(image: &Image) -> SymbolTable {
@@ -192,6 +209,8 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
                         && let Ok(Some(entry)) = descriptors.data_range(address, 8)
                         && let Ok(entry) = entry.try_into()
                     {
+                        let descriptor = Entry { kind: Kind::Local, strings, name_at };
+                        entries.data.push((address..address.saturating_add(8), descriptor));
                         address = object::U64::from_bytes(entry).get(endian);
                     }
                     &mut entries.functions
@@ -200,7 +219,12 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
                 elf::STT_OBJECT => &mut entries.data,
                 _ => continue,
             };
-            let entry = Entry { is_global: symbol.st_bind() != elf::STB_LOCAL, strings, name_at };
+            let kind = match (symbol.st_bind(), symbol.st_type()) {
+                (elf::STB_LOCAL, _) => Kind::Local,
+                (_, elf::STT_GNU_IFUNC) => Kind::Resolver,
+                _ => Kind::Global,
+            };
+            let entry = Entry { kind, strings, name_at };
             let end = address.saturating_add(symbol.st_size(endian).into());
             list.push((address..end, entry));
         }

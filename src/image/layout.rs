@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::model::frame::Offset;
+use crate::model::process::UNSIGNED_BITS;
 
 #[derive(Default)]
 pub struct Layout {
@@ -16,7 +17,8 @@ pub struct Layout {
     pub address_bits: u32,
     /// Empty for a debug file, whose file offsets are not the binary's.
     pub segments: Vec<Segment>,
-    pub first_code_page: u64,
+    /// The pages of each executable segment.
+    pub code_pages: Vec<Range<u64>>,
     pub text_start: u64,
     /// Where else the image's own addresses may count from, if the file does not record that.
     pub other_bases: Vec<u64>,
@@ -37,7 +39,16 @@ impl Layout {
             Offset::FromBase(distance) | Offset::AddressOrFromBase(distance) => {
                 base.checked_add(distance)
             }
-            Offset::FromCodePage(distance) => self.first_code_page.checked_add(distance),
+            Offset::FromCodePage(distance) => self.code_pages.first()?.start.checked_add(distance),
+            Offset::InCodeMapping { distance, size } => {
+                // An optimizer such as BOLT adds a segment, and the size tells which one is meant.
+                let mut pages = self.code_pages.iter();
+                let fitting = pages.find(|pages| pages.end - pages.start == u64::from(size));
+                fitting
+                    .or(self.code_pages.first().filter(|_| self.code_pages.len() == 1))?
+                    .start
+                    .checked_add(distance.into())
+            }
             Offset::FromText(distance) => self.text_start.checked_add(distance),
             Offset::InFile(position) => {
                 // A mapping starts on a page, which may be a little before its segment.
@@ -53,6 +64,16 @@ impl Layout {
         let mut moved =
             bases.filter_map(|&base| address.checked_sub(base)?.checked_add(self.extent.start));
         moved.find(|address| self.extent.contains(address))
+    }
+
+    /// The image's own address for a run-time one, if the loader added `bias`.
+    pub fn unbiased(&self, address: u64, bias: u64) -> u64 {
+        let own = self.strip_pointer(address).wrapping_sub(bias);
+        // A kernel with smaller address spaces, as on Android, leaves more bits to the signature.
+        let may_be_signed = self.address_bits < u64::BITS && !self.extent.contains(&own);
+        Some(own & UNSIGNED_BITS)
+            .filter(|own| may_be_signed && self.extent.contains(own))
+            .unwrap_or(own)
     }
 
     /// A run-time address without the signature or tag in its top bits.

@@ -189,8 +189,9 @@ impl Image {
             FileFormat::Pdb => Box::new(pdb::Pdb::new(self, companions)?),
             FileFormat::DebugMap => Box::new(macho::DebugMap::new(self, companions)),
             FileFormat::Elf | FileFormat::Pe | FileFormat::MachO => {
-                let ranges = self.code.ranges().collect();
-                Box::new(dwarf::Dwarf::new(&self.path, &self.bytes, ranges, companions)?)
+                let symbols = elf::may_overlay_discarded_code(self).then(|| self.symbols());
+                let live = dwarf::LiveCode::new(self.code.ranges(), symbols);
+                Box::new(dwarf::Dwarf::new(&self.path, &self.bytes, live, companions)?)
             }
         })
     }

@@ -40,7 +40,7 @@ pub fn layout(base: u64, size: u64, arch: Arch, code: &Code) -> Layout {
         extent: base..base.saturating_add(size),
         page_size: ALLOCATION_GRANULARITY,
         address_bits: if arch == Arch::Arm64 { 47 } else { 64 },
-        first_code_page: text_start,
+        code_pages: std::iter::once(text_start..text_start).collect(),
         text_start,
         ..Layout::default()
     }

@@ -51,6 +51,12 @@ enum Operation {
     Nothing,
 }
 
+enum Width {
+    Bytes(usize),
+    SixBits,
+    Leb128,
+}
+
 fn apply_one(
     file: &File<'_>,
     addresses: &[u64],
@@ -58,7 +64,7 @@ fn apply_one(
     offset: u64,
     relocation: &Relocation,
 ) -> Option<()> {
-    let (operation, size) = operation(file, relocation)?;
+    let (operation, width) = operation(file, relocation)?;
     let target = match relocation.target() {
         RelocationTarget::Symbol(index) => {
             let symbol = file.symbol_by_index(index).ok()?;
@@ -68,46 +74,80 @@ fn apply_one(
         _ => 0,
     };
     let target = target.wrapping_add_signed(relocation.addend());
-    let field = data.get_mut(usize::try_from(offset).ok()?..)?.get_mut(..size)?;
+    let rest = data.get_mut(usize::try_from(offset).ok()?..)?;
+    // Each byte of a field holds this many bits of its number, and the bits above them stay.
+    let (size, bits) = match width {
+        Width::Bytes(size) => (size, 8),
+        Width::SixBits => (1, 6),
+        Width::Leb128 => (rest.iter().take(9).position(|byte| byte & 0x80 == 0)? + 1, 7),
+    };
+    let (field, mask) = (rest.get_mut(..size).filter(|_| size <= 9)?, u8::MAX >> (8 - bits));
     if !file.is_little_endian() {
         field.reverse();
     }
-    let old = field.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
-    let new = match operation {
+    let old = field.iter().rfold(0, |value, &byte| value << bits | u64::from(byte & mask));
+    let mut new = match operation {
         Operation::Set => target,
         Operation::Add => old.wrapping_add(target),
         Operation::Subtract => old.wrapping_sub(target),
         Operation::Nothing => old,
     };
-    field.copy_from_slice(new.to_le_bytes().get(..size)?);
+    for byte in field.iter_mut() {
+        (*byte, new) = (*byte & !mask | new as u8 & mask, new >> bits);
+    }
     if !file.is_little_endian() {
         field.reverse();
     }
     Some(())
 }
 
-/// What a relocation does, and to how many bytes.
-fn operation(file: &File<'_>, relocation: &Relocation) -> Option<(Operation, usize)> {
-    let size = usize::from(relocation.size() / 8);
+/// What a relocation does, and to which bits.
+fn operation(file: &File<'_>, relocation: &Relocation) -> Option<(Operation, Width)> {
+    let size = Width::Bytes(usize::from(relocation.size() / 8));
     let is_risc_v = matches!(file.architecture(), Architecture::Riscv32 | Architecture::Riscv64);
     Some(match (relocation.kind(), relocation.flags()) {
         (RelocationKind::Absolute, _) if relocation.has_implicit_addend() => (Operation::Add, size),
         (RelocationKind::Absolute, _) => (Operation::Set, size),
         // RISC-V's linker may shorten code, so every length is a difference of two symbols.
         (_, RelocationFlags::Elf { r_type }) if is_risc_v => match r_type {
-            elf::R_RISCV_ADD8 => (Operation::Add, 1),
-            elf::R_RISCV_ADD16 => (Operation::Add, 2),
-            elf::R_RISCV_ADD32 => (Operation::Add, 4),
-            elf::R_RISCV_ADD64 => (Operation::Add, 8),
-            elf::R_RISCV_SUB8 => (Operation::Subtract, 1),
-            elf::R_RISCV_SUB16 => (Operation::Subtract, 2),
-            elf::R_RISCV_SUB32 => (Operation::Subtract, 4),
-            elf::R_RISCV_SUB64 => (Operation::Subtract, 8),
+            elf::R_RISCV_ADD8 => (Operation::Add, Width::Bytes(1)),
+            elf::R_RISCV_ADD16 => (Operation::Add, Width::Bytes(2)),
+            elf::R_RISCV_ADD32 => (Operation::Add, Width::Bytes(4)),
+            elf::R_RISCV_ADD64 => (Operation::Add, Width::Bytes(8)),
+            elf::R_RISCV_SUB8 => (Operation::Subtract, Width::Bytes(1)),
+            elf::R_RISCV_SUB16 => (Operation::Subtract, Width::Bytes(2)),
+            elf::R_RISCV_SUB32 => (Operation::Subtract, Width::Bytes(4)),
+            elf::R_RISCV_SUB64 => (Operation::Subtract, Width::Bytes(8)),
             // The assembler has already written these lengths for the code as it stands.
-            elf::R_RISCV_SET_ULEB128 | elf::R_RISCV_SUB_ULEB128 => (Operation::Nothing, 0),
+            elf::R_RISCV_SET_ULEB128 | elf::R_RISCV_SUB_ULEB128 => {
+                (Operation::Nothing, Width::Bytes(0))
+            }
             _ => return None,
         },
+        // So may LoongArch's.
+        (_, RelocationFlags::Elf { r_type })
+            if file.architecture() == Architecture::LoongArch64 =>
+        {
+            match r_type {
+                elf::R_LARCH_ADD6 => (Operation::Add, Width::SixBits),
+                elf::R_LARCH_ADD8 => (Operation::Add, Width::Bytes(1)),
+                elf::R_LARCH_ADD16 => (Operation::Add, Width::Bytes(2)),
+                elf::R_LARCH_ADD32 => (Operation::Add, Width::Bytes(4)),
+                elf::R_LARCH_ADD64 => (Operation::Add, Width::Bytes(8)),
+                elf::R_LARCH_ADD_ULEB128 => (Operation::Add, Width::Leb128),
+                elf::R_LARCH_SUB6 => (Operation::Subtract, Width::SixBits),
+                elf::R_LARCH_SUB8 => (Operation::Subtract, Width::Bytes(1)),
+                elf::R_LARCH_SUB16 => (Operation::Subtract, Width::Bytes(2)),
+                elf::R_LARCH_SUB32 => (Operation::Subtract, Width::Bytes(4)),
+                elf::R_LARCH_SUB64 => (Operation::Subtract, Width::Bytes(8)),
+                elf::R_LARCH_SUB_ULEB128 => (Operation::Subtract, Width::Leb128),
+                elf::R_LARCH_TLS_DTPREL32 | elf::R_LARCH_TLS_DTPREL64 => {
+                    (Operation::Nothing, Width::Bytes(0))
+                }
+                _ => return None,
+            }
+        }
         // Elsewhere the rest are offsets of thread-local variables, which are never read.
-        _ => (Operation::Nothing, 0),
+        _ => (Operation::Nothing, Width::Bytes(0)),
     })
 }

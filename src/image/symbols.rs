@@ -15,6 +15,8 @@ pub struct Symbol<'a> {
     /// 0 if the file does not say.
     pub size: u64,
     pub is_global: bool,
+    /// It only chooses the function that callers of this name will run.
+    pub is_resolver: bool,
     pub name: &'a [u8],
 }
 
@@ -24,9 +26,16 @@ impl<'a> Symbol<'a> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Local,
+    Global,
+    Resolver,
+}
+
 /// A symbol whose name is yet to be read: a trace needs few of them.
 pub struct Entry {
-    pub is_global: bool,
+    pub kind: Kind,
     /// Which string table, and where in it the NUL-ended name starts.
     pub strings: u8,
     pub name_at: u32,
@@ -66,7 +75,11 @@ impl Entries {
     fn entry(&mut self, name: &[u8], is_global: bool) -> Option<Entry> {
         let name_at = i32::try_from(self.names.len()).ok()?.cast_unsigned();
         self.names.extend(name.iter().take(limits::NAME_BYTES).chain(&[0]));
-        Some(Entry { is_global, strings: 0, name_at })
+        Some(Entry {
+            kind: if is_global { Kind::Global } else { Kind::Local },
+            strings: 0,
+            name_at,
+        })
     }
 }
 
@@ -107,7 +120,8 @@ impl SymbolTable {
         Symbol {
             address: range.start,
             size: range.end - range.start,
-            is_global: entry.is_global,
+            is_global: entry.kind != Kind::Local,
+            is_resolver: entry.kind == Kind::Resolver,
             name: &rest[..memchr::memchr2(0, self.name_end, rest).unwrap_or(rest.len())],
         }
     }
@@ -134,6 +148,24 @@ impl SymbolTable {
     pub fn sizeless_before(&self, address: u64) -> Option<Symbol<'_>> {
         let nearest = self.aliases(self.functions.before(address));
         nearest.iter().all(|s| s.size == 0).then(|| nearest.first().copied())?
+    }
+
+    /// Whether a function starts after `range`'s start and before its end.
+    pub fn has_function_inside(&self, range: &Range<u64>) -> bool {
+        self.functions
+            .before(range.end.saturating_sub(1))
+            .next()
+            .is_some_and(|(last, _)| last.start > range.start)
+    }
+
+    /// The function that `address` lies in without being its first byte.
+    pub fn function_around(&self, address: u64) -> Option<Range<u64>> {
+        let (innermost, _) = self.functions.covering(address).next()?;
+        (innermost.start < address).then(|| innermost.clone())
+    }
+
+    pub fn data_named(&self, name: &[u8]) -> Option<Symbol<'_>> {
+        self.data.iter().map(|entry| self.symbol(entry)).find(|symbol| symbol.name == name)
     }
 
     pub fn data_at(&self, address: u64) -> Option<Symbol<'_>> {

@@ -160,6 +160,7 @@ impl Companions for Locator {
             paths.extend(self.in_folders_by_id(id).into_iter().chain(self.host.by_id(id)));
         }
         paths.retain(|path| {
+            self.watched.add(path);
             let exists = path.is_file();
             let verdict = if exists { "a candidate" } else { "not there" };
             self.diagnostics

@@ -10,8 +10,8 @@ use super::names::{file_name, stem};
 use crate::model::diagnostic::Diagnostics;
 use crate::util::limits;
 
-/// Most of a build folder, and never asked for.
-const NEVER_WANTED: [&str; 14] = [
+/// Most of a build folder, and hardly ever asked for.
+const SOURCE_LIKE: [&str; 14] = [
     ".c", ".cc", ".cpp", ".h", ".hpp", ".inc", ".d", ".rs", ".rmeta", ".py", ".txt", ".cmake",
     ".json", ".log",
 ];
@@ -22,7 +22,12 @@ pub struct Folders {
 }
 
 impl Folders {
-    pub fn walk(roots: &[PathBuf], diagnostics: &Diagnostics) -> Self {
+    /// Whether only a walk for source-like files finds `name`, as for a program called `test.cpp`.
+    pub fn skips(name: &[u8]) -> bool {
+        SOURCE_LIKE.iter().any(|end| name.ends_with(end.as_bytes()))
+    }
+
+    pub fn walk(roots: &[PathBuf], wants_source_like: bool, diagnostics: &Diagnostics) -> Self {
         let mut files = Vec::new();
         let mut entered = HashSet::default();
         let mut budget = limits::FOLDER_ENTRIES;
@@ -43,7 +48,7 @@ impl Folders {
                     Ok(entry) if entry.file_type().is_dir() => {}
                     Ok(entry) => {
                         let name = file_name(entry.path());
-                        if !NEVER_WANTED.iter().any(|end| name.ends_with(end.as_bytes())) {
+                        if Self::skips(name) == wants_source_like {
                             files.push((key(name), entry.into_path()));
                         }
                     }

@@ -6,6 +6,7 @@ mod host;
 mod names;
 mod opened;
 mod platform;
+mod watched;
 
 use std::fs::File;
 use std::io::Read;
@@ -20,12 +21,14 @@ use self::host::Host;
 pub use self::names::file_name;
 use self::opened::Opened;
 pub use self::platform::dsym_files;
+use self::watched::Watched;
 use crate::image::Image;
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::{BuildId, ModuleRef};
 use crate::model::settings::SearchPaths;
 use crate::names::runtime::{SystemBy, system_library};
+use crate::util::limits;
 use crate::util::parallel::Memo;
 
 /// The places to look in, in the order in which they win.
@@ -55,7 +58,10 @@ pub struct Locator {
     host: Host,
     diagnostics: Diagnostics,
     opened: Opened,
+    pub watched: Watched,
     folders: OnceLock<Folders>,
+    /// The files that `folders` leaves out.
+    source_like: OnceLock<Folders>,
     folder_images: OnceLock<Vec<Arc<Image>>>,
     /// By binary: why its debug file was turned down.
     refusals: Memo<PathBuf, Unresolved>,
@@ -68,13 +74,16 @@ impl Locator {
             search,
             diagnostics,
             opened: Opened::default(),
+            watched: Watched::default(),
             folders: OnceLock::new(),
+            source_like: OnceLock::new(),
             folder_images: OnceLock::new(),
             refusals: Memo::default(),
         }
     }
 
     pub fn open(&self, path: &Path) -> Result<Vec<Arc<Image>>, Unresolved> {
+        self.watched.add(path);
         self.opened.open(path, &self.diagnostics)
     }
 
@@ -128,6 +137,13 @@ impl Locator {
                     true => self.folders().matching(|file| names::serves(file, name)),
                     false => self.folders().like(name),
                 };
+                // Where a name's dots have become underscores, its stem is not the file's.
+                if paths.is_empty() && name.contains(&b'_') && name == module.path {
+                    paths = self.folders().matching(|file| names::serves(file, name));
+                }
+                if Folders::skips(name) {
+                    paths = self.source_like().like(name);
+                }
                 // A library's file may carry more of its version than the name it is loaded by.
                 paths.retain(|path| {
                     self.is_named(path, module) || file_name(path).contains_str(".so")
@@ -157,7 +173,15 @@ impl Locator {
 
     fn consider(&self, image: Arc<Image>, module: &ModuleRef, is_named: bool, found: &mut Found) {
         let path = image.path.display();
-        let has_id = module.build_id.is_some() && image.id == module.build_id;
+        let has_id = module
+            .build_id
+            .as_ref()
+            .zip(image.id.as_ref())
+            .is_some_and(|(logged, own)| logged.stands_for(own));
+        // A debug file has lost its SONAME, and is called as the library's file is.
+        let is_named = is_named
+            || (image.soname.is_none()
+                && names::has_fuller_version(file_name(&image.path), module.name()));
         if !has_id && !is_named && image.soname.as_ref().is_none_or(|name| name != module.name()) {
             self.diagnostics
                 .explain(|| format!("{path}: not used for {module}: it has another name"));
@@ -204,8 +228,13 @@ impl Locator {
     pub fn folder_images(&self) -> &[Arc<Image>] {
         self.folder_images.get_or_init(|| {
             let paths = self.folders().matching(names::may_be_binary);
-            let binaries = paths.into_iter().filter(|path| starts_like_image(path));
-            binaries.flat_map(|path| self.open(path).unwrap_or_default()).collect()
+            let mut binaries = paths.into_iter().filter(|path| starts_like_image(path));
+let limit = limits::TRIED_BINARIES;
+let images = binaries.by_ref().take(limit).flat_map(|path| self.open(path).unwrap_or_default()).collect();
+if binaries.next().is_some() {
+self.diagnostics.warn(format!("only the first {limit} binaries in the given folders were tried for frames that name no file, which is the limit; pass a smaller folder"));
+}
+images
         })
     }
 
@@ -224,7 +253,12 @@ impl Locator {
     }
 
     fn folders(&self) -> &Folders {
-        self.folders.get_or_init(|| Folders::walk(&self.search.folders, &self.diagnostics))
+        self.folders.get_or_init(|| Folders::walk(&self.search.folders, false, &self.diagnostics))
+    }
+
+    fn source_like(&self) -> &Folders {
+        self.source_like
+            .get_or_init(|| Folders::walk(&self.search.folders, true, &self.diagnostics))
     }
 }
 

@@ -47,17 +47,28 @@ pub fn serves(file: &[u8], path: &[u8]) -> bool {
         || (!is_unix_program && serves_on_windows(file, module))
 }
 
+/// Whether `file` is the like of `libw.so.1.2.3.debug`, for the module `libw.so.1`.
+pub fn has_fuller_version(file: &[u8], module: &[u8]) -> bool {
+    let rest = file
+        .strip_prefix(module)
+        .filter(|rest| module.contains_str(".so") && rest.starts_with(b"."));
+    let is_version = |text: &[u8]| text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
+    rest.is_some_and(|rest| {
+        SUFFIXES.iter().any(|it| rest.strip_suffix(it.as_bytes()).is_some_and(is_version))
+    })
+}
+
 pub fn may_be_cut(module: &[u8]) -> bool {
     module.len() == CUT_NAME_LENGTH
 }
 
-/// Windows ignores case, and its debuggers write `_` for `-`.
+/// Windows ignores case, and its debuggers write `_` for a dash, a dot and the like.
 fn serves_on_windows(file: &[u8], module: &[u8]) -> bool {
     let file = file.strip_suffix(b".debug").unwrap_or(file);
     let Some((file, extension)) = split_windows_extension(file) else { return false };
     let (module, wanted) = split_windows_extension(module).unwrap_or((module, extension));
     let is_same = |(own, logged): (&u8, &u8)| {
-        own.eq_ignore_ascii_case(logged) || (*own, *logged) == (b'-', b'_')
+        own.eq_ignore_ascii_case(logged) || (b"-.+ ".contains(own) && *logged == b'_')
     };
     (extension == wanted || extension == ".pdb")
         && file.len() == module.len()

@@ -37,6 +37,24 @@ impl BaseSource {
     }
 }
 
+/// What shows that a file is the one that ran, from the weakest to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum VerifiedBy {
+    Symbols,
+    Code,
+    BuildId,
+}
+
+impl VerifiedBy {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Symbols => "symbols",
+            Self::Code => "code",
+            Self::BuildId => "build_id",
+        }
+    }
+}
+
 /// Why a frame was not symbolized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
@@ -53,8 +71,10 @@ pub enum Reason {
     UnknownBase,
     /// The file fits, but nothing in it names the address.
     NoSymbol,
-    /// A limit on untrusted input was reached.
+    /// A limit on untrusted input was reached, or a live log paused too early.
     Limit,
+    /// The file is one of this machine's system libraries, and nothing shows that it is the one that ran.
+    Unverified,
 }
 
 impl Reason {
@@ -68,6 +88,7 @@ impl Reason {
             Self::UnknownBase => "unknown_base",
             Self::NoSymbol => "no_symbol",
             Self::Limit => "limit",
+            Self::Unverified => "unverified",
         }
     }
 }
@@ -98,6 +119,11 @@ impl Unresolved {
         Self { reason, message: message.into(), remedy: None }
     }
 
+    /// Whether a file was tried and is surely another build. One stray address leaves that open.
+    pub fn refutes_file(&self) -> bool {
+        self.reason == Reason::WrongBuild && self.remedy != Some(Remedy::MarkExactOrTrust)
+    }
+
     pub fn remedied_by(self, remedy: Remedy) -> Self {
         Self { remedy: Some(remedy), ..self }
     }
@@ -121,6 +147,11 @@ pub struct Answer {
     /// A single address that was taken as exact lies just after a call instruction.
     pub(crate) follows_call: bool,
     pub(crate) unresolved: Option<Unresolved>,
+    pub(crate) verified_by: Option<VerifiedBy>,
+    /// The file that answered a frame of a stack although nothing showed that it ran.
+    pub(crate) unverified_file: Option<Arc<str>>,
+    /// The name that the log has for the frame is that of a function in the file.
+    pub(crate) knows_logged_name: bool,
 }
 
 impl Answer {
@@ -153,6 +184,12 @@ impl Answer {
     /// How the address was taken in the end. A signal, for one, makes a return address exact.
     pub fn pc_kind(&self) -> PcKind {
         self.pc
+    }
+
+    /// Whether a build id, the code or the symbols showed that the file is the one that ran. A file
+    /// with nothing to check it by still answers, unless it is one of this machine's system libraries.
+    pub fn is_verified(&self) -> bool {
+        self.verified_by.is_some()
     }
 
     /// Whether the module belongs to the operating system or to a compiler's runtime.

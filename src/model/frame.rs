@@ -77,6 +77,11 @@ impl BuildId {
         let bytes = hex::decode(text).or_else(|_| hex::decode(text.replace("-", "")));
         bytes.ok().filter(|bytes| !bytes.is_empty()).map(Self)
     }
+
+    /// Whether this id from a log stands for a file's `own`. Some producers pad it with zeros.
+    pub fn stands_for(&self, own: &Self) -> bool {
+        self.0.strip_prefix(&own.0[..]).is_some_and(|padding| padding.iter().all(|&byte| byte == 0))
+    }
 }
 
 impl fmt::Display for BuildId {
@@ -96,6 +101,8 @@ pub struct ModuleRef {
 
 impl ModuleRef {
     pub fn new(path: &[u8]) -> Self {
+        // The kernel adds this to the path of a file that was removed or replaced while it was mapped.
+        let path = path.strip_suffix(b" (deleted)").unwrap_or(path);
         Self { path: path.into(), ..Self::default() }
     }
 
@@ -123,6 +130,8 @@ pub enum Offset {
     InFile(u64),
     /// From the first page of the executable segment.
     FromCodePage(u64),
+    /// From the start of an executable mapping of `size` bytes.
+    InCodeMapping { distance: u32, size: u32 },
     /// From the start of the `.text` section.
     FromText(u64),
 }
@@ -133,7 +142,7 @@ pub struct SymbolOffset {
     /// Mangled or not.
     pub name: BString,
     pub offset: u64,
-    /// The symbol's size, where the producer prints it.
+    /// The symbol's size, or the distance to the next symbol, where the producer prints it.
     pub size: Option<u64>,
 }
 
@@ -141,6 +150,14 @@ impl SymbolOffset {
     pub fn new(name: &[u8], offset: u64) -> Self {
         Self { name: name.into(), offset, size: None }
     }
+}
+
+/// The instructions around a fault, as the kernel prints them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CodeBytes {
+    pub bytes: Vec<u8>,
+    /// How many of them come before the faulting address.
+    pub before: usize,
 }
 
 /// What a frame points at.
@@ -213,6 +230,9 @@ pub struct Frame {
     pub(crate) pc: PcKind,
     /// Its producer lists no interrupted frame, so it is a caller even after a signal trampoline.
     pub(crate) is_caller: bool,
+    /// The frame before it in the log is not the one that it called.
+    pub(crate) follows_gap: bool,
+    pub(crate) code: Option<Box<CodeBytes>>,
     pub(crate) subject: Subject,
     /// The function and place that the line already shows.
     pub(crate) symbolized: Option<SourceFrame>,
@@ -285,6 +305,11 @@ impl Frame {
         if self.is_raw() {
             self.state = state;
         }
+    }
+
+    /// Only a kernel prints its symbols' sizes, and it rewrites many of its calls when it starts.
+    pub(crate) fn is_in_kernel(&self) -> bool {
+        self.symbol.as_ref().is_some_and(|symbol| symbol.size.is_some())
     }
 
     /// Whether the log itself names the function.

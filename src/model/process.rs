@@ -9,6 +9,9 @@ use crate::util::limits;
 
 /// Segments of one module lie no further apart than this.
 const SEGMENT_GAP: u64 = 4 << 20;
+const SEGMENTS: usize = 64;
+/// On AArch64, the bits above these may hold a return address's signature.
+pub const UNSIGNED_BITS: u64 = (1 << 39) - 1;
 const RECENT_MAPPINGS: usize = 256;
 
 /// A run-time address and the position in the module that was mapped there.
@@ -33,6 +36,40 @@ pub struct Mapping {
     /// The run-time addresses that it takes up.
     pub range: Option<Range<u64>>,
     pub anchor: Option<Anchor>,
+    /// For each line of `/proc/PID/maps`: its addresses, and where in the file they start.
+    pub segments: Vec<(Range<u64>, u64)>,
+}
+
+impl Mapping {
+    /// One line of `/proc/PID/maps`.
+    pub fn segment(path: &[u8], range: Range<u64>, in_file: u64, is_executable: bool) -> Self {
+        // Only a binary knows its file offsets, so a debug file goes by the module's first line.
+        let offset = match in_file {
+            _ if is_executable => Offset::FromCodePage(0),
+            0 => Offset::FromBase(0),
+            _ => Offset::InFile(in_file),
+        };
+        Self {
+            module: ModuleRef::new(path),
+            anchor: Some(Anchor { address: range.start, offset }),
+            segments: vec![(range.clone(), in_file)],
+            range: Some(range),
+        }
+    }
+
+    /// What is known of where the module lies, best first, for a frame at `address`.
+    pub fn anchors(&self, address: Option<u64>) -> [Option<Anchor>; 2] {
+        // Two segments may share a page of the file, but no two share a byte.
+        let in_file = address.and_then(|address| {
+            let (range, start) =
+                self.segments.iter().find(|(range, _)| range.contains(&address))?;
+            Some(Anchor {
+                address,
+                offset: Offset::InFile(start.checked_add(address - range.start)?),
+            })
+        });
+        [in_file, self.anchor]
+    }
 }
 
 /// Each trace keeps the process as it was then, so a copy shares the entries.
@@ -50,18 +87,9 @@ impl Process {
         }
     }
 
-    pub fn announce(&mut self, mut mapping: Mapping) {
-        // `/proc/PID/maps` lists a module by segments. The first is its base, which a debug
-        // file knows too, whereas only the binary knows its file offsets.
-        if let Some(Anchor { offset, .. }) = &mut mapping.anchor
-            && let Offset::InFile(position) = *offset
-        {
-            if self.extend_last(&mapping.module, mapping.range.as_ref()) {
-                return;
-            }
-            if position == 0 {
-                *offset = Offset::FromBase(0);
-            }
+    pub fn announce(&mut self, mapping: Mapping) {
+        if self.extend_last(&mapping) {
+            return;
         }
         // A log of many runs announces the same modules again and again.
         let mut recent = self.mappings.iter().rev().take(RECENT_MAPPINGS);
@@ -73,14 +101,17 @@ impl Process {
         self.mappings.push_back(Arc::new(mapping));
     }
 
-    fn extend_last(&mut self, module: &ModuleRef, segment: Option<&Range<u64>>) -> bool {
-        if let (Some(last), Some(segment)) = (self.mappings.back_mut().map(Arc::make_mut), segment)
-            && last.module == *module
-            && last.anchor.is_some_and(|a| a.offset == Offset::FromBase(0))
-            && let Some(range) = &mut last.range
+    /// `/proc/PID/maps` lists a module by segments.
+    fn extend_last(&mut self, next: &Mapping) -> bool {
+        if let (Some(last), [(segment, _)]) = (self.mappings.back_mut(), &next.segments[..])
+            && last.module == next.module
+            && (1..SEGMENTS).contains(&last.segments.len())
+            && let Some(range) = last.range.clone()
             && segment.start.wrapping_sub(range.end) <= SEGMENT_GAP
         {
-            range.end = segment.end;
+            let last = Arc::make_mut(last);
+            last.range = Some(range.start..segment.end);
+            last.segments.extend_from_slice(&next.segments);
             return true;
         }
         false
@@ -104,7 +135,13 @@ impl Process {
             return None;
         }
         let holds = |mapping: &&Mapping| match (&mapping.range, frame.address) {
-            (Some(range), Some(address)) => Some(range.contains(&address)),
+            (Some(range), Some(address)) => {
+                let may_be_signed = range.start > u32::MAX.into();
+                Some(
+                    range.contains(&address)
+                        || (may_be_signed && range.contains(&(address & UNSIGNED_BITS))),
+                )
+            }
             _ => None,
         };
         let mut latest_first = self.mappings.iter().rev().map(Arc::as_ref);

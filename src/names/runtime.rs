@@ -92,6 +92,14 @@ const RELATIVE_RUNTIME_SOURCES: &[&str] = &[
 
 pub const SIGNAL_FRAME: &str = "<signal handler called>";
 
+/// What each system calls the code that a signal handler returns to.
+#[rustfmt::skip]
+const TRAMPOLINES: &[&str] = &[
+    "__restore_rt", "__restore", "__default_rt_sa_restorer", "__default_sa_restorer", "_sigtramp",
+    "__kernel_rt_sigreturn", "__kernel_sigreturn", "__vdso_rt_sigreturn", "__kernel_sigtramp*",
+    "__kernel_start_sigtramp_rt64", SIGNAL_FRAME,
+];
+
 /// Whatever ran inside one of these only handled a crash that had already happened.
 #[rustfmt::skip]
 const GATES: &[&str] = &[
@@ -169,6 +177,15 @@ fn is_in_rust_core(name: &str, file: Option<&str>) -> bool {
 pub fn is_runtime_source(path: &str) -> bool {
     let relative = path.trim_start_matches("./").trim_start_matches("../");
     is_listed(RUNTIME_SOURCES, format!("/{path}")) || is_listed(RELATIVE_RUNTIME_SOURCES, relative)
+}
+
+pub fn is_trampoline_name(name: &[u8]) -> bool {
+    is_listed(TRAMPOLINES, name)
+}
+
+/// Whether a module's name is that of the code that the kernel maps into every process.
+pub fn is_vdso(name: &[u8]) -> bool {
+    is_listed(&["linux-vdso*", "linux-gate.so*", "[vdso]"], name)
 }
 
 pub fn is_gate(name: &str) -> bool {

@@ -33,6 +33,37 @@ pub fn last_component(name: &str) -> String {
     short[scopes.map_or(0, |at| at + "::".len())..].to_owned()
 }
 
+/// Whether `text` can be one function's name and nothing else. A producer that ends its line with a
+/// name cannot keep another thread from writing after it.
+pub fn is_one_name(text: &str) -> bool {
+    let (mut rest, mut has_blank) = (text, false);
+    while let Some(first) = rest.chars().next() {
+        let whole =
+            ANONYMOUS.into_iter().find(|it| rest.starts_with(it)).or_else(|| operator(rest));
+        let Some(token) = whole.or_else(|| next_token(rest)) else { return false };
+        let before = &text[..text.len() - rest.len()];
+        let is_parameters = first == '(' && whole.is_none() && !before.ends_with("decltype ");
+        if is_parameters && before.ends_with(' ') && !token.starts_with("(.") {
+            return false;
+        }
+        rest = &rest[token.len()..];
+        let is_suffix = |rest: &str| [" [clone ", " (."].iter().any(|it| rest.starts_with(it));
+        match first {
+            _ if is_parameters => {
+                (rest, has_blank) = (after_qualifiers(rest), false);
+                if !(rest.is_empty() || rest.starts_with([':', '.', '@']) || is_suffix(rest)) {
+                    return false;
+                }
+            }
+            // After a return type come parameters.
+            ' ' => has_blank |= !rest.starts_with("[clone ") && !rest.starts_with("(."),
+            '"' | '\\' | '\t' => return false,
+            _ => {}
+        }
+    }
+    !has_blank
+}
+
 /// `None` if the brackets do not match.
 fn shorten(mut rest: &str, depth: u8) -> Option<String> {
     (depth < DEPTH).then_some(())?;

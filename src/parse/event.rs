@@ -4,13 +4,14 @@ use std::ops::Range;
 
 use super::frame_format::FrameFormat;
 use crate::model::crash::Crash;
-use crate::model::frame::{Frame, PcKind};
+use crate::model::frame::{CodeBytes, Frame, PcKind};
 use crate::model::process::Mapping;
 use crate::model::source::Location;
 use crate::model::trace::TraceRole;
 
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
+#[expect(clippy::large_enum_variant, reason = "most events are frames, and a box would slow those")]
 pub enum Event {
     Frame(FrameMatch),
     Heading(Heading),
@@ -28,6 +29,11 @@ pub enum Event {
     Location {
         start: usize,
         location: Location,
+    },
+    /// The instructions around the frame on the line before.
+    Code {
+        start: usize,
+        code: CodeBytes,
     },
     /// The process's modules are to be forgotten.
     Reset {
@@ -61,6 +67,10 @@ pub struct FrameMatch {
     pub frame_role: FrameRole,
     /// Its module is described only further down, so it is held until the report ends.
     pub awaits_map: bool,
+    /// The next line may show its instructions.
+    pub awaits_code: bool,
+    /// `span` holds text that the format does not understand, so the answer is appended instead.
+    pub has_foreign_text: bool,
     /// For a frame of which only its place in the trace tells what kind its address is.
     pub pcs: PcRule,
 }
@@ -81,6 +91,8 @@ impl FrameMatch {
             number: None,
             frame_role: FrameRole::InTrace,
             awaits_map: false,
+            awaits_code: false,
+            has_foreign_text: false,
             pcs: PcRule::default(),
         }
     }

@@ -128,10 +128,13 @@ pub fn module_tail(text: &[u8]) -> Option<ModuleTail> {
     // Darwin names the slice after a colon.
     let sliced = memchr::memrchr(b':', path)
         .and_then(|colon| Some((colon, Arch::from_name(&path[colon + 1..])?)));
+    // There the id is a UUID, with whatever followed it in memory.
+    const UUID_BYTES: usize = 16;
+    build_id.iter_mut().filter(|_| sliced.is_some()).for_each(|id| id.0.truncate(UUID_BYTES));
     let module = ModuleRef {
-        path: path[..sliced.map_or(path.len(), |(colon, _)| colon)].into(),
         build_id,
         arch: sliced.map(|(_, arch)| arch),
+        ..ModuleRef::new(&path[..sliced.map_or(path.len(), |(colon, _)| colon)])
     };
     (!module.path.is_empty()).then_some(ModuleTail { start, module, number })
 }

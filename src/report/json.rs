@@ -37,6 +37,7 @@ struct FrameObject<'a> {
     offset: Option<Hex>,
     pc_kind: &'a str,
     base_source: Option<&'a str>,
+    verified_by: Option<&'a str>,
     reason: Option<&'a str>,
     symbols: Vec<SymbolObject<'a>>,
 }
@@ -122,6 +123,7 @@ fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a>
             PcKind::Adjusted => "adjusted",
         },
         base_source: answer.base_source.map(|source| source.name()),
+        verified_by: answer.verified_by.map(|by| by.name()),
         reason: answer.reason().map(Reason::name),
         symbols: answer.symbols.iter().chain(logged).map(symbol_object).collect(),
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use crate::locate::Locator;
 use crate::model::diagnostic::Diagnostics;
+use crate::model::settings::Settings;
 use crate::names::demangler::Demangler;
 use crate::names::path_map::PathMap;
 
@@ -12,4 +13,12 @@ pub struct Context {
     pub demangler: Demangler,
     pub path_map: PathMap,
     pub diagnostics: Diagnostics,
+}
+
+impl Context {
+    pub fn new(settings: &Settings, path_map: PathMap) -> Arc<Self> {
+        let diagnostics = settings.diagnostics.clone();
+        let locator = Arc::new(Locator::new(settings.search.clone(), diagnostics.clone()));
+        Arc::new(Self { locator, demangler: Demangler::default(), path_map, diagnostics })
+    }
 }

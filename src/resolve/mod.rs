@@ -2,15 +2,18 @@
 
 mod candidates;
 mod context;
+mod current;
 mod lookup;
 mod managed;
 mod module;
 mod modules;
 mod named;
 mod naming;
+mod reach;
 mod results;
 
 pub use self::candidates::{Builds, Candidates};
+pub use self::current::CurrentModules;
 #[cfg(feature = "fuzzing")]
 pub use self::managed::fuzz as fuzz_managed;
 pub use self::module::{Module, ModuleId};

@@ -26,6 +26,7 @@ pub struct Module {
     pub path: Arc<str>,
     pub in_system: bool,
     pub(super) context: Arc<Context>,
+    pub(super) reached: Memo<(u64, u64, bool), Option<bool>>,
     pub(super) lookups: Memo<u64, Arc<Lookup>>,
     /// The hash of each symbol's name with its address, sorted.
     pub(super) name_hashes: OnceLock<Vec<(u64, u64)>>,
@@ -46,6 +47,7 @@ impl Module {
             image,
             context,
             lookups: Memo::default(),
+            reached: Memo::default(),
             name_hashes: OnceLock::new(),
             by_name: Memo::default(),
             debug_file: OnceLock::new(),

@@ -11,12 +11,11 @@ use super::context::Context;
 use super::managed::Managed;
 use super::module::{Module, ModuleId};
 use crate::image::Image;
-use crate::locate::{Found, Locator, Tier, is_same_build};
+use crate::locate::{Found, Tier, is_same_build};
 use crate::model::answer::Unresolved;
 use crate::model::error::Error;
 use crate::model::frame::{Arch, ModuleRef};
 use crate::model::settings::Settings;
-use crate::names::demangler::Demangler;
 use crate::names::path_map::PathMap;
 use crate::names::runtime::SystemBy;
 use crate::util::limits;
@@ -44,12 +43,20 @@ pub enum OpenFailure {
 
 impl Modules {
     pub fn new(settings: Settings, path_map: PathMap) -> Result<Self, Error> {
-        let diagnostics = settings.diagnostics.clone();
-        let locator = Arc::new(Locator::new(settings.search.clone(), diagnostics.clone()));
-        let context =
-            Arc::new(Context { locator, demangler: Demangler::default(), path_map, diagnostics });
-        Ok(Self {
-            managed: Managed::new(&settings.jit_maps, &context)?,
+        let context = Context::new(&settings, path_map);
+        Ok(Self::with(Managed::new(&settings.jit_maps, &context)?, settings, context))
+    }
+
+    /// The same settings, with nothing known of any file.
+    pub fn afresh(&self) -> Self {
+        let context = Context::new(&self.settings, self.context.path_map.clone());
+        context.locator.watched.inherit(&self.context.locator.watched);
+        Self::with(self.managed.afresh(&context), self.settings.clone(), context)
+    }
+
+    fn with(managed: Managed, settings: Settings, context: Arc<Context>) -> Self {
+        Self {
+            managed,
             settings,
             context,
             by_image: Mutex::default(),
@@ -57,7 +64,7 @@ impl Modules {
             candidates_made: AtomicU64::new(0),
             operands: OnceLock::new(),
             in_folders: OnceLock::new(),
-        })
+        }
     }
 
     /// The module in the very file at `path`. `arch` chooses among the slices of a fat binary.

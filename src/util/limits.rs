@@ -17,6 +17,11 @@ pub const OPEN_TRACES: usize = 256;
 pub const ANNOUNCED_MODULES: usize = 4096;
 /// Binaries and debug files kept open.
 pub const OPEN_FILES: usize = 8192;
+/// Binaries of the given folders that are tried for frames without a module. The rest of
+/// `OPEN_FILES` stays free for the modules that frames do name.
+pub const TRIED_BINARIES: usize = 6000;
+/// No system opens a longer path, so a longer one is not worth remembering.
+pub const PATH_BYTES: usize = 4096;
 /// Entries read from the given folders.
 pub const FOLDER_ENTRIES: usize = 4_000_000;
 /// Modules that get a message of their own.
@@ -40,6 +45,8 @@ pub const CLASS_BYTES: usize = 4 * MIB;
 pub const CLASS_COPIES: usize = 64;
 /// Tail calls examined between two frames.
 pub const TAIL_CALLS: usize = 512;
+/// Functions followed to see whether one can lead to another.
+pub const FOLLOWED_FUNCTIONS: usize = 64;
 /// Entries in each table of remembered names and answers.
 pub const REMEMBERED: usize = 1 << 17;
 /// Distinct crashes that a report lists; the rest are only counted.

@@ -281,3 +281,19 @@ fn damaged_files_cost_only_their_own_frames() {
         assert!(output.text().ends_with("; reading the header; loading the store\n"));
     }
 }
+
+#[test]
+fn a_sanitizer_may_print_more_bytes_than_the_uuid_has() {
+    let report = log("report-arm64-macos.crash");
+    let uuid = regex::Regex::new(r"<([\w-]+)> \S*/app\n").unwrap().captures(&report).unwrap()[1]
+        .replace('-', "");
+    let frames = regex::Regex::new(r"app:arm64\+0x\w+\)").unwrap();
+    let padded = frames
+        .replace_all(
+            &log("asan-arm64-vaddr.log"),
+            format!("$0 (BuildId: {uuid}{})", "32".repeat(16)),
+        )
+        .into_owned();
+    let frames = symbolize_json(&["macos/arm64"], padded).frames_in("app");
+    assert!(frames.iter().all(|frame| frame["verified_by"] == "build_id"), "{frames:?}");
+}

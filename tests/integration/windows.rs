@@ -251,3 +251,58 @@ fn a_damaged_pdb_costs_only_its_own_frames() {
         run(&damaged);
     }
 }
+
+#[test]
+fn a_row_under_a_raw_address_a_warning_or_a_number_is_a_caller() {
+    let rows = log("debugger-x64-rva").replace('\r', "");
+    let unnumbered = regex::Regex::new(r"(?m)^\w\w ").unwrap().replace_all(&rows, "");
+    let warned = unnumbered.replacen(
+        "app+0x1000\n",
+        "KERNELBASE!RaiseException+0x69\n*** WARNING: no checksum\n",
+        1,
+    );
+    let sites = regex::Regex::new(r"app\+0x\w+").unwrap();
+    let listed = sites
+        .find_iter(&rows)
+        .skip(1)
+        .zip(0..)
+        .map(|(site, number)| format!("{number}> {}\n", site.as_str()));
+    for log in [rows.replace("app+0x1000", "0x0"), warned, listed.collect()] {
+        assert_resolves("windows", &["windows/x64"], &log, CHAIN);
+    }
+}
+
+/// The lines are written as LLVM's source prints them.
+#[test]
+fn llvms_handler_with_and_without_a_symbolizer() {
+    let offsets = regex::Regex::new(r"app\+0x(\w+)").unwrap();
+    let rows = log("debugger-x64-rva");
+    let offsets = offsets.captures_iter(&rows).map(|it| u64::from_str_radix(&it[1], 16).unwrap());
+    let (base, mut logs) = (0x7ff6_a3c5_0000, [String::new(), String::new()]);
+    for (offset, number) in offsets.zip(0..) {
+        let address = base + offset;
+        logs[0] += &format!(" #{number} {address:#018x} (C:\\ci\\app.exe+{offset:#x})\n");
+        logs[1] +=
+            &format!("0x{address:016X}, C:\\ci\\app.exe(0x{base:016X}) + 0x{offset:X} byte(s)\n");
+    }
+    logs.iter().for_each(|log| drop(assert_fault_resolves(&["windows/x64"], log)));
+}
+
+#[test]
+fn what_kv_adds_to_a_row_stays() {
+    let annotated = regex::Regex::new(r"(app!\S*)").unwrap();
+    let log = annotated.replace_all(&log("debugger-x86-symbols"), "$1 (FPO: [0,0,0])").into_owned();
+    assert!(assert_fault_resolves(&["windows/x86"], &log).contains("] (FPO: [0,0,0])\n"));
+}
+
+#[test]
+fn a_debugger_writes_underscores_for_the_dots_in_a_name() {
+    let folder = folder_with(&[
+        ("windows/x64/app.exe", "_core.cp312-win_amd64.pyd"),
+        ("windows/x64/app.pdb", "app.pdb"),
+    ]);
+    assert_fault_resolves(
+        &[&path_in(&folder, "")],
+        &log("debugger-x64-rva").replace("app+", "_core_cp312_win_amd64+"),
+    );
+}

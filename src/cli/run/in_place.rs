@@ -13,8 +13,10 @@ use super::output::Outputs;
 use super::progress::Progress;
 use super::replace::Replacement;
 use super::session::Session;
+use super::utf16::check_converts_whole;
 use crate::cli::config::OutputFormat;
 use crate::cli::failure::Failure;
+use crate::cli::magic::check_is_log;
 use crate::filter::Pace;
 use crate::model::error::Error;
 use crate::util::parallel;
@@ -60,7 +62,7 @@ fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<Target> {
     for (index, log) in logs.iter().enumerate() {
         let name = log.display().to_string();
         let found = fs::metadata(log).and_then(|metadata| match metadata.is_file() {
-            true => Ok((log.canonicalize()?, metadata)),
+            true => check_is_log(log).and_then(|()| Ok((log.canonicalize()?, metadata))),
             false => Err(io::Error::other("--in-place rewrites only regular files")),
         });
         match found {
@@ -92,7 +94,9 @@ impl Rewriter<'_> {
             Err(Error::Read(error)) => Err(Failure::reading(name, error)),
             Err(error) => Err(error.into()),
             Ok((totals, _)) if !totals.is_changed => return Ok(()),
-            Ok((_, metadata)) => match replacement.commit(&metadata, self.backup_suffix) {
+            Ok((_, metadata)) => match check_converts_whole(path)
+                .and_then(|()| replacement.commit(&metadata, self.backup_suffix))
+            {
                 Ok(()) => Ok(link_count(&metadata)),
                 Err(error) => Err(Failure::Message(format!("{name} is left as it was: {error}"))),
             },

@@ -13,6 +13,7 @@ mod replace;
 mod session;
 mod stream;
 mod unresolved;
+mod utf16;
 
 use std::io;
 
@@ -68,12 +69,12 @@ fn report(config: &Config, findings: &Findings, outputs: &mut Outputs) -> io::Re
     if config.summary {
         let follows_log = matches!(config.job, Job::Filter(_));
         match outputs.split() {
-            (Some(text), _) => {
+            (Some(text), _) if !(follows_log && findings.has_json_log) => {
                 text.write_all(if follows_log { b"\n" } else { b"" })?;
                 summary::write(&report, config.color, text)?;
             }
-            // Standard output holds only the report.
-            (None, _) => summary::write(&report, false, &mut io::stderr())?,
+            // Standard output holds only the report, or a log that must stay valid JSON.
+            _ => summary::write(&report, false, &mut io::stderr())?,
         }
     }
     report.overflow().into_iter().for_each(|overflow| messages.say(overflow));

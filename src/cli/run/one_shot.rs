@@ -25,14 +25,14 @@ const HINT: &str =
 pub fn answer(session: &Session<'_>, queries: &[Query], out: &mut dyn Write) -> io::Result<bool> {
     let (config, style) = (session.config, &session.filter.style);
     let frame = |query: &Query| match query {
-        Query::Address(address) => query::frame_for(session.modules, *address),
+        Query::Address(address) => query::frame_for(&session.modules, *address),
         Query::Symbol { name, offset } => {
             Frame { symbol: Some(SymbolOffset::new(name, *offset)), ..Frame::default() }
         }
     };
     let frames: Vec<Frame> = queries.iter().map(frame).collect();
     let traces: Vec<_> = frames.iter().map(RawTrace::single).collect();
-    let mut engine = Engine::new(session.modules);
+    let mut engine = Engine::new(session.modules.clone());
     let answers: Vec<Answer> = engine.symbolize(&traces).flatten().collect();
     let mut lines = Vec::new();
     for ((query, frame), answer) in queries.iter().zip(&frames).zip(&answers) {
@@ -97,7 +97,7 @@ fn write_lines(label: &str, frame: &Frame, answer: &Answer, style: &Style, out: 
 }
 
 /// An address copied from a backtrace is a return address, and its own line is the next one.
-fn differs_as_return_address(engine: &mut Engine<'_>, frame: &Frame, answer: &Answer) -> bool {
+fn differs_as_return_address(engine: &mut Engine, frame: &Frame, answer: &Answer) -> bool {
     let lines = |answer: &Answer| -> Vec<_> {
         let line = |at: &SourceFrame| (at.function.clone(), at.line(), at.column());
         answer.symbols.iter().map(line).collect()

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::observer::{LogName, Observer};
 use super::progress::Progress;
@@ -27,13 +27,15 @@ pub struct Findings {
     pub unresolved: UnresolvedFrames,
     /// Some log could not be read or rewritten.
     pub has_failed: bool,
+    /// Some log is itself a JSON document, to which no summary may be added.
+    pub has_json_log: bool,
     /// Logs finish in any order, but their messages come in that of the command line.
     unmerged: BTreeMap<usize, UnresolvedFrames>,
 }
 
 pub struct Session<'a> {
     pub config: &'a Config,
-    pub modules: &'a Modules,
+    pub modules: Arc<Modules>,
     pub filter: Filter<'a>,
     findings: Mutex<Findings>,
 }
@@ -43,7 +45,7 @@ impl<'a> Session<'a> {
         let filter = symbolizer.filter().keep_addresses(config.keep_addresses).color(config.color);
         let filter = config.source_context.into_iter().fold(filter, Filter::source_context);
         let filter = config.patterns.iter().try_fold(filter, |it, pattern| it.pattern(pattern))?;
-        Ok(Self { config, modules: &symbolizer.modules, filter, findings: Mutex::default() })
+        Ok(Self { config, modules: symbolizer.modules.get(), filter, findings: Mutex::default() })
     }
 
     fn wants_crashes(&self) -> bool {
@@ -74,6 +76,7 @@ impl<'a> Session<'a> {
             findings.merge_down_to(LOGS_AHEAD);
         }
         let totals = totals?;
+        lock(&self.findings).has_json_log |= totals.is_data;
         if totals.overlong_lines > 0 {
             let (name, lines) = (log.name, counted(totals.overlong_lines, "line"));
             self.config.messages.say(format!(

@@ -11,6 +11,7 @@ use super::progress::Progress;
 use super::session::Session;
 use crate::cli::config::Log;
 use crate::cli::failure::Failure;
+use crate::cli::magic::check_is_log;
 use crate::filter::Pace;
 use crate::model::error::Error;
 
@@ -75,7 +76,10 @@ fn usable<'a>(session: &Session<'_>, logs: &'a [Log]) -> Vec<&'a Log> {
             Ok(_) if output.as_ref().is_some_and(|output| is_named_by(output, path)) => {
                 "it is also the output; rewrite a log with --in-place".into()
             }
-            Ok(_) => return true,
+            Ok(_) => match check_is_log(path) {
+                Ok(()) => return true,
+                Err(error) => error.to_string(),
+            },
         };
         session.fail(Failure::reading(path.display(), problem), &Progress::default());
         false

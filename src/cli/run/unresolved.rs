@@ -17,6 +17,8 @@ struct Tally {
 #[derive(Default)]
 pub struct UnresolvedFrames {
     modules: Vec<Tally>,
+    /// The files that answered although nothing showed that they ran.
+    unverified: Vec<Arc<str>>,
     /// Frames in modules past the limit on messages.
     untold: u64,
     /// A frame outside the system's own libraries got not even a name.
@@ -33,6 +35,7 @@ impl UnresolvedFrames {
             return;
         }
         for (frame, answer) in frames() {
+            answer.unverified_file.iter().for_each(|file| self.add_unverified(file));
             let Some(unresolved) = &answer.unresolved else { continue };
             // A named frame that cannot be placed has nothing wrong with it that a user could mend.
             let is_content = frame.is_named()
@@ -48,8 +51,15 @@ impl UnresolvedFrames {
         for tally in &other.modules {
             self.add(tally.module.as_ref(), tally.frames, &tally.unresolved);
         }
+        other.unverified.iter().for_each(|file| self.add_unverified(file));
         self.untold += other.untold;
         self.has_unresolved |= other.has_unresolved;
+    }
+
+    fn add_unverified(&mut self, file: &Arc<str>) {
+        if self.unverified.len() < limits::MESSAGES && !self.unverified.contains(file) {
+            self.unverified.push(Arc::clone(file));
+        }
     }
 
     fn add(&mut self, module: Option<&Arc<str>>, frames: u64, unresolved: &Unresolved) {
@@ -83,6 +93,9 @@ impl UnresolvedFrames {
                     advice(unresolved)
                 ),
             );
+        }
+        for file in &self.unverified {
+            messages.about(file, "used unverified: for some frames, nothing in the log shows that it is the build that ran");
         }
         if self.untold > 0 {
             let (frames, limit) = (counted(self.untold, "frame"), limits::MESSAGES);

@@ -11,26 +11,24 @@ use super::target::Target;
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::frame::{Arch, BuildId, ModuleRef};
 use crate::resolve::{Module, ModuleId, Modules, OpenFailure};
-use crate::util::limits;
+use crate::util::limits::{self, PATH_BYTES};
 use crate::util::parallel::Memo;
 
-/// No system opens a longer path, so a longer name is not worth remembering.
-const PATH_BYTES: usize = 4096;
 const NO_BUILD_ID: &str = "could not find build ID";
 
 /// The binary, or what went wrong in LLVM's words, which its JSON carries.
 pub type Opened = Result<Arc<Binary>, String>;
 
-pub struct Files<'a> {
-    modules: &'a Modules,
+pub struct Files {
+    pub modules: Arc<Modules>,
     default_arch: Option<Arch>,
     /// A file that is missing is looked for again, and takes up no room here.
     by_name: Memo<Target, Arc<Binary>>,
     by_module: Memo<ModuleId, Arc<Binary>>,
 }
 
-impl<'a> Files<'a> {
-    pub fn new(modules: &'a Modules, default_arch: Option<Arch>) -> Self {
+impl Files {
+    pub fn new(modules: Arc<Modules>, default_arch: Option<Arch>) -> Self {
         Self {
             modules,
             default_arch,

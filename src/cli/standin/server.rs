@@ -1,6 +1,8 @@
 //! The request loop: one reply for each line, and none held back while waiting for the next.
 
+use std::cell::RefCell;
 use std::io::{self, BufRead, ErrorKind, Write};
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use serde_json::Value;
@@ -17,7 +19,7 @@ use crate::cli::failure::Failure;
 use crate::cli::messages::Messages;
 use crate::engine::{Engine, RawTrace};
 use crate::model::frame::Frame;
-use crate::resolve::Modules;
+use crate::resolve::CurrentModules;
 use crate::util::limits;
 
 /// Requests that go to the engine together.
@@ -25,8 +27,8 @@ const BATCH: usize = 1 << 15;
 
 pub struct Server<'a> {
     options: &'a Options,
-    modules: &'a Modules,
-    files: Files<'a>,
+    modules: &'a CurrentModules,
+    files: RefCell<Files>,
     messages: Messages,
 }
 
@@ -40,7 +42,12 @@ struct Exchange<'a> {
 impl<'a> Server<'a> {
     pub fn new(symbolizer: &'a Symbolizer, options: &'a Options, messages: Messages) -> Self {
         let modules = &symbolizer.modules;
-        Self { options, modules, files: Files::new(modules, options.default_arch), messages }
+        Self {
+            options,
+            modules,
+            files: Files::new(modules.get(), options.default_arch).into(),
+            messages,
+        }
     }
 
     /// Answers the operands, or else `input`. `Ok(false)` if the flags name a useless file.
@@ -56,7 +63,7 @@ impl<'a> Server<'a> {
 
     fn check_target(&self) -> bool {
         let Some(target) = &self.options.target else { return true };
-        let problem = match (self.files.open(target), &self.options.section) {
+        let problem = match (self.files.borrow().open(target), &self.options.section) {
             (Err(problem), _) => problem,
             (Ok(binary), Some(name))
                 if binary.section_table.sections.iter().all(|s| s.name != *name) =>
@@ -140,11 +147,15 @@ impl<'a> Server<'a> {
         requests: &[Request],
         mut visit: impl FnMut(&Exchange<'_>) -> io::Result<()>,
     ) -> io::Result<()> {
+        let modules = self.modules.get();
+        if !Arc::ptr_eq(&modules, &self.files.borrow().modules) {
+            self.files.replace(Files::new(Arc::clone(&modules), self.options.default_arch));
+        }
         let ask = |request: &Request| -> (Option<Opened>, Vec<Frame>) {
             let Some((target, query)) = request.target.as_ref().zip(request.query.as_ref()) else {
                 return (None, Vec::new());
             };
-            let opened = self.files.open(target);
+            let opened = self.files.borrow().open(target);
             let frames = opened.as_ref().map(|it| it.frames_for(request.kind, query, self.options));
             let frames = frames.unwrap_or_default();
             (Some(opened), frames)
@@ -154,7 +165,7 @@ impl<'a> Server<'a> {
             Some(Ok(binary)) => RawTrace::in_module(&binary.module, frames),
             _ => RawTrace::default(),
         });
-        let (traces, mut engine) = (traces.collect::<Vec<_>>(), Engine::new(self.modules));
+        let (traces, mut engine) = (traces.collect::<Vec<_>>(), Engine::new(modules));
         for ((request, (opened, _)), answers) in
             requests.iter().zip(&asked).zip(engine.symbolize(&traces))
         {
@@ -194,7 +205,8 @@ impl<'a> Server<'a> {
     }
 
     fn write_gnu(&self, exchange: &Exchange<'_>, out: &mut impl Write) -> io::Result<()> {
-        let binary = self.options.target.as_ref().and_then(|target| self.files.open(target).ok());
+        let binary =
+            self.options.target.as_ref().and_then(|target| self.files.borrow().open(target).ok());
         let address = exchange.request.query.as_ref().and_then(|query| match (&binary, query) {
             (Some(binary), Query::Address(_)) => binary.gnu_address(query),
             (Some(binary), _) => {

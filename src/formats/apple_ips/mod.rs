@@ -192,7 +192,8 @@ impl Report {
             }
             (Part::Image, _) => {
                 let Fields { module, base, .. } = std::mem::take(&mut self.fields);
-                let mapping = Mapping { module, range: None, anchor: base.map(Anchor::base) };
+                let mapping =
+                    Mapping { module, anchor: base.map(Anchor::base), ..Mapping::default() };
                 if !mapping.module.path.is_empty() {
                     events.push(Event::ListedModule {
                         start: START,

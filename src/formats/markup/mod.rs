@@ -149,6 +149,7 @@ impl<'a> Markup<'a> {
                         .clone(),
                     range: Some(address..address.checked_add(integer(size)?)?),
                     anchor: Some(Anchor { address, offset }),
+                    ..Mapping::default()
                 };
                 Event::Mapping { start, mapping }
             }

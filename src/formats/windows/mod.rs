@@ -10,8 +10,8 @@ use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::frame_format::push_plus_hex;
 use crate::parse::search::Search;
 use crate::parse::{
-    Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number, Numbering, PcRule, Rewrite,
-    symbolized,
+    Countdown, Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number, Numbering, PcRule,
+    Rewrite, symbolized,
 };
 use crate::util::number::parse;
 
@@ -27,6 +27,8 @@ const DUMPED_BYTES: usize = 16;
 /// `01 0014fdc8 00c71081 app!fail+0x14 [C:\src\app.cpp @ 27]`
 static FRAME: FrameFormat =
     FrameFormat::new(NAME, write).numbering(Numbering::HexZeros).dropping_offset();
+
+static LISTED: FrameFormat = FrameFormat::new(NAME, write).dropping_offset();
 
 /// For a row whose inlined functions the debugger has listed already.
 static OUTERMOST: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
@@ -73,6 +75,8 @@ pub struct Windows {
     follows_inlined: bool,
     /// The stack has begun, and all its rows so far were inlined functions.
     is_at_top: bool,
+    is_in_stack: bool,
+    countdown: Countdown,
 }
 
 #[derive(Clone, Copy)]
@@ -87,7 +91,12 @@ impl LogFormat for Windows {
         [&["+0x", "!", "Child-SP ", "ChildEBP "][..], &wine].concat()
     }
 
+    fn expects_more(&self) -> bool {
+        self.countdown.is_running()
+    }
+
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        self.is_in_stack = self.countdown.tick();
         if let Some(start) = line.position_of("Child-SP ").or_else(|| line.position_of("ChildEBP "))
         {
             *self = Self { is_at_top: true, ..Self::default() };
@@ -98,6 +107,9 @@ impl LogFormat for Windows {
         } else {
             let frame = || self.row(line).or_else(|| alone(line)).map(Event::from);
             events.extend(wine::read(line).or_else(frame));
+        }
+        if !events.is_empty() && (self.is_at_top || self.previous.is_some()) {
+            self.countdown.start();
         }
     }
 }
@@ -117,7 +129,10 @@ impl Windows {
             matches!(cursor.before(), [.., b' ', _, _, _, _, _, _, _, b'0'..=b'f', b' ', b' '])
                 && cursor.rest().len() <= DUMPED_BYTES
                 && !cursor.rest().holds("+0x");
-        let (mut frame, module_end) = site(cursor.rest()).filter(|_| !is_dump)?;
+        // What `kv` knows of the frame's layout stays as it is.
+        let text = cursor.rest().cut_at(" (FPO: ").map_or(cursor.rest(), |(text, _)| text);
+        let (mut frame, module_end) =
+            site(text).or_else(|| self.raw_address(text)).filter(|_| !is_dump)?;
         let number = row_number(&line[..first]);
         if number.as_ref().is_some_and(|number| number.value == 0) {
             *self = Self { is_at_top: true, ..Self::default() };
@@ -140,12 +155,21 @@ impl Windows {
             }
         }
         let start = number.as_ref().map_or(first, |number| number.span.start);
-        let mut found = FrameMatch::new(frame, frame_format, start, first..line.len());
-        if number.is_none() {
+        let mut found = FrameMatch::new(frame, frame_format, start, first..cursor.at + text.len());
+        // A row that the one above returns to is a caller, whatever came between them.
+        if number.is_none() && found.frame.address.is_none() {
             found.pcs = PcRule::EXACT_FIRST;
         }
         found.number = number;
         Some(found.keeping(first..cursor.at + module_end))
+    }
+
+    /// A row in no module, as after a call through a null pointer. Only a stack has such rows.
+    fn raw_address(&self, text: &[u8]) -> Option<(Frame, usize)> {
+        let digits = text.strip_prefix(b"0x").filter(|_| self.is_in_stack)?;
+        let is_number = digits.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'`');
+        is_number
+            .then(|| (Frame { state: FrameState::NoCode, doubtful: true, ..Frame::default() }, 0))
     }
 }
 
@@ -204,7 +228,17 @@ fn alone(line: &[u8]) -> Option<FrameMatch> {
         frame.offset.is_some() && !module.ends_with(b".exe") && !module.ends_with(b".dll");
     frame.pc = PcKind::Return;
     let mut found = FrameMatch::new(frame, &FRAME, start, start..line.len());
-    found.pcs = PcRule::EXACT_FIRST;
+    // `std::stacktrace` numbers its entries as in `0> `, and all of them are callers.
+    match line[..start].strip_suffix(b"> ").and_then(|head| split_number(head, "", 10)) {
+        Some((head, value)) => {
+            found.number = Some(Number {
+                value: value.try_into().ok()?,
+                span: head.len()..start - "> ".len(),
+            });
+            (found.start, found.frame_format) = (head.len(), &LISTED);
+        }
+        None => found.pcs = PcRule::EXACT_FIRST,
+    }
     Some(found.keeping(start..start + module_end))
 }
 

@@ -1,10 +1,12 @@
 //! Whether a call instruction ends at an address, and where it goes.
 
 mod arm;
+mod branches;
 mod decode;
 mod riscv;
 mod x86;
 
+pub use self::branches::branches;
 pub use self::decode::Call;
 use crate::model::frame::Arch;
 
@@ -61,6 +63,7 @@ pub fn is_signal_trampoline(arch: Arch, code: &[u8]) -> bool {
             b"\xad\x27\0\xdf",
         ],
         Arch::RiscV32 | Arch::RiscV64 => &[b"\x93\x08\xb0\x08\x73\0\0\0"],
+        // The others have theirs in the vdso, which is no file.
         Arch::Other => &[],
     };
     sequences.iter().any(|sequence| code.starts_with(sequence))

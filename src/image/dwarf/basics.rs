@@ -1,25 +1,7 @@
 //! The small types that all parts of the DWARF reader share.
 
-use std::ops::Range;
-
-use crate::util::range_map::RangeMap;
-
 pub type Slice<'a> = gimli::EndianSlice<'a, gimli::RunTimeEndian>;
 pub type UnitRef<'a> = gimli::UnitRef<'a, Slice<'a>>;
-
-/// The code that is really in the image. A linker leaves the DWARF of discarded code at
-/// address 0, from where it can reach over live code.
-pub struct LiveCode(pub RangeMap<()>);
-
-impl LiveCode {
-    pub fn contains(&self, address: u64) -> bool {
-        self.0.covering(address).next().is_some()
-    }
-
-    pub fn holds(&self, range: &Range<u64>) -> bool {
-        !range.is_empty() && self.contains(range.start)
-    }
-}
 
 /// A location whose file is still a number in its unit's table.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -3,8 +3,9 @@
 use std::sync::OnceLock;
 
 use super::attributes::CodeAttributes;
-use super::basics::{LiveCode, UnitRef};
+use super::basics::UnitRef;
 use super::body::Body;
+use super::live::LiveCode;
 use crate::util::range_map::RangeMap;
 
 pub struct Subprogram {
@@ -44,7 +45,7 @@ impl Functions {
             }
             let mut entry = None;
             CodeAttributes::read(unit, &mut entries, abbreviation)?.each_range(unit, |range| {
-                if live.holds(&range) {
+                if live.holds_function(&range) {
                     entry.get_or_insert(range.start);
                     ranges.push((range, all.len()));
                 }

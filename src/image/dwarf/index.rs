@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
+use bstr::ByteSlice;
 use foldhash::HashSet;
 use gimli::SectionId;
 
-use super::basics::LiveCode;
 use super::file::DwarfFile;
+use super::live::LiveCode;
 use super::unit::Unit;
 use crate::image::section::Section;
 use crate::util::parallel::{self, lock};
@@ -17,6 +18,8 @@ pub struct UnitIndex {
     pub file: DwarfFile,
     pub live: LiveCode,
     aranges: Section,
+    /// The symbols' names, and the compilers'.
+    names: [Section; 2],
     listed: OnceLock<Listed>,
     /// The ranges of the units that `.debug_aranges` leaves out.
     unlisted: OnceLock<RangeMap<usize>>,
@@ -29,8 +32,8 @@ struct Listed {
 }
 
 impl UnitIndex {
-    pub fn new(file: DwarfFile, aranges: Section, live: LiveCode) -> Self {
-        Self { file, live, aranges, listed: OnceLock::new(), unlisted: OnceLock::new() }
+    pub fn new(file: DwarfFile, aranges: Section, names: [Section; 2], live: LiveCode) -> Self {
+        Self { file, live, aranges, names, listed: OnceLock::new(), unlisted: OnceLock::new() }
     }
 
     /// In link order, since the linker keeps the first copy of an inline function.
@@ -111,6 +114,14 @@ impl UnitIndex {
         self.listed().units.contains(&start)
     }
 
+    /// clang lists a unit without the functions that it split into several sections.
+    fn has_block_sections(&self) -> bool {
+        let [symbols, compilers] =
+            self.names.each_ref().map(|it| it.whole().map_or(&[][..], |it| it));
+        compilers.contains_str("clang")
+            && [".__part.", ".cold\0"].iter().any(|it| symbols.contains_str(it))
+    }
+
     fn listed(&self) -> &Listed {
         self.listed.get_or_init(|| {
             let sections = &self.file.sections;
@@ -133,7 +144,9 @@ impl UnitIndex {
     fn unlisted(&self) -> &RangeMap<usize> {
         self.unlisted.get_or_init(|| {
             let ranges = Mutex::new(Vec::new());
-            let starts = self.file.unit_starts().filter(|&start| !self.is_listed(start));
+            let is_incomplete = self.has_block_sections();
+            let starts =
+                self.file.unit_starts().filter(|&start| is_incomplete || !self.is_listed(start));
             self.load(starts, |start, unit| {
                 let own = unit.ranges(&self.live).into_iter();
                 lock(&ranges).extend(own.filter(|r| self.live.holds(r)).map(|r| (r, start)));

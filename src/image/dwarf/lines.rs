@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use super::basics::{LiveCode, RawLocation, UnitRef};
+use super::basics::{RawLocation, UnitRef};
+use super::live::LiveCode;
 use crate::util::range_map::RangeMap;
 
 struct Row {

@@ -26,6 +26,7 @@ mod folded;
 mod functions;
 mod index;
 mod lines;
+mod live;
 mod nesting;
 mod qualify;
 mod sections;
@@ -33,18 +34,18 @@ mod split;
 mod unit;
 mod variables;
 
-use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
 
 use self::attributes::Reference;
-use self::basics::{LiveCode, RawLocation};
+use self::basics::RawLocation;
 use self::describe::Entry;
 use self::file::DwarfFile;
 use self::functions::Subprogram;
 use self::index::UnitIndex;
+pub use self::live::LiveCode;
 use self::sections::{FileRole, Sections};
 use self::split::SplitFiles;
 use self::unit::Unit;
@@ -63,15 +64,15 @@ impl Dwarf {
     pub fn new(
         path: &Path,
         bytes: &Bytes,
-        code: Vec<Range<u64>>,
+        live: LiveCode,
         companions: Arc<dyn Companions>,
     ) -> Option<Self> {
         let file = object::File::parse(&**bytes).ok()?;
         let sections = Sections::new(path, bytes, &file, companions, FileRole::Main);
         let aranges = Section::find(&file, bytes, ".debug_aranges");
-        let live = LiveCode(code.into_iter().map(|range| (range, ())).collect());
+        let names = [".strtab", ".comment"].map(|name| Section::find(&file, bytes, name));
         Some(Self {
-            index: UnitIndex::new(DwarfFile::new(Arc::new(sections), &file), aranges, live),
+            index: UnitIndex::new(DwarfFile::new(Arc::new(sections), &file), aranges, names, live),
             split_files: SplitFiles::default(),
             variables: Variables::default(),
         })

@@ -6,11 +6,12 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use gimli::{SectionId, UnitOffset};
 
-use super::basics::{LiveCode, RawLocation, Slice, UnitRef};
+use super::basics::{RawLocation, Slice, UnitRef};
 use super::body::Body;
 use super::files::{Files, join};
 use super::functions::{Functions, Subprogram};
 use super::lines::Lines;
+use super::live::LiveCode;
 use super::nesting::Nesting;
 use super::sections::Sections;
 use crate::model::source::{Function, Location};

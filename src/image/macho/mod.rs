@@ -124,7 +124,7 @@ fn layout<Mach: MachHeader>(file: &MachOFile<'_, Mach>, arch: Arch, code: &Code)
         page_size: if arch == Arch::Arm64 { 0x4000 } else { 0x1000 },
         address_bits: if arch == Arch::Arm64 { 47 } else { 64 },
         segments: segments.collect(),
-        first_code_page: start,
+        code_pages: std::iter::once(start..start).collect(),
         text_start: code.ranges().next().map_or(start, |range| range.start),
         other_bases: Vec::new(),
     }

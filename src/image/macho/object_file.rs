@@ -13,7 +13,7 @@ use object::read::archive::ArchiveFile;
 use object::{File, Object, ObjectSection, ObjectSymbol};
 
 use super::{is_code, slices};
-use crate::image::dwarf::Dwarf;
+use crate::image::dwarf::{Dwarf, LiveCode};
 use crate::image::{Code, Companions, arch_of, map_file};
 use crate::model::frame::Arch;
 use crate::util::range_map::RangeMap;
@@ -114,7 +114,7 @@ impl ObjectFile {
             linked.push((start..start.saturating_add(size as u64), range.start));
         }
         let companions = program.companions.clone();
-        let dwarf = Dwarf::new(path, bytes, code.ranges().collect(), companions);
+        let dwarf = Dwarf::new(path, bytes, LiveCode::new(code.ranges(), None), companions);
         Ok(Self {
             dwarf: dwarf.ok_or("it is damaged")?,
             starts,

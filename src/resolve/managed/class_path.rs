@@ -40,6 +40,7 @@ impl ClassPath {
         let is_jar = |name: &[u8]| JARS.iter().any(|end| name.ends_with(end.as_bytes()));
         let mut found = Self::default();
         for path in locator.given_files(|name| name.ends_with(b".class") || is_jar(name)) {
+            locator.watched.add(path);
             let file = found.paths.len();
             found.paths.push(path.into());
             let mut add = |name: Vec<u8>, entry| {

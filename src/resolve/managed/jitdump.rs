@@ -15,8 +15,8 @@ const DEBUG_INFO: u32 = 2;
 const RECORD_HEADER_BYTES: usize = 16;
 /// V8 alone writes this into the header's padding.
 const V8_PADDING: u32 = 0xdead_beef;
-/// V8's line addresses count the ELF header that `perf inject` puts before the code.
-const V8_LINE_SHIFT: u64 = 0x40;
+/// The line addresses of V8 and LLVM count the ELF header that `perf inject` puts before the code.
+const LINE_SHIFT: u64 = 0x40;
 const SAME_FILE: &[u8] = b"\xff";
 
 /// One function or stub.
@@ -125,8 +125,11 @@ impl<'a> Loader<'a> {
         let (name, is_v8) = (body.text()?, self.is_v8);
         let script = v8::Name::read(name).map(|name| name.script);
         script.into_iter().for_each(|script| self.scripts.add(script));
-        let origin = start.wrapping_add(if is_v8 { V8_LINE_SHIFT } else { 0 });
         let lines = self.pending.remove(&start);
+        // LLVM leaves no mark in the header, but its first line is that of the code's first byte.
+        let shifted = start.wrapping_add(LINE_SHIFT);
+        let first = lines.and_then(|mut record| record.u64().and_then(|_count| record.u64()));
+        let origin = if is_v8 || first == Some(shifted) { shifted } else { start };
         let lines = lines.map(|record| Lines { record, origin, is_v8, script, is_mendable: false });
         self.place(start, size, Code { name, lines })
     }

@@ -23,15 +23,20 @@ use crate::model::frame::{Frame, PcKind, Subject};
 
 pub struct Managed {
     classes: Classes,
-    jit_maps: JitMaps,
+    jit_maps: Arc<JitMaps>,
 }
 
 impl Managed {
     pub fn new(jit_maps: &[PathBuf], context: &Arc<Context>) -> Result<Self, Error> {
         Ok(Self {
             classes: Classes::new(Arc::clone(context)),
-            jit_maps: JitMaps::open(jit_maps, Arc::clone(context))?,
+            jit_maps: JitMaps::open(jit_maps, Arc::clone(context))?.into(),
         })
+    }
+
+    /// With nothing known of any class. The JIT maps are one run's, so they stay.
+    pub fn afresh(&self, context: &Arc<Context>) -> Self {
+        Self { classes: Classes::new(Arc::clone(context)), jit_maps: Arc::clone(&self.jit_maps) }
     }
 
     /// `answer` for the frames of one trace. A class that one of them does not fit is not the

@@ -4,23 +4,26 @@ use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
-use super::{Output, PROGRAM, run, testdata};
+use super::{Output, PROGRAM, expected_places, places_in_json, run, testdata};
 
-pub struct Workshop(tempfile::TempDir);
+pub struct Workshop {
+    place: tempfile::TempDir,
+    folder: &'static str,
+}
 
 impl Workshop {
     /// It starts with a copy of the files in `folder` of `testdata/`.
-    pub fn with(folder: &str) -> Self {
-        let workshop = Self(tempfile::tempdir().unwrap());
+    pub fn with(folder: &'static str) -> Self {
+        let workshop = Self { place: tempfile::tempdir().unwrap(), folder };
         let files = fs::read_dir(testdata(folder)).unwrap().map(Result::unwrap);
         for file in files.filter(|file| file.path().is_file()) {
-            fs::copy(file.path(), workshop.0.path().join(file.file_name())).unwrap();
+            fs::copy(file.path(), workshop.place.path().join(file.file_name())).unwrap();
         }
         workshop
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.place.path().join(name)
     }
 
     /// Runs a shell script there, with `symbolize` and LLVM's tools on its path. It may fail.
@@ -31,7 +34,24 @@ impl Workshop {
             "-ec",
             &format!("ulimit -c 0; PATH={ours}:/usr/lib/llvm-22/bin:$PATH\n{script}"),
         ]);
-        run(shell.current_dir(self.0.path()).env_remove("DEBUGINFOD_URLS"), "")
+        run(shell.current_dir(self.place.path()).env_remove("DEBUGINFOD_URLS"), "")
+    }
+
+    /// The places in the workshop's sources that `symbolize` finds, given `arguments`.
+    #[track_caller]
+    pub fn places(&self, arguments: &str) -> Vec<String> {
+        places_in_json(
+            self.folder,
+            &self.shell(&format!("symbolize --format json {arguments}")).json(),
+        )
+    }
+
+    /// Asserts that those places end with the markers of `chain`.
+    #[track_caller]
+    pub fn assert_resolves(&self, arguments: &str, chain: &str) {
+        let (found, expected) = (self.places(arguments), expected_places(self.folder, chain));
+        let said = || self.shell(&format!("symbolize {arguments} >&2")).stderr;
+        assert!(found.ends_with(&expected), "{found:?} is not {expected:?}:\n{}", said());
     }
 
     /// As `try_shell`, but it must succeed.

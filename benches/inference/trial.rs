@@ -1,0 +1,121 @@
+//! Builds random programs with every compiler and linker, and judges each frame of their crashes
+//! by the line that the source has it on: against the binary that ran, and against a rebuild.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::process::Command;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::common::{OURS, output, scratch, text};
+use crate::program::{KINDS, Program, program};
+
+const COMPILERS: [&str; 2] = ["gcc", "clang-22"];
+const LINKERS: [&str; 4] = ["bfd", "gold", "lld", "mold"];
+const LEVELS: [&str; 4] = ["-O0", "-O1", "-O2", "-Os"];
+
+#[derive(Default)]
+struct Count {
+    traces: u32,
+    /// Traces in which the file was called another build.
+    refused: u32,
+    with_wrong_frames: u32,
+    right: u32,
+    unresolved: u32,
+    wrong: u32,
+}
+
+/// Panics if a frame is wrong or a trace refused against the binary that ran.
+pub fn run() {
+    let mut counts: BTreeMap<(&str, &str), Count> = BTreeMap::new();
+    let builds = COMPILERS
+        .iter()
+        .flat_map(|cc| LINKERS.iter().flat_map(move |ld| LEVELS.map(|level| (cc, ld, level))));
+    for ((compiler, linker, level), seed) in builds.flat_map(|build| [build; KINDS]).zip(0..) {
+        let build = |program: &Program| {
+            fs::write(scratch("trial.c"), &program.source).unwrap();
+            let flags =
+                ["-g", "-w", "-B/usr/lib/llvm-22/bin", level, &format!("-fuse-ld={linker}")];
+            output(
+                Command::new(compiler)
+                    .args(flags)
+                    .arg(scratch("trial.c"))
+                    .arg("-o")
+                    .arg(scratch("trial")),
+            );
+        };
+        let original = program(seed, None);
+        build(&original);
+        let logs = forms(&output(&mut Command::new(scratch("trial"))));
+        for binary in ["the binary that ran", "a rebuild"] {
+            for (form, log) in &logs {
+                let count = counts.entry((binary, form)).or_default();
+                let faults = count.wrong + count.refused;
+                judge(&original, log, count);
+                if binary != "a rebuild" && count.wrong + count.refused > faults {
+                    println!("seed {seed}, {compiler} {level} with {linker}, {form}:\n{log}");
+                }
+            }
+            if binary != "a rebuild" {
+                build(&program(seed, Some(fastrand::Rng::with_seed(!seed).usize(..999))));
+            }
+        }
+    }
+    println!(
+        "| against | log | traces | refused | with a wrong frame | right frames | unresolved | wrong |"
+    );
+    for ((binary, form), count) in &counts {
+        let Count { traces, refused, with_wrong_frames, right, unresolved, wrong } = count;
+        println!(
+            "| {binary} | {form} | {traces} | {refused} | {with_wrong_frames} | {right} | {unresolved} | {wrong} |"
+        );
+    }
+    assert!(
+        counts
+            .iter()
+            .all(|((binary, _), count)| *binary == "a rebuild" || count.wrong + count.refused == 0)
+    );
+}
+
+/// glibc's log, the same from a machine with another libc, and the same without offsets.
+fn forms(log: &str) -> [(&'static str, String); 3] {
+    let line = Regex::new(r"(?m)^(.*)\(.*\)\[0x(\w+)\]$").unwrap();
+    let as_iree = |found: &Captures<'_>| format!("  0x{:0>16} {} <???>", &found[2], &found[1]);
+    [
+        ("as printed", log.to_owned()),
+        ("libc missing", log.replace("/libc.so", "/other/libc.so")),
+        ("no load address", line.replace_all(log, as_iree).into_owned()),
+    ]
+}
+
+fn judge(program: &Program, log: &str, count: &mut Count) {
+    fs::write(scratch("trial.log"), log).unwrap();
+    let json =
+        output(Command::new(OURS).args(["-q", "--format", "json", text(&scratch("trial.log"))]));
+    let trace: Value = serde_json::from_str(&json).unwrap();
+    let is_own = |frame: &&Value| frame["module"].as_str().is_some_and(|it| it.ends_with("trial"));
+    let frames: Vec<&Value> = trace["frames"].as_array().unwrap().iter().filter(is_own).collect();
+    let (mut rest, wrong_before) = (program.stack.iter(), count.wrong);
+    // The last is `_start`, which has no source. The others come in the order of the stack.
+    for frame in &frames[..frames.len() - 1] {
+        let mut is_next = |symbol: &Value| {
+            let has_line = |line: u64| symbol["line"].is_null() || symbol["line"] == line;
+            let mut later = rest.clone();
+            let is_found =
+                later.any(|(name, line)| symbol["function"] == **name && has_line(*line));
+            if is_found {
+                rest = later;
+            }
+            is_found
+        };
+        match &frame["symbols"].as_array().unwrap()[..] {
+            [] => count.unresolved += 1,
+            symbols if symbols.iter().all(&mut is_next) => count.right += 1,
+            _ => count.wrong += 1,
+        }
+    }
+    count.traces += 1;
+    count.refused += u32::from(frames.iter().any(|frame| frame["reason"] == "wrong_build"));
+    count.with_wrong_frames += u32::from(count.wrong > wrong_before);
+}

@@ -1,0 +1,243 @@
+//! Weighs all that speaks for and against a file's being the one that ran.
+//!
+//! | For it | Against it |
+//! |---|---|
+//! | the log's build id | another build id, which `locate` has already turned down |
+//! | return addresses that follow calls | return addresses that follow none |
+//! | a caller's call that leads to the frame's function | one that cannot lead there |
+//! | the kernel's `Code:` bytes | other bytes, or a mapping of another size |
+//! | symbols that lie where the log says | symbols that lie elsewhere |
+//!
+//! One clue against a file outweighs any for it but a build id. A file with no clue either way is
+//! used and marked as unverified, unless `system` knows better.
+
+use super::calls::{CONVINCING, Reading, Vote, starts_function};
+use super::history::{History, Run};
+use super::pending::PendingTrace;
+use super::position::{self, Spot, StatedSpots};
+use crate::model::answer::{Reason, Remedy, Unresolved, VerifiedBy};
+use crate::model::frame::{CodeBytes, Offset, PcKind};
+use crate::resolve::Module;
+
+/// How a module came to be tried for some frames.
+#[derive(Clone, Copy)]
+pub enum Claim {
+    Named {
+        has_same_id: bool,
+    },
+    /// The frames name no module, and this many are tried.
+    Unnamed {
+        rivals: usize,
+    },
+}
+
+/// A debugger or a relocation may have changed one in this many of the `Code:` bytes.
+const CHANGED_BYTE_IN: usize = 12;
+
+/// What a clue says: `Ok(true)` if it is in the file's favour, and `Err` with how they disagree.
+type Clue = Result<bool, String>;
+
+pub struct Evidence<'a> {
+    pub trace: &'a PendingTrace<'a>,
+    pub module: &'a Module,
+    pub claim: Claim,
+    pub stated: &'a StatedSpots,
+    pub reading: &'a Reading,
+}
+
+impl Evidence<'_> {
+    /// What shows that the file ran, if anything does, or why it is refused.
+    pub fn verdict(&self, history: &mut History) -> Result<Option<VerifiedBy>, Unresolved> {
+        if matches!(self.claim, Claim::Named { has_same_id: true }) {
+            return Ok(Some(VerifiedBy::BuildId));
+        }
+        let spots = &self.stated.spots;
+        let run = position::run_of(self.trace, self.module, spots);
+        let objection = match self.weigh(history, run) {
+            Ok(verified_by) => {
+                return Ok(verified_by.max(run.1.and(history.verified.get(&run).copied())));
+            }
+            Err(_) if self.trace.settings.no_verify => return Ok(None),
+            Err(objection) => objection,
+        };
+        let (path, reading) = (&self.module.path, self.reading);
+        // Frames that all lie outside it are those of another program with its name.
+        let is_about_it = spots.iter().any(|spot| position::is_inside(self.module, spot.offset));
+        let is_one_address = self.stated.objection.is_none()
+            && reading.refutes
+            && reading.against + reading.strays == 1
+            && is_about_it;
+        if is_about_it
+            && (reading.against > 0 || !reading.refutes)
+            && self.stated.objection.is_none()
+        {
+            history.refuted.insert((run, matches!(self.claim, Claim::Named { .. })));
+        }
+        let (message, remedy) = match (is_one_address, self.module.in_system) {
+            (true, _) => (
+                format!(
+                    "cannot tell whether {path} is the build that ran: one address follows no call there"
+                ),
+                Remedy::MarkExactOrTrust,
+            ),
+            (_, in_system) => (
+                format!("{path} is not the build that ran: {objection}"),
+                if in_system { Remedy::GiveSysrootOrTrust } else { Remedy::GiveBuildOrTrust },
+            ),
+        };
+        self.trace.settings.diagnostics.explain(|| message.clone());
+        Err(Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy))
+    }
+
+    fn weigh(&self, history: &History, run: Run) -> Result<Option<VerifiedBy>, String> {
+        let (stated, reading) = (self.stated, self.reading);
+        stated.objection.clone().map_or(Ok(()), Err)?;
+        if reading.refutes {
+            let astray = reading.against + reading.strays + reading.patched;
+            return Err(format!(
+                "return addresses that follow no call: {astray} of {}",
+                astray + reading.fits
+            ));
+        }
+        let mut code_fits = reading.fits > 0;
+        for (position, spot) in stated.spots.iter().enumerate() {
+            code_fits |= self.fault_line(spot)?
+                | self.own_caller(position)?
+                | self.foreign_caller(position)?;
+        }
+        // Frames that named no module may have been another program's, at the same addresses.
+        let was_refuted = history.refuted.contains(&(run, true))
+            || (matches!(self.claim, Claim::Unnamed { .. })
+                && history.refuted.contains(&(run, false)));
+        if was_refuted && reading.fits < CONVINCING && !stated.spots.is_empty() {
+            return Err("an earlier trace did not fit it".into());
+        }
+        Ok(code_fits
+            .then_some(VerifiedBy::Code)
+            .or(stated.has_fitting_symbol.then_some(VerifiedBy::Symbols)))
+    }
+
+    /// The kernel's `Code:` bytes, or else the size of the mapping that it names.
+    fn fault_line(&self, spot: &Spot) -> Clue {
+        let (frame, image) = (&self.trace.frames[spot.index], &self.module.image);
+        if let Some(CodeBytes { bytes, before }) =
+            frame.code.as_deref().filter(|_| image.code.has_bytes())
+        {
+            let (head, tail) = bytes.split_at(*before);
+            let earlier = head
+                .iter()
+                .rev()
+                .zip(image.code.before(spot.offset).unwrap_or_default().iter().rev());
+            let pairs: Vec<_> = tail
+                .iter()
+                .zip(image.code.from(spot.offset).unwrap_or_default())
+                .chain(earlier)
+                .collect();
+            let changed = pairs.iter().filter(|(logged, own)| logged != own).count();
+            let is_alike = !pairs.is_empty() && changed * CHANGED_BYTE_IN <= pairs.len();
+            return is_alike
+                .then_some(true)
+                .ok_or("its code is not that of the log's Code: line".into());
+        }
+        match frame.offset {
+            Some(Offset::InCodeMapping { size, .. })
+                if !image
+                    .layout
+                    .code_pages
+                    .iter()
+                    .any(|it| it.end - it.start == u64::from(size)) =>
+            {
+                Err(format!(
+                    "the log's mapping has {size:#x} bytes of code, and the file another amount"
+                ))
+            }
+            _ => Ok(false),
+        }
+    }
+
+    /// The function of the frame at `position`, if the next frame in the log is its caller.
+    fn called_function(&self, position: usize) -> Option<(u64, bool)> {
+        let (spot, (vote, pc)) = (self.stated.spots[position], self.reading.votes[position]);
+        let (callee, caller) =
+            (&self.trace.frames[spot.index], self.trace.frames.get(spot.index + 1)?);
+        let is_plain = matches!((vote, pc), (Vote::For(..), _) | (Vote::Abstains, PcKind::Exact));
+        // A return address at a function's first byte may be where a signal struck, in that function.
+        let is_plain =
+            is_plain && (pc == PcKind::Exact || !starts_function(self.module, spot.offset));
+        // Traces can follow one another with nothing between them, and start in the same printer.
+        let starts_anew =
+            caller.address.is_some() && caller.address == self.trace.frames[0].address;
+        let is_adjacent = !self.trace.raw.independent && !caller.follows_gap && !starts_anew;
+        (is_plain && is_adjacent && callee.is_raw() && caller.is_raw() && !callee.is_in_kernel())
+            .then_some(())?;
+        let function =
+            self.module.function_at(pc.lookup_address(spot.offset, self.module.image.arch))?;
+        (function.name != b"_start").then_some((function.address, pc == PcKind::Exact))
+    }
+
+    /// A direct call from this module has to lead to the function of the frame above it.
+    fn own_caller(&self, position: usize) -> Clue {
+        let spots = &self.stated.spots;
+        let target = match (spots.get(position + 1), self.reading.votes.get(position + 1)) {
+            (Some(next), Some((Vote::For(call, _), _)))
+                if next.index == spots[position].index + 1
+                    && next.offset != spots[position].offset
+                    && !call.indirect =>
+            {
+                call.target
+            }
+            _ => None,
+        };
+        match target.and_then(|target| Some((target, self.called_function(position)?))) {
+            Some((target, function)) => self.leads_to(target, function),
+            None => Ok(false),
+        }
+    }
+
+    /// So does another module's call, whose stub names the function that it is for.
+    fn foreign_caller(&self, position: usize) -> Clue {
+        let caller = self
+            .trace
+            .placements
+            .get(self.stated.spots[position].index + 1)
+            .and_then(|it| it.position());
+        let stub = caller
+            .filter(|_| self.reading.fits == 0)
+            .and_then(|it| it.module.stub_target(it.call?.0.target?));
+        let Some((stub, function)) =
+            stub.and_then(|stub| Some((stub, self.called_function(position)?)))
+        else {
+            return Ok(false);
+        };
+        let versions = self.module.functions_linked_as(stub.name);
+        let clues = versions.iter().map(|version| self.leads_to(version.address, function));
+        clues.max_by_key(|clue| clue.as_ref().ok().copied()).unwrap_or(Ok(false))
+    }
+
+    fn leads_to(&self, target: u64, (function, is_exact): (u64, bool)) -> Clue {
+        let name = |address| {
+            self.module.function_at(address).map(|it| {
+                self.module
+                    .demangler()
+                    .function(&it.printable_name().into())
+                    .function
+                    .unwrap_or_default()
+            })
+        };
+        if target == function
+            || self.module.function_at(target).is_none_or(|it| it.address == function)
+        {
+            return Ok(target == function);
+        }
+        // A function that a signal interrupted may have no frame record yet, which hides its caller.
+        match self.module.reaches(target, function, is_exact) {
+            Some(false) => {
+                let [called, found] = [target, function].map(|at| name(at).unwrap_or_default());
+                Err(format!(
+                    "the call to {called} cannot lead to {found}, where the frame above it lies"
+                ))
+            }
+            _ => Ok(false),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! Tells a return address from the address at which a signal struck.
+//!
+//! A handler returns into a *trampoline*, a few instructions of the system's. The frame after the
+//! trampoline was interrupted, so its address is exact, and taking one off it would give the
+//! instruction before the faulting one, or even another function.
+
+use super::pending::PendingTrace;
+use super::placement::{Outcome, Position};
+use crate::image::FileFormat;
+use crate::model::answer::{Reason, Remedy, Unresolved};
+use crate::model::frame::{Arch, Frame, Offset, PcKind};
+use crate::names::demangle::without_clone_marks;
+use crate::names::runtime::{is_trampoline_name, is_vdso};
+use crate::resolve::Module;
+
+/// Whether a frame that is not in the module being tried is a trampoline. `None` if it may be one.
+pub fn is_trampoline(trace: &PendingTrace<'_>, index: usize, arch: Arch) -> Option<bool> {
+    let (frame, placement) = (&trace.frames[index], &trace.placements[index]);
+    match placement.position() {
+        Some(place) if place.module.shows_calls() => return Some(place.is_trampoline),
+        Some(place) if !place.module.in_system => return Some(false),
+        _ => {}
+    }
+    let module = |index: usize| trace.placements[index].named.as_ref();
+    let logged = frame.symbolized.as_ref().and_then(|logged| logged.function()).map(str::as_bytes);
+    let name = frame.symbol.as_ref().map(|symbol| &symbol.name[..]).or(logged);
+    let is_in_vdso = |index| module(index).is_some_and(|it| is_vdso(it.wanted.name()));
+    // The vdso's other functions call nothing outside it, so they are innermost frames.
+    let is_returned_to = index
+        .checked_sub(1)
+        .is_some_and(|above| !is_in_vdso(above) && !follows_trampoline(trace, index));
+    if name.is_some_and(is_trampoline_name)
+        || (is_in_vdso(index) && is_returned_to && name.is_none())
+    {
+        return Some(true);
+    }
+    // On other processors than these, glibc leaves the trampoline to the kernel.
+    let has_own = matches!(arch, Arch::X86 | Arch::X86_64 | Arch::Arm);
+    let is_without = module(index)
+        .is_some_and(|it| !it.in_system || (!has_own && it.wanted.name() == b"libc.so.6"));
+    let is_inside_function = frame.symbol.as_ref().is_some_and(|symbol| symbol.offset > 1);
+    // x86-64's trampoline is aligned as functions are; a producer may have taken one off.
+    let is_misaligned = |address: u64| arch == Arch::X86_64 && address.wrapping_add(1) % 16 > 1;
+    (is_without || is_inside_function || number(frame).is_some_and(is_misaligned)).then_some(false)
+}
+
+fn follows_trampoline(trace: &PendingTrace<'_>, index: usize) -> bool {
+    trace.placements[index - 1].position().is_some_and(|above| above.is_trampoline)
+}
+
+/// A number with the low bits of the frame's address.
+fn number(frame: &Frame) -> Option<u64> {
+    frame.address.or_else(|| match frame.offset? {
+        Offset::Address(offset) | Offset::FromBase(offset) | Offset::InFile(offset) => Some(offset),
+        _ => None,
+    })
+}
+
+/// Decides for each frame that follows what may be a trampoline, or takes its answer away.
+pub fn settle(trace: &mut PendingTrace<'_>) {
+    for index in 1..trace.frames.len() {
+        let is_open = |place: &&Position| {
+            place.pc == PcKind::Return
+                && place.module.image.format.system() != FileFormat::Pe
+                && trace.frames[index].is_raw()
+                && !trace.frames[index].is_caller
+                && trace.forced_pc(index).is_none()
+                && is_trampoline(trace, index - 1, place.module.image.arch).is_none()
+        };
+        let Some(place) = trace.placements[index].position().filter(is_open) else { continue };
+        let caller = trace.placements.get(index + 1).and_then(|it| it.position());
+        let outcome = match was_interrupted(place, caller, || may_hide_signal(trace, index - 1)) {
+            Some(false) => continue,
+            Some(true) => {
+                Outcome::Placed(Position { pc: PcKind::Exact, call: None, ..place.clone() })
+            }
+            None => {
+                let message = "it is either a return address or where a signal struck";
+                Outcome::Unresolved(
+                    Unresolved::new(Reason::Ambiguous, message)
+                        .remedied_by(Remedy::GiveCalleeOrPcType),
+                )
+            }
+        };
+        trace.placements[index].outcome = outcome;
+    }
+}
+
+/// Whether the trace around the frame `index` looks as it would if that were a trampoline.
+fn may_hide_signal(trace: &PendingTrace<'_>, index: usize) -> bool {
+    let (frame, placement) = (&trace.frames[index], &trace.placements[index]);
+    // A producer that has marked one interrupted frame would have marked this one too.
+    let is_exact = |index: usize| {
+        trace.placements[index].position().map_or(trace.frames[index].pc, |it| it.pc)
+            == PcKind::Exact
+            && number(&trace.frames[index]).is_some()
+    };
+    let is_called_by_own_module = index
+        .checked_sub(1)
+        .and_then(|above| trace.placements[above].named.as_ref())
+        .zip(placement.named.as_ref())
+        .is_some_and(|(above, own)| above.id == own.id);
+    number(frame).is_some_and(|number| number % 16 != 15 || frame.pc != PcKind::Return)
+        && !frame.is_named()
+        && !matches!(placement.outcome, Outcome::Answered(_))
+        && !is_called_by_own_module
+        && !(0..index).any(is_exact)
+}
+
+/// `None` if that cannot be told, and it makes a difference.
+fn was_interrupted(
+    place: &Position,
+    caller: Option<&Position>,
+    is_plausible: impl FnOnce() -> bool,
+) -> Option<bool> {
+    let module = &*place.module;
+    let exact = PcKind::Exact.lookup_address(place.offset, module.image.arch);
+    let (at, before) = (owner(module, exact), owner(module, place.lookup_address()));
+    // A function often starts right after its neighbour's call that never returns, and the
+    // caller's call then tells which of the two the frame is in.
+    if at != before && at.is_some() {
+        let call = caller.filter(|caller| caller.module.id() == module.id()).and_then(|it| it.call);
+        let called = call.and_then(|(call, _)| owner(module, call.target?));
+        return (called.is_some() && (called == at || called == before)).then(|| called == at);
+    }
+    let lines = |address| {
+        let frames = &module.lookup(address).frames;
+        frames.iter().map(|it| (it.function.clone(), it.line())).collect::<Vec<_>>()
+    };
+    (!is_plausible() || lines(exact) == lines(place.lookup_address())).then_some(false)
+}
+
+/// The name of the function that `address` belongs to, also in a part that was split off it.
+pub fn owner(module: &Module, address: u64) -> Option<String> {
+    module.function_at(address).map(|it| without_clone_marks(&it.printable_name()).to_owned())
+}
