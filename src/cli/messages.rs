@@ -113,7 +113,10 @@ pub fn advice(unresolved: &Unresolved) -> String {
             "pass that system's files with --sysroot, or --no-verify to use this one"
         }
         Remedy::MarkExactOrTrust => {
-            "if that is a faulting address, pass --no-verify; otherwise pass the build that ran"
+            "pass --pc-type returns if it is a faulting address, or else the build that ran"
+        }
+        Remedy::GiveBuildIfRebuilt => {
+            "if it has been rebuilt, pass the build that ran; if not, --no-verify"
         }
         Remedy::GiveCalleeOrPcType => "pass the library of the frame above it, or --pc-type",
     };

@@ -68,8 +68,9 @@ impl Answerer {
             answer.follows_call = placement.position().is_some_and(|place| {
                 is_in_doubt && place.module.call_ending_at(place.lookup_address()).is_some()
             });
-            let unverified =
-                placement.position().filter(|it| it.verified_by.is_none() && !raw.independent);
+            let unverified = placement
+                .position()
+                .filter(|it| it.verified_by.is_none() && !it.is_vouched_for && !raw.independent);
             answer.unverified_file = unverified
                 .filter(|_| !answer.symbols.is_empty())
                 .map(|it| Arc::clone(&it.module.path));

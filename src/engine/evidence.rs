@@ -15,6 +15,7 @@ use super::calls::{CONVINCING, Reading, Vote, starts_function};
 use super::history::{History, Run};
 use super::pending::PendingTrace;
 use super::position::{self, Spot, StatedSpots};
+use crate::image::FileFormat;
 use crate::model::answer::{Reason, Remedy, Unresolved, VerifiedBy};
 use crate::model::frame::{CodeBytes, Offset, PcKind};
 use crate::resolve::Module;
@@ -36,6 +37,11 @@ const CHANGED_BYTE_IN: usize = 12;
 
 /// What a clue says: `Ok(true)` if it is in the file's favour, and `Err` with how they disagree.
 type Clue = Result<bool, String>;
+
+/// Only the first frame of a trace can be declared exact.
+pub fn remedy_for_stray(is_innermost: bool) -> Remedy {
+    if is_innermost { Remedy::MarkExactOrTrust } else { Remedy::GiveBuildIfRebuilt }
+}
 
 pub struct Evidence<'a> {
     pub trace: &'a PendingTrace<'a>,
@@ -78,7 +84,10 @@ impl Evidence<'_> {
                 format!(
                     "cannot tell whether {path} is the build that ran: one address follows no call there"
                 ),
-                Remedy::MarkExactOrTrust,
+                remedy_for_stray(
+                    reading.votes.first().is_some_and(|(vote, _)| *vote == Vote::Stray)
+                        && self.trace.is_innermost(spots[0].index),
+                ),
             ),
             (_, in_system) => (
                 format!("{path} is not the build that ran: {objection}"),
@@ -99,7 +108,8 @@ impl Evidence<'_> {
                 astray + reading.fits
             ));
         }
-        let mut code_fits = reading.fits > 0;
+        let mut code_fits =
+            reading.fits > 0 || reading.votes.iter().any(|(vote, _)| *vote == Vote::Trampoline);
         for (position, spot) in stated.spots.iter().enumerate() {
             code_fits |= self.fault_line(spot)?
                 | self.own_caller(position)?
@@ -157,6 +167,8 @@ impl Evidence<'_> {
 
     /// The function of the frame at `position`, if the next frame in the log is its caller.
     fn called_function(&self, position: usize) -> Option<(u64, bool)> {
+        // Only an ELF file's symbols are sure to cover their functions.
+        (self.module.image.format == FileFormat::Elf).then_some(())?;
         let (spot, (vote, pc)) = (self.stated.spots[position], self.reading.votes[position]);
         let (callee, caller) =
             (&self.trace.frames[spot.index], self.trace.frames.get(spot.index + 1)?);

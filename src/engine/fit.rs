@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use super::base::{self, BaseSearch};
 use super::calls::{self, CONVINCING, Reading, Vote};
-use super::evidence::{Claim, Evidence};
+use super::evidence::{Claim, Evidence, remedy_for_stray};
 use super::history::History;
 use super::pending::PendingTrace;
 use super::placement::{Outcome, Position};
 use super::position::{self, Spot, StatedSpots};
-use crate::model::answer::{BaseSource, Reason, Remedy, Unresolved, VerifiedBy};
+use crate::model::answer::{BaseSource, Reason, Unresolved, VerifiedBy};
 use crate::resolve::Module;
 
 /// A file that the trace has nothing against, and where its frames lie in it.
@@ -151,7 +151,7 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
         let outcome = if vote == Vote::Stray && !fit.is_trusted {
             let message = format!("in {} no call comes before it", module.path);
             let stray = Unresolved::new(Reason::WrongBuild, message);
-            Outcome::Unresolved(stray.remedied_by(Remedy::MarkExactOrTrust))
+            Outcome::Unresolved(stray.remedied_by(remedy_for_stray(trace.is_innermost(spot.index))))
         } else {
             Outcome::Placed(Position {
                 module: Arc::clone(module),
@@ -164,6 +164,7 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
                 },
                 is_trampoline: vote == Vote::Trampoline,
                 verified_by: fit.verified_by,
+                is_vouched_for: false,
             })
         };
         trace.placements[spot.index].outcome = outcome;

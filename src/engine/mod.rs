@@ -157,6 +157,7 @@ fn place_in(module: &Arc<Module>, frame: &Frame) -> Placement {
         call: None,
         is_trampoline: false,
         verified_by: None,
+        is_vouched_for: false,
     };
     Placement { outcome: offset.map(position).map_or(Outcome::Open, Outcome::Placed), named: None }
 }

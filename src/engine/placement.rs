@@ -19,6 +19,8 @@ pub struct Position {
     pub call: Option<(Call, u64)>,
     pub is_trampoline: bool,
     pub verified_by: Option<VerifiedBy>,
+    /// Another of this machine's libraries has shown that the log is from a system like it.
+    pub is_vouched_for: bool,
 }
 
 impl Position {

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::choose::OnHost;
 use super::history::History;
 use super::pending::PendingTrace;
+use super::placement::Outcome;
 use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::resolve::Candidates;
 
@@ -30,17 +31,26 @@ pub fn judge(
         || (history.is_from_other_system && clues < CLUES_AFTER_REFUTATION);
     let why = match (history.is_from_other_system, clues) {
         _ if trace.settings.no_verify || trace.raw.is_query => return,
-        (true, _) => "the log is from a system with other libraries than this machine's",
-        (false, 0) => "nothing in the log shows that this machine's copy is the one that ran",
-        (false, _) => return,
+        (true, _) => Some("the log is from a system with other libraries than this machine's"),
+        (false, 0) => Some("nothing in the log shows that this machine's copy is the one that ran"),
+        (false, _) => None,
     };
+
     for ((candidates, members), result) in modules.iter().zip(results) {
         let is_placed = |index: &usize| trace.placements[*index].position().is_some();
-        if matches!(result, OnHost::Used(_)) && members.iter().any(is_placed) {
+        if !matches!(result, OnHost::Used(_)) || !members.iter().any(is_placed) {
+            continue;
+        }
+        if let Some(why) = why {
             let unresolved =
                 Unresolved::new(Reason::Unverified, why).remedied_by(Remedy::GiveSysrootOrTrust);
             trace.refuse(members, &unresolved);
             history.verdicts.insert(candidates.id, Err(unresolved));
+        }
+        for &index in members {
+            if let Outcome::Placed(place) = &mut trace.placements[index].outcome {
+                place.is_vouched_for = true;
+            }
         }
     }
 }

@@ -102,6 +102,7 @@ pub enum Remedy {
     GiveBuildOrTrust,
     GiveSysrootOrTrust,
     MarkExactOrTrust,
+    GiveBuildIfRebuilt,
     GiveCalleeOrPcType,
 }
 
@@ -121,7 +122,8 @@ impl Unresolved {
 
     /// Whether a file was tried and is surely another build. One stray address leaves that open.
     pub fn refutes_file(&self) -> bool {
-        self.reason == Reason::WrongBuild && self.remedy != Some(Remedy::MarkExactOrTrust)
+        self.reason == Reason::WrongBuild
+            && !matches!(self.remedy, Some(Remedy::MarkExactOrTrust | Remedy::GiveBuildIfRebuilt))
     }
 
     pub fn remedied_by(self, remedy: Remedy) -> Self {

@@ -292,7 +292,7 @@ fn llvms_handler_with_and_without_a_symbolizer() {
 fn what_kv_adds_to_a_row_stays() {
     let annotated = regex::Regex::new(r"(app!\S*)").unwrap();
     let log = annotated.replace_all(&log("debugger-x86-symbols"), "$1 (FPO: [0,0,0])").into_owned();
-    assert!(assert_fault_resolves(&["windows/x86"], &log).contains("] (FPO: [0,0,0])\n"));
+    assert!(assert_fault_resolves(&["windows/x86"], &log).contains("] (FPO: [0,0,0])\r\n"));
 }
 
 #[test]
