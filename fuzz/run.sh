@@ -20,6 +20,12 @@ case $target in
         # Reading this machine's libraries would take most of the time.
         sed -i 's,/lib/,/absent/,g' "$corpus"/testdata-*
         ;;
+    envelope)
+        wrap=(python3 testdata/envelopes/envelopes.py)
+        for name in $("${wrap[@]}" list); do
+            head -4 testdata/matrix/gcc-O2-pie/iree-2026.log | "${wrap[@]}" wrap "$name" >"$corpus/$name"
+        done
+        ;;
     maps) seed -name '*maps' ;;
     managed) longest=65536 && seed \( -name '*.class' -o -name '*.jar' -o -name 'perf.map' -o -name 'jit.dump' \) ;;
     binary) longest=204800 && seed \( -perm -u+x -o -name '*.pdb' -o -name '*.ko' -o -path '*DWARF/*' \) ! -name '*.sh' ;;

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use crate::api::{Builder, Symbolizer};
 use crate::cli::run::invariants::check_log;
 use crate::cli::standin;
+use crate::envelope::{Document, Splice};
 use crate::formats;
 use crate::image::{Image, call};
 use crate::model::frame::{Arch, Frame};
@@ -15,6 +16,7 @@ use crate::model::process::Process;
 use crate::names::demangle;
 use crate::names::normalize::normalized_name;
 use crate::names::short::short_name;
+use crate::parse::prefix::PrefixKeys;
 use crate::util::limits;
 
 fn symbolizer(folders: &[&str]) -> Symbolizer {
@@ -36,6 +38,30 @@ pub fn log(data: &[u8]) {
         ])
     });
     check_log(&SYMBOLIZER, data);
+}
+
+/// Every envelope. A record of JSON stays one, whatever is added to its text.
+pub fn envelope(data: &[u8]) {
+    const ADDED: &[u8] = b" in f<'a'>(\"&\\\")";
+    let (keys, mut document) = (PrefixKeys::default(), Document::default());
+    for line in data.lines() {
+        let before = document;
+        let Some(piece) =
+            document.unwrap((line, true), &keys, &mut |_, _| false).and_then(|mut it| it.pop())
+        else {
+            continue;
+        };
+        let (end, mut splices) = (piece.text.len(), Vec::new());
+        piece.wrap(Splice { range: end..end, text: ADDED.into(), is_last: false }, &mut |it| {
+            splices.push(it)
+        });
+        splices.sort_by_key(|it| (it.range.start, it.is_last));
+        let mut changed = line.to_vec();
+        splices.into_iter().rev().for_each(|it| drop(changed.splice(it.range, it.text)));
+        let is_json = |text| serde_json::from_slice::<serde_json::Map<_, _>>(text).is_ok();
+        let is_plain = matches!(before, Document::None) && !line.contains(&b'\r');
+        assert!(!(is_plain && is_json(line)) || is_json(&changed), "{}", changed.as_bstr());
+    }
 }
 
 pub fn maps(data: &[u8]) {

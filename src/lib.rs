@@ -47,6 +47,7 @@ mod cli;
 #[cfg(feature = "cli")]
 mod crash;
 mod engine;
+mod envelope;
 mod filter;
 mod formats;
 #[cfg(feature = "fuzzing")]

@@ -23,12 +23,16 @@ _symbolize() {
 
     case "${cmd}" in
         symbolize)
-            opts="-r -i -o -q -h -V --module --sysroot --load-address --maps --jit-map --arch --no-verify --explain --pc-type --return-address --pattern --no-tail-calls --in-place --output --format --summary --fail-on --path-map --names --keep-addresses --source-context --color --quiet --help --version"
+            opts="-r -i -o -q -h -V --config --module --sysroot --load-address --maps --jit-map --arch --no-verify --explain --pc-type --return-address --pattern --no-tail-calls --in-place --output --format --summary --fail-on --baseline --ignore-frames --path-map --names --keep-addresses --source-context --color --quiet --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
+                --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
                 --module)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
@@ -78,11 +82,19 @@ _symbolize() {
                     return 0
                     ;;
                 --format)
-                    COMPREPLY=($(compgen -W "text json sarif github markdown" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "text json sarif github markdown baseline" -- "${cur}"))
                     return 0
                     ;;
                 --fail-on)
-                    COMPREPLY=($(compgen -W "unresolved crash" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "unresolved crash new" -- "${cur}"))
+                    return 0
+                    ;;
+                --baseline)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --ignore-frames)
+                    COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;
                 --path-map)

@@ -1,3 +1,4 @@
+complete -c symbolize -l config -d 'Read flags from FILE, one a line [env: SYMBOLIZE_CONFIG]' -r -F
 complete -c symbolize -l module -d 'Use PATH for the module that the log calls NAME' -r
 complete -c symbolize -l sysroot -d 'Look for the log\'s absolute paths under DIR' -r -F
 complete -c symbolize -l load-address -d 'Where a module\'s first byte was mapped' -r
@@ -11,13 +12,17 @@ calls\t''"
 complete -c symbolize -l pattern -d 'Your own format; groups: address, module, symbol, offset' -r
 complete -c symbolize -s i -l in-place -d 'Rewrite each log; keep the original under SUFFIX' -r
 complete -c symbolize -s o -l output -d 'Write the result to FILE' -r -F
-complete -c symbolize -l format -d 'text, json, sarif, github or markdown' -r -f -a "text\t''
+complete -c symbolize -l format -d 'text, json, sarif, github, markdown or baseline' -r -f -a "text\t''
 json\t''
 sarif\t''
 github\t''
-markdown\t''"
-complete -c symbolize -l fail-on -d 'Exit with 1 on: unresolved, crash' -r -f -a "unresolved\t''
-crash\t''"
+markdown\t''
+baseline\t''"
+complete -c symbolize -l fail-on -d 'Exit with 1 on: unresolved, crash, new' -r -f -a "unresolved\t''
+crash\t''
+new\t''"
+complete -c symbolize -l baseline -d 'The crashes that are not new' -r -F
+complete -c symbolize -l ignore-frames -d 'Never blame this function, path or module' -r
 complete -c symbolize -l path-map -d 'Rewrite the start of source paths' -r
 complete -c symbolize -l names -d 'full, or short: no parameters or template arguments' -r -f -a "full\t''
 short\t''"

@@ -7,6 +7,7 @@ use bstr::BString;
 use clap::ValueEnum;
 
 use super::messages::Messages;
+use crate::crash::Baseline;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum OutputFormat {
@@ -16,12 +17,14 @@ pub enum OutputFormat {
     Sarif,
     Github,
     Markdown,
+    Baseline,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum FailOn {
     Unresolved,
     Crash,
+    New,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
@@ -61,6 +64,8 @@ pub struct Config {
     pub output: Option<PathBuf>,
     pub summary: bool,
     pub fail_on: Vec<FailOn>,
+    pub baseline: Option<Baseline>,
+    pub ignored_frames: Vec<String>,
 }
 
 impl Config {
@@ -77,6 +82,8 @@ impl Config {
             output: None,
             summary: false,
             fail_on: Vec::new(),
+            baseline: None,
+            ignored_frames: Vec::new(),
         }
     }
 }

@@ -19,11 +19,15 @@ Examples:
 
 /// Puts functions, files, lines and inlined frames into crash logs
 #[derive(Parser)]
-#[command(name = "symbolize", version, after_help = EXAMPLES, max_term_width = 100)]
+#[command(name = "symbolize", version, after_help = EXAMPLES, max_term_width = 100, args_override_self = true)]
 pub struct Flags {
     /// Binaries, debug files, folders, logs and addresses, in any order
     #[arg(value_name = "OPERAND", value_hint = ValueHint::AnyPath)]
     pub operands: Vec<OsString>,
+
+    /// Read flags from FILE, one a line [env: SYMBOLIZE_CONFIG]
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
 
     /// Use PATH for the module that the log calls NAME
     #[arg(long, value_name = "NAME=PATH", value_parser = pair, help_heading = "Finding code")]
@@ -61,7 +65,7 @@ pub struct Flags {
     )]
     pub pc_type: PcType,
     /// Short for --pc-type returns-no-zeroth
-    #[arg(short, long, conflicts_with = "pc_type", help_heading = "Reading frames")]
+    #[arg(short, long, overrides_with = "pc_type", help_heading = "Reading frames")]
     pub return_address: bool,
     /// Your own format; groups: address, module, symbol, offset
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Reading frames")]
@@ -76,7 +80,7 @@ pub struct Flags {
     /// Write the result to FILE
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
-    /// text, json, sarif, github or markdown
+    /// text, json, sarif, github, markdown or baseline
     #[arg(
         long,
         default_value = "text",
@@ -88,7 +92,7 @@ pub struct Flags {
     /// List the distinct crashes after the log
     #[arg(long, help_heading = "Output")]
     pub summary: bool,
-    /// Exit with 1 on: unresolved, crash
+    /// Exit with 1 on: unresolved, crash, new
     #[arg(
         long,
         value_name = "WHAT",
@@ -97,6 +101,12 @@ pub struct Flags {
         help_heading = "Output"
     )]
     pub fail_on: Vec<FailOn>,
+    /// The crashes that are not new
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub baseline: Option<PathBuf>,
+    /// Never blame this function, path or module
+    #[arg(long, value_name = "GLOB", help_heading = "Output")]
+    pub ignore_frames: Vec<String>,
     /// Rewrite the start of source paths
     #[arg(long, value_name = "FROM=TO", value_parser = pair, help_heading = "Output")]
     pub path_map: Vec<(String, String)>,

@@ -6,6 +6,7 @@ use std::ops::Range;
 use std::path::Path;
 
 use crate::image::Image;
+use crate::util::compression::Compression;
 use crate::util::number::parse;
 
 /// Archives of objects, jars, class files, and the PDBs of .NET code.
@@ -22,6 +23,16 @@ pub fn head(path: &Path) -> io::Result<Vec<u8>> {
     Ok(head)
 }
 
+/// The first bytes of what the file holds, if it is compressed. Reading it will say if it is damaged.
+fn unpacked_head(path: &Path) -> io::Result<Vec<u8>> {
+    let stored = head(path)?;
+    let Some(compression) = Compression::of(&stored) else { return Ok(stored) };
+    let mut head = Vec::new();
+    let _damage =
+        compression.decoder(File::open(path)?)?.take(HEAD_BYTES as u64).read_to_end(&mut head);
+    Ok(head)
+}
+
 pub fn starts_like_module(head: &[u8]) -> bool {
     Image::has_magic(&head[..head.len().min(32)])
         || OTHER_MODULES.iter().any(|magic| head.starts_with(magic))
@@ -29,7 +40,7 @@ pub fn starts_like_module(head: &[u8]) -> bool {
 
 /// Fails for a regular file that is no text, and says what to do instead.
 pub fn check_is_log(path: &Path) -> io::Result<()> {
-    let head = if path.is_file() { head(path)? } else { Vec::new() };
+    let head = if path.is_file() { unpacked_head(path)? } else { Vec::new() };
     // A crash can leave a long run of NULs in a log, so it is the runs that are counted.
     let is_control = |byte: &u8| matches!(byte, 0..=6 | 0x10..=0x1a | 0x1c..=0x1f);
     let runs = head
@@ -40,6 +51,7 @@ pub fn check_is_log(path: &Path) -> io::Result<()> {
         _ if is_tar(&head) => {
             "it is an archive, not a log; unpack it, and pass the logs or the folder"
         }
+        _ if starts_like_module(&head) => "it is a compressed binary; unpack it first",
         [0xfe, 0xff, ..] | [0xff, 0xfe, ..] => return Ok(()),
         _ if runs > 2 && runs * 32 > head.len() => {
             "it is neither text nor a binary that symbolize knows; if it is a log, pipe it in"

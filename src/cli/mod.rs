@@ -7,6 +7,7 @@ mod magic;
 mod messages;
 mod operands;
 pub mod run;
+mod settings_file;
 pub mod standin;
 mod teardown;
 mod validate;
@@ -70,16 +71,18 @@ fn start(mut arguments: Vec<OsString>, teardown: Teardown) -> ExitCode {
     if arguments.len() <= 1 && io::stdin().is_terminal() {
         arguments = vec!["symbolize".into(), "-h".into()];
     }
-    let flags = match Flags::try_parse_from(arguments) {
+    let flags = match Flags::try_parse_from(&arguments) {
         Ok(flags) => flags,
         Err(error) => {
             let _nowhere_left_to_report = error.print();
             return if error.use_stderr() { TROUBLE.into() } else { ExitCode::SUCCESS };
         }
     };
-    let outcome = validate::validate(flags).and_then(|(config, builder)| {
-        teardown.using(builder.build()?, |symbolizer| run::run(symbolizer, &config))
-    });
+    let outcome = settings_file::with_config(flags, &arguments)
+        .and_then(validate::validate)
+        .and_then(|(config, builder)| {
+            teardown.using(builder.build()?, |symbolizer| run::run(symbolizer, &config))
+        });
     match outcome {
         Ok(true) | Err(Failure::ClosedOutput) => ExitCode::SUCCESS,
         Ok(false) => CONDITION_HELD.into(),

@@ -9,14 +9,8 @@ use crate::cli::failure::Failure;
 use crate::cli::magic::{head, starts_like_module};
 use crate::util::number::hex;
 
-/// How each kind of compressed file starts, and what unpacks it.
-const COMPRESSED: [(&[u8], &str); 5] = [
-    (b"\x1f\x8b", "zcat"),
-    (b"\xfd7zXZ\0", "xzcat"),
-    (b"\x28\xb5\x2f\xfd", "zstdcat"),
-    (b"BZh91AY&SY", "bzcat"),
-    (b"\x04\x22\x4d\x18", "lz4cat"),
-];
+/// How the compressed files start that are not read, and what unpacks them.
+const COMPRESSED: [(&[u8], &str); 2] = [(b"BZh91AY&SY", "bzcat"), (b"\x04\x22\x4d\x18", "lz4cat")];
 
 #[derive(Default)]
 pub struct Operands {

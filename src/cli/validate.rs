@@ -5,12 +5,13 @@ use std::path::PathBuf;
 
 use clap::ColorChoice;
 
-use super::config::{Config, Job, Log, Names, OutputFormat};
+use super::config::{Config, FailOn, Job, Log, Names, OutputFormat};
 use super::failure::Failure;
 use super::flags::Flags;
 use super::messages::Messages;
 use super::operands::Operands;
 use super::run::check_output;
+use super::settings_file;
 use crate::api::{Builder, Symbolizer};
 use crate::model::settings::{PcType, SearchPaths};
 
@@ -35,9 +36,25 @@ pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
             "with --in-place, --output has nothing to hold; add --summary or --format".into(),
         ));
     }
+    if flags.fail_on.contains(&FailOn::New) && flags.baseline.is_none() {
+        return Err(Failure::Message(
+            "--fail-on new needs --baseline FILE; write one with --format baseline".into(),
+        ));
+    }
+    let baseline = flags.baseline.as_deref().map(settings_file::baseline).transpose()?;
     if let Some(output) = &flags.output {
+        // A baseline has been read by now, so it may be brought up to date in place.
+        let settings = flags
+            .baseline
+            .iter()
+            .filter(|_| flags.format != OutputFormat::Baseline)
+            .chain(&flags.config);
         let modules = search.files.iter().chain(search.aliases.iter().map(|(_, path)| path));
-        check_output(output, &job, modules.chain(&flags.maps).chain(&flags.jit_map))?;
+        check_output(
+            output,
+            &job,
+            modules.chain(&flags.maps).chain(&flags.jit_map).chain(settings),
+        )?;
     }
     // With a report format, the log still goes to standard output.
     let writes_log_out = (flags.output.is_none() || !is_text) && !is_in_place;
@@ -52,6 +69,8 @@ pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
         output: flags.output,
         summary: flags.summary,
         fail_on: flags.fail_on,
+        baseline,
+        ignored_frames: flags.ignore_frames,
     };
     Ok((config, builder))
 }

@@ -5,6 +5,7 @@ use crate::model::crash::{Class, Reporter, Sequel, Signal};
 
 /// A report may go on for this many lines after its last frame.
 pub const REPORT_LINES: u64 = 100;
+const LONG_REPORT_LINES: u64 = 10_000;
 /// Lines that follow at once lie this close.
 pub const CLOSE_LINES: u64 = 10;
 
@@ -20,8 +21,17 @@ pub fn is_duplicate(earlier: &Incident, later: &Incident) -> bool {
     // A program that gives up calls `abort`, or runs a trap instruction.
     let is_abort = matches!(second, Some(Signal::Abrt | Signal::Ill | Signal::Trap) | None);
     match (earlier.reporter(), reporter) {
-        _ if distance > REPORT_LINES => false,
+        _ if distance
+            > if earlier.is_long && !is_dead && reporter != Handler {
+                LONG_REPORT_LINES
+            } else {
+                REPORT_LINES
+            } =>
+        {
+            false
+        }
         (_, Runtime | Checker | TestStart) => false,
+        (Handler, Handler) if earlier.may_repeat && later.may_repeat => first == second && !is_dead,
         (_, Handler) if is_dead => false,
         (Runtime, Handler) => is_abort && (later.class == Class::Panic || !has_reported(Handler)),
         // A debugger and a handler may both report one signal, but neither reports it twice.

@@ -1,46 +1,85 @@
 //! The distinct crashes of a run.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
 use super::incident::Incident;
-use super::signature::Signature;
+use super::signature::{Signature, file_name};
+use crate::model::crash::Class;
 use crate::util::limits;
 
+/// The crashes that have one signature and one guilty line.
 pub struct Group {
     pub signature: Signature,
     pub count: u64,
+    /// Whether the baseline lacks any of them.
+    pub is_new: bool,
+    /// The first few by name.
+    pub tests: BTreeSet<String>,
     /// The first of them, and the name of its log.
     pub first: Incident,
     pub log: String,
     /// The log's position on the command line, and the line in it.
-    order: (usize, u64),
+    pub order: (usize, u64),
+}
+
+/// What tells apart the crashes of one signature, which has neither a line nor a program in it.
+#[derive(PartialEq, Eq, Hash)]
+enum Detail {
+    /// The guilty file and line, and the headline's line.
+    Lines(Option<(String, u32)>, Option<u32>),
+    /// With no stack and no place: its test and its program, or failing both its log.
+    Origin(Option<String>, Option<String>, Option<usize>),
 }
 
 #[derive(Default)]
 pub struct Groups {
-    /// A signature has no line in it, but without a stack, only the line tells two bugs apart.
-    groups: HashMap<(Signature, Option<u32>), Group>,
+    groups: HashMap<(Signature, Detail), Group>,
     pub total: u64,
+    /// Crashes that the baseline lacks.
+    pub new: u64,
     /// Crashes that came after the limit on distinct ones was reached, and fit none of those.
     pub unlisted: u64,
 }
 
 impl Groups {
-    pub fn add(&mut self, incident: Incident, log_index: usize, log: &str) {
+    pub fn add(&mut self, incident: Incident, is_new: bool, log_index: usize, log: &str) {
         self.total += 1;
+        self.new += u64::from(is_new);
         let (signature, order) = (incident.signature(), (log_index, incident.line));
-        let key = (signature, incident.decisive_place().map(|place| place.line));
-        let is_full = self.groups.len() >= limits::DISTINCT_CRASHES;
-        let count = match self.groups.get_mut(&key) {
-            Some(group) if group.order <= order => return group.count += 1,
-            Some(group) => group.count + 1,
-            None if is_full => return self.unlisted += 1,
-            None => 1,
+        let key = (signature, detail(&incident, log_index));
+        let (mut count, mut was_new, mut tests) = (0, false, BTreeSet::new());
+        let test = incident.test.clone();
+        let (first, log, order) = match self.groups.remove(&key) {
+            None if self.groups.len() >= limits::DISTINCT_CRASHES => return self.unlisted += 1,
+            None => (incident, log.into(), order),
+            Some(group) => {
+                (count, was_new, tests) = (group.count, group.is_new, group.tests);
+                if group.order <= order {
+                    (group.first, group.log, group.order)
+                } else {
+                    (incident, log.into(), order)
+                }
+            }
         };
-        self.groups
-            .insert(key, Group { signature, count, first: incident, log: log.into(), order });
+        tests.extend(test);
+        if tests.len() > limits::REPORTED_TESTS {
+            tests.pop_last();
+        }
+        self.groups.insert(
+            key,
+            Group {
+                signature,
+                count: count + 1,
+                is_new: is_new || was_new,
+                tests,
+                first,
+                log,
+                order,
+            },
+        );
     }
 
     /// The most frequent first, then in the order of the logs.
@@ -49,4 +88,21 @@ impl Groups {
         groups.sort_by_key(|group| (Reverse(group.count), group.order));
         groups
     }
+}
+
+fn detail(incident: &Incident, log_index: usize) -> Detail {
+    if incident.is_bare() {
+        let is_unknown = incident.test.is_none() && incident.program.is_none();
+        return Detail::Origin(
+            incident.test.clone(),
+            incident.program.clone(),
+            is_unknown.then_some(log_index),
+        );
+    }
+    // A recursion is one bug, on whichever of its lines the stack ran out.
+    let place = incident.culprit().0.filter(|_| incident.class != Class::StackOverflow);
+    Detail::Lines(
+        place.map(|place| (file_name(place), place.line)),
+        incident.decisive_place().map(|place| place.line),
+    )
 }

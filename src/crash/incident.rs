@@ -1,12 +1,12 @@
 //! One crash in one log, however many lines tell of it.
 
+use super::blame::Blame;
 use super::signature::{Facts, Signature};
 use super::stack::{Stack, StackFrame, clipped};
 use crate::model::crash::{Class, Crash, Reporter, Sequel, Signal};
 use crate::model::source::Location;
 use crate::model::trace::{Trace, TraceRole};
-use crate::names::path_map::PathMap;
-use crate::names::runtime::is_runtime_source;
+use crate::names::normalize::normalized_name;
 use crate::util::limits;
 
 /// The fault's, and those that explain it.
@@ -17,13 +17,21 @@ pub struct Incident {
     /// The expression that failed, the exception's type or the test's name, if there is one.
     pub subject: String,
     pub headline: String,
-    /// The headline's line in the log.
+    /// The headline's place among all lines, and its line in the log.
     pub line: u64,
+    pub log_line: u64,
     /// How many lines the rewriting has added before it.
     pub lines_added: u64,
     pub stacks: Vec<Stack>,
     /// The place that the headline names.
     place: Option<Location>,
+    is_users_place: bool,
+    /// The function that the headline names.
+    function: Option<String>,
+    pub program: Option<String>,
+    pub test: Option<String>,
+    pub(super) may_repeat: bool,
+    pub(super) is_long: bool,
     /// These four are the first headline's.
     pub(super) class: Class,
     pub(super) signal: Option<Signal>,
@@ -37,15 +45,22 @@ pub struct Incident {
 }
 
 impl Incident {
-    pub(super) fn new(crash: &Crash, lines_added: u64, path_map: &PathMap) -> Self {
-        let place = crash.location.clone().map(|place| path_map.apply(place));
+    pub(super) fn new(crash: &Crash, lines_added: u64, blame: &Blame) -> Self {
+        let place = crash.location.clone().map(|place| blame.path_map.apply(place));
         Self {
             kind: clipped(&crash.kind).to_owned(),
             subject: clipped(&crash.subject).to_owned(),
             headline: clipped(&crash.headline).to_owned(),
             line: crash.line,
+            log_line: crash.log_line,
             lines_added,
             stacks: Vec::new(),
+            is_users_place: place.as_ref().is_some_and(|place| blame.is_users_place(place)),
+            function: crash.function.as_deref().map(|name| normalized_name(clipped(name))),
+            program: crash.program.as_deref().map(|name| clipped(name).into()),
+            test: crash.test.as_deref().map(|name| clipped(name).into()),
+            may_repeat: crash.may_repeat,
+            is_long: crash.is_long,
             place: place.filter(|place| place.file.path.len() <= limits::REPORTED_BYTES),
             reporters: vec![crash.reporter],
             class: crash.class,
@@ -61,15 +76,15 @@ impl Incident {
         self.reporters[0]
     }
 
-    pub(super) fn add(&mut self, trace: &Trace<'_>, path_map: &PathMap) {
+    pub(super) fn add(&mut self, trace: &Trace<'_>, blame: &Blame) {
         self.last_line = self.last_line.max(trace.line + trace.frames.len() as u64);
         if trace.continues_after > 0 {
             let is_its_start = |stack: &&mut Stack| stack.depth == trace.continues_after;
             if let Some(stack) = self.stacks.last_mut().filter(is_its_start) {
-                stack.extend(trace, path_map);
+                stack.extend(trace, blame);
             }
         } else if !trace.is_aside {
-            self.add_stack(Stack::new(trace, path_map));
+            self.add_stack(Stack::new(trace, blame));
         }
     }
 
@@ -132,10 +147,24 @@ impl Incident {
         self.fault().map(Stack::in_app_frames).unwrap_or_default()
     }
 
+    /// The guilty function, spelled as it is in a signature.
+    pub fn guilty_function(&self) -> Option<&str> {
+        let (place, frame) = self.culprit();
+        let named = frame.filter(|frame| frame.is_named || place.is_none());
+        named
+            .map(|frame| &*frame.normalized_name)
+            .or(self.function.as_deref().filter(|_| place.is_some()))
+    }
+
+    /// Whether nothing but its kind, and perhaps its subject, tells it from other crashes.
+    pub fn is_bare(&self) -> bool {
+        self.place.is_none() && self.fault().is_none_or(|it| it.frames.is_empty())
+    }
+
     /// The guilty line, and the frame that it is in.
     pub fn culprit(&self) -> (Option<&Location>, Option<&StackFrame>) {
         let frames = self.in_app_frames();
-        let place = self.place.as_ref().filter(|place| !is_runtime_source(&place.file.path));
+        let place = self.place.as_ref().filter(|_| self.is_users_place);
         let first = frames.first().copied();
         let located = frames.iter().copied().find(|frame| frame.location.is_some());
         let has_line = |frame: &StackFrame| frame.location.as_ref().is_some_and(|at| at.line > 0);

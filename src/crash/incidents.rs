@@ -3,13 +3,15 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Weak};
 
+use super::blame::Blame;
 use super::duplicate::{CLOSE_LINES, REPORT_LINES, is_duplicate};
 use super::incident::Incident;
+use super::running::RunningTests;
 use super::signature::Signature;
 use super::stack::Stack;
 use crate::model::crash::{Class, Crash, Reporter};
+use crate::model::test_mark::{Step, TestMark};
 use crate::model::trace::{Trace, TraceRole};
-use crate::names::path_map::PathMap;
 
 /// How many of the latest crashes a headline may duplicate, as processes interleave.
 const RECENT: usize = 64;
@@ -19,12 +21,11 @@ const ADJACENT_LINES: u64 = 4;
 /// A trace that no headline introduced.
 struct Orphan {
     stack: Stack,
-
     last_line: u64,
 }
 
 pub struct Incidents<'a> {
-    path_map: &'a PathMap,
+    blame: &'a Blame,
     /// By the line of their first headline.
     open: BTreeMap<u64, Incident>,
     /// Each headline that may still get traces, by its line, with its incident's.
@@ -32,25 +33,30 @@ pub struct Incidents<'a> {
     /// The line of a test's result that the test's output is yet to follow.
     test_result: Option<u64>,
     orphan: Option<Orphan>,
+    tests: RunningTests,
     lines_added: u64,
     sweep_at: usize,
 }
 
 impl<'a> Incidents<'a> {
-    pub fn new(path_map: &'a PathMap) -> Self {
+    pub fn new(blame: &'a Blame) -> Self {
         Self {
-            path_map,
+            blame,
             open: BTreeMap::new(),
             headlines: BTreeMap::new(),
             test_result: None,
             orphan: None,
+            tests: RunningTests::default(),
             lines_added: 0,
             sweep_at: 2 * RECENT,
         }
     }
 
     pub fn headline(&mut self, crash: &Arc<Crash>) {
-        let mut incident = Incident::new(crash, self.lines_added, self.path_map);
+        let mut incident = Incident::new(crash, self.lines_added, self.blame);
+        if incident.class != Class::NoCrash {
+            incident.test = incident.test.take().or(self.tests.crash(&crash.prefix, crash.line));
+        }
         let (reporter, orphan) = (incident.reporter(), self.orphan.take());
         if matches!(reporter, Reporter::TestResult | Reporter::TestStart) {
             self.test_result = None;
@@ -62,6 +68,12 @@ impl<'a> Incidents<'a> {
             if !earlier.reporters.contains(&reporter) {
                 earlier.reporters.push(reporter);
             }
+            // A runner inside the program names the test more closely than one that started it.
+            if crash.test.is_some() || (earlier.test.is_none() && reporter != Reporter::TestResult)
+            {
+                earlier.test = incident.test;
+            }
+            earlier.program = earlier.program.take().or(incident.program);
             earlier.last_line = earlier.last_line.max(crash.line);
             self.headlines.insert(crash.line, (Arc::downgrade(crash), earlier.line));
             return;
@@ -77,14 +89,22 @@ impl<'a> Incidents<'a> {
         if incident.class == Class::NoCrash {
             return;
         }
-        let is_afterwards =
-            matches!(reporter, Reporter::Shell | Reporter::Launcher | Reporter::TestResult);
+        let is_afterwards = crash.follows_stack
+            || matches!(reporter, Reporter::Shell | Reporter::Launcher | Reporter::TestResult);
         let is_close = |orphan: &Orphan| orphan.last_line + CLOSE_LINES >= crash.line;
         if let Some(orphan) = orphan.filter(|orphan| is_afterwards && is_close(orphan)) {
             incident.add_stack(orphan.stack);
         }
         self.headlines.insert(crash.line, (Arc::downgrade(crash), crash.line));
         self.open.insert(crash.line, incident);
+    }
+
+    pub fn test(&mut self, mark: &TestMark) {
+        self.tests.note(mark);
+        let latest = self.open.values_mut().next_back().filter(|_| mark.step == Step::Crashed);
+        if let Some(incident) = latest.filter(|it| mark.line <= it.last_line + REPORT_LINES) {
+            incident.test.get_or_insert_with(|| mark.name.clone());
+        }
     }
 
     /// Returns the number by which the trace's crash is known from now on.
@@ -94,20 +114,20 @@ impl<'a> Incidents<'a> {
             return None;
         };
         let (_, id) = self.headlines.get(&crash.line)?;
-        self.open.get_mut(id)?.add(trace, self.path_map);
+        self.open.get_mut(id)?.add(trace, self.blame);
         Some(*id)
     }
 
     fn orphaned(&mut self, trace: &Trace<'_>) {
         let last_line = trace.line + trace.frames.len() as u64;
         if let Some(orphan) = self.orphan.as_mut().filter(|_| trace.continues_after > 0) {
-            orphan.stack.extend(trace, self.path_map);
+            orphan.stack.extend(trace, self.blame);
             orphan.last_line = last_line;
         }
         if trace.is_aside || trace.continues_after > 0 {
             return;
         }
-        let mut stack = Stack::new(trace, self.path_map);
+        let mut stack = Stack::new(trace, self.blame);
         stack.role = TraceRole::Fault;
         let announces_it = |incident: &&mut Incident| {
             let is_adjacent =
@@ -145,12 +165,12 @@ impl<'a> Incidents<'a> {
         !self.open.get(&id).is_some_and(may_change)
     }
 
-    /// The kind and the signature of the crash `id`, which no later trace will change.
-    pub fn settle(&mut self, id: u64) -> Option<(&str, Signature)> {
+    /// The crash `id` with its signature, which no later trace will change.
+    pub fn settle(&mut self, id: u64) -> Option<(&Incident, Signature)> {
         let incident = self.open.get_mut(&id)?;
         let signature = incident.signature();
         incident.signature = Some(signature);
-        Some((&incident.kind, signature))
+        Some((incident, signature))
     }
 
     pub fn is_crowded(&self) -> bool {

@@ -16,17 +16,23 @@
 //! 2. `duplicate` sees that a handler's `SIGABRT` and then a shell's are what follows a failed
 //!    assertion. They join the incident, and so does the handler's trace.
 //! 3. `stack` finds the in-app frames of that trace: those below the handler and `abort`, that
-//!    are no runtime's. The first of them is to blame.
+//!    `blame` takes for no runtime's. The first of them is to blame.
 //! 4. `signature` hashes the kind, the expression and the first three in-app functions.
-//! 5. `groups` counts the incidents that share a signature, over all the logs of a run.
+//! 5. `running` names the test that was running, and `baseline` says whether the crash is known.
+//! 6. `groups` counts the incidents that share a signature and a guilty line, over all the logs of a run.
 
+mod baseline;
+mod blame;
 mod duplicate;
 mod groups;
 mod incident;
 mod incidents;
+mod running;
 mod signature;
 mod stack;
 
+pub use self::baseline::Baseline;
+pub use self::blame::Blame;
 pub use self::groups::{Group, Groups};
 pub use self::incident::Incident;
 pub use self::incidents::Incidents;

@@ -76,6 +76,6 @@ fn frame_key(frame: &StackFrame) -> String {
     format!("{} {}", frame.normalized_name, file.unwrap_or_default())
 }
 
-fn file_name(location: &Location) -> String {
+pub fn file_name(location: &Location) -> String {
     String::from_utf8_lossy(base_name(location.file.path.as_bytes())).into_owned()
 }

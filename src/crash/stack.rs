@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
+use super::blame::Blame;
 use crate::model::answer::Answer;
 use crate::model::frame::{Frame, FrameState, Offset, PcKind};
 use crate::model::source::{Location, SourceFrame};
 use crate::model::trace::{Trace, TraceRole};
 use crate::names::normalize::normalized_name;
-use crate::names::path_map::PathMap;
 use crate::names::runtime;
 use crate::names::short::short_name;
 use crate::util::limits;
@@ -44,7 +44,7 @@ pub struct Stack {
 }
 
 impl Stack {
-    pub(super) fn new(trace: &Trace<'_>, path_map: &PathMap) -> Self {
+    pub(super) fn new(trace: &Trace<'_>, blame: &Blame) -> Self {
         let Trace { role, line, starts_in_printer, .. } = *trace;
         let mut stack = Self {
             role,
@@ -54,18 +54,18 @@ impl Stack {
             starts_in_printer,
             has_handler: false,
         };
-        stack.extend(trace, path_map);
+        stack.extend(trace, blame);
         stack
     }
 
-    pub(super) fn extend(&mut self, trace: &Trace<'_>, path_map: &PathMap) {
+    pub(super) fn extend(&mut self, trace: &Trace<'_>, blame: &Blame) {
         self.depth += trace.frames.len();
         let frames = trace.frames.iter().zip(trace.answers);
         let room = limits::REPORTED_FRAMES.saturating_sub(self.frames.len());
         let functions = frames.flat_map(|(frame, answer)| {
-            let logged = answer.symbols.is_empty().then(|| logged(frame, path_map));
+            let logged = answer.symbols.is_empty().then(|| logged(frame, blame));
             let symbols = answer.symbols.iter().cloned().chain(logged);
-            symbols.map(move |symbol| StackFrame::new(symbol, frame, answer))
+            symbols.map(move |symbol| StackFrame::new(symbol, frame, answer, blame))
         });
         self.frames.extend(functions.take(room));
     }
@@ -107,17 +107,17 @@ impl Stack {
 }
 
 /// What the log itself says of a frame.
-fn logged(frame: &Frame, path_map: &PathMap) -> SourceFrame {
+fn logged(frame: &Frame, blame: &Blame) -> SourceFrame {
     let mut logged = frame.symbolized.clone().unwrap_or_default();
     let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
     let signal = || (frame.state == FrameState::Marker).then(|| runtime::SIGNAL_FRAME.into());
     logged.function = logged.function.or_else(symbol).or_else(signal);
-    logged.location = logged.location.map(|location| path_map.apply(location));
+    logged.location = logged.location.map(|location| blame.path_map.apply(location));
     logged
 }
 
 impl StackFrame {
-    fn new(symbol: SourceFrame, frame: &Frame, answer: &Answer) -> Self {
+    fn new(symbol: SourceFrame, frame: &Frame, answer: &Answer, blame: &Blame) -> Self {
         let logged = frame.module.as_ref().map(|module| &module.path[..]);
         let module = logged.or(answer.module.as_deref().map(str::as_bytes));
         let module = module.map(|path| clipped(&printable(base_name(path))).to_owned());
@@ -132,7 +132,7 @@ impl StackFrame {
         let symbol = if is_stub { SourceFrame::default() } else { symbol };
         let normalized_name = symbol.compared_name().map_or_else(position, normalized_name);
         Self {
-            is_in_app: runtime::is_in_app(&symbol, answer.in_system),
+            is_in_app: blame.is_in_app(&symbol, frame, answer),
             is_named: symbol.function.is_some(),
             short_label,
             is_restored: symbol.tail_call,

@@ -88,7 +88,9 @@ pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way)
     let mut votes: Vec<(Vote, PcKind)> = Vec::with_capacity(spots.len());
     for (position, spot) in spots.iter().enumerate() {
         let follows_trampoline = || match position.checked_sub(1) {
-            _ if trace.frames[spot.index].is_caller => Some(false),
+            _ if trace.frames[spot.index].is_caller || trace.frames[spot.index].follows_gap => {
+                Some(false)
+            }
             Some(previous) if spots[previous].index + 1 == spot.index => {
                 Some(votes[previous].0 == Vote::Trampoline)
             }

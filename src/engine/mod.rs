@@ -143,6 +143,12 @@ fn place_named(history: &mut History, trace: &mut PendingTrace<'_>) {
             *result = choose::place_named(history, trace, candidates, members);
         }
     }
+    for (candidates, members) in &modules {
+        let outcome = &trace.placements[members[0]].outcome;
+        if matches!(outcome, Outcome::Unresolved(it) if it.reason == Reason::NotFound) {
+            unnamed::place_misnamed(history, trace, &candidates.wanted, members);
+        }
+    }
     system::judge(history, trace, &modules, &results);
 }
 

@@ -64,6 +64,7 @@ pub fn settle(trace: &mut PendingTrace<'_>) {
                 && place.module.image.format.system() != FileFormat::Pe
                 && trace.frames[index].is_raw()
                 && !trace.frames[index].is_caller
+                && !trace.frames[index].follows_gap
                 && trace.forced_pc(index).is_none()
                 && is_trampoline(trace, index - 1, place.module.image.arch).is_none()
         };

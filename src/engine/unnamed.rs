@@ -1,6 +1,7 @@
-//! Places frames that name no module among the binaries that were given.
+//! Places frames that name no module, or none that is found, among the binaries that were given.
 
 use super::base::{NEGLIGIBLE, chance};
+use super::calls::CONVINCING;
 use super::choose::ambiguous;
 use super::evidence::Claim;
 use super::fit::{Fit, accept, fit};
@@ -9,7 +10,9 @@ use super::pending::PendingTrace;
 use super::placement::Outcome;
 use super::position;
 use crate::model::answer::{BaseSource, Reason, Remedy, Unresolved};
+use crate::model::frame::ModuleRef;
 use crate::resolve::Builds;
+use bstr::ByteSlice;
 
 pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, members: &[usize]) {
     let modules = trace.modules;
@@ -43,6 +46,40 @@ pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, member
             .remedied_by(Remedy::GiveOtherBinariesOrMaps)
     };
     trace.refuse(&rest, &unresolved);
+}
+
+/// A program can give itself any name, so if that finds no file, a binary may prove that it ran.
+pub fn place_misnamed(
+    history: &mut History,
+    trace: &mut PendingTrace<'_>,
+    wanted: &ModuleRef,
+    members: &[usize],
+) {
+    let (modules, name) = (trace.modules, wanted.name().to_ascii_lowercase());
+    let is_library =
+        [".so", ".dll", ".dylib", ".ko", ".node"].iter().any(|it| name.contains_str(it));
+    let first = &trace.frames[members[0]];
+    if is_library
+        || wanted.build_id.is_some()
+        || trace.raw.independent
+        || first.is_in_kernel()
+        || first.module_index.is_some()
+    {
+        return;
+    }
+    place_among(history, trace, modules.operands(), members, false);
+    // A real path is more likely that of a missing program, whose siblings may share its code.
+    let may_be_title = wanted.name() == wanted.path
+        || name.find_byteset(" :").is_some()
+        || wanted.path.starts_with(b"/proc/");
+    let is_placed = members.iter().any(|&index| trace.placements[index].position().is_some());
+    if may_be_title
+        && !is_placed
+        && members.len() >= CONVINCING
+        && !trace.settings.search.folders.is_empty()
+    {
+        place_among(history, trace, modules.in_folders(), members, false);
+    }
 }
 
 /// A binary given by hand is taken to have run. One in a folder has to prove it.

@@ -5,12 +5,16 @@ use std::ops::Range;
 use std::rc::Rc;
 use std::sync::Arc;
 
+use super::buffer::LineBuffer;
+use crate::envelope::{Piece, Splice};
 use crate::filter::rewrite::Change;
 use crate::model::crash::Crash;
 use crate::model::frame::Frame;
 use crate::model::process::Process;
+use crate::model::test_mark::TestMark;
 use crate::model::trace::TraceRole;
 use crate::parse::{FrameMatch, FrameRole};
+use bstr::ByteSlice;
 
 /// Frames of earlier chunks that still count as evidence.
 const EARLIER_FRAMES: usize = 32;
@@ -19,8 +23,12 @@ const USUAL_FRAMES: usize = 8;
 /// Where a line is in its log.
 #[derive(Clone)]
 pub struct LinePosition {
-    /// From 1.
+    /// Counts the pieces of an envelope too, and so gives the order and the distances of lines.
     pub number: u64,
+    /// The log's own line, from 1.
+    pub log_line: u64,
+    /// What the formats have read, if the log's own line is an envelope.
+    pub piece: Option<Rc<Piece>>,
     /// Without its ending.
     pub bytes: Range<u64>,
     /// What lines that are added after it end in.
@@ -28,9 +36,32 @@ pub struct LinePosition {
 }
 
 impl LinePosition {
-    pub fn edit(&self, (range, text): Change) -> Edit {
+    /// What the formats have read, with its colour codes.
+    pub fn text<'a>(&'a self, buffer: &'a LineBuffer) -> &'a [u8] {
+        self.piece.as_ref().map_or_else(|| buffer.get(self.bytes.clone()), |piece| &piece.text)
+    }
+
+    /// Where the byte `at` of that text is in the log.
+    pub fn source(&self, at: usize) -> u64 {
+        self.bytes.start + self.piece.as_ref().map_or(at, |piece| piece.source(at)) as u64
+    }
+
+    /// Adds the edits that make a change to that text. A line feed in it stands for a line's ending.
+    pub fn edit(&self, (range, text): Change, edits: &mut Vec<Edit>) {
         let start = self.bytes.start;
-        Edit { range: start + range.start as u64..start + range.end as u64, text }
+        let mut add = |Splice { range, text, is_last }| {
+            let text = if self.ending == b"\n" { text } else { text.replace("\n", self.ending) };
+            edits.push(Edit {
+                range: start + range.start as u64..start + range.end as u64,
+                text,
+                is_last,
+            });
+        };
+        let splice = Splice { range, text, is_last: false };
+        match &self.piece {
+            Some(piece) => piece.wrap(splice, &mut add),
+            None => add(splice),
+        }
     }
 }
 
@@ -38,6 +69,8 @@ impl LinePosition {
 pub struct Edit {
     pub range: Range<u64>,
     pub text: Vec<u8>,
+    /// It goes after any other edit that starts at the same place.
+    pub is_last: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -106,7 +139,8 @@ impl TraceChunk {
     }
 
     pub fn first_line(&self) -> Option<&LinePosition> {
-        self.matches.first().map(|(_, line, _)| line)
+        let ends = self.matches.first().into_iter().chain(self.matches.last());
+        ends.map(|(_, line, _)| line).min_by_key(|line| line.number)
     }
 
     /// Whether this is a lone frame that the trace `next` shows again.
@@ -121,13 +155,27 @@ impl TraceChunk {
     /// Whether this is the only frame of a trace that a program printed. A crash handler may print
     /// the faulting address that way, and only its stack can then show that it is no return address.
     pub fn is_lone(&self) -> bool {
-        matches!((&self.frames[..], &self.matches[..]), ([frame], [(found, ..)]) if frame.is_raw() && found.frame_format.starts_in_printer)
+        matches!((&self.frames[..], &self.matches[..]), ([frame], [(found, ..)]) if frame.is_raw() && (found.frame_format.starts_in_printer || found.awaits_stack))
     }
 
     /// Whether the trace `next` has this one's first address among its callers.
     pub fn recurs_in(&self, next: &Self) -> bool {
         let address = self.frames.first().and_then(|frame| frame.address);
-        address.is_some() && next.frames.iter().skip(1).any(|frame| frame.address == address)
+        let skipped = usize::from(self.frame_role != FrameRole::Aside);
+        address.is_some() && next.frames.iter().skip(skipped).any(|frame| frame.address == address)
+    }
+
+    /// Puts the frames innermost first, as the engine takes them, if the producer printed them the other way.
+    pub fn put_in_order(&mut self) {
+        let is_reversed =
+            self.matches.first().is_some_and(|(found, ..)| found.frame_format.is_outermost_first);
+        if is_reversed {
+            let earlier = self.earlier();
+            let frames = Rc::make_mut(&mut self.frames);
+            frames.drain(..earlier);
+            frames.reverse();
+            self.matches.reverse();
+        }
     }
 
     /// The empty chunk that the rest of this trace would go into.
@@ -145,13 +193,15 @@ impl TraceChunk {
 pub enum Ready {
     Crash(Arc<Crash>),
     Chunk(TraceChunk),
+    Test(TestMark),
+    Advice(&'static str),
 }
 
 impl Ready {
     pub fn chunk(&self) -> Option<&TraceChunk> {
         match self {
             Self::Chunk(chunk) => Some(chunk),
-            Self::Crash(_) => None,
+            _ => None,
         }
     }
 }

@@ -12,6 +12,7 @@
 //!
 //! 1. `scanner` cuts the bytes into lines. `prefilter` tells it which lines, and which formats,
 //!    are worth a look; that saves time and changes nothing.
+//!    A line in JSON, XML or the like is first taken out of its `envelope`.
 //! 2. `reader` shows each line to the formats. IREE's makes a heading of line 1, and a frame of
 //!    lines 2, 3 and 4. Each frame says where the producer's own text starts.
 //! 3. `tracker` takes what comes before that for the process's prefix, and keeps a `stream` for
@@ -25,6 +26,7 @@
 mod buffer;
 mod chunk;
 pub mod color;
+mod counting;
 mod input;
 mod long_keys;
 mod prefilter;
@@ -61,7 +63,7 @@ pub struct Totals {
     pub frames: u64,
     /// Whether the output differs from the input, its encoding aside.
     pub is_changed: bool,
-    /// Some frames were in structured data, such as an `.ips` report.
+    /// The log is structured data, such as an `.ips` report, and had frames.
     pub is_data: bool,
     /// Lines that were copied unread, being past the limit on length.
     pub overlong_lines: u64,
@@ -133,11 +135,14 @@ impl<'a> Filter<'a> {
 
     /// Follows each trace with this many lines of source around each of its first frames.
     ///
-    /// A log that is symbolized already can name any file on this machine, which is then quoted.
+    /// A file that only the log names is quoted only if it lies in the working folder, a search
+    /// folder or the target of a source path map.
     #[must_use]
     pub fn source_context(mut self, lines: u32) -> Self {
-        let path_map = self.modules.get().context.path_map.clone();
-        self.style.source_context = Some(SourceContext::new(lines, path_map));
+        let modules = self.modules.get();
+        let (path_map, folders) =
+            (modules.context.path_map.clone(), &modules.settings.search.folders);
+        self.style.source_context = Some(SourceContext::new(lines, path_map, folders));
         self
     }
 
@@ -199,7 +204,7 @@ impl<'a> Filter<'a> {
         let at_start = self.modules.get();
         let query = |address| query::frame_for_line(&at_start, address);
         let formats = formats::all(&self.patterns, &self.keys, query);
-        let mut scanner = Scanner::new(formats, &self.keys, &self.codes, self.uses_prefilter);
+        let mut scanner = Scanner::new(formats, &self.keys, &self.codes, self.uses_prefilter, pace);
         let mut writer = Writer::new(self.modules, &self.style, &self.codes);
         let mut buffer = LineBuffer::default();
         loop {

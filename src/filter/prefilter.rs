@@ -10,6 +10,7 @@
 use memchr::memmem::Finder;
 
 use super::searcher::{Hit, Searcher};
+use crate::envelope;
 use crate::parse::line::ESCAPE;
 use crate::parse::{GAP, LogFormat};
 
@@ -41,11 +42,15 @@ pub struct Prefilter {
 impl Prefilter {
     pub fn new(formats: &[Box<dyn LogFormat + '_>], sample: &[u8]) -> Self {
         assert!(formats.len() <= FormatSet::BITS as usize, "FormatSet needs more bits");
-        // A colour code can lie in the middle of a literal, so a line with one is never skipped.
-        let (mut keys, mut literals) = (vec![ESCAPE.as_bytes()], vec![Vec::new()]);
+        // A colour code or an escape can hide a literal, so a line with one is never skipped.
+        let mut keys: Vec<_> =
+            [ESCAPE].into_iter().chain(envelope::SIGNS).map(str::as_bytes).collect();
+        let mut literals: Vec<_> = keys.iter().map(|_| Vec::new()).collect();
         for (format, index) in formats.iter().zip(0..) {
             for text in format.literals() {
-                let keyed = text.split(GAP).max_by_key(|part| (part.contains(HEX), part.len()));
+                // What an envelope escapes may have grown, so a part ends there.
+                let parts = || text.split(|it| it == GAP || envelope::ESCAPED.contains(&it));
+                let keyed = parts().max_by_key(|part| (part.contains(HEX), part.len()));
                 let keyed = keyed.unwrap_or(text);
                 let (key_offset, key) = keyed.find(HEX).map_or((0, keyed), |at| (at, HEX));
                 let place =
@@ -54,9 +59,9 @@ impl Prefilter {
                         literals.push(Vec::new());
                         keys.len() - 1
                     });
-                let bytes = text.split(GAP).fold(0, |set, part| set | byte_set(part.as_bytes()));
-                let others = text
-                    .split(GAP)
+                let bytes =
+                    text.split([GAP, '\t']).fold(0, |set, part| set | byte_set(part.as_bytes()));
+                let others = parts()
                     .filter(|&part| part != keyed && part.len() > 1)
                     .map(Finder::new)
                     .collect();

@@ -5,7 +5,9 @@ use crate::model::frame::FrameState;
 use crate::model::source::SourceFrame;
 use crate::names::short::is_one_name;
 use crate::parse::search::Search;
-use crate::parse::{Event, FOLDED_MARK, FrameMatch, Inlines, LogFormat, TAIL_CALL_MARK};
+use crate::parse::{
+    Event, FOLDED_MARK, FrameMatch, Inlines, JsonReport, LogFormat, TAIL_CALL_MARK,
+};
 
 pub struct Reader<'a> {
     formats: Vec<Box<dyn LogFormat + 'a>>,
@@ -32,6 +34,14 @@ impl<'a> Reader<'a> {
     /// Whether a line without any literal could mean something now.
     pub fn expects_more(&self) -> bool {
         self.expecting != 0 || self.next_frame.is_some()
+    }
+
+    pub fn is_asked_for(&self, line: &[u8]) -> bool {
+        self.formats.iter().any(|format| format.is_asked_for(line))
+    }
+
+    pub fn parses_json(&self, line: &[u8]) -> Option<JsonReport> {
+        self.formats.iter().find_map(|format| format.parses_json(line))
     }
 
     /// `line` has no colour codes. `candidates` gives the formats that have a literal in it.
@@ -88,18 +98,22 @@ impl<'a> Reader<'a> {
         candidates: FormatSet,
         events: &mut Vec<Event>,
     ) -> Option<usize> {
-        let mut rest = candidates | self.expecting;
-        while rest != 0 {
+        let (mut rest, mut remarks) = (candidates | self.expecting, Vec::new());
+        let mut taker = None;
+        while rest != 0 && taker.is_none() {
             let index = rest.trailing_zeros() as usize;
-            let (format, bit) = (self.formats.get_mut(index)?, 1 << index);
+            let (Some(format), bit) = (self.formats.get_mut(index), 1 << index) else { break };
             format.read(text, events);
             self.expecting = self.expecting & !bit | if format.expects_more() { bit } else { 0 };
-            if !events.is_empty() {
-                return Some(index);
+            // A remark leaves the line to the next format, which starts with no events.
+            if events.iter().all(Event::is_remark) {
+                remarks.append(events);
             }
+            taker = (!events.is_empty()).then_some(index);
             rest &= !bit;
         }
-        None
+        events.append(&mut remarks);
+        taker
     }
 }
 

@@ -28,9 +28,10 @@ pub type Change = (Range<usize>, Vec<u8>);
 /// One frame of a trace in its line.
 pub struct Rewriting<'a> {
     pub line: &'a Line<'a>,
-    pub ending: &'a [u8],
-    /// The log from this line's ending on, as far as it has been read.
-    pub following: &'a [u8],
+    /// The line is a piece of JSON, XML or the like.
+    pub is_in_data: bool,
+    /// The log from this line's ending on, as far as it has been read. A piece of an envelope has none.
+    pub following: Option<&'a [u8]>,
     pub shares_line: bool,
     pub found: &'a FrameMatch,
     pub trace: &'a Trace<'a>,
@@ -67,7 +68,7 @@ impl Rewriting<'_> {
         let mut added = Vec::new();
         for text in texts {
             numbers_added.set(numbers_added.get().saturating_add(1));
-            added.push_str(self.ending);
+            added.push(b'\n');
             let mut copied = 0;
             for (range, text) in
                 self.renumbering(numbers_added.get()).into_iter().chain([self.replacement(&text)])
@@ -85,7 +86,7 @@ impl Rewriting<'_> {
 
     /// The log is structured data, which colours or quoted source would break.
     fn is_data(&self) -> bool {
-        self.found.frame_format.inlines == Inlines::AllAtOnce
+        self.is_in_data || self.found.frame_format.inlines == Inlines::AllAtOnce
     }
 
     /// Whether the span can be replaced without loss. A name at its end may have had other text
@@ -104,18 +105,12 @@ impl Rewriting<'_> {
     fn appendix(&self) -> Option<Change> {
         let (frame, answer) = (&self.trace.frames[self.index], &self.trace.answers[self.index]);
         let rewrite = |symbol| Rewrite { kept: b"", frame, answer, symbol };
-        let (mut text, plain, span) = (Vec::new(), &self.line.plain, &self.found.span);
+        let (mut text, plain) = (Vec::new(), &self.line.plain);
         rewrite(answer.symbols.first()?).in_function_at(&mut text);
         let is_new = !plain.contains_str(&text);
         push_outer(answer.symbols[1..].iter().map(rewrite), &mut text);
-        // In a line of JSON, the frame ends where its string does.
-        let quote = plain[span.start..].find_byte(b'"').filter(|_| plain.ends_with(b"}"));
-        let end = quote.map_or(plain.trim_ascii_end().len(), |quote| {
-            let before = &plain[..span.start + quote];
-            before.strip_suffix(br"\n").unwrap_or(before).len()
-        });
-        let is_safe = quote.is_none() || text.find_byteset(br#""\"#).is_none();
-        (is_new && is_safe).then(|| replacement(self.line, end..end, &text))
+        let end = plain.trim_ascii_end().len();
+        is_new.then(|| replacement(self.line, end..end, &text))
     }
 
     /// What replaces the span in each line that the frame becomes. Empty if it stays.
@@ -173,13 +168,13 @@ impl Rewriting<'_> {
         // A lone frame in a headline is repeated by the stack that follows.
         let is_stack = matches!(self.found.frame_role, FrameRole::InTrace | FrameRole::Query);
         let is_last = self.index + 1 == trace.frames.len() && trace.continues_after == 0;
-        if !is_stack || !is_last || source_context::has_block(self.following) {
+        if !is_stack || !is_last || source_context::has_block(self.following?) {
             return None;
         }
         let prefix = if self.shares_line { &[] } else { &self.line.plain[..self.found.start] };
         let lines = context.block(trace, self.style.color);
         let block: Vec<u8> =
-            lines.iter().flat_map(|line| [self.ending, prefix, line.as_bytes()].concat()).collect();
+            lines.iter().flat_map(|line| [b"\n", prefix, line.as_bytes()].concat()).collect();
         (!block.is_empty()).then_some((self.line.raw.len()..self.line.raw.len(), block))
     }
 
@@ -195,11 +190,12 @@ impl Rewriting<'_> {
             return replacement(self.line, span, text);
         }
         let prefix = &self.line.raw[..self.line.raw_span(&(0..self.found.start)).end];
-        replacement(self.line, span, &text.replace("\n", [self.ending, prefix].concat()))
+        replacement(self.line, span, &text.replace("\n", [b"\n", prefix].concat()))
     }
 
     fn renumbering(&self, added: u32) -> Option<Change> {
-        let number = self.found.number.as_ref().filter(|_| added > 0)?;
+        let number =
+            self.found.number.as_ref().filter(|number| added > 0 && !number.span.is_empty())?;
         let (mut span, plain) = (number.span.clone(), &self.line.plain);
         let mut digits = number.value.saturating_add(added).to_string();
         let growth = digits.len().saturating_sub(span.len());

@@ -2,17 +2,20 @@
 
 use super::buffer::LineBuffer;
 use super::chunk::{Cut, Edit, LinePosition, Ready};
-use super::input::Arrival;
+use super::input::{Arrival, Pace};
 use super::prefilter::{FormatSet, Prefilter};
 use super::reader::Reader;
 use super::searcher::Hit;
 use super::tracker::Tracker;
+use crate::envelope::{Document, Label, Scopes};
 use crate::filter::rewrite;
 use crate::model::frame::FrameState;
 use crate::parse::line::{Line, TerminalCodes};
 use crate::parse::prefix::PrefixKeys;
-use crate::parse::{Event, Inlines, LogFormat};
+use crate::parse::{Event, Inlines, JsonReport, LogFormat};
 use crate::util::limits;
+use bstr::ByteSlice;
+use std::rc::Rc;
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
@@ -42,10 +45,22 @@ pub struct Scanner<'a> {
     /// Where the next line starts, and its number.
     scanned: u64,
     line_number: u64,
+    /// How many more lines have been read from envelopes than the log has.
+    extra_lines: u64,
     /// How far the last pause let the log out.
     let_out: u64,
     is_in_overlong_line: bool,
     last_ending: &'static [u8],
+    pace: Pace,
+    keys: &'a PrefixKeys,
+    document: Document,
+    /// The log's first line was in an envelope.
+    is_wrapped: bool,
+    /// How many envelopes were around the start of the latest report that is JSON itself.
+    report_depth: usize,
+    scopes: Scopes,
+    /// Scanning waits until the log has been read this far.
+    wanted: u64,
 }
 
 impl<'a> Scanner<'a> {
@@ -54,6 +69,7 @@ impl<'a> Scanner<'a> {
         keys: &'a PrefixKeys,
         codes: &'a TerminalCodes,
         uses_prefilter: bool,
+        pace: Pace,
     ) -> Self {
         Self {
             frames: 0,
@@ -71,6 +87,14 @@ impl<'a> Scanner<'a> {
             let_out: 0,
             is_in_overlong_line: false,
             last_ending: b"\n",
+            extra_lines: 0,
+            pace,
+            keys,
+            document: Document::default(),
+            is_wrapped: false,
+            report_depth: 0,
+            scopes: Scopes::default(),
+            wanted: 0,
         }
     }
 
@@ -79,11 +103,18 @@ impl<'a> Scanner<'a> {
         let block = buffer.get(self.scanned..buffer.end());
         let (lines, unfinished) =
             block.split_at(if arrival == Arrival::End { block.len() } else { whole_lines(block) });
-        self.scan_lines(lines);
-        self.scanned += lines.len() as u64;
-        if self.is_in_overlong_line || unfinished.len() > limits::LINE_BYTES {
-            self.enter_overlong_line();
-            self.scanned = buffer.end();
+        // In a stored log, what a record's fields mean must not depend on how much has been read.
+        let may_wait = arrival == Arrival::Bytes && self.pace == Pace::Stored;
+        if !may_wait || buffer.end() >= self.wanted {
+            let limit = may_wait.then_some(block.len());
+            let length = self.scan_lines(lines, limit);
+            self.scanned += length as u64;
+            if length == lines.len()
+                && (self.is_in_overlong_line || unfinished.len() > limits::LINE_BYTES)
+            {
+                self.enter_overlong_line();
+                self.scanned = buffer.end();
+            }
         }
         if arrival != Arrival::Bytes {
             self.tracker.release_all((arrival == Arrival::Pause).then_some(Cut::Pause));
@@ -100,7 +131,8 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn scan_lines(&mut self, lines: &[u8]) {
+    /// Returns how much it has read. That is all, unless it has to look further ahead than `limit`.
+    fn scan_lines(&mut self, lines: &[u8], limit: Option<usize>) -> usize {
         let (mut at, mut all_hits) = (0, Vec::new());
         if self.uses_prefilter && !lines.is_empty() {
             let prefilter =
@@ -123,15 +155,28 @@ impl<'a> Scanner<'a> {
                 self.enter_overlong_line();
                 self.is_in_overlong_line = false;
             } else {
-                self.read_line(&lines[at..end], at, own_hits);
+                let following = &lines[end..lines.len().min(end + limits::LOOK_AHEAD_BYTES)];
+                let is_short = limit.is_some_and(|limit| end + limits::LOOK_AHEAD_BYTES > limit);
+                if !self.read_line(
+                    (&lines[at..end], at),
+                    own_hits,
+                    (!is_short).then_some(following),
+                ) {
+                    self.wanted = self.scanned + (end + limits::LOOK_AHEAD_BYTES) as u64;
+                    return at;
+                }
             }
             (at, self.line_number) = (end, self.line_number + 1);
         }
+        lines.len()
     }
 
     /// Whether a line that no format reads would change nothing at all.
     fn is_idle(&self) -> bool {
-        !self.is_in_overlong_line && !self.reader.expects_more() && self.tracker.is_idle()
+        !self.is_in_overlong_line
+            && !self.reader.expects_more()
+            && self.tracker.is_idle()
+            && !self.document.needs_every_line()
     }
 
     /// Passes over the whole lines in `text`, and returns their length. It stops short of any
@@ -159,48 +204,119 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    /// The line starts `at` bytes into the block that was searched for `hits`.
-    fn read_line(&mut self, whole: &[u8], at: usize, hits: &[Hit]) {
-        let start = self.scanned + at as u64;
+    /// The line starts `at` bytes into the block that was searched for `hits`. Returns `false`, and
+    /// has done nothing, if the text that follows the line is needed and has not come yet.
+    fn read_line(
+        &mut self,
+        (whole, at): (&[u8], usize),
+        hits: &[Hit],
+        following: Option<&[u8]>,
+    ) -> bool {
         let (with_mark, ending) = Line::split_ending(whole);
         let raw = with_mark.strip_prefix(BYTE_ORDER_MARK).unwrap_or(with_mark);
+        let (mut document, mut report_depth) = (self.document, self.report_depth);
+        let mut is_verbatim = |text: &[u8], depth| match self.reader.parses_json(text) {
+            Some(JsonReport::Starts) => {
+                report_depth = depth;
+                true
+            }
+            report => report.is_some() && depth == report_depth,
+        };
+        let pieces = document.unwrap((raw, ending.ends_with(b"\n")), self.keys, &mut is_verbatim);
+        // A pattern may be written for the fields themselves.
+        let pieces = pieces.filter(|pieces| {
+            !self.reader.is_asked_for(raw)
+                || pieces.iter().any(|it| self.reader.is_asked_for(&it.text))
+        });
+        if following.is_none()
+            && pieces.iter().flatten().any(|it| self.scopes.needs_more(&it.labels))
+        {
+            return false;
+        }
+        (self.document, self.report_depth) = (document, report_depth);
         self.note_ending(ending);
-        let end = start + with_mark.len() as u64;
-        let position = LinePosition {
-            number: self.line_number,
+        let end = self.scanned + (at + with_mark.len()) as u64;
+        let mut position = LinePosition {
+            number: self.line_number + self.extra_lines,
+            log_line: self.line_number,
+            piece: None,
             bytes: end - raw.len() as u64..end,
             ending: self.last_ending,
         };
-        let line = Line::new(raw, self.codes);
-        let candidates = || match &mut self.prefilter {
-            None => FormatSet::MAX,
-            Some(prefilter) if line.has_color() => {
+        let Some(pieces) = pieces else {
+            self.read_text(raw, &position, Some((whole, at, hits)), b"");
+            return true;
+        };
+        self.is_wrapped |=
+            self.line_number == 1 && matches!(raw.trim_ascii_start(), [b'{' | b'[' | b'<', ..]);
+        // Lines without events are skipped when nothing is open, so they cannot count before one.
+        let mut has_had_event = false;
+        for piece in pieces {
+            self.extra_lines += u64::from(has_had_event);
+            (position.number, position.piece) =
+                (self.line_number + self.extra_lines, Some(Rc::clone(&piece)));
+            has_had_event |=
+                self.read_text(&piece.text, &position, None, following.unwrap_or_default());
+        }
+        true
+    }
+
+    /// `searched` is the whole line, its place in its block and its hits. Returns whether it had events.
+    fn read_text(
+        &mut self,
+        text: &[u8],
+        position: &LinePosition,
+        searched: Option<(&[u8], usize, &[Hit])>,
+        following: &[u8],
+    ) -> bool {
+        let line = Line::new(text, self.codes);
+        let candidates = || match (&mut self.prefilter, searched.filter(|_| !line.has_color())) {
+            (None, _) => FormatSet::MAX,
+            (Some(prefilter), Some((whole, at, hits))) => prefilter.formats_for(whole, at, hits),
+            (Some(prefilter), None) => {
                 let mut hits = Vec::new();
                 prefilter.search(&line.plain, &mut hits);
                 prefilter.formats_for(&line.plain, 0, &hits)
             }
-            Some(prefilter) => prefilter.formats_for(whole, at, hits),
         };
         self.reader.read(&line.plain, candidates, &mut self.events);
         for event in &mut self.events {
             match event {
                 Event::Frame(found) => {
-                    let span_start =
-                        || position.bytes.start + line.raw_span(&found.span).start as u64;
-                    if start < self.let_out && span_start() < self.let_out {
+                    let span_start = || position.source(line.raw_span(&found.span).start);
+                    if position.bytes.start < self.let_out && span_start() < self.let_out {
                         found.frame.settle(FrameState::TooLate);
                     }
                     self.frames += 1;
-                    self.is_data |= found.frame_format.inlines == Inlines::AllAtOnce;
+                    self.is_data |= found.frame_format.inlines == Inlines::AllAtOnce
+                        || (self.is_wrapped
+                            && position.piece.as_ref().is_some_and(|it| it.is_data()));
                 }
                 Event::Replace { span, text } => {
-                    self.edits.push(position.edit(rewrite::replacement(&line, span.clone(), text)));
+                    position.edit(rewrite::replacement(&line, span.clone(), text), &mut self.edits);
                 }
                 _ => {}
             }
         }
-        self.tracker.line(&line.plain, &position, &mut self.events);
+        let has_events = !self.events.is_empty();
+        let piece = position.piece.as_ref().filter(|_| has_events || !self.tracker.is_idle());
+        let scope = piece.map(|it| {
+            self.scopes.scope((&it.labels, position.log_line), || {
+                labels_in(following, self.document, self.keys)
+            })
+        });
+        self.tracker.line(scope.unwrap_or_default(), &line.plain, position, &mut self.events);
+        has_events
     }
+}
+
+/// The labels of each whole line in `text`.
+fn labels_in(text: &[u8], mut document: Document, keys: &PrefixKeys) -> Vec<Rc<[Label]>> {
+    let labels = |line| {
+        let pieces = document.unwrap((line, true), keys, &mut |_, _| false);
+        pieces.and_then(|it| Some(Rc::clone(&it.last()?.labels))).unwrap_or_default()
+    };
+    text[..whole_lines(text)].lines().map(labels).collect()
 }
 
 /// The length of `text` without the unfinished line at its end.

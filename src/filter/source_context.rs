@@ -3,6 +3,7 @@
 
 use std::fs::{self, File};
 use std::io::Read;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
@@ -36,13 +37,18 @@ pub struct SourceContext {
     lines_around: u32,
     /// For the paths in frames that came symbolized. An answer's have been mapped already.
     path_map: PathMap,
+    /// Where a file may lie that only the log names, without symbolic links.
+    roots: Vec<PathBuf>,
     files: Memo<String, Option<Arc<SourceText>>>,
 }
 
 impl SourceContext {
-    pub fn new(lines_around: u32, path_map: PathMap) -> Self {
+    pub fn new(lines_around: u32, path_map: PathMap, folders: &[PathBuf]) -> Self {
         let lines_around = lines_around.min(MOST_LINES_AROUND);
-        Self { lines_around, path_map, files: Memo::with_capacity(FILES_KEPT) }
+        let targets = path_map.0.iter().map(|(_, to)| Path::new(to));
+        let roots = folders.iter().map(PathBuf::as_path).chain(targets).chain([Path::new(".")]);
+        let roots = roots.filter_map(|root| root.canonicalize().ok()).collect();
+        Self { lines_around, path_map, roots, files: Memo::with_capacity(FILES_KEPT) }
     }
 
     /// The block's lines, without prefix or ending.
@@ -55,7 +61,8 @@ impl SourceContext {
         });
         let located = in_app.filter_map(|(symbol, is_logged)| {
             let location = symbol.location.clone().filter(|location| location.line > 0)?;
-            Some((symbol, if is_logged { self.path_map.apply(location) } else { location }))
+            let location = if is_logged { self.path_map.apply(location) } else { location };
+            (!is_logged || self.is_in_project(&location.file.path)).then_some((symbol, location))
         });
         let paint = |code: &str, text: &str| {
             if color { format!("{code}{text}{RESET}") } else { text.to_owned() }
@@ -72,6 +79,13 @@ impl SourceContext {
             }));
         }
         lines.iter().map(|line| without_commands(line)).collect()
+    }
+
+    /// Whoever writes a log could otherwise have any file of this machine quoted in it.
+    fn is_in_project(&self, path: &str) -> bool {
+        Path::new(path)
+            .canonicalize()
+            .is_ok_and(|path| self.roots.iter().any(|root| path.starts_with(root)))
     }
 
     /// `None` unless the file is there, is the one that was compiled, and has that line.

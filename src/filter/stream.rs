@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::chunk::{Cut, LinePosition, Ready, TraceChunk};
 use crate::model::crash::{Crash, Reporter};
-use crate::model::frame::{CodeBytes, FrameState};
+use crate::model::frame::{BuildId, CodeBytes, FrameState, Offset};
 use crate::model::process::{Mapping, Process};
 use crate::model::source::Location;
 use crate::model::trace::TraceRole;
@@ -154,6 +154,35 @@ impl Stream {
         }
     }
 
+    pub fn identify_last_frame(&mut self, build_id: Option<BuildId>, base: u64) {
+        let trace = self.trace.as_mut().filter(|trace| trace.noise == 0);
+        if let Some(frame) =
+            trace.and_then(|trace| Rc::make_mut(&mut trace.chunk.frames).last_mut())
+        {
+            frame.module.get_or_insert_default().build_id = build_id;
+            frame.offset = frame.address.and_then(|it| it.checked_sub(base)).map(Offset::FromBase);
+        }
+    }
+
+    /// Gives up its trace if that has no heading and one frame, on however many lines.
+    pub fn take_only_frame(&mut self) -> Option<Vec<(FrameMatch, LinePosition, bool)>> {
+        let is_single = |trace: &mut OpenTrace| {
+            let frames = &trace.chunk.frames;
+            let is_plain = !trace.is_titled
+                && trace.chunk.crash.is_none()
+                && trace.asides.is_empty()
+                && trace.notices.is_empty();
+            is_plain
+                && trace.chunk.earlier() == 0
+                && frames.iter().all(|it| it.address == frames[0].address)
+        };
+        let TraceChunk { frames, matches, .. } = self.trace.take_if(is_single)?.chunk;
+        let whole = |((found, line, shares_line), frame)| {
+            (FrameMatch { frame, ..found }, line, shares_line)
+        };
+        Some(matches.into_iter().zip(Rc::unwrap_or_clone(frames)).map(whole).collect())
+    }
+
     pub fn add_code(&mut self, code: CodeBytes, ready: &mut Vec<Ready>) {
         let trace = self
             .trace
@@ -288,6 +317,13 @@ impl Stream {
         self.process = Arc::default();
     }
 
+    /// A headline ends the report before it. A remark just above it may still be about its stack.
+    pub fn begin_report(&mut self, ready: &mut Vec<Ready>) {
+        let remark = self.lone.take_if(|(lone, _)| lone.frame_role == FrameRole::Aside);
+        self.end_report(ready);
+        self.lone = remark;
+    }
+
     pub fn end_report(&mut self, ready: &mut Vec<Ready>) {
         self.end_trace(ready);
         self.release_waiting(ready);
@@ -350,10 +386,11 @@ impl Stream {
         self.report_notices(notices, ready);
     }
 
-    fn hand_over(&mut self, chunk: TraceChunk, ready: &mut Vec<Ready>) {
+    fn hand_over(&mut self, mut chunk: TraceChunk, ready: &mut Vec<Ready>) {
         if chunk.matches.is_empty() {
             return;
         }
+        chunk.put_in_order();
         let mut lone = self.lone.take().map(|(lone, _)| lone);
         if let Some(unrelated) = lone.take_if(|lone| !lone.recurs_in(&chunk)) {
             self.pass_on(unrelated, ready);

@@ -6,12 +6,15 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::chunk::{Cut, LinePosition, Ready};
+use super::counting::{self, Count};
 use super::stream::{Introduction, Stream};
 use crate::model::crash::Crash;
+use crate::model::test_mark::TestMark;
 use crate::parse::prefix::PrefixKeys;
-use crate::parse::{Event, FrameRole, Heading, Headline, prefix};
+use crate::parse::{Event, FrameMatch, FrameRole, Heading, Headline, Number, prefix};
 use crate::util::limits;
 use crate::util::text::printable;
+use foldhash::HashMap;
 
 /// A heading introduces only a trace that starts within this many lines.
 const HEADING_LINES: u64 = 200;
@@ -25,6 +28,7 @@ struct PendingHeading {
     line: u64,
     /// Its prefix is unknown, so the key is that of the whole line, made when needed.
     text: Vec<u8>,
+    scope: Vec<u8>,
     key: Option<Vec<u8>>,
     introduction: Introduction,
 }
@@ -35,13 +39,31 @@ pub struct Tracker<'a> {
     streams: Vec<Stream>,
     headings: VecDeque<PendingHeading>,
     last_event_line: Option<u64>,
+    /// What the current line's envelope says of its process.
+    scope: Vec<u8>,
+    /// What a format has given as the current line's prefix.
+    prefix: Option<Vec<u8>>,
     key: Vec<u8>,
+    has_tests: bool,
+    /// By the key of what comes before the number.
+    counts: HashMap<Vec<u8>, Count>,
 }
 
 impl<'a> Tracker<'a> {
     pub fn new(keys: &'a PrefixKeys) -> Self {
-        let (ready, streams, headings, key) = Default::default();
-        Self { keys, ready, streams, headings, last_event_line: None, key }
+        let (ready, streams, headings, key, scope, counts) = Default::default();
+        Self {
+            keys,
+            ready,
+            streams,
+            headings,
+            last_event_line: None,
+            scope,
+            prefix: None,
+            key,
+            has_tests: false,
+            counts,
+        }
     }
 
     /// Whether a line without events would change nothing, so that it need not be passed in.
@@ -60,7 +82,33 @@ impl<'a> Tracker<'a> {
     }
 
     /// Takes the events of the line `text`, if it has any.
-    pub fn line(&mut self, text: &[u8], line: &LinePosition, events: &mut Vec<Event>) {
+    pub fn line(
+        &mut self,
+        scope: Vec<u8>,
+        text: &[u8],
+        line: &LinePosition,
+        events: &mut Vec<Event>,
+    ) {
+        (self.scope, self.prefix) = (scope, None);
+        let is_remark = |event: &mut Event| {
+            matches!(event, Event::Test(_) | Event::Prefix(_) | Event::Advice(_))
+        };
+        for event in events.extract_if(.., is_remark) {
+            match event {
+                Event::Test(mark) => {
+                    self.find_key(&mark.prefix);
+                    self.has_tests = true;
+                    self.ready.push(Ready::Test(TestMark {
+                        prefix: self.key.clone(),
+                        line: line.number,
+                        ..mark
+                    }));
+                }
+                Event::Prefix(prefix) => self.prefix = Some(prefix),
+                Event::Advice(advice) => self.ready.push(Ready::Advice(advice)),
+                _ => {}
+            }
+        }
         if !self.is_in_report(line.number) {
             self.streams.iter_mut().for_each(|stream| stream.end_trace(&mut self.ready));
             // Words such as "created by" are the title of a stack only inside a report.
@@ -90,6 +138,11 @@ impl<'a> Tracker<'a> {
         }
     }
 
+    /// Sets `key` for a line of the current process that starts with `text`.
+    fn find_key(&mut self, text: &[u8]) {
+        key_of(self.keys, &self.scope, self.prefix.as_deref().unwrap_or(text), &mut self.key);
+    }
+
     pub fn release_all(&mut self, cut: Option<Cut>) {
         self.streams.sort_by_key(|stream| stream.first_held().map(|line| line.number));
         for stream in &mut self.streams {
@@ -97,18 +150,19 @@ impl<'a> Tracker<'a> {
         }
     }
 
-    fn event(&mut self, text: &[u8], line: &LinePosition, shares_line: bool, event: Event) {
+    fn event(&mut self, text: &[u8], line: &LinePosition, shares_line: bool, mut event: Event) {
         let start = match event {
-            Event::Frame(ref found) => found.start,
+            Event::Frame(ref mut found) => self.prefix_length(text, line, found),
             Event::Mapping { start, .. }
             | Event::ListedModule { start, .. }
             | Event::Location { start, .. }
             | Event::Code { start, .. }
+            | Event::Module { start, .. }
             | Event::Reset { start }
             | Event::EndOfTrace { start }
             | Event::EndOfReport { start } => start,
             Event::Heading(heading) => return self.heading(text, line, heading),
-            Event::Replace { .. } => return,
+            Event::Replace { .. } | Event::Test(_) | Event::Prefix(_) | Event::Advice(_) => return,
         };
         let index = self.stream_for(&text[..start], line.number);
         let (stream, ready) = (&mut self.streams[index], &mut self.ready);
@@ -139,6 +193,7 @@ impl<'a> Tracker<'a> {
             Event::Mapping { mapping, .. } => stream.announce(mapping, ready),
             Event::ListedModule { index, mapping, .. } => stream.list_module(index, mapping),
             Event::Location { location, .. } => stream.place_last_frame(location),
+            Event::Module { build_id, base, .. } => stream.identify_last_frame(build_id, base),
             Event::Code { code, .. } => stream.add_code(code, ready),
             Event::Reset { .. } => stream.reset(ready),
             Event::EndOfTrace { .. } => stream.end_trace(ready),
@@ -150,15 +205,72 @@ impl<'a> Tracker<'a> {
                     self.last_event_line = None;
                 }
             }
-            Event::Heading(_) | Event::Replace { .. } => {}
+            _ => {}
         }
+    }
+
+    /// A number at the end of a frame's prefix is no part of it, if it turns out to count the frames.
+    fn prefix_length(&mut self, text: &[u8], line: &LinePosition, found: &mut FrameMatch) -> usize {
+        let may_be_counted = found.number.is_none()
+            && found.frame_role == FrameRole::InTrace
+            && self.prefix.is_none();
+        let Some((length, number)) =
+            counting::split(&text[..found.start]).filter(|_| may_be_counted)
+        else {
+            return found.start;
+        };
+        self.find_key(&text[..length]);
+        let stem = self.key.clone();
+        let earlier =
+            self.counts.remove(&stem).filter(|it| it.goes_on(found, (text, &number), line.number));
+        let is_counted = earlier.is_some_and(|it| self.adopt(&it, &text[..length]));
+        self.find_key(&text[..found.start]);
+        if self.counts.len() >= limits::OPEN_TRACES {
+            self.counts.clear();
+        }
+        let own_key = (!is_counted).then(|| self.key.clone());
+        self.counts.insert(
+            stem,
+            Count {
+                own_key,
+                number: number.value,
+                line: line.number,
+                address: found.frame.address,
+                format: found.frame_format.format,
+            },
+        );
+        found.number = is_counted.then_some(Number { span: 0..0, ..number });
+        if is_counted { length } else { found.start }
+    }
+
+    /// Moves a first frame to the stream of the prefix `stem`, unless its number has headed other lines too.
+    fn adopt(&mut self, first: &Count, stem: &[u8]) -> bool {
+        let Some(key) = &first.own_key else { return true };
+        let stream = self.streams.iter_mut().find(|stream| stream.key == *key);
+        let Some(frames) = stream.and_then(Stream::take_only_frame) else { return false };
+        for (found, line, shares_line) in frames {
+            let number = Some(Number { value: first.number, span: 0..0 });
+            self.event(
+                stem,
+                &line,
+                shares_line,
+                FrameMatch { number, start: stem.len(), ..found }.into(),
+            );
+        }
+        true
     }
 
     fn heading(&mut self, text: &[u8], line: &LinePosition, mut heading: Heading) {
         let is_notice = heading.headline.as_ref().is_some_and(|headline| headline.is_notice);
-        let crash = heading.headline.take().map(|Headline { crash, start, .. }| {
-            let headline = printable(text[start..].trim_ascii()).into_owned();
-            Arc::new(Crash { headline, line: line.number, ..crash })
+        let crash = heading.headline.take().map(|Headline { mut crash, start, .. }| {
+            if crash.headline.is_empty() {
+                crash.headline = printable(text[start..].trim_ascii()).into_owned();
+            }
+            if self.has_tests {
+                self.find_key(text);
+                crash.prefix.clone_from(&self.key);
+            }
+            Arc::new(Crash { line: line.number, log_line: line.log_line, ..crash })
         });
         let mut unreported = crash.clone();
         self.with_own_stream(text, |stream, _, ready| match &crash {
@@ -166,7 +278,7 @@ impl<'a> Tracker<'a> {
                 stream.postpone(Arc::clone(crash), ready);
                 unreported = None;
             }
-            Some(_) => stream.end_report(ready),
+            Some(_) => stream.begin_report(ready),
             None => stream.end_trace(ready),
         });
         self.ready.extend(unreported.map(Ready::Crash));
@@ -175,7 +287,11 @@ impl<'a> Tracker<'a> {
         }
         self.headings.push_back(PendingHeading {
             line: line.number,
-            text: text[..text.len().min(prefix::SIGNIFICANT_BYTES)].to_vec(),
+            text: self
+                .prefix
+                .clone()
+                .unwrap_or_else(|| text[..text.len().min(prefix::SIGNIFICANT_BYTES)].to_vec()),
+            scope: self.scope.clone(),
             key: None,
             introduction: Introduction { heading, crash },
         });
@@ -194,7 +310,7 @@ impl<'a> Tracker<'a> {
         if self.streams.iter().all(|stream| stream.key.is_empty()) {
             return visit(&mut self.streams[0], is_blank, &mut self.ready);
         }
-        self.keys.key(text, &mut self.key);
+        self.find_key(text);
         let own = self.streams.iter_mut().filter(|stream| self.key.starts_with(&stream.key));
         if let Some(stream) = own.max_by_key(|stream| stream.key.len()) {
             let is_only_prefix = self.key.len() == stream.key.len();
@@ -203,7 +319,7 @@ impl<'a> Tracker<'a> {
     }
 
     fn stream_for(&mut self, prefix: &[u8], line: u64) -> usize {
-        self.keys.key(prefix, &mut self.key);
+        self.find_key(prefix);
         let index =
             self.streams.iter().position(|stream| stream.key == self.key).unwrap_or_else(|| {
                 let by_age =
@@ -221,6 +337,13 @@ impl<'a> Tracker<'a> {
     }
 }
 
+fn key_of(keys: &PrefixKeys, scope: &[u8], text: &[u8], out: &mut Vec<u8>) {
+    keys.key(text, out);
+    if !scope.is_empty() {
+        out.splice(..0, scope.iter().copied());
+    }
+}
+
 /// Removes the recent headings that have the prefix `key`, if `wanted`.
 fn take_headings(
     keys: &PrefixKeys,
@@ -230,12 +353,12 @@ fn take_headings(
     wanted: bool,
 ) -> Vec<Introduction> {
     let mut taken = Vec::new();
-    headings.retain(|heading| line - heading.line <= HEADING_LINES);
+    headings.retain(|heading| line.saturating_sub(heading.line) <= HEADING_LINES);
     for mut heading in std::mem::take(headings) {
         let has_prefix = |heading: &mut PendingHeading| {
             let own = heading.key.get_or_insert_with(|| {
                 let mut own = Vec::new();
-                keys.key(&heading.text, &mut own);
+                key_of(keys, &heading.scope, &heading.text, &mut own);
                 own
             });
             own.starts_with(key)

@@ -58,6 +58,8 @@ impl<'a> Writer<'a> {
         for ready in &batch.ready {
             match ready {
                 Ready::Crash(crash) => observer(Finding::Crash(crash))?,
+                Ready::Advice(advice) => observer(Finding::Advice(advice))?,
+                Ready::Test(mark) => observer(Finding::Test(mark))?,
                 Ready::Chunk(chunk) => {
                     let mut answers = answers.next().unwrap_or_default();
                     blame_cuts(chunk, &mut answers);
@@ -78,13 +80,14 @@ impl Editor<'_> {
         buffer: &LineBuffer,
         observer: &mut Observer<'_>,
     ) -> io::Result<()> {
-        let Some((first, first_line, _)) = chunk.matches.first() else {
+        let Some(((first, ..), first_line)) = chunk.matches.first().zip(chunk.first_line()) else {
             return Ok(());
         };
 
         let trace = Trace {
             format: first.frame_format.format,
             line: first_line.number,
+            log_line: first_line.log_line,
             crash: chunk.crash.as_ref(),
             role: chunk.role,
             continues_after: chunk.depth + chunk.earlier(),
@@ -98,12 +101,15 @@ impl Editor<'_> {
         let mut line = (None, Line::new(b"", self.codes));
         for (index, (found, position, shares_line)) in chunk.matches.iter().enumerate() {
             if line.0.replace(position.number) != Some(position.number) {
-                line.1 = Line::new(buffer.get(position.bytes.clone()), self.codes);
+                line.1 = Line::new(position.text(buffer), self.codes);
             }
             let rewriting = Rewriting {
                 line: &line.1,
-                ending: position.ending,
-                following: buffer.get(position.bytes.end..buffer.end()),
+                is_in_data: position.piece.as_ref().is_some_and(|piece| piece.is_data()),
+                following: position
+                    .piece
+                    .is_none()
+                    .then(|| buffer.get(position.bytes.end..buffer.end())),
                 shares_line: *shares_line,
                 found,
                 trace: &trace,
@@ -111,7 +117,7 @@ impl Editor<'_> {
                 style: self.style,
             };
             rewriting
-                .edits(&chunk.numbers_added, &mut |change| self.edits.push(position.edit(change)));
+                .edits(&chunk.numbers_added, &mut |change| position.edit(change, &mut self.edits));
         }
 
         let added = self.edits[earlier_edits..]
@@ -127,7 +133,7 @@ impl Editor<'_> {
         buffer: &LineBuffer,
         output: &mut dyn Write,
     ) -> io::Result<()> {
-        self.edits.sort_by_key(|edit| edit.range.start);
+        self.edits.sort_by_key(|edit| (edit.range.start, edit.is_last));
         // A last line without an ending may have text added at its very end.
         let due = self.edits.partition_point(|edit| edit.range.start < end || end == buffer.end());
         for edit in self.edits.drain(..due) {

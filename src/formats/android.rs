@@ -45,7 +45,10 @@ impl LogFormat for Android {
 }
 
 fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch> {
+    // The Play Console adds a blank and `0x`.
+    cursor.eat(" ");
     cursor.expect("pc ")?;
+    cursor.eat("0x");
     let digits = cursor.take_while(|byte| byte.is_ascii_hexdigit());
     let number = parse(digits, 16).filter(|_| digits.len() >= 8 && cursor.blanks() > 0)?;
     let (text, location) = symbolized::split_place(cursor.rest());

@@ -5,13 +5,13 @@ use bstr::{ByteSlice, ByteVec};
 use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::parse::cursor::{Cursor, path_start, split_number};
 use crate::parse::frame_format::push_plus_hex;
-use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, symbolized};
+use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, Numbering, symbolized};
 
 /// No program has code below this, whereas an array's index usually lies there.
 const LOWEST_CODE: u64 = 0x1_0000;
 
 /// `lib.so(run+0x9) [0x7f…] in run /src/a.c:4:3`
-static FRAME: FrameFormat = FrameFormat::new("backtrace_symbols", |rewrite, out| {
+pub static FRAME: FrameFormat = FrameFormat::new("backtrace_symbols", |rewrite, out| {
     let names_next_function =
         rewrite.frame.symbol.as_ref().is_some_and(|symbol| symbol.offset == 0)
             && rewrite.answer.pc != PcKind::Exact;
@@ -27,6 +27,7 @@ static FRAME: FrameFormat = FrameFormat::new("backtrace_symbols", |rewrite, out|
     }
     rewrite.in_function_at(out);
 })
+.numbering(Numbering::Repeated)
 .starting_in_printer();
 
 pub struct BacktraceSymbols;
@@ -37,11 +38,36 @@ impl LogFormat for BacktraceSymbols {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if let Some(Entry { mut frame, head, anchor_start, end }) = entry(line, 0) {
-            let start = path_start(head);
-            name_module(&mut frame, &head[start..]);
-            events.push(FrameMatch::new(frame, &FRAME, start, anchor_start..end).into());
-        }
+        events.extend(frame(line).map(Event::from));
+    }
+}
+
+pub fn frame(line: &[u8]) -> Option<FrameMatch> {
+    let Entry { mut frame, head, anchor_start, end, is_absolute } = entry(line, 0)?;
+    let (start, path) = module_in(head);
+    name_module(&mut frame, path);
+    frame.offset = frame.offset.filter(|_| !is_absolute);
+    Some(FrameMatch::new(frame, &FRAME, start, anchor_start..end))
+}
+
+/// Where the module starts in `head`, and its path. glibc prints `argv[0]` for a program, and servers
+/// overwrite that with a title such as `postgres: checkpointer` or `./redis-server *:6379`.
+fn module_in(head: &[u8]) -> (usize, &[u8]) {
+    let start = path_start(head);
+    let titled = ["postgres: ", "nginx: "]
+        .iter()
+        .find_map(|lead| Some((head.rfind(lead)?, lead.len() - ": ".len())));
+    if let Some((start, length)) = titled.filter(|(at, length)| {
+        head.get(at + length + 2) != Some(&b'/') && !head[start..].contains_str(".so")
+    }) {
+        return (start, &head[start..start + length]);
+    }
+    let text =
+        head.strip_suffix(b" [cluster]").or(head.strip_suffix(b" [sentinel]")).unwrap_or(head);
+    let is_socket = |word: &[u8]| split_number(word, ":", 10).is_some() && !word.contains(&b'/');
+    match text.rsplit_once_str(" ").filter(|(_, last)| is_socket(last)) {
+        Some((program, _)) => (path_start(program), &program[path_start(program)..]),
+        None => (start, &head[start..]),
     }
 }
 
@@ -51,6 +77,8 @@ pub struct Entry<'a> {
     pub head: &'a [u8],
     anchor_start: usize,
     end: usize,
+    /// Its address is no offset, although it has no anchor.
+    is_absolute: bool,
 }
 
 pub fn entry(line: &[u8], from: usize) -> Option<Entry<'_>> {
@@ -67,18 +95,36 @@ pub fn entry(line: &[u8], from: usize) -> Option<Entry<'_>> {
             frame.state = FrameState::Symbolized;
         }
         let anchored = before.strip_suffix(b") ").or(before.strip_suffix(b")"));
-        let head = match anchored.and_then(|text| text.rsplit_once_str("(")) {
-            Some((head, anchor)) if !head.ends_with(b" ") => {
+        let parts = anchored.and_then(split_anchor);
+        // Ruby repeats the address where it knows no symbol.
+        let is_absolute =
+            parts.is_some_and(|(_, anchor)| Cursor::new(anchor, 0).address() == Some(address));
+        let head = match parts {
+            Some((head, _)) if is_absolute => head,
+            // Ceph leaves the module out where it knows the function, and PostgreSQL's title may end in a blank.
+            Some((head, anchor))
+                if !head.ends_with(b" ") || split_number(anchor, "+0x", 16).is_some() =>
+            {
                 read_anchor(&mut frame, anchor).map(|()| head)?
             }
             _ => before,
         };
-        Some(Entry { frame, head, anchor_start: from + head.len(), end })
+        Some(Entry { frame, head, anchor_start: from + head.len(), end, is_absolute })
     })
 }
 
+/// Splits `HEAD(anchor` at its last open parenthesis. A demangled name has pairs of its own.
+fn split_anchor(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let mut depth = 1;
+    let opening = text.iter().rposition(|&byte| {
+        depth += i32::from(byte == b')') - i32::from(byte == b'(');
+        depth == 0
+    })?;
+    Some((&text[..opening], &text[opening + 1..]))
+}
+
 /// `+0x1142`, `run+0x9`, `run+0`, `-0x10`, or nothing.
-fn read_anchor(frame: &mut Frame, anchor: &[u8]) -> Option<()> {
+pub fn read_anchor(frame: &mut Frame, anchor: &[u8]) -> Option<()> {
     if let Some((name, distance)) = split_number(anchor, "-0x", 16) {
         frame.offset = name.is_empty().then_some(Offset::Address(distance.wrapping_neg()));
         frame.symbol = (!name.is_empty()).then(|| SymbolOffset::new(name, distance.wrapping_neg()));

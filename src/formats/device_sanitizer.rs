@@ -38,6 +38,8 @@ fn write(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
 #[derive(Default)]
 pub struct DeviceSanitizer {
     has_seen_report: bool,
+    /// The leak that the headline announced is still to be described.
+    expects_leak: bool,
     /// Device frames have no mark of their own, but come first in a report.
     expects_device_frames: bool,
     countdown: Countdown,
@@ -55,6 +57,7 @@ impl LogFormat for DeviceSanitizer {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let is_in_trace = self.countdown.tick();
         self.expects_device_frames &= is_in_trace;
+        self.expects_leak &= is_in_trace;
         let frame = Cursor::at_each_number(line).find_map(|(start, number, cursor)| {
             // Only flang starts at the margin.
             let prefix = &line[..start];
@@ -82,13 +85,23 @@ impl LogFormat for DeviceSanitizer {
 
 impl DeviceSanitizer {
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
+        if let Some(start) = line.position_of("Direct leak of ").filter(|_| self.expects_leak) {
+            self.countdown.start();
+            return Some(Heading::crash(NAME, Crash::new("memory-leak", Reporter::Checker), start));
+        }
         let cursor = Cursor::after(line, "DeviceSanitizer: ")?;
         let start = cursor.before().rfind("====")?;
-        (self.has_seen_report, self.expects_device_frames) = (true, true);
+        self.has_seen_report = true;
         let text = cursor.rest();
+        self.expects_leak = text.starts_with(b"detected memory leaks");
+        self.countdown.start();
+        // Every run starts with the banner `==== DeviceSanitizer: ASAN`.
+        if self.expects_leak || line[start..].starts_with(b"==== DeviceSanitizer") {
+            return Some(Heading { format: Some(NAME), ..Heading::default() });
+        }
+        self.expects_device_frames = true;
         let kind = &text[..text.position_of(" on ").unwrap_or(text.len())];
         let crash = Crash { sequel: Sequel::Exit, ..Crash::new(kind, Reporter::Checker) };
-        self.countdown.start();
         Some(Heading::crash(NAME, crash, start))
     }
 

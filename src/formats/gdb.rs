@@ -4,6 +4,7 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind};
+use crate::model::source::Location;
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
@@ -172,10 +173,17 @@ fn bare(start: usize, cursor: Cursor<'_>, is_expected: bool) -> Option<FrameMatc
 
 /// `NAME (ARGUMENTS)`, then ` at FILE:LINE` or ` from LIBRARY`.
 fn call(text: &[u8]) -> Option<Frame> {
-    let (text, location) = symbolized::split_place(symbolized::without_module(text));
+    let (text, mut location) = symbolized::split_place(symbolized::without_module(text));
+    // With a frame filter, gdb says `at` where it otherwise says `from`.
+    let is_library = |place: &mut Location| {
+        place.line == 0
+            && (place.file.path.contains(".so")
+                || !place.file.path.rsplit('/').take(1).any(|it| it.contains('.')))
+    };
+    let filtered = location.take_if(is_library);
     let (text, library) = match text.rsplit_once_str(") from ") {
         Some((head, library)) => (&text[..=head.len()], Some(library)),
-        None => (text, None),
+        None => (text, filtered.as_ref().map(|place| place.file.path.as_bytes())),
     };
     let described = symbolized::before_arguments(text, " (").or_else(|| text.strip_suffix(b" ("));
     let name = described.or_else(|| text.strip_suffix(b" ()"))?;

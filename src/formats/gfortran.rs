@@ -9,6 +9,7 @@ use crate::parse::two_lines::TwoLines;
 use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat};
 
 const NAME: &str = "gfortran";
+const RUNTIME_FRAMES: u32 = 3;
 
 /// `#1  0x401185 in boom`, and on the next line a tab and `at geo.f90:6`.
 static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
@@ -40,6 +41,8 @@ impl LogFormat for Gfortran {
                 u64::MAX => Frame { state: FrameState::Marker, ..Frame::default() },
                 _ => self.frames.frame(address, PcKind::Adjusted, cursor.rest()),
             };
+            // The runtime's own frames come first, and nobody has their file at hand.
+            let frame = Frame { doubtful: number.value < RUNTIME_FRAMES, ..frame };
             Some(FrameMatch::new(frame, &FRAME, start, cursor.rest_span()).numbered(number).into())
         });
         events.extend(frame.or_else(|| headline(line)).or_else(|| self.frames.place(line)));

@@ -5,7 +5,9 @@ use crate::model::frame::{Frame, PcKind};
 use crate::model::trace::TraceRole;
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
-use crate::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
+use crate::parse::{
+    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, symbolized,
+};
 
 const NAME: &str = "glog";
 
@@ -18,6 +20,10 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
     rewrite.function_at(out);
 })
 .dropping_offset();
+
+/// The stack below has the functions that it is inlined into.
+static FAULT: FrameFormat =
+    FrameFormat::new(NAME, FRAME.write).inlines(Inlines::InnermostOnly).dropping_offset();
 
 #[derive(Default)]
 pub struct Glog {
@@ -60,7 +66,14 @@ impl Glog {
         self.shows_fault_apart = is_abseil && (is_pc || self.shows_fault_apart);
         if is_pc && !is_abseil {
             self.fault = Some(address);
-            return None;
+            let (name, location) =
+                symbolized::split_place(symbolized::without_module(cursor.rest()));
+            let frame = Frame::new(PcKind::Exact)
+                .with_address(address)
+                .symbolized_as(symbolized::frame(name, location));
+            let found = FrameMatch::new(frame, &FAULT, start, cursor.rest_span())
+                .frame_role(FrameRole::Aside);
+            return (address != 0).then(|| FrameMatch { awaits_stack: true, ..found }.into());
         }
         let mut after_size = cursor;
         let has_size = after_size.decimal().is_some() || after_size.eat("(unknown)");

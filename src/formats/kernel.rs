@@ -16,7 +16,7 @@ const NAME: &str = "kernel";
 static FRAME: FrameFormat = FrameFormat::appending(NAME).numbering(Numbering::Repeated);
 
 /// How a report's first line starts, and the kind of crash that it is.
-const HEADLINES: [(&str, &str); 9] = [
+const HEADLINES: [(&str, &str); 31] = [
     ("BUG: kernel NULL pointer dereference", "null-dereference"),
     ("BUG: unable to handle ", "page-fault"),
     ("Unable to handle kernel ", "page-fault"),
@@ -26,10 +26,42 @@ const HEADLINES: [(&str, &str); 9] = [
     ("WARNING: CPU: ", "kernel-warning"),
     ("Kernel panic - not syncing: ", "kernel-panic"),
     ("BUG: KASAN: ", "kasan"),
+    ("BUG: KFENCE: ", "kfence"),
+    ("BUG: KCSAN: ", "kcsan"),
+    ("BUG: KMSAN: ", "kmsan"),
+    ("BUG: soft lockup - CPU#", "soft-lockup"),
+    ("Watchdog detected hard LOCKUP", "hard-lockup"),
+    ("BUG: workqueue lockup - ", "workqueue-lockup"),
+    (" self-detected stall on CPU", "rcu-stall"),
+    (" detected stalls on CPUs/tasks", "rcu-stall"),
+    (" detected expedited stalls on CPUs/tasks", "rcu-stall"),
+    (" blocked for more than ", "hung-task"),
+    ("BUG: scheduling while atomic: ", "scheduling-while-atomic"),
+    ("BUG: sleeping function called from invalid context", "sleeping-while-atomic"),
+    ("BUG: spinlock ", "spinlock-bug"),
+    ("WARNING: possible circular locking dependency", "lock-order"),
+    ("WARNING: possible irq lock inversion dependency", "lock-order"),
+    ("-unsafe lock order detected", "lock-order"),
+    ("WARNING: possible recursive locking", "recursive-lock"),
+    ("WARNING: inconsistent lock state", "inconsistent-lock"),
+    ("WARNING: bad unlock balance", "unbalanced-unlock"),
+    ("WARNING: held lock freed!", "held-lock-freed"),
+    ("WARNING: suspicious RCU usage", "suspicious-rcu-usage"),
+    // Since 6.19, a warning starts with its place.
+    (", CPU#", "kernel-warning"),
 ];
 
 /// A panic with one of these only follows from the report before it.
-const CONSEQUENCES: [&str; 4] = ["Fatal exception", "panic_on_warn", "end Kernel", ": Oops"];
+const CONSEQUENCES: [&str; 8] = [
+    "softlockup: ",
+    "Hard LOCKUP",
+    "hung_task: ",
+    "RCU Stall",
+    "Fatal exception",
+    "panic_on_warn",
+    "end Kernel",
+    ": Oops",
+];
 
 #[derive(Default)]
 pub struct Kernel {
@@ -70,7 +102,24 @@ impl Kernel {
             return Some(Heading::title(TraceRole::Freed));
         }
         let (cursor, kind) = HEADLINES.iter().find_map(|(lead, kind)| {
-            Some((Cursor::at_each(line, lead).find(Cursor::starts_word)?, *kind))
+            let found = Cursor::new(line, line.position_of(lead)?);
+            // A headline that is known by its end starts with a word of its own.
+            let first_words: &[&str] =
+                if *kind == "hung-task" { &["INFO: task "] } else { &["INFO: ", "WARNING: "] };
+            let start = || {
+                first_words
+                    .iter()
+                    .find_map(|it| found.before().position_of(it))
+                    .map(|at| Cursor::new(line, at))
+            };
+            Some((
+                if lead.starts_with([' ', ',', '-']) {
+                    start()?
+                } else {
+                    Some(found).filter(Cursor::starts_word)?
+                },
+                *kind,
+            ))
         })?;
         if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.holds(text)) {
             return Some(Heading::title(TraceRole::Other));
@@ -87,6 +136,7 @@ impl Kernel {
         (at, mut frame): (Cursor<'_>, Frame),
     ) -> Option<FrameMatch> {
         let (start, lead) = lead(at)?;
+        let lead = if line.holds(" (unreliable)") { Lead::Remark } else { lead };
         let is_known_fault = self.fault == frame.symbol;
         let frame_role = match lead {
             Lead::Entry => FrameRole::InTrace,
@@ -130,8 +180,21 @@ enum Lead {
 
 /// What comes before the symbol at `symbol`, and where that starts.
 fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
-    let before = symbol.before();
+    let mut before = symbol.before();
+    // PowerPC starts an entry with `[STACK] [ADDRESS] `.
+    let is_column =
+        |text: &[u8]| matches!(text.len(), 8 | 16) && text.iter().all(u8::is_ascii_hexdigit);
+    while let Some((head, _)) = before
+        .strip_suffix(b"] ")
+        .and_then(|it| it.rsplit_once_str("["))
+        .filter(|it| is_column(it.1))
+    {
+        before = head;
+    }
+    let has_columns = before.len() < symbol.at;
     let leads = [
+        ("NIP ", Lead::Pc),
+        ("LR ", Lead::Remark),
         ("RIP: 0010:", Lead::Rip),
         ("EIP: ", Lead::Rip),
         ("IP: ", Lead::Ip),
@@ -151,7 +214,7 @@ fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
         return Some((start, Lead::Ip));
     }
     let is_indented = matches!(before, [] | [b' '] | [.., b'\t'] | [.., b' ', b' ']);
-    (known.is_some() || bracket.is_some() || is_indented)
+    (known.is_some() || bracket.is_some() || is_indented || has_columns)
         .then_some((bracket.unwrap_or(before.len()), lead))
 }
 
@@ -169,7 +232,13 @@ fn entry(mut cursor: Cursor<'_>) -> Option<(Cursor<'_>, Frame)> {
         module.path = inner.word().into();
         module.build_id = BuildId::from_hex(inner.rest().trim_ascii());
     }
-    let is_interrupted = cursor.eat(" (P)");
+    // Arm marks where it found an entry. With `P`, or at a function's first byte, it is no return address.
+    let mut marks = cursor;
+    let marks = marks.eat(" (").then(|| marks.until(")")).flatten();
+    let marks =
+        marks.filter(|it| *it == b"unreliable" || it.iter().all(|it| b"CFKPTU".contains(it)));
+    cursor.at += marks.map_or(0, |marks| marks.len() + " ()".len());
+    let is_interrupted = offset == 0 || marks.is_some_and(|marks| marks.contains(&b'P'));
     let frame = Frame {
         module: Some(module),
         symbol: Some(SymbolOffset { size, ..SymbolOffset::new(name, offset) }),

@@ -5,12 +5,19 @@ mod android;
 mod apple;
 mod apple_ips;
 mod backtrace_symbols;
+mod backward;
+mod boost;
+mod catch2;
+mod ceph;
+mod cpptrace;
 mod device_sanitizer;
+mod eu_stack;
 mod fatal;
 mod gdb;
 mod gdb_maps;
 mod gfortran;
 mod glog;
+mod go;
 mod harmony;
 mod hotspot;
 mod iree;
@@ -20,7 +27,15 @@ mod llvm;
 mod llvm_windows;
 mod maps;
 mod markup;
+mod mysql;
+mod node;
+mod open_mpi;
 mod pattern;
+mod perf;
+mod python;
+mod pytorch;
+mod redis;
+mod ruby;
 mod rust;
 mod sanitizer;
 mod sanitizer_report;
@@ -28,6 +43,7 @@ mod segfault;
 mod source_block;
 mod strace;
 mod systemd;
+mod test_runners;
 mod valgrind;
 mod windows;
 
@@ -49,16 +65,21 @@ pub fn all<'a>(
 ) -> Vec<Box<dyn LogFormat + 'a>> {
     vec![
         Box::new(source_block::SourceBlock),
+        Box::<test_runners::TestRunners>::default(),
         Box::new(pattern::Patterns::new(patterns)),
         // The strings of a JSON report may hold any other format.
         Box::<apple_ips::AppleIps>::default(),
         Box::<hotspot::Hotspot>::default(),
         Box::<harmony::Harmony>::default(),
         Box::new(markup::Markup::new(keys)),
+        Box::<pytorch::Pytorch>::default(),
         Box::<lldb::Lldb>::default(),
         Box::new(android::Android),
         Box::<valgrind::Valgrind>::default(),
-        // These five all write `#N 0x…`.
+        // These eight all write `#N 0x…`.
+        Box::<cpptrace::Cpptrace>::default(),
+        Box::<mysql::Mysql>::default(),
+        Box::<eu_stack::EuStack>::default(),
         Box::<systemd::Systemd>::default(),
         Box::<gdb::Gdb>::default(),
         Box::<gfortran::Gfortran>::default(),
@@ -74,11 +95,22 @@ pub fn all<'a>(
         Box::new(llvm_windows::LlvmWindows),
         Box::<apple::Apple>::default(),
         Box::<windows::Windows>::default(),
+        Box::new(backward::Backward),
+        Box::new(boost::Boost),
+        Box::new(perf::Perf),
+        Box::new(python::Python),
+        Box::new(node::Node),
         Box::new(strace::Strace),
+        Box::<redis::Redis>::default(),
+        Box::<ruby::Ruby>::default(),
+        Box::<ceph::Ceph>::default(),
+        Box::<open_mpi::OpenMpi>::default(),
         Box::new(backtrace_symbols::BacktraceSymbols),
         Box::new(gdb_maps::GdbMaps),
         Box::new(maps::Maps),
         Box::new(addresses::Addresses(query)),
+        Box::<catch2::Catch2>::default(),
+        Box::<go::Go>::default(),
         Box::new(fatal::Fatal),
     ]
 }

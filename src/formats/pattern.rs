@@ -125,6 +125,10 @@ impl LogFormat for Patterns<'_> {
         !self.patterns.is_empty()
     }
 
+    fn is_asked_for(&self, line: &[u8]) -> bool {
+        self.patterns.iter().any(|pattern| pattern.regex.is_match(line))
+    }
+
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let (mut matches, above) = (self.matches(line), self.above.take());
         let Some(start) = matches.first().map(|first| before_number(line, first.start)) else {

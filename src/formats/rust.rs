@@ -4,6 +4,7 @@ use bstr::ByteVec;
 
 use crate::model::frame::{Frame, FrameState, PcKind};
 use crate::parse::cursor::Cursor;
+use crate::parse::search::Search;
 use crate::parse::two_lines::TwoLines;
 use crate::parse::{
     Countdown, Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized,
@@ -46,6 +47,12 @@ impl LogFormat for Rust {
         if line.ends_with(b"stack backtrace:") {
             self.next_short = Some(0);
             self.countdown.start();
+        }
+        let is_empty = self.next_short == Some(0) && line.holds("note: Some details are omitted");
+        if is_empty || (self.next_short.is_some() && line.ends_with(b": <unknown>")) {
+            events.push(Event::Advice(
+                "a Rust backtrace has no addresses; run again with RUST_BACKTRACE=full",
+            ));
         }
         let frame = Cursor::at_each(line, ": ").find_map(|cursor| self.frame(cursor));
         let place = || symbolized::location_line(line).filter(|_| self.next_short > Some(0));

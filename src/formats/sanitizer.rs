@@ -136,7 +136,7 @@ fn thread_frame(start: usize, cursor: Cursor<'_>) -> Option<FrameMatch> {
     let tail = symbolized::module_tail(cursor.rest()).filter(|_| !cursor.sees("in "))?;
     let text = cursor.rest()[..tail.start].strip_suffix(b" ")?;
     let logged = symbolized::function_and_location(text);
-    if logged.location.is_none() && !text.ends_with(b" <null>") {
+    if logged.location.is_none() && !text.holds(" <null>") {
         return None;
     }
     let mut found = FrameMatch::new(

@@ -89,7 +89,7 @@ impl SanitizerReport {
             self.has_leak = false;
             return Some(Heading::default());
         }
-        let ends = [" on ", " (", ": ", " at ", " 0x", " after "]
+        let ends = [" on ", " (", ": ", "; ", " at ", " 0x", " after "]
             .iter()
             .filter_map(|end| text.position_of(end));
         let kind = match &text[..ends.min().unwrap_or(text.len())] {

@@ -46,10 +46,17 @@ impl LogFormat for Segfault {
         let Some((at, signal)) = found else { return };
         let mut cursor = Cursor::new(line, at);
         let start = cursor.back_over(|byte| !byte.is_ascii_whitespace()).at;
+        let program = line[start..at].split(|&byte| byte == b'[').next().unwrap_or_default();
         let ip = cursor.until(" ip").filter(|_| cursor.eat(" ") || cursor.eat(":"));
         if let Some(ip) = ip.and_then(|_| cursor.hex()) {
-            events
-                .push(Heading::crash(NAME, Crash::signal(signal, Reporter::Handler), start).into());
+            events.push(
+                Heading::crash(
+                    NAME,
+                    Crash::signal(signal, Reporter::Handler).in_program(program),
+                    start,
+                )
+                .into(),
+            );
             events.extend(frame(ip, cursor).map(|frame| {
                 let found = FrameMatch::new(frame, &FRAME, start, line.len()..line.len());
                 self.follows_fault = true;

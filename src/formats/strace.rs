@@ -2,9 +2,9 @@
 
 use bstr::ByteSlice;
 
-use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind};
+use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};
 use crate::parse::cursor::Cursor;
-use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, symbolized};
+use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, appended};
 
 /// ` > /srv/app() [0x13b0] in run /src/a.c:4:3`
 static FRAME: FrameFormat = FrameFormat::appending("strace");
@@ -32,17 +32,11 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
         .address()
         .filter(|&position| position <= u32::MAX.into() && !anchor.starts_with(b"+"))?;
     cursor.expect("]")?;
-    let end = cursor.at;
-    let mut frame = Frame {
+    let frame = Frame {
         module: Some(ModuleRef::new(path)),
         offset: Some(Offset::InFile(position)),
         pc: PcKind::Return,
         ..Frame::default()
     };
-    if !cursor.is_at_end() {
-        cursor.expect(" in ")?;
-        frame = frame.symbolized_as(symbolized::function_and_location(cursor.rest()));
-        frame.state = FrameState::Symbolized;
-    }
-    Some(FrameMatch { pcs: PcRule::EXACT_FIRST, ..FrameMatch::new(frame, &FRAME, start, end..end) })
+    Some(FrameMatch { pcs: PcRule::EXACT_FIRST, ..appended(frame, &FRAME, start, cursor)? })
 }

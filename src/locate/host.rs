@@ -40,6 +40,11 @@ impl Host {
         if cfg!(windows) && (path.starts_with(br"\\") || path.starts_with(b"//")) {
             return Vec::new();
         }
+        // `/proc/self/exe` was the log's own program, and would be ours here.
+        let own = path.strip_prefix(b"/proc/self/").or(path.strip_prefix(b"/proc/thread-self/"));
+        if own.is_some_and(|rest| !rest.starts_with(b"cwd/")) {
+            return Vec::new();
+        }
         let path = path.to_path_lossy();
         let under_sysroot = self.sysroot.as_ref().zip(path.strip_prefix("/").ok());
         let under_sysroot = under_sysroot.map(|(root, relative)| root.join(relative));

@@ -1,7 +1,7 @@
 //! What a report's headline says of a crash. The format that read the headline fills it in.
 
 use super::source::Location;
-use crate::util::text::printable;
+use crate::util::text::{base_name, printable};
 
 /// A signal that means a crash, as opposed to an interruption.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,10 +99,26 @@ pub struct Crash {
     pub subject: String,
     /// The place that the headline itself names.
     pub location: Option<Location>,
-    /// The headline without its prefix, which the filter fills in. Safe to print.
+    /// The function that the headline itself names.
+    pub function: Option<String>,
+    /// The program's name, where a shell or the kernel gives it.
+    pub program: Option<String>,
+    /// The test's name, where the report itself has it.
+    pub test: Option<String>,
+    /// Its producer writes the same report to several places, which may all be in one log.
+    pub may_repeat: bool,
+    /// Its report can run to thousands of lines, with a memory map or a server's state.
+    pub is_long: bool,
+    /// Its producer prints the stack first.
+    pub follows_stack: bool,
+    /// What tells its process's lines from others. The filter fills it in, in a log of tests.
+    pub prefix: Vec<u8>,
+    /// The headline without its prefix, which the filter fills in unless the format has. Safe to print.
     pub headline: String,
-    /// The headline's line in the log, from 1, which the filter fills in too.
+    /// The headline's place among all lines, those inside an envelope included. The filter fills it in too.
     pub line: u64,
+    /// Its line in the log, from 1.
+    pub log_line: u64,
 }
 
 impl Crash {
@@ -116,8 +132,16 @@ impl Crash {
             sequel: Sequel::Unknown,
             subject: String::new(),
             location: None,
+            function: None,
+            program: None,
+            test: None,
+            may_repeat: false,
+            is_long: false,
+            follows_stack: false,
+            prefix: Vec::new(),
             headline: String::new(),
             line: 0,
+            log_line: 0,
         }
     }
 
@@ -130,6 +154,11 @@ impl Crash {
         let signal = Signal::named(kind);
         let reporter = if signal.is_some() { Reporter::Handler } else { Reporter::Checker };
         Self { signal, ..Self::new(kind, reporter) }
+    }
+
+    pub fn in_program(self, command: &[u8]) -> Self {
+        let name = Some(base_name(command)).filter(|name| !name.is_empty());
+        Self { program: name.map(|name| printable(name).into_owned()), ..self }
     }
 
     pub fn about(self, subject: &[u8]) -> Self {

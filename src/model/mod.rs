@@ -8,4 +8,5 @@ pub mod frame;
 pub mod process;
 pub mod settings;
 pub mod source;
+pub mod test_mark;
 pub mod trace;

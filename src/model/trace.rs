@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::model::answer::Answer;
 use crate::model::crash::Crash;
 use crate::model::frame::Frame;
+use crate::model::test_mark::TestMark;
 
 /// What a trace is to its report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,8 +33,10 @@ impl TraceRole {
 /// A stack with its answers, one for each frame.
 pub struct Trace<'a> {
     pub format: &'static str,
-    /// The first frame's line in the log, from 1.
+    /// The first frame's place among all lines, those inside an envelope included.
     pub line: u64,
+    /// Its line in the log, from 1.
+    pub log_line: u64,
     pub crash: Option<&'a Arc<Crash>>,
     pub role: TraceRole,
     /// How many frames of the same stack were reported before these, after a pause or a limit.
@@ -50,6 +53,9 @@ pub struct Trace<'a> {
 pub enum Finding<'a> {
     Crash(&'a Arc<Crash>),
     Trace(Trace<'a>),
+    Test(&'a TestMark),
+    /// What the user has to do for frames that have no addresses.
+    Advice(&'static str),
     /// The trace that starts at `line` takes `added` more lines in the output than in the log.
     Growth {
         line: u64,

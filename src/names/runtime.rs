@@ -42,6 +42,32 @@ const RUNTIME_FUNCTIONS: &[&str] = &[
     "__pthread_*", "__cxa_*", "__cxxabiv1::*", "__gnu_cxx::*", "_Unwind_*", "__scrt_*", "_gfortran*",
     "_Fortran*", "Fortran::runtime::*", "std::*", "__rust*", "fuzzer::*", "testing::internal::*",
     "testing::Test::*", "testing::TestInfo::*", "Catch::*", "doctest::*", "ur_sanitizer_layer::*",
+    "testing::TestSuite::*", "testing::UnitTest::*", "RUN_ALL_TESTS", "boost::unit_test::*", "sycl::*",
+    "cl::sycl::*", "__spirv_*", "pybind11::*", "backward::*", "c10::Error::*", "c10::detail::torch*Fail",
+    "_Py_Dump*", "_Py_FatalError*", "faulthandler_*", "rb_bug*", "rb_vm_bugreport", "ucs_handle_error",
+    "dump_stack", "dump_stack_lvl", "__dump_stack", "kasan_report*", "print_address_description*",
+];
+
+/// Runtimes that come with a compiler or a framework, wherever that is installed. By file name.
+#[rustfmt::skip]
+const RUNTIME_LIBRARIES: &[&str] = &[
+    "libsycl.so*", "libur_*.so*", "libze_*.so*", "libOpenCL.so*", "libintelocl.so*", "libimf.so*",
+    "libgomp.so*", "libomp.so*", "libiomp5.so*", "libflang_rt*", "libmpi.so*", "libmpi_*.so*",
+    "libmpich*.so*", "libopen-pal.so*", "libopen-rte.so*", "libucs.so*", "libucp.so*", "libuct.so*",
+    "libgtest*.so*", "libgmock*.so*", "libpython3*.so*", "libruby*.so*", "libnode.so*",
+];
+
+/// How the kernel finds and reports a fault. Programs have functions of some of these names too.
+#[rustfmt::skip]
+const KERNEL_REPORTERS: &[&str] = &[
+    "panic", "vpanic", "show_stack", "__warn", "warn_slowpath*", "report_bug", "print_report", "kasan_*",
+    "__kasan_*", "kfence_*", "kcsan_*", "kmsan_*", "nmi_cpu_backtrace", "nmi_trigger_cpumask_backtrace",
+    "sched_show_task", "watchdog_timer_fn", "rcu_dump_cpu_stacks", "rcu_sched_clock_irq",
+    "print_cpu_stall", "update_process_times", "tick_sched_*", "tick_nohz_handler", "hrtimer_interrupt",
+    "__hrtimer_run_queues", "*sysvec_apic_timer_interrupt", "context_switch", "__schedule*", "schedule",
+    "schedule_timeout", "schedule_preempt_disabled", "__might_*", "print_*_bug", "check_noncircular",
+    "check_prev*_add", "validate_chain", "mark_lock", "__lock_acquire", "lock_acquire", "lock_release",
+    "lockdep_*", "__mutex_lock*", "mutex_lock*", "_raw_spin_*", "spin_bug", "spin_dump",
 ];
 
 /// The modules of Rust's `core` and `alloc`. C++ programs have namespaces of those two names too.
@@ -80,7 +106,10 @@ const RUNTIME_SOURCES: &[&str] = &[
     "*/usr/include/*", "*/include/c++/*", "*/usr/lib/gcc/*", "*/lib/clang/*", "*/rustc/*",
     "*/rustlib/src/*", "*/libsanitizer/*", "*/compiler-rt/lib/*", "*/libstdc++-v3/*", "*/libgcc/*",
     "*/libgfortran/*", "*/sysdeps/*", "*/glibc-2.*", "*/vg_replace_*", r"*\vctools\*",
-    r"*\VC\Tools\MSVC\*",
+    r"*\VC\Tools\MSVC\*", "*/include/sycl/*", "*/include/CL/*", "*/unified-runtime/source/*",
+    "*/include/pybind11/*", "*/include/gtest/*", "*/include/gmock/*", "*/googletest/src/*",
+    "*/googlemock/src/*", "*/include/catch2/*", "*/src/catch2/*", "*/catch.hpp", "*/catch_amalgamated.*",
+    "*/doctest.h", "*/boost/test/*", "*/backward.hpp",
 ];
 
 /// The debug information of glibc and of Rust has paths relative to their own trees.
@@ -142,6 +171,15 @@ pub fn system_library(path: &[u8]) -> Option<SystemBy> {
         return Some(SystemBy::Name);
     }
     (is_in_windows || is_listed(SYSTEM_FOLDERS, path)).then_some(SystemBy::Folder)
+}
+
+/// Whether the file called `module` is a runtime's, although it is not the system's.
+pub fn is_runtime_library(module: &str) -> bool {
+    is_listed(RUNTIME_LIBRARIES, module)
+}
+
+pub fn is_kernel_reporter(function: &str) -> bool {
+    is_listed(KERNEL_REPORTERS, function)
 }
 
 /// `class` has dots, as in `java.lang.Thread`.

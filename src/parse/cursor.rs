@@ -7,7 +7,7 @@ use super::search::Search;
 use crate::util::number::{digit, parse};
 
 /// How many places in one line are tried as the start of a frame, so that none is slow to read.
-const ATTEMPTS: usize = 4;
+const ATTEMPTS: usize = 24;
 
 #[derive(Clone, Copy)]
 pub struct Cursor<'a> {
@@ -108,6 +108,13 @@ impl<'a> Cursor<'a> {
         let (taken, _) = self.rest().cut_at(text)?;
         self.at += taken.len() + text.len();
         Some(taken)
+    }
+
+    /// Everything up to an answer that an earlier pass has appended, or else to the line's end.
+    pub fn until_answer(&mut self) -> &'a [u8] {
+        let text = self.rest().cut_at(" in ").map_or(self.rest(), |(text, _)| text);
+        self.at += text.len();
+        text
     }
 
     /// Hex digits without `0x`.

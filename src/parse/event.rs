@@ -4,14 +4,14 @@ use std::ops::Range;
 
 use super::frame_format::FrameFormat;
 use crate::model::crash::Crash;
-use crate::model::frame::{CodeBytes, Frame, PcKind};
+use crate::model::frame::{BuildId, CodeBytes, Frame, PcKind};
 use crate::model::process::Mapping;
 use crate::model::source::Location;
+use crate::model::test_mark::TestMark;
 use crate::model::trace::TraceRole;
 
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
-#[expect(clippy::large_enum_variant, reason = "most events are frames, and a box would slow those")]
 pub enum Event {
     Frame(FrameMatch),
     Heading(Heading),
@@ -30,6 +30,12 @@ pub enum Event {
         start: usize,
         location: Location,
     },
+    /// The build id and the load address of the module of the frame on the line before.
+    Module {
+        start: usize,
+        build_id: Option<BuildId>,
+        base: u64,
+    },
     /// The instructions around the frame on the line before.
     Code {
         start: usize,
@@ -46,11 +52,23 @@ pub enum Event {
     EndOfReport {
         start: usize,
     },
+    Test(TestMark),
+    /// The line's other events are those of the process with this prefix, whatever the line starts with.
+    Prefix(Vec<u8>),
+    /// What the user has to do for frames that have no addresses.
+    Advice(&'static str),
     /// Text that is rewritten without any lookup.
     Replace {
         span: Range<usize>,
         text: Vec<u8>,
     },
+}
+
+impl Event {
+    /// Whether the line is ordinary text all the same, to other formats and to a trace.
+    pub fn is_remark(&self) -> bool {
+        matches!(self, Self::Test(_) | Self::Advice(_))
+    }
 }
 
 /// A frame, and where it is in its line.
@@ -67,6 +85,8 @@ pub struct FrameMatch {
     pub frame_role: FrameRole,
     /// Its module is described only further down, so it is held until the report ends.
     pub awaits_map: bool,
+    /// The stack that follows has its address too, and is needed to place it.
+    pub awaits_stack: bool,
     /// The next line may show its instructions.
     pub awaits_code: bool,
     /// `span` holds text that the format does not understand, so the answer is appended instead.
@@ -91,6 +111,7 @@ impl FrameMatch {
             number: None,
             frame_role: FrameRole::InTrace,
             awaits_map: false,
+            awaits_stack: false,
             awaits_code: false,
             has_foreign_text: false,
             pcs: PcRule::default(),

@@ -20,6 +20,8 @@ pub struct FrameFormat {
     pub drops_offset: bool,
     /// A program prints its own stack this way, so the function that does so is the first frame.
     pub starts_in_printer: bool,
+    /// The producer lists a stack's outermost frame first.
+    pub is_outermost_first: bool,
     /// Writes what replaces the frame's span. A line feed starts a line with the same prefix.
     pub write: fn(&Rewrite<'_>, &mut Vec<u8>),
 }
@@ -40,6 +42,7 @@ impl FrameFormat {
             inlines: Inlines::OwnLines,
             drops_offset: false,
             starts_in_printer: false,
+            is_outermost_first: false,
             write,
         }
     }
@@ -57,6 +60,12 @@ impl FrameFormat {
     pub const fn starting_in_printer(mut self) -> Self {
         self.starts_in_printer = true;
         self
+    }
+
+    /// Lines for inlined functions would be in the wrong order, so those stay on the frame's own.
+    pub const fn outermost_first(mut self) -> Self {
+        self.is_outermost_first = true;
+        self.inlines(Inlines::SameLine)
     }
 
     pub const fn dropping_offset(mut self) -> Self {

@@ -26,11 +26,28 @@ pub trait LogFormat {
     /// the line, and those after it in the list do not see it.
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>);
 
+    /// Whether the user has asked for this very text to be read, as with a pattern.
+    fn is_asked_for(&self, _line: &[u8]) -> bool {
+        false
+    }
+
+    /// Whether the line is JSON that this format parses itself, and so no envelope. Few formats do.
+    fn parses_json(&self, _line: &[u8]) -> Option<JsonReport> {
+        None
+    }
+
     /// Reads the line after one of this format's numbered frames. If it is the next frame, it
     /// belongs to this format and no other is asked. Few formats need this.
     fn read_next_frame(&self, _line: &[u8]) -> Option<FrameMatch> {
         None
     }
+}
+
+/// Where a line is in a report that is written in JSON.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum JsonReport {
+    Starts,
+    GoesOn,
 }
 
 /// Counts the lines for which a format goes on expecting more of a report.

@@ -1,5 +1,6 @@
 //! The toolkit that every log format in `formats` is written with.
 
+mod appended;
 pub mod cursor;
 mod event;
 pub mod frame_format;
@@ -10,8 +11,9 @@ pub mod search;
 pub mod symbolized;
 pub mod two_lines;
 
+pub use self::appended::appended;
 pub use self::event::{Event, FrameMatch, FrameRole, Heading, Headline, Number, PcRule};
 pub use self::frame_format::{
     FOLDED_MARK, FrameFormat, Inlines, Numbering, Rewrite, TAIL_CALL_MARK,
 };
-pub use self::log_format::{Countdown, GAP, LogFormat};
+pub use self::log_format::{Countdown, GAP, JsonReport, LogFormat};

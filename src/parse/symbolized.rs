@@ -50,6 +50,11 @@ fn split_line_and_column(text: &[u8]) -> (&[u8], u64, u64) {
 
 /// `FUNCTION`, or `FUNCTION FILE:LINE:COLUMN`. Both parts may hold blanks.
 pub fn function_and_location(text: &[u8]) -> SourceFrame {
+    // On macOS, TSan follows an unknown file with a number that means nothing.
+    let text = split_number(text, ":", 10)
+        .map(|(head, _)| head)
+        .filter(|it| it.ends_with(b" <null>"))
+        .unwrap_or(text);
     for unknown_file in [" <null>", " <unknown file>:0"] {
         if let Some(function) = text.strip_suffix(unknown_file.as_bytes()) {
             return frame(function, None);

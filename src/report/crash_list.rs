@@ -1,12 +1,60 @@
 //! What the lists of distinct crashes have in common.
 
-use crate::crash::{Group, Groups, StackFrame};
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+use foldhash::HashMap;
+
+use crate::crash::{Baseline, Group, Groups, StackFrame};
 use crate::model::source::Location;
 use crate::util::limits;
 use crate::util::text::{counted, is_absolute, is_windows_path, printable};
 
+/// One bug: the crashes of one kind on one guilty line, whoever called it.
+pub(super) struct Row<'a> {
+    /// The group that was seen first.
+    pub group: &'a Group,
+    pub count: u64,
+    pub is_new: bool,
+    /// They differ in the callers.
+    pub signatures: BTreeSet<String>,
+    tests: BTreeSet<&'a str>,
+}
+
+impl<'a> Row<'a> {
+    pub fn of(group: &'a Group) -> Self {
+        Self {
+            group,
+            count: group.count,
+            is_new: group.is_new,
+            signatures: [group.signature.to_string()].into(),
+            tests: group.tests.iter().map(String::as_str).collect(),
+        }
+    }
+
+    fn add(&mut self, other: Self) {
+        self.group = if other.group.order < self.group.order { other.group } else { self.group };
+        self.count += other.count;
+        self.signatures.extend(other.signatures);
+        self.is_new |= other.is_new;
+        self.tests.extend(other.tests);
+    }
+
+    /// `Cart.Add, Cart.Pay and others`, if a test is known.
+    pub fn tests(&self) -> Option<String> {
+        const SHOWN: usize = 5;
+        let shown = self.tests.iter().take(SHOWN).copied().collect::<Vec<_>>().join(", ");
+        (!shown.is_empty())
+            .then(|| if self.tests.len() > SHOWN { shown + " and others" } else { shown })
+    }
+}
+
 pub struct Report<'a> {
     pub(super) groups: Vec<&'a Group>,
+    /// The most frequent first, then in the order of the logs.
+    pub(super) rows: Vec<Row<'a>>,
+    /// The one that the user gave.
+    pub(super) baseline: Option<&'a Baseline>,
     total: u64,
     unlisted: u64,
     /// The working folder as the system and as the shell name it, each with its last slash.
@@ -14,7 +62,7 @@ pub struct Report<'a> {
 }
 
 impl<'a> Report<'a> {
-    pub fn new(groups: &'a Groups) -> Self {
+    pub fn new(groups: &'a Groups, baseline: Option<&'a Baseline>) -> Self {
         let current = std::env::current_dir().ok();
         let resolved = |path: &std::path::Path| path.canonicalize().ok();
         let by_shell = std::env::var_os("PWD").map(std::path::PathBuf::from);
@@ -23,17 +71,54 @@ impl<'a> Report<'a> {
         let root = |path: std::path::PathBuf| {
             Some(tidy(path.to_str()?).trim_end_matches('/').to_owned() + "/")
         };
-        let roots = current.into_iter().chain(by_shell).filter_map(root).collect();
-        Self { groups: groups.sorted(), total: groups.total, unlisted: groups.unlisted, roots }
+        // Bazel builds in a sandbox, and records this name for the workspace.
+        let roots = current
+            .into_iter()
+            .chain(by_shell)
+            .filter_map(root)
+            .chain(["/proc/self/cwd/".into()])
+            .collect();
+        let mut report = Self {
+            groups: groups.sorted(),
+            rows: Vec::new(),
+            baseline,
+            total: groups.total,
+            unlisted: groups.unlisted,
+            roots,
+        };
+        let mut by_line = HashMap::default();
+        for &group in &report.groups {
+            let place = group.first.culprit().0.filter(|place| place.line > 0);
+            let key = place.map(|place| (&group.first.kind, report.place(place)));
+            let next = report.rows.len();
+            match report.rows.get_mut(key.map_or(next, |key| *by_line.entry(key).or_insert(next))) {
+                Some(row) => row.add(Row::of(group)),
+                None => report.rows.push(Row::of(group)),
+            }
+        }
+        report.rows.sort_by_key(|row| (Reverse(row.count), row.group.order));
+        report
+    }
+
+    /// `new` or `known`, if there is a baseline.
+    pub(super) fn state(&self, row: &Row<'_>) -> Option<&'static str> {
+        self.baseline.map(|_| if row.is_new { "new" } else { "known" })
+    }
+
+    /// The baseline's entries that no longer occur.
+    pub(super) fn absent(&self) -> Vec<String> {
+        self.baseline.iter().flat_map(|it| it.absent()).map(ToString::to_string).collect()
     }
 
     /// `7 crashes, 2 distinct`
     pub(super) fn title(&self) -> String {
-        match self.total {
-            0 => "No crashes".into(),
+        let title = match self.total {
+            0 => return "No crashes".into(),
             1 => "1 crash".into(),
-            total => format!("{total} crashes, {} distinct", self.groups.len()),
-        }
+            total => format!("{total} crashes, {} distinct", self.rows.len()),
+        };
+        let new = self.rows.iter().filter(|row| row.is_new).count();
+        if self.baseline.is_some() { format!("{title}, {new} new") } else { title }
     }
 
     pub fn overflow(&self) -> Option<String> {
@@ -57,7 +142,7 @@ impl<'a> Report<'a> {
 
     /// `logs/7.log:3`
     pub(super) fn first_seen(&self, group: &Group) -> String {
-        format!("{}:{}", printable(self.relative(&group.log).as_bytes()), group.first.line)
+        format!("{}:{}", printable(self.relative(&group.log).as_bytes()), group.first.log_line)
     }
 
     /// A line for each in-app frame, such as `load src/io.c:12`, and one for each run of other
@@ -82,8 +167,13 @@ impl<'a> Report<'a> {
     }
 
     /// `Seen 3 times, first at logs/7.log:3`
-    pub(super) fn frequency(&self, group: &Group) -> String {
-        format!("Seen {}, first at {}", counted(group.count, "time"), self.first_seen(group))
+    pub(super) fn frequency(&self, row: &Row<'_>) -> String {
+        let tests = row.tests().map(|tests| format!(", in {tests}")).unwrap_or_default();
+        format!(
+            "Seen {}, first at {}{tests}",
+            counted(row.count, "time"),
+            self.first_seen(row.group)
+        )
     }
 }
 
@@ -100,6 +190,8 @@ pub(super) fn caption_with(group: &Group, label: fn(&StackFrame) -> &String) -> 
     }
     if let (_, Some(frame)) = crash.culprit() {
         caption += &format!(" in {}", label(frame));
+    } else if let Some(program) = crash.program.as_ref().filter(|_| crash.is_bare()) {
+        caption += &format!(" in {program}");
     }
     caption
 }

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::crash::Signature;
+use crate::crash::{Incident, Signature};
 use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, PcKind};
 use crate::model::source::SourceFrame;
@@ -28,6 +28,7 @@ struct CrashObject<'a> {
     kind: &'a str,
     role: &'a str,
     signature: String,
+    test: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -75,22 +76,23 @@ impl Record {
     pub fn new(trace: &Trace<'_>) -> io::Result<Self> {
         let frames: Vec<_> = trace.frames.iter().zip(trace.answers).map(frame_object).collect();
         let frames = serde_json::value::to_raw_value(&frames)?;
-        Ok(Self { line: trace.line, format: trace.format, role: trace.role, frames })
+        Ok(Self { line: trace.log_line, format: trace.format, role: trace.role, frames })
     }
 
-    /// `log` is `None` for address operands. `crash` is a kind and a signature.
+    /// `log` is `None` for address operands.
     pub fn write(
         &self,
         log: Option<&str>,
-        crash: Option<(&str, Signature)>,
+        crash: Option<(&Incident, Signature)>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let object = TraceObject {
             log,
             line: log.map(|_| self.line),
             format: self.format,
-            crash: crash.map(|(kind, signature)| CrashObject {
-                kind,
+            crash: crash.map(|(crash, signature)| CrashObject {
+                kind: &crash.kind,
+                test: crash.test.as_deref(),
                 role: self.role.name(),
                 signature: signature.to_string(),
             }),

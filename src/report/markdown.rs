@@ -12,20 +12,38 @@ const FRAMES: usize = 16;
 
 pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "## {}", report.title())?;
-    if !report.groups.is_empty() {
-        writeln!(out, "\n| Count | Crash | Source | First seen | Signature |")?;
-        writeln!(out, "|--:|---|---|---|---|")?;
+    let has_tests = report.rows.iter().any(|row| row.tests().is_some());
+    let more = [("Tests", has_tests), ("Baseline", report.baseline.is_some())]
+        .into_iter()
+        .filter(|(_, is_shown)| *is_shown);
+    if !report.rows.is_empty() {
+        let (titles, rules): (String, String) =
+            more.map(|(title, _)| (format!(" {title} |"), "---|")).unzip();
+        writeln!(out, "\n| Count | Crash | Source | First seen | Signature |{titles}")?;
+        writeln!(out, "|--:|---|---|---|---|{rules}")?;
     }
-    for group in &report.groups {
+    for row in &report.rows {
+        let group = row.group;
         let source = group.first.culprit().0.map(|location| report.place(location));
-        let cells = [caption(group), source.unwrap_or_default(), report.first_seen(group)];
-        let cells = cells.map(|text| cell(&text)).join(" | ");
-        writeln!(out, "| {} | {cells} | `{}` |", group.count, group.signature)?;
+        let cells = [
+            caption(group),
+            source.unwrap_or_default(),
+            report.first_seen(group),
+            group.signature.to_string(),
+        ];
+        let cells = cells.into_iter().chain(has_tests.then(|| row.tests().unwrap_or_default()));
+        let cells: Vec<String> =
+            cells.map(|text| cell(&text)).chain(report.state(row).map(Into::into)).collect();
+        writeln!(out, "| {} | {} |", row.count, cells.join(" | "))?;
     }
     if let Some(overflow) = report.overflow() {
         writeln!(out, "\n{overflow}.")?;
     }
-    report.groups.iter().take(DETAILED_CRASHES).try_for_each(|group| details(report, group, out))
+    for (entry, index) in report.absent().iter().zip(0..) {
+        let title = if index == 0 { "\nIn the baseline, but not seen:\n\n" } else { "" };
+        writeln!(out, "{title}- {}", code(entry))?;
+    }
+    report.rows.iter().take(DETAILED_CRASHES).try_for_each(|row| details(report, row.group, out))
 }
 
 fn details(report: &Report<'_>, group: &Group, out: &mut dyn Write) -> io::Result<()> {

@@ -1,10 +1,10 @@
-//! `--format sarif`: SARIF 2.1.0, with one result for each distinct crash.
+//! `--format sarif`: SARIF 2.1.0, with one result for each guilty line of each signature.
 
 use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::crash_list::{Report, caption_with};
+use super::crash_list::{Report, Row, caption_with};
 use crate::crash::{Group, Stack, StackFrame};
 use crate::model::source::Location;
 use crate::util::text::is_absolute;
@@ -23,14 +23,19 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
         "rules": kinds.iter().map(rule).collect::<Value>(),
     });
     let results: Value = report.groups.iter().map(|group| result(report, group)).collect();
-    let run = json!({"tool": {"driver": driver}, "results": results});
+    let mut run = json!({"tool": {"driver": driver}, "results": results});
+    // As results, these would become alerts wherever `baselineState` is not understood.
+    let note = |entry: &String| json!({"level": "note", "message": message(&format!("In the baseline, but not seen: {entry}"))});
+    if let absent @ [_, ..] = &report.absent()[..] {
+        run["invocations"] = json!([{"executionSuccessful": true, "toolConfigurationNotifications": absent.iter().map(note).collect::<Value>()}]);
+    }
     let log = json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]});
     writeln!(out, "{}", super::json::inert(serde_json::to_string_pretty(&log)?))
 }
 
 fn result(report: &Report<'_>, group: &Group) -> Value {
     let crash = &group.first;
-    let in_log = Location::new(&group.log, crash.line.try_into().unwrap_or(0), 0);
+    let in_log = Location::new(&group.log, crash.log_line.try_into().unwrap_or(0), 0);
     let (source, frame) = crash.culprit();
     let mut stacks: Vec<Value> = crash.stacks.iter().map(|one| stack(report, one)).collect();
     // The schema wants them unique.
@@ -43,11 +48,11 @@ fn result(report: &Report<'_>, group: &Group) -> Value {
         "{}\n{}\n{}.",
         caption_with(group, |frame| &frame.label),
         crash.headline,
-        report.frequency(group)
+        report.frequency(&Row::of(group))
     );
     let mut seen = location(report, Some(&in_log), None);
     seen["message"] = message("first seen here");
-    json!({
+    let mut result = json!({
         "ruleId": crash.kind,
         "level": "error",
         "message": message(&text),
@@ -58,7 +63,14 @@ fn result(report: &Report<'_>, group: &Group) -> Value {
         "stacks": stacks,
         "fingerprints": {"signature/v1": group.signature.to_string()},
         "partialFingerprints": {"signature/v1": group.signature.to_string()},
-    })
+    });
+    if report.baseline.is_some() {
+        result["baselineState"] = json!(if group.is_new { "new" } else { "unchanged" });
+    }
+    if !group.tests.is_empty() {
+        result["properties"] = json!({"tests": group.tests});
+    }
+    result
 }
 
 fn stack(report: &Report<'_>, stack: &Stack) -> Value {

@@ -51,9 +51,19 @@ pub const FOLLOWED_FUNCTIONS: usize = 64;
 pub const REMEMBERED: usize = 1 << 17;
 /// Distinct crashes that a report lists; the rest are only counted.
 pub const DISTINCT_CRASHES: usize = 2000;
+/// Tests that are listed for one crash.
+pub const REPORTED_TESTS: usize = 20;
+/// The size of a baseline or of a file of flags.
+pub const SETTINGS_BYTES: u64 = 4 * MIB as u64;
 /// Frames of a stack that are kept for a report.
 pub const REPORTED_FRAMES: usize = 64;
 /// A name, path or headline is cut here in a report.
 pub const REPORTED_BYTES: usize = 512;
 /// A larger source file is not shown.
 pub const SOURCE_BYTES: u64 = 16 * MIB as u64;
+/// Fields of one record that can tell processes apart.
+pub const LABELS: usize = 64;
+/// How far the records after one are read, to see which of its fields do that.
+pub const LOOK_AHEAD_BYTES: usize = 32 * KIB;
+/// The memory that a compressed stream may ask for. zstd has the same limit of its own.
+pub const WINDOW_KIB: u32 = 129 << 10;

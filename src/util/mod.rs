@@ -1,5 +1,6 @@
 //! Small tools that know nothing about logs or binaries.
 
+pub mod compression;
 pub mod guard;
 pub mod limits;
 pub mod number;

@@ -7,31 +7,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
+use crate::support::sarif::{Entry, entries_in};
 use crate::support::{self, expected_places, read, symbolize, symbolize_json, tool};
-
-#[derive(Debug, PartialEq)]
-struct Entry {
-    count: u64,
-    kind: String,
-    /// `FILE:LINE`, without folders.
-    place: String,
-    signature: String,
-}
-
-fn entries_in(sarif: &str) -> Vec<Entry> {
-    let sarif: Value = serde_json::from_str(sarif).unwrap();
-    let entry = |result: &Value| {
-        let place = &result["locations"][0]["physicalLocation"];
-        let file = place["artifactLocation"]["uri"].as_str().unwrap().rsplit('/').next().unwrap();
-        Entry {
-            count: result["occurrenceCount"].as_u64().unwrap(),
-            kind: result["ruleId"].as_str().unwrap().into(),
-            place: format!("{file}:{}", place["region"]["startLine"]),
-            signature: result["fingerprints"]["signature/v1"].as_str().unwrap().into(),
-        }
-    };
-    sarif["runs"][0]["results"].as_array().unwrap().iter().map(entry).collect()
-}
 
 fn entries(arguments: &[&str], log: &str) -> Vec<Entry> {
     entries_in(symbolize([arguments, &["--format", "sarif"]].concat(), log).text())
@@ -119,7 +96,12 @@ fn lines_folders_and_runtime_frames_do_not_count() {
             ],
         ),
     ];
-    assert_eq!(counts(&log.concat()), ["3 ABRT"]);
+    let found = entries(&[], &log.concat());
+    assert_eq!(
+        found.iter().map(|it| (it.count, &*it.place)).collect::<Vec<_>>(),
+        [(2, "io.cc:3"), (1, "io.cc:30")]
+    );
+    assert_eq!(found[0].signature, found[1].signature);
 }
 
 #[test]
@@ -256,7 +238,7 @@ fn a_bare_trace_belongs_to_the_signal_beside_it() {
 
 #[test]
 fn every_crash_counts_past_the_limit_on_distinct_ones() {
-    let log: String = (0..2500).map(|n| report("SEGV", &[&format!("f{n} a.c:1")])).collect();
+    let log: String = (0..2500).map(|n| report("SEGV", &[&format!("f{n} a{n}.c:1")])).collect();
     let output = symbolize(["--format", "markdown"], log.repeat(2));
     assert!(output.text().starts_with("## 5000 crashes, 2000 distinct\n"));
     assert!(output.stderr.contains("1000 reports not listed"), "{}", output.stderr);

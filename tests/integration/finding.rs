@@ -66,11 +66,12 @@ fn a_debug_file_alone_is_enough() {
 fn a_module_can_be_served_under_another_name() {
     let log = log("zlib").replace("./app", "/opt/tool");
     assert_resolves("elf", &["--module", "tool=elf/zlib/app"], &log, CHAIN);
-    assert!(
-        symbolize(["elf/zlib/app"], &log)
-            .stderr
-            .contains("tool: 4 frames not symbolized: not found")
-    );
+    assert_resolves("elf", &["elf/zlib/app"], &log, CHAIN);
+    for other in ["producers/pie/crash", "elf/zlib"] {
+        assert!(
+            symbolize([other], &log).stderr.contains("tool: 4 frames not symbolized: not found")
+        );
+    }
 }
 
 #[test]
@@ -253,7 +254,7 @@ fn a_file_in_a_system_folder_is_the_users_own_once_it_is_given() {
 #[test]
 fn scripts_and_compressed_files_are_refused_with_advice() {
     let folder = tempfile::tempdir().unwrap();
-    for (content, advice) in [(&b"#!/bin/sh\n"[..], ".libs"), (b"\x1f\x8b\x08\0", "zcat")] {
+    for (content, advice) in [(&b"#!/bin/sh\n"[..], ".libs"), (b"BZh91AY&SY", "bzcat")] {
         fs::write(path_in(&folder, "app"), content).unwrap();
         let output = symbolize([path_in(&folder, "app")], "");
         assert_eq!(output.code, Some(2));

@@ -95,19 +95,6 @@ fn a_frame_with_other_text_after_it_gets_its_answer_appended_once() {
 }
 
 #[test]
-fn a_frame_in_a_line_of_json_leaves_that_valid() {
-    let record = |line| {
-        serde_json::json!({"log": format!("{line}\n"), "stream": "stderr"}).to_string() + "\n"
-    };
-    let log: String = read("producers/logs/glog-nopie.log").lines().map(record).collect();
-    let records = symbolize(["producers/nopie/glog"], log).json();
-    assert!(records.iter().all(|record| record["stream"] == "stderr"));
-    assert!(
-        records.iter().any(|it| it["log"].as_str().unwrap().contains("(unknown) in load /src/"))
-    );
-}
-
-#[test]
 fn a_file_that_is_no_text_is_neither_rewritten_nor_copied() {
     let workshop = Workshop::with("matrix/gcc-O2-pie");
     let mut random = fastrand::Rng::with_seed(2);

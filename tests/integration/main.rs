@@ -1,9 +1,13 @@
 //! Every test that drives the built program or the library, in one program that links once.
 
+mod baseline;
+mod compressed;
 mod crashes;
 mod debuggers;
+mod envelopes;
 mod evidence;
 mod finding;
+mod gate;
 mod in_place;
 mod inference;
 mod jit;
@@ -24,7 +28,9 @@ mod peers;
 mod producers;
 mod rebuilding;
 mod reports;
+mod runners;
 mod sanitizers;
+mod servers;
 mod signals;
 mod standin;
 mod streams;

@@ -19,6 +19,9 @@ A \fB\-\-fail\-on\fR condition held, or an address operand had no answer.
 Bad usage, or a file could not be read or written.
 .SH ENVIRONMENT
 .TP
+SYMBOLIZE_CONFIG
+A file of flags, as for \fB\-\-config\fR.
+.TP
 NO_COLOR
 Turns off \fB\-\-color auto\fR.
 .TP

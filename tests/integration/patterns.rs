@@ -62,12 +62,6 @@ fn the_mozilla_recipe_resolves() {
 }
 
 #[test]
-fn the_boost_recipe_resolves() {
-    let chain = format!("fail_calls_report {CHAIN} boost_calls_run");
-    assert_recipe("Boost.Stacktrace", "boost", "boost-KIND", &chain);
-}
-
-#[test]
 fn the_seastar_recipe_resolves() {
     assert_recipe("Seastar", "crash", "seastar-KIND", &callers());
     assert_recipe("Seastar", "crash", "seastar-KIND-line", &callers());

@@ -422,3 +422,35 @@ fn each_report_is_one_crash_with_the_same_signature_before_and_after_rewriting()
         assert_eq!(crashes(&symbolize([&operand], log(name)).stdout), faults, "{name}");
     }
 }
+
+#[test]
+fn boost() {
+    check_both("boost", "boost-KIND", &format!("fail_calls_report {CHAIN} boost_calls_run"));
+}
+
+#[test]
+fn glogs_own_line_for_the_fault_follows_the_stack_below_it() {
+    let log = log("glog-pie");
+    let fault = log.lines().filter(|line| line.starts_with("    @")).nth(2).unwrap().trim_start();
+    let log = log.replace("@                0x0 (unknown)", fault);
+    let text = symbolize(["producers/pie/glog"], log).text().to_owned();
+    let place = expected_places("producers", "poke_faults").remove(0);
+    assert_has(&text, &format!(r"\nPC: @ +0x\w+ poke at \S+/{place}:"));
+}
+
+/// These were written from each producer's source.
+#[test]
+fn other_spellings_give_the_same_frames() {
+    let places = |operand: &str, log: &str| places_in_json("producers", &traces(operand, log));
+    for (operand, name, from, to) in [
+        ("android", "android-tombstone", r" pc (\w)", "  pc 0x$1"),
+        ("shared", "gdb-shared", r"\) from ", ") at "),
+        ("kernel", "kernel", r"(?m)(\]  \w+\+0x\w+/0x\w+ \[demo\])$", "$1 (C)"),
+        ("kernel", "kernel", r"(?m)\]  (\w+\+0x)", "] [c00000000a4c3b40] [c00800000012004a] $1"),
+    ] {
+        let log = log(name);
+        let respelled = regex::Regex::new(from).unwrap().replace_all(&log, to);
+        assert_ne!(respelled, log, "{from}");
+        assert_eq!(places(operand, &respelled), places(operand, &log), "{from}");
+    }
+}

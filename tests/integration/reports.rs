@@ -1,18 +1,17 @@
-//! `--summary`, `--fail-on` and the report formats, and the recipes that use them.
+//! `--summary`, `--fail-on` and the report formats.
 
 use std::fs;
-use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::{self, expected_places, path_in, read, symbolize, testdata, tool};
+use crate::support::{downloaded, expected_places, path_in, read, symbolize, testdata, tool};
 
 const UAF: &str = "sanitizers/clang/uaf.offline.log";
 const SEGV: &str = "sanitizers/clang/segv.offline.log";
 
 /// Each field of this report tries to end itself, and to start a command or markup.
-const HOSTILE: &str = "==7==ERROR: AddressSanitizer: a%0A::x,line=9|`<b> on \r::stop ##[error] ```\n\
+const HOSTILE: &str = "==7==ERROR: AddressSanitizer: a%0A::x,line=9|`<b> on ##[error] ``` \r::stop\n\
     \x20   #0 0x55d0c41b2000 in ::warning::[x](y)\\|``{0} /a,b:c %0A/##vso[x]#?.c:3:1\n";
 
 /// Three logs, whose sources lie in the working folder.
@@ -118,10 +117,6 @@ fn text_from_a_log_stays_in_its_field() {
     assert!(!others.concat().lines().any(|line| line.trim_start().starts_with("::")));
 }
 
-fn downloaded(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci/reports").join(name)
-}
-
 #[test]
 #[ignore = "needs the schema and the validator from .ci/reports.sh"]
 fn sarif_fits_its_schema() {
@@ -136,45 +131,4 @@ fn sarif_fits_its_schema() {
         validator.args(["--regex-variant", "python"]);
         tool(validator.arg("--schemafile").arg(downloaded("sarif-schema.json")).arg("-"), sarif);
     }
-}
-
-fn recipe(starting_with: &str) -> String {
-    let manual = include_str!("../../docs/ci.md");
-    let blocks = manual.split("```").skip(1).step_by(2);
-    let mut recipes = blocks.filter_map(|block| Some(block.split_once('\n')?.1));
-    recipes.find(|recipe| recipe.starts_with(starting_with)).expect(starting_with).to_owned()
-}
-
-#[test]
-#[ignore = "needs actionlint and the validator from .ci/reports.sh"]
-fn the_workflows_in_the_manual_are_valid() {
-    tool(Command::new(downloaded("conda/bin/actionlint")).arg("-"), recipe("name: tests"));
-    let mut validator = Command::new(downloaded("python/bin/check-jsonschema"));
-    validator.args(["--builtin-schema", "gitlab-ci", "--default-filetype", "yaml", "-"]);
-    tool(&mut validator, recipe("test:"));
-}
-
-#[test]
-#[ignore = "needs cmake, the C compiler's sanitizers, and jq from .ci/reports.sh"]
-fn the_shell_recipes_in_the_manual_run() {
-    let folder = support::folder_with(&[("sanitizers/uaf.c", "uaf.c")]);
-    let project = "cmake_minimum_required(VERSION 3.16)\nproject(t C)\nenable_testing()\n\
-        add_executable(uaf uaf.c)\nadd_test(one uaf)\nadd_test(two uaf)\n";
-    fs::write(folder.path().join("CMakeLists.txt"), project).unwrap();
-    let programs = Path::new(support::PROGRAM).parent().unwrap().display();
-    let (jq, others) = (downloaded("conda/bin"), std::env::var("PATH").unwrap());
-    let path = format!("{programs}:{}:{others}", jq.display());
-    let shell = |script: &str| {
-        let mut shell = Command::new("bash");
-        support::run(shell.args(["-c", script]).env("PATH", &path).current_dir(&folder), "")
-    };
-    let build = shell("CFLAGS='-g -fsanitize=address' cmake -B build && cmake --build build");
-    assert_eq!(build.code, Some(0), "{}", build.stderr);
-    let tested = shell(&recipe("mkdir -p logs"));
-    assert_eq!(tested.code, Some(1), "{}", tested.stderr);
-    assert!(tested.text().contains("     2  heap-use-after-free in peek"), "{}", tested.text());
-
-    let shard = recipe("find logs");
-    shell(&format!("JOBS=3; for JOB in 0 1 2; do\n{shard}done"));
-    assert!(shell(&recipe("jq ")).text().starts_with("2\t"));
 }

@@ -65,7 +65,8 @@ fn source_that_looks_like_a_report_stays_text() {
     let folder = tempfile::tempdir().unwrap();
     let source = path_in(&folder, "a.c");
     fs::write(&source, format!("// \x1b[2J ##[error]\n{}", read(OFFLINE))).unwrap();
-    let flags = ["--source-context", "9", "--fail-on", "crash", BUILD];
+    let given = path_in(&folder, "");
+    let flags = ["--source-context", "9", "--fail-on", "crash", BUILD, &given];
     let first = symbolize(flags, format!("    #0 0x55d0c41b2000 in f {source}:1\n"));
     assert!(first.text().contains("AddressSanitizer"));
     assert!(!first.text().contains('\x1b') && !first.text().contains("##["));

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashSet;
 
+use super::compressed::{packing, unpacked};
 use super::files::{identity, link_count};
 use super::observer::LogName;
 use super::output::Outputs;
@@ -84,10 +85,11 @@ impl Rewriter<'_> {
         let log_name = LogName { index: *index, name, is_counted: *is_counted };
         let mut replacement = Replacement::new(path);
         let filtered = self.open(path).map_err(Error::Read).and_then(|(input, metadata)| {
-            Ok((
-                self.session.filter(log_name, (input, Pace::Stored), &mut replacement, json)?,
-                metadata,
-            ))
+            let (input, compression) = unpacked(input, Pace::Stored).map_err(Error::Read)?;
+            let filter = |text: &mut dyn Write| {
+                self.session.filter(log_name, (input, Pace::Stored), text, json)
+            };
+            Ok((packing(compression, &mut replacement, filter).map_err(Error::Write)??, metadata))
         });
         let outcome = match filtered {
             Err(Error::Write(error)) => return Err(error),

@@ -24,9 +24,11 @@ pub fn check_log(symbolizer: &Symbolizer, log: &[u8]) {
         ..Config::plain(Messages::new(true))
     };
     let usual = outcome(symbolizer, &reporting, true, log);
-    assert_eq!(usual, outcome(symbolizer, &reporting, false, log), "the prefilter changed it");
+    let unfiltered = outcome(symbolizer, &reporting, false, log);
+    assert_same(&usual.text, &unfiltered.text, "the prefilter changed the text");
+    assert_same(&usual.reports, &unfiltered.reports, "the prefilter changed the reports");
     let unreported = outcome(symbolizer, &plain, true, InSips(log));
-    assert_eq!(usual.text, unreported.text, "a report flag, or the size of reads, changed it");
+    assert_same(&usual.text, &unreported.text, "a report flag, or the size of reads, changed it");
     // UTF-16 comes out as UTF-8.
     if !matches!(log, [0xfe | 0xff, ..]) {
         assert!(usual.is_changed || usual.text == log, "bytes outside frames changed");
@@ -34,7 +36,15 @@ pub fn check_log(symbolizer: &Symbolizer, log: &[u8]) {
     }
 }
 
-#[derive(Debug, PartialEq)]
+fn assert_same(one: &[u8], other: &[u8], fault: &str) {
+    let difference = || one.lines().zip(other.lines()).find(|(one, other)| one != other);
+    assert!(
+        one == other,
+        "{fault}: {:?}",
+        difference().map(|(one, other)| [one, other].map(BString::from))
+    );
+}
+
 struct Outcome {
     text: BString,
     is_changed: bool,
@@ -54,7 +64,7 @@ fn outcome(
     let name = LogName { index: 0, name: "-", is_counted: true };
     let totals = session.filter(name, (log, Pace::Stored), &mut text, Some(&mut reports));
     let is_changed = totals.expect("memory can be read and written").is_changed;
-    sarif::write(&Report::new(&session.finish().crashes), &mut reports).expect("so can this");
+    sarif::write(&Report::new(&session.finish().crashes, None), &mut reports).expect("so can this");
     Outcome { text: text.into(), is_changed, reports: reports.into() }
 }
 
@@ -77,12 +87,18 @@ mod tests {
     use super::*;
 
     /// Lines that other threads and processes print, and ordinary text that resembles a title.
-    const INTRUDERS: [&str; 10] = [
+    const INTRUDERS: [&str; 16] = [
         "    Start 2: save",
         "1/3 Test #1: load .....***Exception: SegFault  0.01 sec",
         "2/3 Test #2: save .....   Passed    0.01 sec",
         "app: io.c:12: load: Assertion `size > 0' failed.",
         "Caught signal 11",
+        "[ RUN      ] Cart.Add",
+        "test cart::add ... ",
+        "cart.py::test_add PASSED",
+        "panic: no cart",
+        "goroutine 1 [running]:",
+        "due to a fatal error condition:",
         "Aborted (core dumped)",
         "thread 'main' panicked at src/io.rs:12:9:",
         "Files created by this step:",
@@ -131,6 +147,18 @@ mod tests {
         }
     }
 
+    /// What comes before each line, and after it.
+    const ENVELOPES: [(&str, &str); 8] = [
+        ("{\"n\":7,\"log\":\"", "\\n\"}\n"),
+        ("{\"log\":\"\\u0020", "\\nAborted\\n\\t\\/\"}\n"),
+        ("<testsuite><l>", "</l></testsuite>\n"),
+        ("7,\"", "\",a\n"),
+        ("at=1 msg=\"", "\" host=a\n"),
+        ("", " host=a\n"),
+        ("", "#012"),
+        ("", "\r"),
+    ];
+
     #[test]
     fn they_hold_for_every_test_log() {
         let (symbolizer, logs) = test_logs();
@@ -145,9 +173,18 @@ mod tests {
             for _ in 0..6 {
                 let lines: Vec<&[u8]> = logs[random.usize(..logs.len())].lines().collect();
                 let prefix = ["", "", "", "[rank 1] ", "2026-01-31T23:59:59Z "][random.usize(..5)];
+                let (before, after) = ENVELOPES.get(random.usize(..24)).unwrap_or(&("", "\n"));
                 let start = if random.bool() { 0 } else { random.usize(..=lines.len()) };
                 for line in lines[start..].iter().take(random.usize(1..30)) {
-                    log.extend([prefix.as_bytes(), &mutated(line, &mut random), b"\n"].concat());
+                    log.extend(
+                        [
+                            before.as_bytes(),
+                            prefix.as_bytes(),
+                            &mutated(line, &mut random),
+                            after.as_bytes(),
+                        ]
+                        .concat(),
+                    );
                 }
             }
             check_log(&symbolizer, &log);

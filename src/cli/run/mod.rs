@@ -1,5 +1,6 @@
 //! Runs the job that the command line asked for.
 
+mod compressed;
 mod files;
 mod in_place;
 #[cfg(any(test, feature = "fuzzing"))]
@@ -25,6 +26,7 @@ use crate::cli::config::{Config, FailOn, Job, OutputFormat};
 use crate::cli::failure::Failure;
 use crate::report::crash_list::Report;
 use crate::report::{github, markdown, sarif, summary};
+use crate::util::limits;
 
 /// `Ok(false)` if a `--fail-on` condition held or an address had no answer.
 pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
@@ -47,6 +49,7 @@ pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
     let holds = |condition: &FailOn| match condition {
         FailOn::Unresolved => findings.unresolved.has_unresolved,
         FailOn::Crash => findings.crashes.total > 0,
+        FailOn::New => findings.crashes.new > 0,
     };
     if findings.has_failed { Err(Failure::Reported) } else { Ok(!config.fail_on.iter().any(holds)) }
 }
@@ -56,12 +59,19 @@ fn report(config: &Config, findings: &Findings, outputs: &mut Outputs) -> io::Re
     outputs.flush()?;
     findings.unresolved.tell(messages);
     if !config.summary && matches!(config.format, OutputFormat::Text | OutputFormat::Json) {
+        // No report will say why the run fails.
+        let added = findings.baseline.added().filter(|_| config.fail_on.contains(&FailOn::New));
+        added
+            .take(limits::MESSAGES)
+            .for_each(|entry| messages.say(format!("not in the baseline: {entry}")));
         return Ok(());
     }
-    let report = Report::new(&findings.crashes);
+    let report =
+        Report::new(&findings.crashes, config.baseline.as_ref().map(|_| &findings.baseline));
     match config.format {
         // JSON has been written trace by trace, and text is the log itself.
         OutputFormat::Text | OutputFormat::Json => {}
+        OutputFormat::Baseline => write!(outputs.result(), "{}", findings.baseline)?,
         OutputFormat::Sarif => sarif::write(&report, outputs.result())?,
         OutputFormat::Github => github::write(&report, outputs.result())?,
         OutputFormat::Markdown => markdown::write(&report, outputs.result())?,

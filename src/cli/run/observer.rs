@@ -4,9 +4,8 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use super::unresolved::UnresolvedFrames;
-use crate::crash::{Incident, Incidents};
+use crate::crash::{Blame, Incident, Incidents};
 use crate::model::trace::Finding;
-use crate::names::path_map::PathMap;
 use crate::report::json::Record;
 
 /// Traces that may wait behind one whose crash has no signature yet.
@@ -24,6 +23,7 @@ pub struct LogName<'a> {
 pub struct Observer<'a> {
     /// Takes each crash of which nothing more can be said.
     add_crash: &'a dyn Fn(Incident),
+    blame: &'a Blame,
     log: LogName<'a>,
     unresolved: UnresolvedFrames,
     /// `None` if nothing asks for crashes.
@@ -34,21 +34,23 @@ pub struct Observer<'a> {
 }
 
 impl<'a> Observer<'a> {
-    /// Crashes are followed only with a `path_map` for their frames.
     pub fn new(
         log: LogName<'a>,
-        path_map: Option<&'a PathMap>,
+        blame: &'a Blame,
+        follows_crashes: bool,
         add_crash: &'a dyn Fn(Incident),
         json: Option<&'a mut dyn Write>,
     ) -> Self {
-        let incidents = path_map.map(Incidents::new);
+        let incidents = follows_crashes.then(|| Incidents::new(blame));
         let (unresolved, waiting) = Default::default();
-        Self { add_crash, log, unresolved, incidents, json, waiting }
+        Self { add_crash, blame, log, unresolved, incidents, json, waiting }
     }
 
     pub fn see(&mut self, finding: Finding<'_>) -> io::Result<()> {
-        if let Finding::Trace(trace) = &finding {
-            self.unresolved.count(trace);
+        match &finding {
+            Finding::Trace(trace) => self.unresolved.count(trace, self.blame),
+            Finding::Advice(advice) => self.unresolved.advise(advice),
+            _ => {}
         }
         let Some(incidents) = &mut self.incidents else { return Ok(()) };
         match finding {
@@ -58,6 +60,8 @@ impl<'a> Observer<'a> {
                     self.sweep()?;
                 }
             }
+            Finding::Advice(_) => {}
+            Finding::Test(mark) => incidents.test(mark),
             Finding::Growth { line, added } => incidents.growth(line, added),
             Finding::Trace(trace) => {
                 let crash = incidents.trace(&trace);

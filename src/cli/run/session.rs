@@ -11,7 +11,7 @@ use crate::api::Symbolizer;
 use crate::cli::config::{Config, FailOn, Job, OutputFormat};
 use crate::cli::failure::Failure;
 use crate::cli::messages::Messages;
-use crate::crash::{Groups, Incident};
+use crate::crash::{Baseline, Blame, Groups, Incident};
 use crate::filter::{Filter, Pace, Totals};
 use crate::model::error::Error;
 use crate::resolve::Modules;
@@ -24,6 +24,8 @@ const LOGS_AHEAD: usize = 1024;
 #[derive(Default)]
 pub struct Findings {
     pub crashes: Groups,
+    /// The one that was given, or an empty one.
+    pub baseline: Baseline,
     pub unresolved: UnresolvedFrames,
     /// Some log could not be read or rewritten.
     pub has_failed: bool,
@@ -37,6 +39,7 @@ pub struct Session<'a> {
     pub config: &'a Config,
     pub modules: Arc<Modules>,
     pub filter: Filter<'a>,
+    blame: Blame,
     findings: Mutex<Findings>,
 }
 
@@ -45,14 +48,23 @@ impl<'a> Session<'a> {
         let filter = symbolizer.filter().keep_addresses(config.keep_addresses).color(config.color);
         let filter = config.source_context.into_iter().fold(filter, Filter::source_context);
         let filter = config.patterns.iter().try_fold(filter, |it, pattern| it.pattern(pattern))?;
-        Ok(Self { config, modules: symbolizer.modules.get(), filter, findings: Mutex::default() })
+        let modules = symbolizer.modules.get();
+        let blame = Blame {
+            path_map: modules.context.path_map.clone(),
+            ignored: config.ignored_frames.clone(),
+        };
+        let findings = Findings {
+            baseline: config.baseline.clone().unwrap_or_default(),
+            ..Findings::default()
+        };
+        Ok(Self { config, modules, filter, blame, findings: findings.into() })
     }
 
     fn wants_crashes(&self) -> bool {
         let config = self.config;
         config.summary
             || config.format != OutputFormat::Text
-            || config.fail_on.contains(&FailOn::Crash)
+            || config.fail_on.iter().any(|it| *it != FailOn::Unresolved)
     }
 
     /// The log goes to `text`, and its traces to `json`.
@@ -65,9 +77,8 @@ impl<'a> Session<'a> {
     ) -> Result<Totals, Error> {
         let json = json.filter(|_| self.config.format == OutputFormat::Json && log.is_counted);
         let add_crash = |incident| self.add_crash(log, incident);
-        let path_map = self.wants_crashes().then_some(&self.modules.context.path_map);
         let json = json.map(|json| json as &mut dyn Write);
-        let mut observer = Observer::new(log, path_map, &add_crash, json);
+        let mut observer = Observer::new(log, &self.blame, self.wants_crashes(), &add_crash, json);
         let totals = self.filter.observe(input, pace, text, &mut |finding| observer.see(finding));
         let unresolved = observer.finish().map_err(Error::Write)?;
         if log.is_counted {
@@ -88,10 +99,12 @@ impl<'a> Session<'a> {
 
     fn add_crash(&self, log: LogName<'_>, mut incident: Incident) {
         if matches!(self.config.job, Job::InPlace { .. }) {
-            incident.line += incident.lines_added;
+            incident.log_line += incident.lines_added;
         }
         if log.is_counted {
-            lock(&self.findings).crashes.add(incident, log.index, log.name);
+            let mut findings = lock(&self.findings);
+            let is_new = !findings.baseline.knows(&incident);
+            findings.crashes.add(incident, is_new, log.index, log.name);
         }
     }
 

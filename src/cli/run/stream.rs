@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read};
 
+use super::compressed::unpacked;
 use super::files::{as_file, is_named_by, standard_input_is_pipe};
 use super::observer::LogName;
 use super::output::Outputs;
@@ -44,6 +45,7 @@ pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failur
                 _ => (Box::new(LivePipe::new(file)?), Pace::Live),
             })
         });
+        let input = input.and_then(|(log, pace)| Ok((unpacked(log, pace)?.0, pace)));
         let (text, json) = outputs.split();
         let log_name = LogName { index, name: &name, is_counted: true };
         let totals = input.map_err(Error::Read).and_then(|input| match text {

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use crate::cli::messages::{Messages, advice};
-use crate::model::answer::{Reason, Unresolved};
+use crate::crash::Blame;
+use crate::model::answer::{Answer, Reason, Unresolved};
 use crate::model::trace::Trace;
 use crate::util::limits;
 use crate::util::text::{base_name, counted, printable};
@@ -19,14 +20,15 @@ pub struct UnresolvedFrames {
     modules: Vec<Tally>,
     /// The files that answered although nothing showed that they ran.
     unverified: Vec<Arc<str>>,
+    advice: Vec<String>,
     /// Frames in modules past the limit on messages.
     untold: u64,
-    /// A frame outside the system's own libraries got not even a name.
+    /// A frame outside the system's and the runtimes' libraries got not even a name.
     pub has_unresolved: bool,
 }
 
 impl UnresolvedFrames {
-    pub fn count(&mut self, trace: &Trace<'_>) {
+    pub fn count(&mut self, trace: &Trace<'_>, blame: &Blame) {
         // A remark's frame has been counted in its trace, and text may only look like a frame.
         let frames = || trace.frames.iter().zip(trace.answers);
         if trace.is_aside
@@ -34,14 +36,19 @@ impl UnresolvedFrames {
         {
             return;
         }
-        for (frame, answer) in frames() {
+        // What calls `main` is the runtime's, also where no module is named.
+        let is_main =
+            |answer: &Answer| answer.symbols.iter().any(|it| it.function() == Some("main"));
+        let main = trace.answers.iter().rposition(is_main).unwrap_or(usize::MAX);
+        for (index, (frame, answer)) in frames().enumerate() {
             answer.unverified_file.iter().for_each(|file| self.add_unverified(file));
             let Some(unresolved) = &answer.unresolved else { continue };
             // A named frame that cannot be placed has nothing wrong with it that a user could mend.
             let is_content = frame.is_named()
                 && (answer.module.is_none() || unresolved.reason == Reason::UnknownBase);
             if !is_content && (answer.module.is_some() || !frame.doubtful) {
-                self.has_unresolved |= !frame.is_named() && !answer.in_system;
+                self.has_unresolved |=
+                    !frame.is_named() && index < main && blame.is_users_module(frame, answer);
                 self.add(answer.module.as_ref(), 1, unresolved);
             }
         }
@@ -52,8 +59,15 @@ impl UnresolvedFrames {
             self.add(tally.module.as_ref(), tally.frames, &tally.unresolved);
         }
         other.unverified.iter().for_each(|file| self.add_unverified(file));
+        other.advice.iter().for_each(|advice| self.advise(advice));
         self.untold += other.untold;
         self.has_unresolved |= other.has_unresolved;
+    }
+
+    pub fn advise(&mut self, advice: &str) {
+        if self.advice.len() < limits::MESSAGES && !self.advice.iter().any(|it| it == advice) {
+            self.advice.push(advice.into());
+        }
     }
 
     fn add_unverified(&mut self, file: &Arc<str>) {
@@ -97,6 +111,7 @@ impl UnresolvedFrames {
         for file in &self.unverified {
             messages.about(file, "used unverified: for some frames, nothing in the log shows that it is the build that ran");
         }
+        self.advice.iter().for_each(|advice| messages.say(advice));
         if self.untold > 0 {
             let (frames, limit) = (counted(self.untold, "frame"), limits::MESSAGES);
             messages.say(format!("{frames} not symbolized in other modules, past the limit of {limit} messages; --format json has every reason"));

@@ -13,7 +13,7 @@ use crate::model::process::{Anchor, Mapping};
 use crate::model::source::Location;
 use crate::model::trace::TraceRole;
 use crate::parse::search::Search;
-use crate::parse::{Countdown, Event, FrameMatch, Heading, LogFormat, symbolized};
+use crate::parse::{Countdown, Event, FrameMatch, Heading, JsonReport, LogFormat, symbolized};
 use crate::util::number::parse;
 
 /// Both the metadata and the document have this key.
@@ -77,6 +77,11 @@ impl LogFormat for AppleIps {
 
     fn expects_more(&self) -> bool {
         self.report.is_some()
+    }
+
+    fn parses_json(&self, line: &[u8]) -> Option<JsonReport> {
+        let goes_on = self.report.as_ref().map(|_| JsonReport::GoesOn);
+        line.holds(REPORT_KEY).then_some(JsonReport::Starts).or(goes_on)
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {

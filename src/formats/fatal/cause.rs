@@ -7,6 +7,7 @@ use crate::model::source::Location;
 use crate::parse::cursor::{Cursor, path_start, split_number};
 use crate::parse::search::Search;
 use crate::parse::symbolized;
+use crate::util::text::printable;
 
 /// Messages that say nothing more, and their kinds.
 const MESSAGES: [(&str, &str); 14] = [
@@ -63,7 +64,8 @@ fn glibc_assertion(line: &[u8]) -> Option<(usize, Crash)> {
     };
     let end = before.rfind_iter(": ").take(16).find(is_place)?;
     let start = path_start(&before[..end]);
-    Some(assertion(subject, start, place(&before[start..end])))
+    let (start, crash) = assertion(subject, start, place(&before[start..end]));
+    Some((start, Crash { function: Some(printable(&before[end + ": ".len()..]).into()), ..crash }))
 }
 
 /// The assertions of Apple's, Microsoft's and musl's C libraries, and Mozilla's.

@@ -3,8 +3,10 @@
 
 mod cause;
 mod ctest;
+mod language;
 mod signal;
 
+pub use self::signal::described;
 use crate::model::crash::Reporter;
 use crate::parse::{Event, Heading, Headline, LogFormat};
 
@@ -15,11 +17,13 @@ pub struct Fatal;
 
 impl LogFormat for Fatal {
     fn literals(&self) -> Vec<&'static str> {
-        [ctest::literals(), cause::literals(), signal::literals()].concat()
+        [ctest::literals(), cause::literals(), language::literals(), signal::literals()].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let notice = ctest::read(line).or_else(|| cause::read(line)).or_else(|| signal::read(line));
+        let notice = [ctest::read, cause::read, language::read, signal::read]
+            .iter()
+            .find_map(|read| read(line));
         events.extend(notice.map(|(start, crash)| {
             // Only a program that is still running can go on to print a trace.
             let is_running = matches!(crash.reporter, Reporter::Runtime | Reporter::Handler);

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{symbolize, symbolize_json, testdata};
 
-const SOURCES: [&str; 8] = ["c", "h", "cpp", "rs", "f90", "S", "java", "js"];
+const SOURCES: [&str; 9] = ["go", "c", "h", "cpp", "rs", "f90", "S", "java", "js"];
 
 /// Each marker of the folder, with its place as `FILE:LINE`.
 fn markers(folder: &str) -> HashMap<String, String> {

@@ -1,6 +1,7 @@
 //! Drives the built program, and reads the truth from the fixtures' sources.
 
 mod markers;
+pub mod sarif;
 mod workshop;
 
 use std::ffi::OsStr;
@@ -115,4 +116,9 @@ pub fn folder_with(files: &[(&str, &str)]) -> tempfile::TempDir {
 
 pub fn path_in(folder: &tempfile::TempDir, name: &str) -> String {
     folder.path().join(name).to_str().unwrap().to_owned()
+}
+
+/// A tool that `.ci/reports.sh` installs.
+pub fn downloaded(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci/reports").join(name)
 }

@@ -1,0 +1,6 @@
+package main
+
+func main() {
+	var price *int
+	*price = 1 // @go_panics
+}

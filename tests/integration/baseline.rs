@@ -1,0 +1,144 @@
+//! `--baseline`, `--ignore-frames` and `--config`: what a team keeps beside its code.
+
+use std::fs;
+
+use crate::support::sarif::entries_in;
+use crate::support::{self, Output, expected_places, path_in, symbolize};
+
+const LOGS: [&str; 3] =
+    ["sanitizers/clang", "sanitizers/clang/uaf.offline.log", "sanitizers/clang/segv.offline.log"];
+
+/// Runs on a use after free in `peek` and a fault in `poke`. `FILE` in `flags` holds `text`.
+fn with_file(text: impl AsRef<[u8]>, flags: &str) -> Output {
+    let folder = tempfile::tempdir().unwrap();
+    let path = path_in(&folder, "known");
+    fs::write(&path, text).unwrap();
+    let flags = flags.split(' ').map(|flag| if flag == "FILE" { &path } else { flag });
+    symbolize(LOGS.into_iter().chain(flags), "")
+}
+
+fn gate(entries: &str, flags: &str) -> Output {
+    with_file(
+        format!("# symbolize baseline v1\n{entries}"),
+        &format!("--baseline FILE --fail-on new {flags}"),
+    )
+}
+
+#[test]
+fn a_baseline_of_version_1_is_written_and_read() {
+    let entries = ["SEGV | poke | segv.c", "heap-use-after-free | peek | uaf.c"];
+    let written = with_file("", "--format baseline");
+    assert!(written.text().starts_with("# symbolize baseline v1\n"));
+    assert_eq!(
+        written.text().lines().filter(|it| !it.starts_with('#')).collect::<Vec<_>>(),
+        entries
+    );
+    let saved_on_windows = format!("\u{feff}{}", written.text().replace('\n', "\r\n"));
+    for text in [written.text(), &saved_on_windows] {
+        assert_eq!(with_file(text, "--baseline FILE --fail-on new").code, Some(0));
+        assert_eq!(with_file(text, "--baseline FILE --fail-on crash").code, Some(1));
+    }
+}
+
+#[test]
+fn only_a_crash_that_no_entry_matches_fails() {
+    for (entries, code) in [
+        ("* | p* | *.c", 0),
+        ("SEGV | poke | segv.c", 1),
+        ("* | peek | uaf.c\n\n# until the driver is mended\nSEGV | * | *", 0),
+        ("* | * | * | SomeDeathTest.*", 1),
+        ("* | * | other.c", 1),
+    ] {
+        assert_eq!(gate(entries, "-q").code, Some(code), "{entries}");
+    }
+    let folder = tempfile::tempdir().unwrap();
+    let path = path_in(&folder, "known");
+    fs::write(&path, "# symbolize baseline v1\n* | * | * | *DeathTest.*\n").unwrap();
+    for (test, code) in [("BankDeathTest.Overdraft", 0), ("Bank.Overdraft", 1)] {
+        let log = format!("[ RUN      ] {test}\napp: io.c:12: load: Assertion `n' failed.\n");
+        assert_eq!(symbolize(["--baseline", &path, "--fail-on", "new"], log).code, Some(code));
+    }
+}
+
+#[test]
+fn reports_say_what_is_new_what_is_known_and_what_is_gone() {
+    let entries = "SEGV | poke | segv.c\nassertion | mended | old.c\n";
+    let states = entries_in(gate(entries, "--format sarif").text());
+    let states: Vec<_> = states.iter().map(|it| (&*it.kind, it.state.as_deref())).collect();
+    assert_eq!(states, [("heap-use-after-free", Some("new")), ("SEGV", Some("unchanged"))]);
+    for flags in ["--summary", "--format github", "--format markdown", "--format sarif"] {
+        assert!(gate(entries, flags).text().contains("assertion | mended | old.c"), "{flags}");
+    }
+    let summary = gate(entries, "--summary");
+    assert!(summary.text().contains("new: heap-use") && summary.text().contains("known: SEGV"));
+    let stderr = gate(entries, "--color never").stderr;
+    assert!(stderr.contains("not in the baseline: heap-use-after-free | peek | uaf.c"), "{stderr}");
+}
+
+#[test]
+fn a_line_that_cannot_be_read_is_named() {
+    for (text, flag, line) in [
+        ("# symbolize baseline v1\n\nSEGV | poke\n", "--baseline", "known:3: "),
+        ("# symbolize baseline v2\n", "--baseline", "known:1: "),
+        ("SEGV | poke | segv.c\n", "--baseline", "known:1: "),
+        ("# flags\n--summary\n--no-such-flag\n", "--config", "known:3: "),
+        ("--config=other\n", "--config", "known:1: "),
+    ] {
+        let output = with_file(text, &format!("{flag} FILE"));
+        assert!(output.code == Some(2) && output.stderr.contains(line), "{text}{}", output.stderr);
+    }
+    assert_eq!(with_file("", "--fail-on new").code, Some(2), "it needs a baseline");
+}
+
+#[test]
+fn ignored_frames_pass_the_blame_to_their_caller() {
+    let blamed = |flags: &str| {
+        let entries = entries_in(with_file("", &format!("--format sarif{flags}")).text());
+        entries.into_iter().map(|entry| entry.place).collect::<Vec<_>>()
+    };
+    let place = |marker| expected_places("sanitizers", marker).remove(0);
+    assert_eq!(blamed(""), [place("uaf_peek"), place("segv_poke")]);
+    assert_eq!(blamed(" --ignore-frames pe*"), [place("uaf_inspect"), place("segv_poke")]);
+
+    let log = "==7==ERROR: AddressSanitizer: SEGV on unknown address 0x10\n\
+        \x20   #0 0x55d0c41b2000 in copy /src/vendor/fast/copy.c:3:1\n\
+        \x20   #1 0x55d0c41b2001 in core::Parser::next() /proc/self/cwd/src/parser.cc:9:1\n";
+    let github = symbolize(["--format", "github", "--ignore-frames", "vendor/*"], log);
+    assert!(github.text().starts_with("::error file=src/parser.cc,line=9,"), "{}", github.text());
+}
+
+#[test]
+fn a_file_of_flags_is_read_only_when_asked_and_the_command_line_wins() {
+    let flags = "# The team's gate.\n--fail-on=crash\n\n--format github\n--ignore-frames\npeek\n";
+    let output = with_file(flags, "--config FILE");
+    assert_eq!(output.code, Some(1));
+    assert!(output.text().starts_with("::error ") && !output.text().contains("in peek"));
+    assert!(with_file(flags, "--format markdown --config FILE").text().starts_with("## "));
+
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join(".symbolize"), flags).unwrap();
+    let mut command = support::command([""; 0]);
+    let log = "Aborted (core dumped)\n";
+    assert_eq!(support::run(command.current_dir(&folder), log).code, Some(0));
+    assert_eq!(support::run(command.env("SYMBOLIZE_CONFIG", ".symbolize"), log).code, Some(1));
+}
+
+#[test]
+fn a_log_cannot_have_a_file_outside_the_given_folders_quoted() {
+    let (outside, inside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let secret = path_in(&outside, "key.c");
+    fs::write(&secret, "the secret\n").unwrap();
+    #[cfg(unix)]
+    std::os::unix::fs::symlink(&secret, inside.path().join("link.c")).unwrap();
+    let climbing = format!("../{}/key.c", outside.path().file_name().unwrap().display());
+    let is_quoted = |path: &str, more: &[&str]| {
+        let mut command = support::command([&["--source-context", "1"], more].concat());
+        let log = format!("    #0 0x55d0c41b2000 in main {path}:1:1\n");
+        support::run(command.current_dir(&inside), log).text().contains("the secret")
+    };
+    for path in [&secret, &climbing, "link.c"] {
+        assert!(!is_quoted(path, &[]), "{path}");
+    }
+    assert!(is_quoted(&secret, &["-", &path_in(&outside, "")]));
+    assert!(is_quoted("/src/key.c", &["--path-map", &format!("/src={}", path_in(&outside, ""))]));
+}
