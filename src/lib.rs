@@ -53,6 +53,7 @@ mod formats;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
+mod guess;
 mod image;
 mod locate;
 mod model;

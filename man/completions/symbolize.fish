@@ -33,6 +33,7 @@ never\t''"
 complete -c symbolize -l no-verify -d 'Use a module although it does not fit the trace'
 complete -c symbolize -l explain -d 'Say where files were looked for, and which were used'
 complete -c symbolize -s r -l return-address -d 'Short for --pc-type returns-no-zeroth'
+complete -c symbolize -l no-guess -d 'Leave traces in unknown formats alone'
 complete -c symbolize -l no-tail-calls -d 'Restore no frames that tail calls removed'
 complete -c symbolize -l summary -d 'List the distinct crashes after the log'
 complete -c symbolize -l keep-addresses -d 'End each rewritten frame with (module+0xoffset)'

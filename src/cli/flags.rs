@@ -70,6 +70,9 @@ pub struct Flags {
     /// Your own format; groups: address, module, symbol, offset
     #[arg(long, value_name = "REGEX", allow_hyphen_values = true, help_heading = "Reading frames")]
     pub pattern: Vec<String>,
+    /// Leave traces in unknown formats alone
+    #[arg(long, help_heading = "Reading frames")]
+    pub no_guess: bool,
     /// Restore no frames that tail calls removed
     #[arg(long, help_heading = "Reading frames")]
     pub no_tail_calls: bool,

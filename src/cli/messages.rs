@@ -118,6 +118,7 @@ pub fn advice(unresolved: &Unresolved) -> String {
         Remedy::GiveBuildIfRebuilt => {
             "if it has been rebuilt, pass the build that ran; if not, --no-verify"
         }
+        Remedy::GivePcType => "pass -r if it is a return address, or else --pc-type returns",
         Remedy::GiveCalleeOrPcType => "pass the library of the frame above it, or --pc-type",
     };
     format!("{}; {remedy}", unresolved.message)

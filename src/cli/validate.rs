@@ -62,6 +62,7 @@ pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
         job,
         messages,
         patterns: flags.pattern,
+        guesses: !flags.no_guess,
         keep_addresses: flags.keep_addresses,
         color: wants_color(flags.color, writes_log_out),
         source_context: flags.source_context,

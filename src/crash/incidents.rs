@@ -134,7 +134,9 @@ impl<'a> Incidents<'a> {
                 (incident.line..=incident.line + ADJACENT_LINES).contains(&stack.line);
             incident.stacks.is_empty()
                 && (self.test_result == Some(incident.line)
-                    || (incident.reporters == [Reporter::Shell] && is_adjacent))
+                    || (incident.reporters == [Reporter::Shell] && is_adjacent)
+                    || (trace.is_guessed
+                        && (incident.line..=incident.line + 2 * CLOSE_LINES).contains(&stack.line)))
         };
         match self.open.values_mut().next_back().filter(announces_it) {
             Some(incident) => {

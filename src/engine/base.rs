@@ -62,6 +62,12 @@ pub fn chance(module: &Module, spots: &[Spot], reading: &Reading) -> f64 {
     chance
 }
 
+/// How many load addresses put a frame in the module's code.
+pub fn pages(module: &Module) -> f64 {
+    let bytes: u64 = module.image.code.readable_ranges().map(|range| range.end - range.start).sum();
+    1.0 + (bytes / module.image.layout.page_size) as f64
+}
+
 /// `rivals` is how many modules are being tried for the same frames.
 pub fn search(
     trace: &PendingTrace<'_>,

@@ -63,7 +63,7 @@ impl Evidence<'_> {
             Ok(verified_by) => {
                 return Ok(verified_by.max(run.1.and(history.verified.get(&run).copied())));
             }
-            Err(_) if self.trace.settings.no_verify => return Ok(None),
+            Err(_) if self.trace.settings.no_verify && !self.trace.raw.is_guess => return Ok(None),
             Err(objection) => objection,
         };
         let (path, reading) = (&self.module.path, self.reading);
@@ -94,7 +94,7 @@ impl Evidence<'_> {
                 if in_system { Remedy::GiveSysrootOrTrust } else { Remedy::GiveBuildOrTrust },
             ),
         };
-        self.trace.settings.diagnostics.explain(|| message.clone());
+        self.trace.explain(|| message.clone());
         Err(Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy))
     }
 

@@ -11,6 +11,7 @@ use super::placement::{Outcome, Position};
 use super::position::{self, Spot, StatedSpots};
 use crate::model::answer::{BaseSource, Reason, Unresolved, VerifiedBy};
 use crate::resolve::Module;
+use std::sync::atomic::Ordering;
 
 /// A file that the trace has nothing against, and where its frames lie in it.
 pub struct Fit {
@@ -18,6 +19,8 @@ pub struct Fit {
     pub spots: Vec<Spot>,
     pub reading: Reading,
     ambiguous: Vec<usize>,
+    /// How many files were tried for the same frames.
+    rivals: usize,
     /// Its build id, or `--no-verify`, settles the matter.
     pub is_trusted: bool,
     pub verified_by: Option<VerifiedBy>,
@@ -40,8 +43,12 @@ pub fn fit(
     members: &[usize],
     claim: Claim,
 ) -> Result<Fit, Unresolved> {
-    let is_trusted =
-        trace.settings.no_verify || matches!(claim, Claim::Named { has_same_id: true });
+    let is_trusted = (trace.settings.no_verify && !trace.raw.is_guess)
+        || matches!(claim, Claim::Named { has_same_id: true });
+    trace.files_tried.update(|count| count + 1);
+    if matches!(claim, Claim::Named { .. }) {
+        module.has_been_of_use.store(true, Ordering::Relaxed);
+    }
     let mut stated = position::stated(trace, module, members);
     if stated.spots.is_empty()
         && (is_trusted || stated.objection.is_none())
@@ -67,6 +74,7 @@ pub fn fit(
         spots,
         reading,
         ambiguous,
+        rivals: if let Claim::Unnamed { rivals } = claim { rivals } else { 1 },
         is_trusted,
         verified_by,
         has_fitting_symbol,
@@ -117,6 +125,7 @@ pub fn has_seen(
 pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
     let module = &fit.module;
     if let Some(spot) = fit.spots.first() {
+        module.has_been_of_use.store(true, Ordering::Relaxed);
         let run = position::run_of(trace, module, &fit.spots);
         if fit.reading.fits >= CONVINCING {
             history.refuted.remove(&(run, false));
@@ -134,17 +143,21 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
             history.seen.extend(fit.spots.iter().map(|spot| (run, spot.offset)));
         }
 
-        let diagnostics = &trace.settings.diagnostics;
+        if trace.raw.is_guess {
+            let searched =
+                if spot.source == BaseSource::Inferred { base::pages(module) } else { 1.0 };
+            // Its addresses were tried both as they are and as adjusted ones.
+            let tried = 2.0 * searched * fit.rivals as f64;
+            trace.luck.push((module.id(), base::chance(module, &fit.spots, &fit.reading) * tried));
+        }
         match position::bias_of(trace, module, spot) {
-            Some(bias) if history.remember_bias(module.id(), bias) => diagnostics.explain(|| {
+            Some(bias) if history.remember_bias(module.id(), bias) => trace.explain(|| {
                 let base = module.image.layout.extent.start.wrapping_add(bias);
                 let source = spot.source.name();
                 format!("{}: used, loaded at {base:#x} (base source: {source})", module.path)
             }),
             Some(_) => {}
-            None => {
-                diagnostics.explain(|| format!("{}: used, with the offsets given", module.path))
-            }
+            None => trace.explain(|| format!("{}: used, with the offsets given", module.path)),
         }
     }
     for (spot, &(vote, pc)) in fit.spots.iter().zip(&fit.reading.votes) {

@@ -27,6 +27,7 @@
 //! frames then get a reason in place of wrong lines. `unnamed` does the same work for frames that
 //! name no module, and `history` lets a short trace lean on the ones before it. `system` is stricter
 //! with this machine's own libraries, and `signals` finds the frames that are no return addresses.
+//! `trial` runs the same steps for frames that are only a guess.
 
 mod answers;
 mod base;
@@ -43,6 +44,7 @@ mod raw_trace;
 mod signals;
 mod system;
 mod tail;
+mod trial;
 mod unnamed;
 
 use std::sync::Arc;
@@ -52,6 +54,7 @@ use self::history::History;
 use self::pending::PendingTrace;
 use self::placement::{Outcome, Placement, Position};
 pub use self::raw_trace::RawTrace;
+pub use self::trial::Trial;
 use crate::model::answer::{Answer, BaseSource, Reason};
 use crate::model::frame::{Frame, PcKind, Subject};
 use crate::resolve::{Module, Modules};
@@ -94,39 +97,47 @@ impl Engine {
         if let Some(module) = raw.module {
             return raw.frames.iter().map(|frame| place_in(module, frame)).collect();
         }
-        let mut trace = PendingTrace::new(&self.modules, raw);
-        self.history.trim();
-        trace.interrupted = self.history.interrupted.take().filter(|_| raw.frames.len() == 1);
-        place_named(&mut self.history, &mut trace);
-
-        let managed = self.modules.managed.for_trace(raw.frames);
-        let mut unnamed = Vec::new();
-        for (index, frame) in raw.frames.iter().enumerate() {
-            let is_bytecode = matches!(frame.subject, Subject::Bytecode(_));
-            if trace.placements[index].named.is_some() && !is_bytecode {
-                continue;
-            }
-            if let Some(answer) = managed(frame, trace.pc(index)) {
-                trace.placements[index].outcome = Outcome::Answered(Box::new(answer));
-            } else if frame.address.is_some() || frame.offset.is_some() || frame.symbol.is_some() {
-                unnamed.push(index);
-            }
-        }
-        if unnamed.iter().any(|&index| raw.frames[index].is_raw()) {
-            unnamed::place_unnamed(&mut self.history, &mut trace, &unnamed);
-        }
-        if !raw.independent {
-            signals::settle(&mut trace);
-        }
-        let is_interrupted = |&index: &usize| {
-            trace.placements[index]
-                .position()
-                .is_some_and(|it| it.pc == PcKind::Exact && !it.is_trampoline)
-        };
-        self.history.interrupted =
-            (1..raw.frames.len()).find(is_interrupted).and_then(|it| raw.frames[it].address);
-        trace.placements
+        place(&self.modules, &mut self.history, raw).placements
     }
+}
+
+fn place<'a>(
+    modules: &'a Modules,
+    history: &mut History,
+    raw: &'a RawTrace<'a>,
+) -> PendingTrace<'a> {
+    let mut trace = PendingTrace::new(modules, raw);
+    history.trim();
+    trace.interrupted = history.interrupted.take().filter(|_| raw.frames.len() == 1);
+    place_named(history, &mut trace);
+
+    let managed = modules.managed.for_trace(raw.frames);
+    let mut unnamed = Vec::new();
+    for (index, frame) in raw.frames.iter().enumerate() {
+        let is_bytecode = matches!(frame.subject, Subject::Bytecode(_));
+        if trace.placements[index].named.is_some() && !is_bytecode {
+            continue;
+        }
+        if let Some(answer) = managed(frame, trace.pc(index)) {
+            trace.placements[index].outcome = Outcome::Answered(Box::new(answer));
+        } else if frame.address.is_some() || frame.offset.is_some() || frame.symbol.is_some() {
+            unnamed.push(index);
+        }
+    }
+    if unnamed.iter().any(|&index| raw.frames[index].is_raw()) {
+        unnamed::place_unnamed(history, &mut trace, &unnamed);
+    }
+    if !raw.independent {
+        signals::settle(&mut trace);
+    }
+    let is_interrupted = |&index: &usize| {
+        trace.placements[index]
+            .position()
+            .is_some_and(|it| it.pc == PcKind::Exact && !it.is_trampoline)
+    };
+    history.interrupted =
+        (1..raw.frames.len()).find(is_interrupted).and_then(|it| raw.frames[it].address);
+    trace
 }
 
 fn place_named(history: &mut History, trace: &mut PendingTrace<'_>) {

@@ -1,5 +1,6 @@
 //! A trace while its frames are being placed.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::placement::{Outcome, Placement};
@@ -8,7 +9,7 @@ use crate::model::answer::{BaseSource, Unresolved};
 use crate::model::frame::{Arch, Frame, ModuleRef, PcKind, Subject};
 use crate::model::process::Mapping;
 use crate::model::settings::Settings;
-use crate::resolve::{Candidates, Modules};
+use crate::resolve::{Candidates, ModuleId, Modules};
 
 pub struct PendingTrace<'a> {
     pub raw: &'a RawTrace<'a>,
@@ -26,6 +27,9 @@ pub struct PendingTrace<'a> {
     pub is_of_known_run: bool,
     /// An address that another trace has shown to be where a signal struck.
     pub interrupted: Option<u64>,
+    /// For a guess: each file that was accepted, with how many were expected to fit as well by luck.
+    pub luck: Vec<(ModuleId, f64)>,
+    pub files_tried: Cell<u64>,
 }
 
 impl<'a> PendingTrace<'a> {
@@ -64,6 +68,8 @@ impl<'a> PendingTrace<'a> {
             mappings,
             is_of_known_run: false,
             interrupted: None,
+            luck: Vec::new(),
+            files_tried: Cell::new(0),
             placements,
             arch,
             outermost: in_module.unwrap_or(frames.len().saturating_sub(1)),
@@ -90,6 +96,13 @@ impl<'a> PendingTrace<'a> {
             (is_exact, !candidates.in_system, members[0])
         });
         modules
+    }
+
+    /// Most guesses are wrong, and why their files did not fit would only mislead.
+    pub fn explain(&self, message: impl FnOnce() -> String) {
+        if !self.raw.is_guess {
+            self.settings.diagnostics.explain(message);
+        }
     }
 
     pub fn refuse(&mut self, members: &[usize], unresolved: &Unresolved) {

@@ -21,6 +21,8 @@ pub struct RawTrace<'a> {
     pub independent: bool,
     /// The user asks about them, and so vouches for the file.
     pub is_query: bool,
+    /// Its format is only guessed, so every file has to prove that it ran.
+    pub is_guess: bool,
     /// The caller has chosen this file, and each frame's offset is an address in it.
     pub module: Option<&'a Arc<Module>>,
 }

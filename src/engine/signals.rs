@@ -101,8 +101,9 @@ fn may_hide_signal(trace: &PendingTrace<'_>, index: usize) -> bool {
         .and_then(|above| trace.placements[above].named.as_ref())
         .zip(placement.named.as_ref())
         .is_some_and(|(above, own)| above.id == own.id);
-    number(frame).is_some_and(|number| number % 16 != 15 || frame.pc != PcKind::Return)
-        && !frame.is_named()
+    number(frame).is_some_and(|number| {
+        number % 16 != 15 || !matches!(frame.pc, PcKind::Return | PcKind::ReturnOrAdjusted)
+    }) && !frame.is_named()
         && !matches!(placement.outcome, Outcome::Answered(_))
         && !is_called_by_own_module
         && !(0..index).any(is_exact)
@@ -124,11 +125,17 @@ fn was_interrupted(
         let called = call.and_then(|(call, _)| owner(module, call.target?));
         return (called.is_some() && (called == at || called == before)).then(|| called == at);
     }
+    (!is_plausible() || !lines_differ(place)).then_some(false)
+}
+
+/// Whether the address itself would give another answer than the call before it does.
+pub fn lines_differ(place: &Position) -> bool {
     let lines = |address| {
-        let frames = &module.lookup(address).frames;
+        let frames = &place.module.lookup(address).frames;
         frames.iter().map(|it| (it.function.clone(), it.line())).collect::<Vec<_>>()
     };
-    (!is_plausible() || lines(exact) == lines(place.lookup_address())).then_some(false)
+    lines(PcKind::Exact.lookup_address(place.offset, place.module.image.arch))
+        != lines(place.lookup_address())
 }
 
 /// The name of the function that `address` belongs to, also in a part that was split off it.

@@ -20,7 +20,7 @@ pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, member
         let is_open = |index: &usize| matches!(trace.placements[*index].outcome, Outcome::Open);
         members.iter().copied().filter(is_open).collect()
     };
-    place_among(history, trace, modules.operands(), members, true);
+    place_among(history, trace, modules.operands(), members, !trace.raw.is_guess);
     let rest = open(trace);
     let search = &trace.settings.search;
     // One address that nothing else vouches for is not worth opening a whole folder.

@@ -36,7 +36,13 @@ pub fn record(line: &[u8]) -> Option<Record> {
             Field { key: 0..0, value: 0..head.len(), quoting: Quoting::Plain, role: Role::Head },
         );
     }
-    Some(Record { fields, is_whole: true, is_loose: !is_record, ..Record::default() })
+    Some(Record {
+        fields,
+        is_whole: true,
+        is_loose: !is_record,
+        is_text_too: !has_quotes,
+        ..Record::default()
+    })
 }
 
 /// The pairs that the line ends in.

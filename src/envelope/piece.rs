@@ -30,7 +30,10 @@ pub struct Piece {
     pub(super) separator: Vec<u8>,
     /// Its field has no quotes yet, and will need them for whatever is added.
     pub(super) lacks_quotes: Cell<bool>,
-    pub(super) outer: Option<Rc<Self>>,
+    /// The piece that it is a part of, if it is not one of the log's own line.
+    pub outer: Option<Rc<Self>>,
+    /// The text around it is `key=value` words, which may as well be the columns of a frame.
+    pub is_in_plain_line: bool,
 }
 
 impl Piece {

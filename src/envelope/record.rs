@@ -45,6 +45,8 @@ pub struct Record {
     pub is_unique: bool,
     /// Ordinary text can look like these fields.
     pub is_loose: bool,
+    /// Nothing in it is quoted, so the line is ordinary text as well.
+    pub is_text_too: bool,
     /// What ends a line inside a field, if no line feed does.
     pub line_end: Option<u8>,
     /// A line that is added after its last one starts with a line feed all the same.
@@ -148,6 +150,7 @@ impl Record {
                 separator: separator.clone(),
                 lacks_quotes: (field.role == Role::Bare).into(),
                 outer: outer.cloned(),
+                is_in_plain_line: self.is_text_too,
             });
             start = next;
         }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use super::buffer::LineBuffer;
 use crate::envelope::{Piece, Splice};
 use crate::filter::rewrite::Change;
+use crate::guess::{Column, Run};
 use crate::model::crash::Crash;
 use crate::model::frame::Frame;
 use crate::model::process::Process;
@@ -92,6 +93,7 @@ pub struct TraceChunk {
     pub role: TraceRole,
     pub process: Arc<Process>,
     pub awaits_map: bool,
+    pub is_guessed: bool,
     /// It was handed over before its trace or its report had ended.
     pub cut: Option<Cut>,
     /// How many numbers the lines added to this trace have taken so far.
@@ -114,6 +116,7 @@ impl TraceChunk {
             role,
             process,
             awaits_map: false,
+            is_guessed: false,
             cut: None,
             numbers_added: Rc::default(),
         }
@@ -195,6 +198,15 @@ pub enum Ready {
     Chunk(TraceChunk),
     Test(TestMark),
     Advice(&'static str),
+    Unknown(Box<UnknownLines>),
+}
+
+/// Lines that may be a trace in an unknown format.
+pub struct UnknownLines {
+    pub run: Run,
+    pub columns: Vec<Column>,
+    /// For each of the run's rows.
+    pub positions: Vec<LinePosition>,
 }
 
 impl Ready {

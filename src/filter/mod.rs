@@ -20,6 +20,7 @@
 //! 4. A stream keeps its trace open, and the lines stay in the `buffer`, because the engine needs
 //!    the whole trace. A line such as 5 counts as noise, and enough noise ends the trace. The
 //!    stream then hands over a `chunk`. A pause or a limit cuts a chunk off earlier.
+//!    Lines that no format reads are held in `unknown`, in case a `guess` at their format fits.
 //! 5. `writer` asks the engine, and `rewrite` turns each answer into edits. An edit replaces a
 //!    span of bytes, and every other byte is copied as it came.
 
@@ -37,6 +38,7 @@ mod searcher;
 mod source_context;
 mod stream;
 mod tracker;
+mod unknown;
 mod writer;
 
 use std::fmt;
@@ -48,9 +50,11 @@ use self::input::{Arrival, Input};
 use self::rewrite::Style;
 use self::scanner::Scanner;
 use self::source_context::SourceContext;
+use self::unknown::Gatherer;
 use self::writer::{Observer, Writer};
 use crate::engine::query;
 use crate::formats::{self, Pattern};
+use crate::guess::Guesser;
 use crate::model::answer::Answer;
 use crate::model::error::Error;
 use crate::model::frame::Frame;
@@ -92,6 +96,9 @@ pub struct Filter<'a> {
     pub(crate) style: Style,
     /// Only tests turn it off, to show that it changes nothing.
     pub(crate) uses_prefilter: bool,
+    /// Only tests turn it off, to see what guessing alone achieves.
+    pub(crate) knows_formats: bool,
+    guesses: bool,
     keys: PrefixKeys,
     codes: TerminalCodes,
 }
@@ -103,6 +110,8 @@ impl<'a> Filter<'a> {
             patterns: Vec::new(),
             style: Style::default(),
             uses_prefilter: true,
+            guesses: true,
+            knows_formats: true,
             keys: PrefixKeys::default(),
             codes: TerminalCodes::default(),
         }
@@ -117,6 +126,14 @@ impl<'a> Filter<'a> {
     pub fn pattern(mut self, pattern: &str) -> Result<Self, Error> {
         self.patterns.push(Pattern::new(pattern)?);
         Ok(self)
+    }
+
+    /// Whether traces in unknown formats are symbolized too, where the binaries prove a reading. They
+    /// are, unless this turns it off.
+    #[must_use]
+    pub fn guess(mut self, yes: bool) -> Self {
+        self.guesses = yes;
+        self
     }
 
     /// Ends each rewritten frame with `(module+0xoffset)`, where its format would drop those.
@@ -203,9 +220,15 @@ impl<'a> Filter<'a> {
         // A line that is only an address is judged by the files as they were at the log's start.
         let at_start = self.modules.get();
         let query = |address| query::frame_for_line(&at_start, address);
-        let formats = formats::all(&self.patterns, &self.keys, query);
+        let mut formats = formats::all(&self.patterns, &self.keys, query);
+        formats.retain(|_| self.knows_formats);
         let mut scanner = Scanner::new(formats, &self.keys, &self.codes, self.uses_prefilter, pace);
-        let mut writer = Writer::new(self.modules, &self.style, &self.codes);
+        let search = &at_start.settings.search;
+        scanner.unknown = self
+            .guesses
+            .then(|| Gatherer::new(!search.files.is_empty() || !search.folders.is_empty()));
+        let guesser = self.guesses.then(|| Guesser::new(self.modules.get(), &self.keys));
+        let mut writer = Writer::new(self.modules, &self.style, &self.codes, guesser);
         let mut buffer = LineBuffer::default();
         loop {
             let outcome = input.read_into(&mut buffer);
@@ -218,7 +241,8 @@ impl<'a> Filter<'a> {
                 output.flush().map_err(Error::Write)?;
             }
             if outcome.map_err(Error::Read)? == Arrival::End {
-                let (frames, overlong_lines) = (scanner.frames, scanner.overlong_lines);
+                let (frames, overlong_lines) =
+                    (scanner.frames + writer.guessed_frames(), scanner.overlong_lines);
                 return Ok(Totals {
                     frames,
                     is_changed: writer.is_changed(),

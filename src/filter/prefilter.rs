@@ -44,7 +44,7 @@ impl Prefilter {
         assert!(formats.len() <= FormatSet::BITS as usize, "FormatSet needs more bits");
         // A colour code or an escape can hide a literal, so a line with one is never skipped.
         let mut keys: Vec<_> =
-            [ESCAPE].into_iter().chain(envelope::SIGNS).map(str::as_bytes).collect();
+            [ESCAPE, HEX].into_iter().chain(envelope::SIGNS).map(str::as_bytes).collect();
         let mut literals: Vec<_> = keys.iter().map(|_| Vec::new()).collect();
         for (format, index) in formats.iter().zip(0..) {
             for text in format.literals() {

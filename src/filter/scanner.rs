@@ -7,8 +7,10 @@ use super::prefilter::{FormatSet, Prefilter};
 use super::reader::Reader;
 use super::searcher::Hit;
 use super::tracker::Tracker;
+use super::unknown::Gatherer;
 use crate::envelope::{Document, Label, Scopes};
 use crate::filter::rewrite;
+use crate::guess::first_unprefixed;
 use crate::model::frame::FrameState;
 use crate::parse::line::{Line, TerminalCodes};
 use crate::parse::prefix::PrefixKeys;
@@ -34,6 +36,8 @@ pub struct Scanner<'a> {
     pub frames: u64,
     pub overlong_lines: u64,
     pub is_data: bool,
+    /// `None` if no format is to be guessed.
+    pub unknown: Option<Gatherer>,
     reader: Reader<'a>,
     /// Made when the first line has come, which in an empty log it never does.
     prefilter: Option<Prefilter>,
@@ -75,6 +79,7 @@ impl<'a> Scanner<'a> {
             frames: 0,
             overlong_lines: 0,
             is_data: false,
+            unknown: None,
             reader: Reader::new(formats),
             prefilter: None,
             uses_prefilter,
@@ -120,7 +125,18 @@ impl<'a> Scanner<'a> {
             self.tracker.release_all((arrival == Arrival::Pause).then_some(Cut::Pause));
             self.let_out = buffer.end();
         }
-        let settled = self.tracker.first_held().unwrap_or(self.scanned);
+        match (&mut self.unknown, arrival, self.pace) {
+            (None, ..) | (_, Arrival::Bytes, Pace::Stored) => {}
+            (Some(unknown), Arrival::Bytes, Pace::Live) => unknown.hurry(&mut self.tracker.ready),
+            (Some(unknown), ..) => unknown.release(&mut self.tracker.ready),
+        }
+        let settled = self
+            .tracker
+            .first_held()
+            .into_iter()
+            .chain(self.first_unknown())
+            .min()
+            .unwrap_or(self.scanned);
         let room = Vec::with_capacity(self.tracker.ready.len());
         let ready = std::mem::replace(&mut self.tracker.ready, room);
         Batch {
@@ -142,8 +158,14 @@ impl<'a> Scanner<'a> {
         let mut hits = &all_hits[..];
         while at < lines.len() {
             if self.uses_prefilter && self.is_idle() {
-                at +=
-                    self.skip(&lines[at..hits.first().map_or(lines.len(), |hit| hit.at as usize)]);
+                let text = &lines[at..hits.first().map_or(lines.len(), |hit| hit.at as usize)];
+                let text = &text[..text.len().min(limits::LINE_BYTES)];
+                let wanted = self
+                    .unknown
+                    .as_ref()
+                    .filter(|it| it.wants_unprefixed)
+                    .and_then(|_| first_unprefixed(text));
+                at += self.skip(&text[..wanted.unwrap_or(text.len())]);
             }
             let end =
                 memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length + 1);
@@ -177,12 +199,17 @@ impl<'a> Scanner<'a> {
             && !self.reader.expects_more()
             && self.tracker.is_idle()
             && !self.document.needs_every_line()
+            && self.first_unknown().is_none()
     }
 
-    /// Passes over the whole lines in `text`, and returns their length. It stops short of any
-    /// that could be overlong, since those are counted.
+    fn first_unknown(&self) -> Option<u64> {
+        self.unknown.as_ref()?.first_held()
+    }
+
+    /// Passes over the whole lines in `text`, and returns their length. `text` is too short for
+    /// any to be overlong, since those are counted.
     fn skip(&mut self, text: &[u8]) -> usize {
-        let lines = &text[..whole_lines(&text[..text.len().min(limits::LINE_BYTES)])];
+        let lines = &text[..whole_lines(text)];
         self.line_number += memchr::memchr_iter(b'\n', lines).count() as u64;
         self.note_ending(Line::split_ending(lines).1);
         lines.len()
@@ -201,6 +228,7 @@ impl<'a> Scanner<'a> {
         if !std::mem::replace(&mut self.is_in_overlong_line, true) {
             self.overlong_lines += 1;
             self.tracker.release_all(Some(Cut::Limit));
+            self.unknown.iter_mut().for_each(|it| it.release(&mut self.tracker.ready));
         }
     }
 
@@ -255,21 +283,20 @@ impl<'a> Scanner<'a> {
             self.extra_lines += u64::from(has_had_event);
             (position.number, position.piece) =
                 (self.line_number + self.extra_lines, Some(Rc::clone(&piece)));
-            has_had_event |=
-                self.read_text(&piece.text, &position, None, following.unwrap_or_default());
+            has_had_event |= self.read_text(raw, &position, None, following.unwrap_or_default());
         }
         true
     }
 
-    /// `searched` is the whole line, its place in its block and its hits. Returns whether it had events.
+    /// Reads `raw`, or its piece at `position`. `searched` is the whole line, its place in its block and its hits. Returns whether it had events.
     fn read_text(
         &mut self,
-        text: &[u8],
+        raw: &[u8],
         position: &LinePosition,
         searched: Option<(&[u8], usize, &[Hit])>,
         following: &[u8],
     ) -> bool {
-        let line = Line::new(text, self.codes);
+        let line = Line::new(position.piece.as_ref().map_or(raw, |piece| &piece.text), self.codes);
         let candidates = || match (&mut self.prefilter, searched.filter(|_| !line.has_color())) {
             (None, _) => FormatSet::MAX,
             (Some(prefilter), Some((whole, at, hits))) => prefilter.formats_for(whole, at, hits),
@@ -299,14 +326,49 @@ impl<'a> Scanner<'a> {
             }
         }
         let has_events = !self.events.is_empty();
-        let piece = position.piece.as_ref().filter(|_| has_events || !self.tracker.is_idle());
-        let scope = piece.map(|it| {
-            self.scopes.scope((&it.labels, position.log_line), || {
-                labels_in(following, self.document, self.keys)
-            })
-        });
-        self.tracker.line(scope.unwrap_or_default(), &line.plain, position, &mut self.events);
-        has_events
+        let mut scope = || {
+            let following = || labels_in(following, self.document, self.keys);
+            position
+                .piece
+                .as_ref()
+                .map(|it| self.scopes.scope((&it.labels, position.log_line), following))
+                .unwrap_or_default()
+        };
+        let mut is_held = false;
+        if let Some(unknown) = &mut self.unknown {
+            // A headline is reported after the trace that came before it.
+            if self
+                .events
+                .iter()
+                .any(|it| matches!(it, Event::Heading(heading) if heading.headline.is_some()))
+            {
+                unknown.release(&mut self.tracker.ready);
+            }
+            let is_unread = |event: &Event| {
+                event.is_remark() || matches!(event, Event::Frame(found) if found.frame.doubtful)
+            };
+            let is_open = self.events.iter().all(is_unread) && position.bytes.start >= self.let_out;
+            let ready = &mut self.tracker.ready;
+            is_held = match position.piece.as_ref().filter(|piece| piece.is_in_plain_line) {
+                _ if !is_open => unknown.line(b"", position, Vec::new, ready),
+                Some(piece) => {
+                    let whole = Line::new(
+                        piece.outer.as_ref().map_or(raw, |outer| &outer.text),
+                        self.codes,
+                    );
+                    unknown.line(
+                        &whole.plain,
+                        &LinePosition { piece: piece.outer.clone(), ..position.clone() },
+                        Vec::new,
+                        ready,
+                    )
+                }
+                None => unknown.line(&line.plain, position, &mut scope, ready),
+            };
+        }
+        let scope = if has_events || !self.tracker.is_idle() { scope() } else { Vec::new() };
+        self.tracker.line(scope, &line.plain, position, &mut self.events);
+        has_events || is_held
     }
 }
 

@@ -90,9 +90,7 @@ impl<'a> Tracker<'a> {
         events: &mut Vec<Event>,
     ) {
         (self.scope, self.prefix) = (scope, None);
-        let is_remark = |event: &mut Event| {
-            matches!(event, Event::Test(_) | Event::Prefix(_) | Event::Advice(_))
-        };
+        let is_remark = |event: &mut Event| event.is_remark() || matches!(event, Event::Prefix(_));
         for event in events.extract_if(.., is_remark) {
             match event {
                 Event::Test(mark) => {

@@ -3,16 +3,20 @@
 use std::io::{self, Write};
 
 use super::buffer::LineBuffer;
-use super::chunk::{Cut, Edit, Ready, TraceChunk};
+use super::chunk::{Cut, Edit, Ready, TraceChunk, UnknownLines};
 use super::rewrite::{Rewriting, Style};
 use super::scanner::Batch;
+use super::unknown;
 use crate::engine::{Engine, RawTrace};
+use crate::guess::{Guesser, Run, Verdict};
 use crate::model::answer::{Answer, Reason, Unresolved};
-use crate::model::frame::FrameState;
+use crate::model::frame::{Frame, FrameState};
 use crate::model::trace::{Finding, Trace};
-use crate::parse::FrameRole;
 use crate::parse::line::{Line, TerminalCodes};
+use crate::parse::{FrameRole, Inlines};
 use crate::resolve::CurrentModules;
+use crate::util::limits;
+use std::collections::BTreeSet;
 
 /// Is told what the filter finds. An error counts as one of writing.
 pub type Observer<'a> = dyn FnMut(Finding<'_>) -> io::Result<()> + 'a;
@@ -20,6 +24,7 @@ pub type Observer<'a> = dyn FnMut(Finding<'_>) -> io::Result<()> + 'a;
 pub struct Writer<'a> {
     modules: &'a CurrentModules,
     engine: Engine,
+    guesser: Option<Guesser<'a>>,
     editor: Editor<'a>,
 }
 
@@ -31,16 +36,36 @@ struct Editor<'a> {
     /// How far the log has gone out.
     written: u64,
     is_changed: bool,
+    guessed_frames: u64,
+    /// The numbers of rewritten lines that both a format and a guess may have read.
+    contested: BTreeSet<u64>,
 }
 
 impl<'a> Writer<'a> {
-    pub fn new(modules: &'a CurrentModules, style: &'a Style, codes: &'a TerminalCodes) -> Self {
-        let editor = Editor { codes, style, edits: Vec::new(), written: 0, is_changed: false };
-        Self { modules, engine: Engine::new(modules.get()), editor }
+    pub fn new(
+        modules: &'a CurrentModules,
+        style: &'a Style,
+        codes: &'a TerminalCodes,
+        guesser: Option<Guesser<'a>>,
+    ) -> Self {
+        let editor = Editor {
+            codes,
+            style,
+            edits: Vec::new(),
+            written: 0,
+            is_changed: false,
+            guessed_frames: 0,
+            contested: BTreeSet::new(),
+        };
+        Self { modules, engine: Engine::new(modules.get()), guesser, editor }
     }
 
     pub fn is_changed(&self) -> bool {
         self.editor.is_changed
+    }
+
+    pub fn guessed_frames(&self) -> u64 {
+        self.editor.guessed_frames
     }
 
     pub fn write(
@@ -54,7 +79,7 @@ impl<'a> Writer<'a> {
         if !traces.is_empty() {
             self.engine.switch_to(self.modules.get());
         }
-        let mut answers = self.engine.symbolize(&traces);
+        let (mut answers, guesser) = (self.engine.symbolize(&traces), &mut self.guesser);
         for ready in &batch.ready {
             match ready {
                 Ready::Crash(crash) => observer(Finding::Crash(crash))?,
@@ -63,7 +88,37 @@ impl<'a> Writer<'a> {
                 Ready::Chunk(chunk) => {
                     let mut answers = answers.next().unwrap_or_default();
                     blame_cuts(chunk, &mut answers);
-                    self.editor.rewrite(chunk, &answers, buffer, observer)?;
+                    let lines = guesser
+                        .is_some()
+                        .then(|| misread(chunk, &answers, buffer, self.editor.codes))
+                        .flatten();
+                    match lines.and_then(|lines| {
+                        Some((judge(guesser, self.modules, &lines)?.guesses.pop()?, lines))
+                    }) {
+                        Some((guess, lines)) => {
+                            let guessed = TraceChunk {
+                                crash: chunk.crash.clone(),
+                                role: chunk.role,
+                                ..unknown::chunk_of(&guess, &lines)
+                            };
+                            self.editor.rewrite(&guessed, &guess.answers, buffer, observer)?;
+                        }
+                        None => self.editor.rewrite(chunk, &answers, buffer, observer)?,
+                    }
+                }
+                Ready::Unknown(lines) => {
+                    let verdict = judge(guesser, self.modules, lines).unwrap_or_default();
+                    for guess in &verdict.guesses {
+                        self.editor.rewrite(
+                            &unknown::chunk_of(guess, lines),
+                            &guess.answers,
+                            buffer,
+                            observer,
+                        )?;
+                    }
+                    if let Some(row) = verdict.suspect {
+                        observer(Finding::Suspect { log_line: lines.positions[row].log_line })?;
+                    }
                 }
             }
         }
@@ -84,7 +139,20 @@ impl Editor<'_> {
             return Ok(());
         };
 
+        if chunk.is_guessed || chunk.frames.iter().any(|frame| frame.doubtful) {
+            let lines = chunk.matches.iter().map(|(_, line, _)| line.number);
+            if lines.clone().any(|line| self.contested.contains(&line)) {
+                return Ok(());
+            }
+            let is_rewritten = answers.iter().any(|answer| !answer.symbols.is_empty());
+            self.contested.extend(lines.filter(|_| is_rewritten));
+            while self.contested.len() as u64 > limits::HELD_LINES {
+                self.contested.pop_first();
+            }
+        }
+        self.guessed_frames += if chunk.is_guessed { answers.len() as u64 } else { 0 };
         let trace = Trace {
+            is_guessed: chunk.is_guessed,
             format: first.frame_format.format,
             line: first_line.number,
             log_line: first_line.log_line,
@@ -152,6 +220,53 @@ impl Editor<'_> {
     }
 }
 
+fn judge(
+    guesser: &mut Option<Guesser<'_>>,
+    modules: &CurrentModules,
+    lines: &UnknownLines,
+) -> Option<Verdict> {
+    Some(guesser.as_mut()?.judge(
+        modules.get(),
+        (&lines.run, &lines.columns),
+        lines.positions[0].bytes.start,
+    ))
+}
+
+/// The lines of a trace of which nothing came, in case it is of another format that looks alike.
+fn misread(
+    chunk: &TraceChunk,
+    answers: &[Answer],
+    buffer: &LineBuffer,
+    codes: &TerminalCodes,
+) -> Option<UnknownLines> {
+    let is_known = |frame: &Frame| {
+        frame.module.as_ref().is_some_and(|module| module.build_id.is_some())
+            || frame.symbol.is_some()
+            || frame.doubtful
+            || frame.symbolized.as_ref().is_some_and(|it| it.line().is_some())
+    };
+    let is_missed = |answer: &Answer| answer.symbols.is_empty() && answer.offset.is_none();
+    let (first, ..) = chunk.matches.first()?;
+    let is_whole =
+        chunk.earlier() == 0 && chunk.cut.is_none() && chunk.frame_role == FrameRole::InTrace;
+    if !answers.iter().all(is_missed)
+        || !is_whole
+        || first.frame_format.inlines != Inlines::OwnLines
+        || chunk.frames.iter().any(is_known)
+    {
+        return None;
+    }
+    let (mut run, mut positions) = (Run::default(), Vec::new());
+    for (_, position, _) in
+        chunk.matches.iter().filter(|(.., shares_line)| !shares_line).take(limits::GUESSED_FRAMES)
+    {
+        let is_row = run.push(&Line::new(position.text(buffer), codes).plain, Vec::new);
+        positions.extend(is_row.then(|| position.clone()));
+    }
+    let columns = Some(run.columns()).filter(|columns| !columns.is_empty())?;
+    Some(UnknownLines { run, columns, positions })
+}
+
 /// Says so where a pause or a limit, and not the files, kept a frame from its answer.
 fn blame_cuts(chunk: &TraceChunk, answers: &mut [Answer]) {
     for (frame, answer) in chunk.frames[chunk.earlier()..].iter().zip(answers) {
@@ -183,6 +298,7 @@ fn raw_trace(chunk: &TraceChunk) -> RawTrace<'_> {
         answered: chunk.earlier(),
         process: Some(&chunk.process),
         module: None,
+        is_guess: false,
         is_query: chunk.frame_role == FrameRole::Query,
         independent: matches!(chunk.frame_role, FrameRole::Query | FrameRole::Aside),
     }

@@ -229,13 +229,24 @@ impl Locator {
         self.folder_images.get_or_init(|| {
             let paths = self.folders().matching(names::may_be_binary);
             let mut binaries = paths.into_iter().filter(|path| starts_like_image(path));
-let limit = limits::TRIED_BINARIES;
-let images = binaries.by_ref().take(limit).flat_map(|path| self.open(path).unwrap_or_default()).collect();
-if binaries.next().is_some() {
-self.diagnostics.warn(format!("only the first {limit} binaries in the given folders were tried for frames that name no file, which is the limit; pass a smaller folder"));
-}
-images
+            let limit = limits::TRIED_BINARIES;
+            let images = binaries
+                .by_ref()
+                .take(limit)
+                .flat_map(|path| self.open(path).unwrap_or_default())
+                .collect();
+            if binaries.next().is_some() {
+                let tried =
+                    format!("only the first {limit} binaries in the given folders were tried");
+                let advice = "which is the limit; pass a smaller folder";
+                self.diagnostics.warn(format!("{tried} for frames that name no file, {advice}"));
+            }
+            images
         })
+    }
+
+    pub fn has_binaries_in_folders(&self) -> bool {
+        self.folders().matching(names::may_be_binary).into_iter().any(starts_like_image)
     }
 
     /// The given files, and the files in the given folders, whose names pass `wanted`.

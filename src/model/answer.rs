@@ -104,6 +104,7 @@ pub enum Remedy {
     MarkExactOrTrust,
     GiveBuildIfRebuilt,
     GiveCalleeOrPcType,
+    GivePcType,
 }
 
 /// Why a frame has no answer.

@@ -33,6 +33,8 @@ impl TraceRole {
 /// A stack with its answers, one for each frame.
 pub struct Trace<'a> {
     pub format: &'static str,
+    /// No format is known for its lines, and the binaries have proved one reading of them.
+    pub is_guessed: bool,
     /// The first frame's place among all lines, those inside an envelope included.
     pub line: u64,
     /// Its line in the log, from 1.
@@ -56,6 +58,10 @@ pub enum Finding<'a> {
     Test(&'a TestMark),
     /// What the user has to do for frames that have no addresses.
     Advice(&'static str),
+    /// Lines from this one on look like frames, and no reading of them could be proved.
+    Suspect {
+        log_line: u64,
+    },
     /// The trace that starts at `line` takes `added` more lines in the output than in the log.
     Growth {
         line: u64,

@@ -13,6 +13,7 @@ use crate::model::source::SourceFrame;
 use crate::names::demangler::Demangler;
 use crate::util::parallel::{self, Memo};
 use crate::util::text::printable;
+use std::sync::atomic::AtomicBool;
 
 const LOOKUPS_PER_TASK: usize = 16;
 
@@ -25,6 +26,8 @@ pub struct Module {
     /// Safe to print.
     pub path: Arc<str>,
     pub in_system: bool,
+    /// Some frame's module has had its name, or some frame has been placed in it.
+    pub has_been_of_use: AtomicBool,
     pub(super) context: Arc<Context>,
     pub(super) reached: Memo<(u64, u64, bool), Option<bool>>,
     pub(super) lookups: Memo<u64, Arc<Lookup>>,
@@ -44,6 +47,7 @@ impl Module {
         Self {
             path: printable(path).into(),
             in_system: context.locator.system_by(path).is_some(),
+            has_been_of_use: AtomicBool::new(false),
             image,
             context,
             lookups: Memo::default(),

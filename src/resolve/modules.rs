@@ -122,6 +122,22 @@ impl Modules {
         self.operands.get_or_init(|| self.builds(self.context.locator.operand_images(), |_| None))
     }
 
+    /// The binaries and folders that were given, and have served no frame. Folders count only if none has a binary.
+    pub fn unused(&self) -> Vec<String> {
+        let is_unused = |module: &&Arc<Module>| {
+            module.shows_calls() && !module.has_been_of_use.load(Ordering::Relaxed)
+        };
+        let files =
+            self.operands().modules.iter().filter(is_unused).map(|module| module.path.to_string());
+        let folders = self
+            .settings
+            .search
+            .folders
+            .iter()
+            .filter(|_| !self.context.locator.has_binaries_in_folders());
+        files.chain(folders.map(|folder| folder.display().to_string())).collect()
+    }
+
     /// The builds in the given folders. This opens every one.
     pub fn in_folders(&self) -> &Builds {
         self.in_folders.get_or_init(|| {

@@ -67,3 +67,7 @@ pub const LABELS: usize = 64;
 pub const LOOK_AHEAD_BYTES: usize = 32 * KIB;
 /// The memory that a compressed stream may ask for. zstd has the same limit of its own.
 pub const WINDOW_KIB: u32 = 129 << 10;
+/// Lines of an unknown format that are judged together, and numbers in one of them.
+pub const GUESSED_FRAMES: usize = 256;
+/// A longer line is not looked at for an unknown format.
+pub const GUESSED_LINE_BYTES: usize = 16 * KIB;

@@ -8,6 +8,7 @@ mod envelopes;
 mod evidence;
 mod finding;
 mod gate;
+mod guessing;
 mod in_place;
 mod inference;
 mod jit;

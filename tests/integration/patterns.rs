@@ -33,15 +33,17 @@ fn crash() -> String {
     format!("poke_faults {}", callers())
 }
 
-fn assert_recipe(producer: &str, program: &str, log: &str, chain: &str) {
+/// `flags` are given with the program that printed `log`.
+fn assert_reads(flags: &str, log: &str) {
+    let chain = &callers();
     for kind in ["pie", "nopie"] {
-        let app = format!("producers/{kind}/{program}");
+        let app = format!("producers/{kind}/crash");
         let log = read(&format!("producers/logs/{}.log", log.replace("KIND", kind)));
-        assert_resolves("producers", &recipe(producer, &app), &log, chain);
+        assert_resolves("producers", &[vec![&*app], words(flags)].concat(), &log, chain);
         let dressed = log.lines().zip(10..).map(|(line, second)| {
             format!("2026-01-31T23:59:{second}Z [rank 3] \x1b[31m{line}\x1b[0m\r\n")
         });
-        assert_resolves("producers", &recipe(producer, &app), &dressed.collect::<String>(), chain);
+        assert_resolves("producers", &[vec![&*app], words(flags)].concat(), &dressed.collect::<String>(), chain);
     }
 }
 
@@ -57,19 +59,12 @@ fn lines(line: impl Fn(usize, &str) -> String) -> String {
 }
 
 #[test]
-fn the_mozilla_recipe_resolves() {
-    assert_recipe("Mozilla", "crash", "mozilla-KIND", &callers());
-}
-
-#[test]
-fn the_seastar_recipe_resolves() {
-    assert_recipe("Seastar", "crash", "seastar-KIND", &callers());
-    assert_recipe("Seastar", "crash", "seastar-KIND-line", &callers());
-}
-
-#[test]
-fn the_envoy_recipe_resolves() {
-    assert_recipe("Envoy", "crash", "envoy-KIND", &callers());
+fn each_kind_of_group_places_a_frame() {
+    assert_reads(r"-r --pattern '#(?<number>\d+): .*\[(?<module>.+?) \+(?<from_base>0x[0-9a-f]+)\]'", "mozilla-KIND");
+    for log in ["seastar-KIND", "seastar-KIND-line"] {
+        assert_reads(r"--pc-type calls --pattern '(?:(?<module>/\S+)\+)?\b(?<offset>0x[0-9a-f]+)\b'", log);
+    }
+    assert_reads(r"-r --pattern '#(?<number>\d+): (?:(?<symbol>.+?) )?\[(?<address>0x[0-9a-f]+)\]'", "envoy-KIND");
 }
 
 #[test]

@@ -27,6 +27,7 @@ use crate::cli::failure::Failure;
 use crate::report::crash_list::Report;
 use crate::report::{github, markdown, sarif, summary};
 use crate::util::limits;
+use crate::util::text::counted;
 
 /// `Ok(false)` if a `--fail-on` condition held or an address had no answer.
 pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
@@ -46,6 +47,19 @@ pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
     };
     let findings = session.finish();
     report(config, &findings, &mut outputs).map_err(Failure::writing_output)?;
+    let unused = if findings.unresolved.lacks_module() {
+        symbolizer.modules.get().unused()
+    } else {
+        Vec::new()
+    };
+    if let Some((first, others)) = unused.split_first() {
+        let others = if others.is_empty() {
+            String::new()
+        } else {
+            format!(" and {}", counted(others.len() as u64, "other operand"))
+        };
+        config.messages.say(format!("{first}{others} held none of the log's modules; if one has another name there, pass --module NAME=PATH"));
+    }
     let holds = |condition: &FailOn| match condition {
         FailOn::Unresolved => findings.unresolved.has_unresolved,
         FailOn::Crash => findings.crashes.total > 0,

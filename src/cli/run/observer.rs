@@ -48,7 +48,19 @@ impl<'a> Observer<'a> {
 
     pub fn see(&mut self, finding: Finding<'_>) -> io::Result<()> {
         match &finding {
-            Finding::Trace(trace) => self.unresolved.count(trace, self.blame),
+            Finding::Trace(trace) => {
+                self.unresolved.count(trace, self.blame);
+                if trace.is_guessed {
+                    self.unresolved
+                        .guessed
+                        .get_or_insert_with(|| format!("{}:{}", self.log.name, trace.log_line));
+                }
+            }
+            Finding::Suspect { log_line } => {
+                self.unresolved
+                    .suspect
+                    .get_or_insert_with(|| format!("{}:{log_line}", self.log.name));
+            }
             Finding::Advice(advice) => self.unresolved.advise(advice),
             _ => {}
         }
@@ -60,7 +72,7 @@ impl<'a> Observer<'a> {
                     self.sweep()?;
                 }
             }
-            Finding::Advice(_) => {}
+            Finding::Advice(_) | Finding::Suspect { .. } => {}
             Finding::Test(mark) => incidents.test(mark),
             Finding::Growth { line, added } => incidents.growth(line, added),
             Finding::Trace(trace) => {

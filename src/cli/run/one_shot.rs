@@ -64,6 +64,7 @@ fn trace<'a>(frames: &'a [Frame], answers: &'a [Answer]) -> Trace<'a> {
         format: ONE_SHOT.format,
         line: 0,
         log_line: 0,
+        is_guessed: false,
         crash: None,
         role: TraceRole::Other,
         continues_after: 0,

@@ -45,7 +45,11 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(symbolizer: &'a Symbolizer, config: &'a Config) -> Result<Self, Failure> {
-        let filter = symbolizer.filter().keep_addresses(config.keep_addresses).color(config.color);
+        let filter = symbolizer
+            .filter()
+            .guess(config.guesses)
+            .keep_addresses(config.keep_addresses)
+            .color(config.color);
         let filter = config.source_context.into_iter().fold(filter, Filter::source_context);
         let filter = config.patterns.iter().try_fold(filter, |it, pattern| it.pattern(pattern))?;
         let modules = symbolizer.modules.get();

@@ -21,6 +21,10 @@ pub struct UnresolvedFrames {
     /// The files that answered although nothing showed that they ran.
     unverified: Vec<Arc<str>>,
     advice: Vec<String>,
+    /// Where the first trace is whose format was guessed.
+    pub guessed: Option<String>,
+    /// Where the first lines are that look like frames and could not be read.
+    pub suspect: Option<String>,
     /// Frames in modules past the limit on messages.
     untold: u64,
     /// A frame outside the system's and the runtimes' libraries got not even a name.
@@ -60,6 +64,8 @@ impl UnresolvedFrames {
         }
         other.unverified.iter().for_each(|file| self.add_unverified(file));
         other.advice.iter().for_each(|advice| self.advise(advice));
+        self.guessed = self.guessed.take().or(other.guessed);
+        self.suspect = self.suspect.take().or(other.suspect);
         self.untold += other.untold;
         self.has_unresolved |= other.has_unresolved;
     }
@@ -94,7 +100,22 @@ impl UnresolvedFrames {
         }
     }
 
+    /// Some module of the user's own was not found.
+    pub fn lacks_module(&self) -> bool {
+        self.has_unresolved
+            && self
+                .modules
+                .iter()
+                .any(|tally| tally.module.is_some() && tally.unresolved.reason == Reason::NotFound)
+    }
+
     pub fn tell(&self, messages: &Messages) {
+        if let Some(place) = &self.guessed {
+            messages.say(format!("{place}: the format of these frames was guessed; --explain shows how, and --no-guess leaves them"));
+        }
+        if let Some(place) = &self.suspect {
+            messages.say(format!("{place}: these lines look like frames in an unknown format; pass the binaries that ran, or --pattern"));
+        }
         for Tally { module, frames, unresolved } in &self.modules {
             let name = module
                 .as_deref()

@@ -1,0 +1,132 @@
+//! Tries frames that are only a guess at what a log means, and says how much luck could explain.
+
+use foldhash::HashSet;
+
+use super::history::History;
+use super::pending::PendingTrace;
+use super::placement::{Outcome, Placement, Position};
+use super::raw_trace::RawTrace;
+use super::{Engine, place, signals};
+use crate::model::answer::{Answer, Reason, Remedy, Unresolved};
+use crate::model::frame::{Frame, PcKind};
+use crate::resolve::{Module, ModuleId};
+
+/// Parts of the names of the functions that a program calls to get its own stack.
+const CAPTURERS: [&str; 4] = ["backtrace", "unwind", "stacktrace", "stack_trace"];
+/// How much of a function is searched for a call to one of those.
+const SEARCHED_BYTES: u64 = 1024;
+
+pub struct Trial {
+    /// How many of the files and load addresses tried may be expected to fit as well by luck.
+    pub luck: f64,
+    /// Direct calls that go to the function of the frame above them.
+    pub links: usize,
+    /// The distinct functions in which return addresses lie.
+    pub functions: usize,
+    /// How many files were tried.
+    pub files: u64,
+    /// No frame speaks against a file.
+    pub is_whole: bool,
+    /// The first frame follows no call.
+    pub starts_astray: bool,
+    placements: Vec<Placement>,
+}
+
+impl Trial {
+    /// The module and the address at which a frame would be looked up.
+    pub fn place(&self, index: usize) -> Option<(ModuleId, u64)> {
+        self.placements[index].position().map(|it| (it.module.id(), it.lookup_address()))
+    }
+}
+
+impl Engine {
+    /// It leans on no earlier trace, and leaves none behind.
+    pub fn try_reading(&self, frames: &[Frame]) -> Trial {
+        let raw = RawTrace { is_guess: true, ..RawTrace::stack(frames) };
+        let mut trace = place(&self.modules, &mut History::default(), &raw);
+        let position = |index: usize| trace.placements[index].position();
+        let is_used = |id| (0..frames.len()).filter_map(position).any(|it| it.module.id() == id);
+        let is_astray = |it: &Placement| matches!(&it.outcome, Outcome::Unresolved(why) if why.reason == Reason::WrongBuild);
+        let returns = (0..frames.len()).filter_map(position).filter(|it| it.call.is_some());
+        let function = |it: &Position| {
+            (
+                it.module.id(),
+                it.module.function_at(it.lookup_address()).map_or(it.offset, |it| it.address),
+            )
+        };
+        let trial = Trial {
+            luck: trace
+                .luck
+                .iter()
+                .filter(|(id, _)| is_used(*id))
+                .map(|(_, luck)| luck.min(1.0))
+                .product(),
+            links: (1..frames.len()).filter(|&index| is_linked(&trace, index)).count(),
+            functions: returns.map(function).collect::<HashSet<_>>().len(),
+            files: trace.files_tried.get(),
+            is_whole: !trace.placements.iter().any(is_astray),
+            starts_astray: trace.placements.first().is_some_and(|it| {
+                is_astray(it) || it.position().is_some_and(|it| it.call.is_none())
+            }),
+            placements: Vec::new(),
+        };
+        if trial.luck < 1.0 {
+            withhold_possible_faults(&mut trace);
+        }
+        Trial { placements: trace.placements, ..trial }
+    }
+
+    pub fn answers(&self, frames: &[Frame], trial: &Trial) -> Vec<Answer> {
+        self.answerer.answers(&RawTrace::stack(frames), &trial.placements)
+    }
+}
+
+fn is_linked(trace: &PendingTrace<'_>, caller: usize) -> bool {
+    let position = |index: usize| trace.placements[index].position();
+    let link =
+        || {
+            let (callee, caller) = (position(caller.checked_sub(1)?)?, position(caller)?);
+            let (target, function) =
+                (caller.call?.0.target?, callee.module.function_at(callee.lookup_address())?);
+            let stub = caller.module.stub_target(target);
+            Some(stub.map_or(
+                caller.module.id() == callee.module.id() && target == function.address,
+                |it| it.name == function.name,
+            ))
+        };
+    link() == Some(true)
+}
+
+/// A program can fault on the very instruction after a call, and nothing says that a first frame did not.
+fn withhold_possible_faults(trace: &mut PendingTrace<'_>) {
+    for index in 0..trace.frames.len() {
+        let is_first = index == 0 || (trace.frames[index].follows_gap && !is_linked(trace, index));
+        let is_open = |place: &&Position| {
+            let target = place.call.and_then(|(call, _)| call.target);
+            place.pc == PcKind::Return
+                && trace.forced_pc(index).is_none()
+                && signals::lines_differ(place)
+                && !target.is_some_and(|target| captures_stack(&place.module, target, 2))
+        };
+        if is_first && trace.placements[index].position().filter(is_open).is_some() {
+            let message = "a first frame is either a return address or where a signal struck";
+            trace.refuse(
+                &[index],
+                &Unresolved::new(Reason::Ambiguous, message).remedied_by(Remedy::GivePcType),
+            );
+        }
+    }
+}
+
+/// Whether the function at `address` gets the stack, itself or within `depth` calls.
+fn captures_stack(module: &Module, address: u64, depth: u32) -> bool {
+    let Some(function) = module.stub_target(address).or_else(|| module.function_at(address)) else {
+        return false;
+    };
+    let name = function.printable_name().to_ascii_lowercase();
+    let ends =
+        (address..address.saturating_add(function.size.min(SEARCHED_BYTES))).filter(|_| depth > 0);
+    let mut targets = ends.filter_map(|end| module.call_ending_at(end + 1)?.target);
+    (CAPTURERS.iter().any(|it| name.contains(it)) && !name.contains("resume"))
+        || targets.any(|target| captures_stack(module, target, depth - 1))
+}

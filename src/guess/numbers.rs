@@ -1,0 +1,172 @@
+//! The hex numbers in a line, and a quick search for those that have no `0x`.
+
+use std::ops::Range;
+
+use crate::util::number::parse;
+
+const DIGITS: Range<usize> = 3..17;
+
+/// What a number looks like and stands between, which the numbers of one column share.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Context {
+    pub has_prefix: bool,
+    /// A blank stands for a line's start or end too.
+    pub before: u8,
+    pub after: u8,
+    /// How many numbers before it in its line have the same surroundings.
+    pub ordinal: u8,
+}
+
+#[derive(Clone)]
+pub struct Number {
+    pub value: u64,
+    /// With its `0x`.
+    pub span: Range<usize>,
+    pub context: Context,
+}
+
+pub fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || byte == b'_'
+}
+
+/// Adds the first `most` numbers of `line` to `out`.
+pub fn find(line: &[u8], most: usize, out: &mut Vec<Number>) {
+    let (first, mut at) = (out.len(), 0);
+    while at < line.len() && out.len() - first < most {
+        let length =
+            line[at..].iter().position(|&byte| !is_in_word(byte)).unwrap_or(line.len() - at);
+        let span = at..at + length;
+        at = span.end + 1;
+        if length < DIGITS.start {
+            continue;
+        }
+        let (has_prefix, digits) = match &line[span.clone()] {
+            [b'0', b'x' | b'X', digits @ ..] => (true, digits),
+            digits => (false, digits),
+        };
+        let is_number =
+            || has_prefix || (digits.iter().any(u8::is_ascii_digit) && !is_in_time(line, &span));
+        let Some(value) = parse(digits, 16).filter(|_| digits.len() < DIGITS.end && is_number())
+        else {
+            continue;
+        };
+        let beside = |at: usize| {
+            line.get(at).copied().filter(|it| !it.is_ascii_whitespace()).unwrap_or(b' ')
+        };
+        let mut context = Context {
+            has_prefix,
+            before: beside(span.start.wrapping_sub(1)),
+            after: beside(span.end),
+            ordinal: 0,
+        };
+        let earlier =
+            out[first..].iter().rev().find(|it| Context { ordinal: 0, ..it.context } == context);
+        context.ordinal = earlier.map_or(0, |it| it.context.ordinal.saturating_add(1));
+        out.push(Number { value, span, context });
+    }
+}
+
+/// Whether these digits are a part of a date, a time or a version.
+fn is_in_time(line: &[u8], span: &Range<usize>) -> bool {
+    let is_joined = matches!(line[..span.start], [.., b'0'..=b'9', b'.' | b':' | b'-' | b'/'])
+        || matches!(line[span.end..], [b'.' | b'-' | b'/', b'0'..=b'9', ..]);
+    is_joined && line[span.clone()].iter().all(u8::is_ascii_digit)
+}
+
+/// Where the first number without `0x` is that is more likely an address than anything else.
+///
+/// Whatever it finds in a piece of an envelope, it finds in the envelope too. Every byte of a log may
+/// come through here, so blocks are first searched for four hex digits in a row, eight bytes at a time.
+pub fn first_unprefixed(text: &[u8]) -> Option<usize> {
+    const STEP: usize = 56;
+    let mut start = 0;
+    while start < text.len() {
+        let mut padded = [0; 64];
+        let block = text[start..].first_chunk().unwrap_or_else(|| {
+            padded[..text.len() - start].copy_from_slice(&text[start..]);
+            &padded
+        });
+        let hex = block
+            .as_chunks()
+            .0
+            .iter()
+            .rev()
+            .fold(0, |bits, word| bits << 8 | hex_bits(u64::from_le_bytes(*word)));
+        let mut starts = hex & hex >> 1 & hex >> 2 & hex >> 3 & !(hex << 1) & ((1 << STEP) - 1);
+        while starts != 0 {
+            let at = start + starts.trailing_zeros() as usize;
+            if is_address_at(text, at) {
+                return Some(at);
+            }
+            starts &= starts - 1;
+        }
+        start += STEP;
+    }
+    None
+}
+
+/// A bit for each byte of `word` that is a hex digit.
+fn hex_bits(word: u64) -> u64 {
+    const ONES: u64 = u64::MAX / 0xff;
+    let within = |bytes: u64, low: u8, high: u8| {
+        (bytes + ONES * u64::from(0x80 - low)) & !(bytes + ONES * u64::from(0x7f - high))
+    };
+    let ascii = word & (ONES * 0x7f);
+    let tops = (within(ascii, b'0', b'9') | within(ascii | (ONES * 0x20), b'a', b'f'))
+        & !word
+        & (ONES * 0x80);
+    (tops >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56
+}
+
+fn is_address_at(text: &[u8], at: usize) -> bool {
+    let length =
+        text[at..].iter().take(DIGITS.end).take_while(|byte| byte.is_ascii_hexdigit()).count();
+    let (digits, after) = text[at..].split_at(length);
+    match text[..at] {
+        // An escape may end in a hex digit.
+        [.., b'\\' | b'#'] => return true,
+        [.., b'\\', _] => {}
+        [.., b'.' | b'-' | b'_'] => return false,
+        [.., before] if before.is_ascii_alphanumeric() => return false,
+        _ => {}
+    }
+    let decimals = digits.iter().filter(|byte| byte.is_ascii_digit()).count();
+    // A process id is shorter than an address, and a time in seconds or less has ten digits or more.
+    let is_likely = match decimals {
+        0 => false,
+        _ if decimals < length => length < DIGITS.end,
+        _ => matches!(length, 6 | 8 | 12) || (length == 16 && digits[0] == b'0'),
+    };
+    is_likely && !after.first().is_some_and(|&byte| is_in_word(byte) || byte == b'-')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_search_finds_an_address_wherever_it_lies() {
+        for padding in 0..200 {
+            let text = |word: &str| {
+                format!(
+                    "{}2026 faced {word} x",
+                    "é.".repeat(padding / 3) + &" ".repeat(padding % 3 + 1)
+                )
+            };
+            let at = text("").len() - " x".len();
+            for word in ["11c4", "401234", "55D0C41B21C4", "00007fa3e87c6204"] {
+                assert_eq!(first_unprefixed(text(word).as_bytes()), Some(at), "{word}");
+            }
+            for word in [
+                "1.123456",
+                "1769903999",
+                "4312",
+                "7c9e6679-7425-40de",
+                "x11c4",
+                "3a1f9c0b3a1f9c0b3a1f",
+            ] {
+                assert_eq!(first_unprefixed(text(word).as_bytes()), None, "{word}");
+            }
+        }
+    }
+}

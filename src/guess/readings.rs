@@ -1,0 +1,76 @@
+//! The ways to make frames of a stack's numbers.
+
+use super::run::{Run, shows_place};
+use super::stacks::Stack;
+use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind};
+
+/// No program's code runs below this address.
+const LOWEST_CODE: u64 = 0x1_0000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// At run time.
+    Address,
+    /// In the module's own address space, or from its first byte.
+    Offset,
+    InFile,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Reading {
+    pub kind: Kind,
+    pub is_list: bool,
+    pub is_outermost_first: bool,
+    pub starts_exact: bool,
+}
+
+/// What the numbers of `stack` can be, by their sizes.
+pub fn kinds(run: &Run, stack: &Stack, is_list: bool) -> Vec<Kind> {
+    let most = |is: &dyn Fn(u64) -> bool| {
+        2 * stack.entries.iter().filter(|it| is(run.number(it.cell).value)).count()
+            > stack.entries.len()
+    };
+    let (is_small, is_large) =
+        (most(&|value| value <= u32::MAX.into()), most(&|value| value >= LOWEST_CODE));
+    let is_named = stack.entries.iter().any(|it| run.module_of(it.cell, is_list).is_some());
+    let kinds =
+        [(Kind::Offset, is_small), (Kind::Address, is_large), (Kind::InFile, is_small && is_named)];
+    kinds.into_iter().filter_map(|(kind, is_possible)| is_possible.then_some(kind)).collect()
+}
+
+impl Reading {
+    /// Innermost first.
+    pub fn frames(self, run: &Run, stack: &Stack) -> Vec<Frame> {
+        let mut frames: Vec<Frame> = Vec::with_capacity(stack.entries.len());
+        for entry in &stack.entries {
+            let (text, number) = (run.text(entry.cell.row), run.number(entry.cell));
+            let mut frame = Frame::new(PcKind::ReturnOrAdjusted);
+            frame.module =
+                run.module_of(entry.cell, self.is_list).map(|span| ModuleRef::new(&text[span]));
+            match self.kind {
+                // Where a producer knows no module, it prints the address itself.
+                _ if number.value > u32::MAX.into() => frame.address = Some(number.value),
+                Kind::Address => frame.address = Some(number.value),
+                Kind::Offset => frame.offset = Some(Offset::AddressOrFromBase(number.value)),
+                Kind::InFile => frame.offset = Some(Offset::InFile(number.value)),
+            }
+            frame.state = match number.value {
+                0 | u64::MAX => FrameState::Marker,
+                _ => FrameState::symbolized_if(shows_place(&text[number.span.end..])),
+            };
+            if frame.state == FrameState::Marker {
+                (frame.address, frame.offset) = (None, None);
+            }
+            match frames.last_mut().filter(|_| self.is_outermost_first) {
+                Some(caller) => caller.follows_gap = entry.follows_gap,
+                None => frame.follows_gap = entry.follows_gap && !frames.is_empty(),
+            }
+            frames.push(frame);
+        }
+        if self.is_outermost_first {
+            frames.reverse();
+        }
+        frames.iter_mut().take(self.starts_exact.into()).for_each(|first| first.pc = PcKind::Exact);
+        frames
+    }
+}

@@ -1,0 +1,180 @@
+//! Traces in formats that nobody has described.
+
+use regex::Regex;
+
+use crate::support::{
+    assert_resolves, expected_places, places_in_json, places_in_text, read, symbolize,
+    symbolize_json,
+};
+
+const CALLERS: &str = "fail_calls_poke require_calls_fail<check_calls_require<parse_calls_check load_calls_parse \
+    work_calls_load run_calls_work enter_calls_run";
+const PLUGIN: &str = "servers/libplugin.so";
+
+/// The real addresses in `libplugin.so` of a fault and its callers, each with its offset there.
+fn stack() -> Vec<(u64, u64)> {
+    let frame = Regex::new(r"libplugin\.so\((\S+)\) \[0x(\w+)\]").unwrap();
+    let log = read("servers/logs/ucx.log");
+    let hex = |text: &str| u64::from_str_radix(text.trim_start_matches("+0x"), 16).ok();
+    let frames: Vec<_> =
+        frame.captures_iter(&log).map(|it| (hex(&it[2]).unwrap(), hex(&it[1]))).collect();
+    let base = frames.iter().find_map(|&(address, offset)| Some(address - offset?)).unwrap();
+    frames.into_iter().map(|(address, _)| (address, address - base)).collect()
+}
+
+fn spelled(line: impl Fn(usize, u64, u64) -> String) -> String {
+    let lines: String = stack()
+        .into_iter()
+        .enumerate()
+        .map(|(index, (address, offset))| line(index, address, offset))
+        .collect();
+    format!("fault at 0x0 in thread 4312\n{lines}carrying on\n")
+}
+
+fn spellings() -> Vec<String> {
+    vec![
+        spelled(|index, address, _| {
+            format!("depth={index} sp={:x} ip={address:x}\n", 0x7ffd1c40 + 48 * index)
+        }),
+        spelled(|index, _, offset| {
+            format!("23:59:59.00{index} W [libplugin.so] <{offset:#x}> tid 4312\n    (no source)\n")
+        }),
+        spelled(|index, address, _| {
+            format!("  at {:016X} in /opt/libplugin.so\n", address - u64::from(index > 0))
+        }),
+        spelled(|_, _, offset| format!("{{\"m\":\"frame {offset:08x}\",\"pid\":7}}\n")),
+        spelled(|index, address, _| {
+            format!(
+                "{}{address:#x}{}",
+                if index == 0 { "callers: " } else { "" },
+                if index == 6 { "\n" } else { ", " }
+            )
+        }),
+        // glibc's format takes each of these for a trace of its own.
+        spelled(|index, address, _| {
+            format!("frame{} unknown [{address:#x}]\n", char::from(b'a' + index as u8))
+        }),
+    ]
+}
+
+#[test]
+fn invented_formats_resolve_and_keep_their_lines() {
+ let added = Regex::new(r" (\[inlined )?in \w+ /src/[\w/.]+:\d+:\d+\]?").unwrap();
+    for log in spellings() {
+        eprintln!("{log}");
+        let text = assert_resolves("servers", &[PLUGIN], &log, &format!("poke_faults {CALLERS}"));
+        
+        let mut lines: Vec<_> = text.lines().map(|line| added.replace_all(line, "")).collect();
+        lines.dedup();
+        assert_eq!(lines, log.lines().collect::<Vec<_>>());
+
+        let output = symbolize_json(&["servers"], &log);
+        assert!(output.json().iter().any(|trace| trace["dialect"] == "guessed"));
+        assert_eq!(
+            output.stderr.matches("-:2: the format of these frames was guessed").count(),
+            1,
+            "{}",
+            output.stderr
+        );
+        assert_eq!(symbolize([PLUGIN, "--no-guess"], &log).text(), log);
+    }
+}
+
+#[test]
+fn other_binaries_change_nothing() {
+    for log in spellings() {
+        for other in ["producers/shared/libchain.so", "matrix", "sanitizers"] {
+            let alias = format!("--module=libplugin.so={other}");
+            let flags = if other.ends_with(".so") {
+                vec![other, &alias, "--no-verify"]
+            } else {
+                vec![other]
+            };
+            assert_eq!(symbolize(flags, &log).text(), log, "{other}");
+        }
+    }
+}
+
+#[test]
+fn explain_gives_a_pattern_that_reads_the_same() {
+    let flags = Regex::new(r"--pattern '(.+)'(.*)").unwrap();
+    for log in &spellings()[..5] {
+        let stderr = symbolize([PLUGIN, "--explain"], log).stderr;
+        let found = flags.captures(&stderr).expect(&stderr);
+        let arguments: Vec<_> = [PLUGIN, "--no-guess", "--pattern", &found[1]]
+            .into_iter()
+            .chain(found[2].split_whitespace())
+            .collect();
+        let places = places_in_json("servers", &symbolize_json(&arguments, log).json());
+        assert!(places.ends_with(&expected_places("servers", CALLERS)), "{stderr}{places:?}");
+    }
+}
+
+#[test]
+fn the_outermost_frame_may_come_first_and_processes_may_interleave() {
+    let line = |rank: u64, (address, _): (u64, u64)| {
+        format!("<rank{rank}> called from {:#x}\n", address - (rank << 32))
+    };
+    let places = |log: String| places_in_json("servers", &symbolize_json(&[PLUGIN], log).json());
+    let expected = expected_places("servers", &format!("poke_faults {CALLERS}"));
+    assert_eq!(places(stack().into_iter().rev().map(|it| line(0, it)).collect()), expected);
+    assert_eq!(
+        places(stack().into_iter().map(|it| line(1, it) + &line(2, it)).collect()),
+        [expected.clone(), expected].concat()
+    );
+}
+
+#[test]
+fn a_first_frame_that_may_be_a_fault_or_a_return_address_is_left() {
+    let log: String =
+        stack()[1..].iter().map(|(address, _)| format!("ip {address:#x}\n")).collect();
+    let all = expected_places("servers", CALLERS);
+    let output = symbolize_json(&[PLUGIN], &log);
+    assert_eq!(places_in_json("servers", &output.json()), all[1..]);
+    assert!(output.stderr.contains("pass -r"), "{}", output.stderr);
+    assert_eq!(places_in_json("servers", &symbolize_json(&[PLUGIN, "-r"], &log).json()), all);
+}
+
+#[test]
+fn a_guessed_stack_belongs_to_the_crash_above_it() {
+    let log = format!("Caught signal 11\n{}", spellings()[0]);
+    let summary = symbolize([PLUGIN, "--format", "github"], log);
+    assert_eq!(
+        places_in_text("servers", summary.text())[0],
+        expected_places("servers", "poke_faults")[0]
+    );
+}
+
+#[test]
+fn frames_that_cannot_be_read_get_one_line_and_ordinary_text_none() {
+    let output = symbolize([""; 0], spellings()[2].repeat(2));
+    assert_eq!(output.stderr.lines().count(), 1, "{}", output.stderr);
+    assert!(output.stderr.contains("-:2: these lines look like frames"), "{}", output.stderr);
+    let text = read("producers/ordinary.txt");
+    let output = symbolize(["producers/nopie/crash"], &text);
+    assert_eq!((output.text(), &*output.stderr), (&*text, ""));
+}
+
+#[test]
+fn an_operand_that_was_of_no_use_is_named() {
+    let stderr =
+        symbolize(["producers/pie/crash", "runners"], read("matrix/gcc-O2-pie/iree-2026.log"))
+            .stderr;
+    assert!(
+        stderr.contains("producers/pie/crash and 1 other operand held none of the log's modules"),
+        "{stderr}"
+    );
+}
+
+/// These logs were written from each producer's source.
+#[test]
+fn mozilla_seastar_and_envoy_need_no_pattern() {
+    let chain = CALLERS.replace("enter_calls_run", "crash_calls_run");
+    for name in ["mozilla-KIND", "seastar-KIND", "seastar-KIND-line", "envoy-KIND"] {
+        for kind in ["pie", "nopie"] {
+            let (folder, log) = (format!("producers/{kind}"), read(&format!("producers/logs/{}.log", name.replace("KIND", kind))));
+            let flags = if name == "mozilla-KIND" { vec![&*folder, "-r"] } else { vec![&*folder] };
+            assert_resolves("producers", &flags, &log, &chain);
+        }
+    }
+}
