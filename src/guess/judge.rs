@@ -110,19 +110,32 @@ impl<'a> Guesser<'a> {
     fn fits_in(&mut self, run: &Run, column: &Column, suspect: &mut Option<usize>) -> Vec<Fit> {
         // A few of its lines show whether a column has a chance of the allowance for frames.
         let sample = || column.cells.iter().step_by(column.cells.len().div_ceil(4));
-        let may_be_plain = sample().any(|&cell| is_pointer(run, cell)) || sample().filter(|&&cell| run.module_of(cell, column.is_list).is_some()).count() > 1;
+        let may_be_plain = sample().any(|&cell| is_pointer(run, cell))
+            || sample().filter(|&&cell| run.module_of(cell, column.is_list).is_some()).count() > 1;
         let purse = usize::from(may_be_plain && self.spent[0] > self.allowance());
         if self.spent[purse] > self.allowance() {
             return Vec::new();
         }
         self.spent[purse] += 1 + column.cells.len() as u64 / CELLS_FOR_ONE;
-        let shares = if column.is_list { vec![vec![column.cells.clone()]] } else { stacks::by_process(run, &column.cells, self.keys) };
-        let all = shares.iter().map(|share| self.fits_in_share(run, share, column.is_list, suspect));
-        all.min_by_key(|fits| Reverse(fits.iter().flat_map(Fit::placed).count())).unwrap_or_default()
+        let shares = if column.is_list {
+            vec![vec![column.cells.clone()]]
+        } else {
+            stacks::by_process(run, &column.cells, self.keys)
+        };
+        let all =
+            shares.iter().map(|share| self.fits_in_share(run, share, column.is_list, suspect));
+        all.min_by_key(|fits| Reverse(fits.iter().flat_map(Fit::placed).count()))
+            .unwrap_or_default()
     }
 
     /// `share` has the cells of each process.
-    fn fits_in_share(&mut self, run: &Run, share: &[Vec<Cell>], is_list: bool, suspect: &mut Option<usize>) -> Vec<Fit> {
+    fn fits_in_share(
+        &mut self,
+        run: &Run,
+        share: &[Vec<Cell>],
+        is_list: bool,
+        suspect: &mut Option<usize>,
+    ) -> Vec<Fit> {
         let mut fits: Vec<Fit> = Vec::new();
         for stack in share.iter().flat_map(|cells| stacks::stacks(run, cells, is_list)) {
             let is_plain = is_plainly_frames(run, &stack, is_list);
@@ -132,8 +145,12 @@ impl<'a> Guesser<'a> {
                     fits.iter().any(|fit| fit.cells.iter().any(|cell| cells.contains(cell)));
                 if !is_taken && run.may_be_stack(&cells) {
                     let fit = self.best_fit(run, stack, (is_list, is_plain));
-                    let first = stack.entries.iter().find(|entry| entry.is_typical).map(|entry| entry.cell.row);
- *suspect = suspect.or(first.filter(|_| is_plain && fit.is_none()));
+                    let first = stack
+                        .entries
+                        .iter()
+                        .find(|entry| entry.is_typical)
+                        .map(|entry| entry.cell.row);
+                    *suspect = suspect.or(first.filter(|_| is_plain && fit.is_none()));
                     fits.extend(fit);
                 }
             }

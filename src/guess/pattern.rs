@@ -38,7 +38,14 @@ pub fn flags(run: &Run, cells: &[Cell], reading: Reading, answers: &[Answer]) ->
     let kind = match answers.iter().any(|answer| answer.pc == PcKind::Adjusted) {
         true => " --pc-type calls",
         // To a pattern, a frame after another line is the first of a new trace.
-        false if reading.starts_exact && cells.windows(2).all(|it| run.rows[it[0].row].line.abs_diff(run.rows[it[1].row].line) <= 1) => "",
+        false
+            if reading.starts_exact
+                && cells
+                    .windows(2)
+                    .all(|it| run.rows[it[0].row].line.abs_diff(run.rows[it[1].row].line) <= 1) =>
+        {
+            ""
+        }
         false => " -r",
     };
     let caveat = match (reading.is_outermost_first, reading.kind) {

@@ -59,11 +59,11 @@ fn spellings() -> Vec<String> {
 
 #[test]
 fn invented_formats_resolve_and_keep_their_lines() {
- let added = Regex::new(r" (\[inlined )?in \w+ /src/[\w/.]+:\d+:\d+\]?").unwrap();
+    let added = Regex::new(r" (\[inlined )?in \w+ /src/[\w/.]+:\d+:\d+\]?").unwrap();
     for log in spellings() {
         eprintln!("{log}");
         let text = assert_resolves("servers", &[PLUGIN], &log, &format!("poke_faults {CALLERS}"));
-        
+
         let mut lines: Vec<_> = text.lines().map(|line| added.replace_all(line, "")).collect();
         lines.dedup();
         assert_eq!(lines, log.lines().collect::<Vec<_>>());
@@ -172,7 +172,10 @@ fn mozilla_seastar_and_envoy_need_no_pattern() {
     let chain = CALLERS.replace("enter_calls_run", "crash_calls_run");
     for name in ["mozilla-KIND", "seastar-KIND", "seastar-KIND-line", "envoy-KIND"] {
         for kind in ["pie", "nopie"] {
-            let (folder, log) = (format!("producers/{kind}"), read(&format!("producers/logs/{}.log", name.replace("KIND", kind))));
+            let (folder, log) = (
+                format!("producers/{kind}"),
+                read(&format!("producers/logs/{}.log", name.replace("KIND", kind))),
+            );
             let flags = if name == "mozilla-KIND" { vec![&*folder, "-r"] } else { vec![&*folder] };
             assert_resolves("producers", &flags, &log, &chain);
         }

@@ -43,7 +43,12 @@ fn assert_reads(flags: &str, log: &str) {
         let dressed = log.lines().zip(10..).map(|(line, second)| {
             format!("2026-01-31T23:59:{second}Z [rank 3] \x1b[31m{line}\x1b[0m\r\n")
         });
-        assert_resolves("producers", &[vec![&*app], words(flags)].concat(), &dressed.collect::<String>(), chain);
+        assert_resolves(
+            "producers",
+            &[vec![&*app], words(flags)].concat(),
+            &dressed.collect::<String>(),
+            chain,
+        );
     }
 }
 
@@ -60,11 +65,20 @@ fn lines(line: impl Fn(usize, &str) -> String) -> String {
 
 #[test]
 fn each_kind_of_group_places_a_frame() {
-    assert_reads(r"-r --pattern '#(?<number>\d+): .*\[(?<module>.+?) \+(?<from_base>0x[0-9a-f]+)\]'", "mozilla-KIND");
+    assert_reads(
+        r"-r --pattern '#(?<number>\d+): .*\[(?<module>.+?) \+(?<from_base>0x[0-9a-f]+)\]'",
+        "mozilla-KIND",
+    );
     for log in ["seastar-KIND", "seastar-KIND-line"] {
-        assert_reads(r"--pc-type calls --pattern '(?:(?<module>/\S+)\+)?\b(?<offset>0x[0-9a-f]+)\b'", log);
+        assert_reads(
+            r"--pc-type calls --pattern '(?:(?<module>/\S+)\+)?\b(?<offset>0x[0-9a-f]+)\b'",
+            log,
+        );
     }
-    assert_reads(r"-r --pattern '#(?<number>\d+): (?:(?<symbol>.+?) )?\[(?<address>0x[0-9a-f]+)\]'", "envoy-KIND");
+    assert_reads(
+        r"-r --pattern '#(?<number>\d+): (?:(?<symbol>.+?) )?\[(?<address>0x[0-9a-f]+)\]'",
+        "envoy-KIND",
+    );
 }
 
 #[test]
