@@ -100,6 +100,9 @@ pub fn search(
     for &pivot in witnesses {
         let mut pages = 0;
         for way in calls::ways(trace, members.iter().copied()) {
+            if !trace.spend(self::pages(module) as u64 * 2) {
+                return BaseSearch::Unknown;
+            }
             let hits = |index, bias| is_after_call(trace, module, index, way, bias);
             for bias in biases(trace, module, pivot)
                 .inspect(|_| pages += 1)

@@ -13,6 +13,10 @@ use crate::model::answer::{BaseSource, Reason, Unresolved, VerifiedBy};
 use crate::resolve::Module;
 use std::sync::atomic::Ordering;
 
+/// What trying a file costs, in addresses that could be checked for a call in that time.
+const EFFORT_OF_A_FILE: u64 = 32;
+const EFFORT_OF_A_FRAME: u64 = 8;
+
 /// A file that the trace has nothing against, and where its frames lie in it.
 pub struct Fit {
     pub module: Arc<Module>,
@@ -45,7 +49,7 @@ pub fn fit(
 ) -> Result<Fit, Unresolved> {
     let is_trusted = (trace.settings.no_verify && !trace.raw.is_guess)
         || matches!(claim, Claim::Named { has_same_id: true });
-    trace.files_tried.update(|count| count + 1);
+    trace.spend(EFFORT_OF_A_FILE + EFFORT_OF_A_FRAME * members.len() as u64);
     if matches!(claim, Claim::Named { .. }) {
         module.has_been_of_use.store(true, Ordering::Relaxed);
     }

@@ -29,7 +29,8 @@ pub struct PendingTrace<'a> {
     pub interrupted: Option<u64>,
     /// For a guess: each file that was accepted, with how many were expected to fit as well by luck.
     pub luck: Vec<(ModuleId, f64)>,
-    pub files_tried: Cell<u64>,
+    /// What has been spent of `raw.effort`.
+    pub effort: Cell<u64>,
 }
 
 impl<'a> PendingTrace<'a> {
@@ -69,7 +70,7 @@ impl<'a> PendingTrace<'a> {
             is_of_known_run: false,
             interrupted: None,
             luck: Vec::new(),
-            files_tried: Cell::new(0),
+            effort: Cell::new(0),
             placements,
             arch,
             outermost: in_module.unwrap_or(frames.len().saturating_sub(1)),
@@ -103,6 +104,12 @@ impl<'a> PendingTrace<'a> {
         if !self.raw.is_guess {
             self.settings.diagnostics.explain(message);
         }
+    }
+
+    /// Counts work that is about to be done, and says whether it may be.
+    pub fn spend(&self, effort: u64) -> bool {
+        self.effort.update(|spent| spent.saturating_add(effort));
+        self.raw.effort.is_none_or(|most| self.effort.get() <= most)
     }
 
     pub fn refuse(&mut self, members: &[usize], unresolved: &Unresolved) {

@@ -23,6 +23,8 @@ pub struct RawTrace<'a> {
     pub is_query: bool,
     /// Its format is only guessed, so every file has to prove that it ran.
     pub is_guess: bool,
+    /// The most that it may cost to place, in addresses that are checked for a call.
+    pub effort: Option<u64>,
     /// The caller has chosen this file, and each frame's offset is an address in it.
     pub module: Option<&'a Arc<Module>>,
 }

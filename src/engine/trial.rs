@@ -23,8 +23,8 @@ pub struct Trial {
     pub links: usize,
     /// The distinct functions in which return addresses lie.
     pub functions: usize,
-    /// How many files were tried.
-    pub files: u64,
+    /// What it has cost, in addresses that were checked for a call.
+    pub effort: u64,
     /// No frame speaks against a file.
     pub is_whole: bool,
     /// The first frame follows no call.
@@ -40,9 +40,9 @@ impl Trial {
 }
 
 impl Engine {
-    /// It leans on no earlier trace, and leaves none behind.
-    pub fn try_reading(&self, frames: &[Frame]) -> Trial {
-        let raw = RawTrace { is_guess: true, ..RawTrace::stack(frames) };
+    /// It leans on no earlier trace, and leaves none behind. One that takes more than `effort` fails.
+    pub fn try_reading(&self, frames: &[Frame], effort: Option<u64>) -> Trial {
+        let raw = RawTrace { is_guess: true, effort, ..RawTrace::stack(frames) };
         let mut trace = place(&self.modules, &mut History::default(), &raw);
         let position = |index: usize| trace.placements[index].position();
         let is_used = |id| (0..frames.len()).filter_map(position).any(|it| it.module.id() == id);
@@ -54,16 +54,18 @@ impl Engine {
                 it.module.function_at(it.lookup_address()).map_or(it.offset, |it| it.address),
             )
         };
+        // A file that was not tried might have fitted as well.
+        let is_complete = trace.spend(0);
         let trial = Trial {
             luck: trace
                 .luck
                 .iter()
-                .filter(|(id, _)| is_used(*id))
+                .filter(|(id, _)| is_used(*id) && is_complete)
                 .map(|(_, luck)| luck.min(1.0))
                 .product(),
             links: (1..frames.len()).filter(|&index| is_linked(&trace, index)).count(),
             functions: returns.map(function).collect::<HashSet<_>>().len(),
-            files: trace.files_tried.get(),
+            effort: trace.effort.get().min(effort.unwrap_or(u64::MAX)),
             is_whole: !trace.placements.iter().any(is_astray),
             starts_astray: trace.placements.first().is_some_and(|it| {
                 is_astray(it) || it.position().is_some_and(|it| it.call.is_none())

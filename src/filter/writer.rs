@@ -299,6 +299,7 @@ fn raw_trace(chunk: &TraceChunk) -> RawTrace<'_> {
         process: Some(&chunk.process),
         module: None,
         is_guess: false,
+        effort: None,
         is_query: chunk.frame_role == FrameRole::Query,
         independent: matches!(chunk.frame_role, FrameRole::Query | FrameRole::Aside),
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 
 use super::pattern;
-use super::readings::{self, Kind, Reading};
+use super::readings::{self, Reading};
 use super::run::{Cell, Column, FRAMES, Run, shows_place};
 use super::stacks::{self, Stack};
 use crate::engine::{Engine, Trial};
@@ -19,13 +19,12 @@ use crate::resolve::Modules;
 const NEGLIGIBLE: f64 = 1e-4;
 /// How much likelier luck must be to explain a reading with other answers.
 const MARGIN: f64 = 100.0;
-/// The files that may be tried in vain: so many at first, and one more for so many bytes of log.
-const ALLOWANCE: u64 = 4096;
-const BYTES_FOR_ONE_MORE: u64 = 16 << 10;
-/// The search for a load address costs as much as this many tries with offsets.
-const SEARCH_COST: u64 = 8;
-/// Cutting a column of this many numbers into stacks costs as much as one try.
-const CELLS_FOR_ONE: u64 = 8;
+/// The effort that may be spent in vain: so much at first, and one more for so many bytes of log.
+/// Its unit is the time that it takes to check one address for a call.
+const ALLOWANCE: u64 = 2 << 20;
+const BYTES_FOR_ONE_MORE: u64 = 16;
+/// The effort of cutting a column into stacks, or of making frames of it, for each of its numbers.
+const EFFORT_OF_A_CELL: u64 = 32;
 const FRAME_WORDS: [&str; 4] = ["trace", "frame", "stack", "caller"];
 
 /// A reading that is believed.
@@ -116,7 +115,7 @@ impl<'a> Guesser<'a> {
         if self.spent[purse] > self.allowance() {
             return Vec::new();
         }
-        self.spent[purse] += 1 + column.cells.len() as u64 / CELLS_FOR_ONE;
+        self.spent[purse] += column.cells.len() as u64 * EFFORT_OF_A_CELL;
         let shares = if column.is_list {
             vec![vec![column.cells.clone()]]
         } else {
@@ -219,7 +218,12 @@ impl<'a> Guesser<'a> {
         {
             return None;
         }
-        let trial = self.engine.try_reading(&frames);
+        // What looks like a stack is worth a search that uses up the allowance for long.
+        let is_likely = is_plain
+            || 2 * stack.entries.iter().filter(|it| is_pointer(run, it.cell)).count()
+                > frames.len();
+        let left = self.allowance().saturating_sub(self.spent[usize::from(is_plain)]);
+        let trial = self.engine.try_reading(&frames, Some(left).filter(|_| !is_likely));
         let mut cells: Vec<Cell> = stack.entries.iter().map(|entry| entry.cell).collect();
         // A table of call sites fits too, but it is sorted, and its calls do not lead to each other.
         let values = || cells.iter().map(|&cell| run.number(cell).value);
@@ -229,7 +233,7 @@ impl<'a> Guesser<'a> {
         if is_table || trial.luck * (self.failures + 1) as f64 > NEGLIGIBLE {
             self.failures += 1;
             self.spent[usize::from(is_plain)] +=
-                trial.files.max(1) * if reading.kind == Kind::Address { SEARCH_COST } else { 1 };
+                trial.effort + cells.len() as u64 * EFFORT_OF_A_CELL;
             return None;
         }
         if reading.is_outermost_first {
