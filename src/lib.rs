@@ -36,18 +36,24 @@
 //!
 //! `cli` is on by default. It builds the `symbolize` program and adds the functions `run` and
 //! `command`. Set `default-features = false` to leave out clap and the terminal crates.
+//!
+//! `fetch` is on by default too. It adds an HTTP client and `Builder::fetch`, without which no
+//! connection is ever opened.
 
 #![warn(missing_docs)]
 // Only the program's reports read some of what the filter finds. The default build checks for dead code.
 #![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
 
 mod api;
+mod archive;
 #[cfg(feature = "cli")]
 mod cli;
 #[cfg(feature = "cli")]
 mod crash;
 mod engine;
 mod envelope;
+#[cfg(feature = "fetch")]
+mod fetch;
 mod filter;
 mod formats;
 #[cfg(feature = "fuzzing")]

@@ -1,15 +1,17 @@
 //! The settings of a `Symbolizer`, as a caller gives them.
 
+use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::{env, fmt};
 
 use bstr::ByteSlice;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
+use super::environment;
 use super::symbolizer::Symbolizer;
+use crate::archive::is_archive;
 use crate::formats;
 use crate::locate::dsym_files;
 use crate::model::diagnostic::Diagnostic;
@@ -33,7 +35,7 @@ impl Symbolizer {
 ///
 /// A module's file is looked for among the given files, then in the given folders, and then at the
 /// path that the frame names. Debug files are also found beside their binaries and in
-/// `/usr/lib/debug`. No connection is ever opened.
+/// `/usr/lib/debug`. No connection is opened unless you ask for it.
 #[derive(Default)]
 #[must_use]
 #[non_exhaustive]
@@ -42,17 +44,19 @@ pub struct Builder {
     path_map: PathMap,
     maps: Option<PathBuf>,
     arch: Option<String>,
+    pub(crate) fetches: bool,
 }
 
 impl Builder {
     /// Adds a binary, a debug file, a jar or a class file. Frames that name no module are tried
-    /// in the binaries given here.
+    /// in the binaries given here. An archive or a package counts as a folder.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        self.settings.search.files.push(path.into());
+        let (path, search) = (path.into(), &mut self.settings.search);
+        if is_archive(&path) { &mut search.folders } else { &mut search.files }.push(path);
         self
     }
 
-    /// Adds a folder to search at any depth. A `.dSYM` bundle stands for the debug files in it.
+    /// Adds a folder or an archive to search at any depth. A `.dSYM` bundle stands for the debug files in it.
     pub fn search_dir(mut self, path: impl Into<PathBuf>) -> Self {
         let (path, search) = (path.into(), &mut self.settings.search);
         match dsym_files(&path) {
@@ -132,20 +136,18 @@ impl Builder {
     }
 
     /// Also looks where the environment says, as the `symbolize` program does: for libraries in
-    /// `LD_LIBRARY_PATH`, and for debug files in debuginfod's local cache, to which
-    /// `DEBUGINFOD_CACHE_PATH`, `XDG_CACHE_HOME` and `HOME` lead. Nothing else reads a variable.
+    /// `LD_LIBRARY_PATH`, and for debug files in debuginfod's local cache and in the folders of
+    /// `_NT_SYMBOL_PATH`. Otherwise only the place for temporary files is taken from it.
     pub fn read_environment(mut self) -> Self {
-        let search = &mut self.settings.search;
-        search.library_folders =
-            env::var_os("LD_LIBRARY_PATH").iter().flat_map(env::split_paths).collect();
-        let caches = [
-            ("DEBUGINFOD_CACHE_PATH", ""),
-            ("XDG_CACHE_HOME", "debuginfod_client"),
-            ("HOME", ".cache/debuginfod_client"),
-            ("HOME", ".debuginfod_client_cache"),
-        ];
-        let under = |(variable, folder)| Some(PathBuf::from(env::var_os(variable)?).join(folder));
-        search.debuginfod_caches = caches.into_iter().filter_map(under).collect();
+        environment::read(&mut self.settings.search);
+        self
+    }
+
+    /// Whether to download missing files from the servers in `DEBUGINFOD_URLS` and `_NT_SYMBOL_PATH`.
+    /// This is off by default, and needs [`read_environment`](Self::read_environment).
+    #[cfg(feature = "fetch")]
+    pub fn fetch(mut self, yes: bool) -> Self {
+        self.fetches = yes;
         self
     }
 
@@ -171,7 +173,10 @@ impl Builder {
     ///
     /// [`Error::File`] if the maps or a JIT map cannot be read, and [`Error::UnknownArch`].
     pub fn build(self) -> Result<Symbolizer, Error> {
-        let Self { mut settings, path_map, maps, arch } = self;
+        let Self { mut settings, path_map, maps, arch, fetches } = self;
+        if fetches {
+            start_fetching(&mut settings);
+        }
         if let Some(name) = arch {
             let arch = Arch::from_name(name.as_bytes());
             settings.search.arch = Some(arch.ok_or(Error::UnknownArch(name))?);
@@ -181,6 +186,24 @@ impl Builder {
         }
         Ok(Symbolizer { modules: CurrentModules::new(Modules::new(settings, path_map)?) })
     }
+}
+
+#[cfg(feature = "fetch")]
+fn start_fetching(Settings { search, diagnostics, .. }: &mut Settings) {
+    if !search.servers.has_any() {
+        diagnostics.warn(
+            "there is no server to fetch from; set DEBUGINFOD_URLS or _NT_SYMBOL_PATH".into(),
+        );
+    }
+    let fetcher = crate::fetch::Fetcher::new(search.servers.clone(), diagnostics.clone());
+    search.fetch = Some(Arc::new(move |wanted| fetcher.fetch(wanted)));
+}
+
+#[cfg(not(feature = "fetch"))]
+fn start_fetching(settings: &mut Settings) {
+    settings
+        .diagnostics
+        .warn("nothing is fetched, since this build lacks the feature `fetch`".into());
 }
 
 fn read_maps(path: &Path) -> Result<Process, Error> {

@@ -2,6 +2,7 @@
 
 mod binary;
 mod builder;
+mod environment;
 mod symbolizer;
 
 pub use self::binary::Binary;

@@ -37,6 +37,8 @@ pub enum Names {
 pub enum Log {
     StandardInput,
     File(PathBuf),
+    /// Every log in it.
+    Archive(PathBuf),
 }
 
 /// An address operand.
@@ -56,6 +58,8 @@ pub enum Job {
 pub struct Config {
     pub job: Job,
     pub messages: Messages,
+    /// What `--logs` has named. Binaries are looked for there too, but none is expected.
+    pub log_places: Vec<PathBuf>,
     pub patterns: Vec<String>,
     pub guesses: bool,
     pub keep_addresses: bool,
@@ -75,6 +79,7 @@ impl Config {
         Self {
             job: Job::Filter(vec![Log::StandardInput]),
             messages,
+            log_places: Vec::new(),
             patterns: Vec::new(),
             guesses: true,
             keep_addresses: false,

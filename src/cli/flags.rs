@@ -21,13 +21,17 @@ Examples:
 #[derive(Parser)]
 #[command(name = "symbolize", version, after_help = EXAMPLES, max_term_width = 100, args_override_self = true)]
 pub struct Flags {
-    /// Binaries, debug files, folders, logs and addresses, in any order
+    /// Binaries, debug files, folders, archives, logs and addresses, in any order
     #[arg(value_name = "OPERAND", value_hint = ValueHint::AnyPath)]
     pub operands: Vec<OsString>,
 
     /// Read flags from FILE, one a line [env: SYMBOLIZE_CONFIG]
     #[arg(long, value_name = "FILE")]
     pub config: Option<PathBuf>,
+
+    /// Read every log in a folder or an archive
+    #[arg(long, value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    pub logs: Vec<PathBuf>,
 
     /// Use PATH for the module that the log calls NAME
     #[arg(long, value_name = "NAME=PATH", value_parser = pair, help_heading = "Finding code")]
@@ -38,6 +42,9 @@ pub struct Flags {
     /// Where a module's first byte was mapped
     #[arg(long, value_name = "[MODULE=]ADDR", value_parser = load_address, help_heading = "Finding code")]
     pub load_address: Vec<LoadAddress>,
+    /// Ask the servers in DEBUGINFOD_URLS and _NT_SYMBOL_PATH
+    #[arg(long, help_heading = "Finding code")]
+    pub fetch: bool,
     /// A saved /proc/PID/maps
     #[arg(long, value_name = "FILE", help_heading = "Finding code")]
     pub maps: Option<PathBuf>,

@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
-use indicatif::ProgressBar;
+use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
 
 use crate::model::answer::{Remedy, Unresolved};
 use crate::model::diagnostic::Diagnostic;
@@ -58,6 +58,18 @@ impl Messages {
                 lock(&spinners).extend(Spinner::start(path));
             }
             Diagnostic::ReadingStarted(_) => {}
+            Diagnostic::Downloaded { path, bytes, total } => {
+                let total = total.map(|it| format!(" of {}", HumanBytes(it))).unwrap_or_default();
+                let label = format!(
+                    "fetching {}{total}: {}",
+                    HumanBytes(bytes),
+                    printable(path.as_os_str().as_encoded_bytes())
+                );
+                lock(&spinners)
+                    .iter()
+                    .filter(|it| it.path == path)
+                    .for_each(|it| it.bar.set_message(label.clone()));
+            }
             Diagnostic::ReadingFinished(path) => {
                 let finished = lock(&spinners).extract_if(.., |it| it.path == path).next();
                 finished.into_iter().for_each(Spinner::stop);
@@ -69,6 +81,7 @@ impl Messages {
 /// Appears once the reading of a file has taken a second.
 struct Spinner {
     path: PathBuf,
+    bar: ProgressBar,
     /// The spinner turns for as long as this lives.
     busy: Sender<()>,
     thread: JoinHandle<()>,
@@ -78,20 +91,30 @@ impl Spinner {
     fn start(path: &Path) -> Option<Self> {
         let (busy, finished) = mpsc::channel();
         let label = format!("reading {}", printable(path.as_os_str().as_encoded_bytes()));
+        let style = ProgressStyle::with_template("{spinner} {wide_msg}").ok()?;
+        let bar = ProgressBar::with_draw_target(None, ProgressDrawTarget::hidden())
+            .with_style(style)
+            .with_message(label);
+        let spinner = bar.clone();
         let spin = move || {
             let is_busy_after = |millis| {
                 finished.recv_timeout(Duration::from_millis(millis))
                     == Err(RecvTimeoutError::Timeout)
             };
             if is_busy_after(1000) {
-                let spinner = ProgressBar::new_spinner().with_message(label);
+                spinner.set_draw_target(ProgressDrawTarget::stderr());
                 while is_busy_after(100) {
                     spinner.tick();
                 }
                 spinner.finish_and_clear();
             }
         };
-        Some(Self { path: path.into(), busy, thread: thread::Builder::new().spawn(spin).ok()? })
+        Some(Self {
+            path: path.into(),
+            bar,
+            busy,
+            thread: thread::Builder::new().spawn(spin).ok()?,
+        })
     }
 
     /// Returns when the spinner is off the terminal.
@@ -105,6 +128,7 @@ impl Spinner {
 pub fn advice(unresolved: &Unresolved) -> String {
     let Some(remedy) = unresolved.remedy else { return unresolved.message.to_string() };
     let remedy = match remedy {
+        Remedy::Fetch => "or pass --fetch to ask the servers that are configured",
         Remedy::ChooseSlice => "choose one with --arch",
         Remedy::GiveLoadAddress => "pass --load-address or --maps",
         Remedy::GiveOtherBinariesOrMaps => "pass the others, or --maps",

@@ -3,6 +3,7 @@
 mod config;
 mod failure;
 mod flags;
+mod log_search;
 mod magic;
 mod messages;
 mod operands;

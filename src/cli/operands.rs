@@ -4,9 +4,10 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use crate::archive::unpacked_head;
 use crate::cli::config::{Log, Query};
 use crate::cli::failure::Failure;
-use crate::cli::magic::{head, starts_like_module};
+use crate::cli::magic::{dump_advice, starts_like_module};
 use crate::util::number::hex;
 
 /// How the compressed files start that are not read, and what unpacks them.
@@ -14,7 +15,7 @@ const COMPRESSED: [(&[u8], &str); 2] = [(b"BZh91AY&SY", "bzcat"), (b"\x04\x22\x4
 
 #[derive(Default)]
 pub struct Operands {
-    /// Binaries, debug files and folders.
+    /// Binaries, debug files, folders and archives.
     pub places: Vec<PathBuf>,
     pub logs: Vec<Log>,
     pub queries: Vec<Query>,
@@ -42,8 +43,11 @@ impl Operands {
 }
 
 fn is_module(path: &Path) -> Result<bool, Failure> {
-    let head = head(path).unwrap_or_default();
+    let head = unpacked_head(path).unwrap_or_default();
     let name = path.display();
+    if let Some(advice) = dump_advice(&head, &name.to_string()) {
+        return Err(Failure::Message(format!("{name} is {advice}")));
+    }
     if head.starts_with(b"#!") {
         let advice = "pass the program that it starts, or the folder that holds it (libtool keeps it in .libs)";
         return Err(Failure::Message(format!(

@@ -1,30 +1,40 @@
 //! Turns the flags and the environment into a `Config` and a `Symbolizer`'s settings.
 
 use std::io::{self, IsTerminal};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::ColorChoice;
 
 use super::config::{Config, FailOn, Job, Log, Names, OutputFormat};
 use super::failure::Failure;
 use super::flags::Flags;
+use super::log_search::logs_in;
 use super::messages::Messages;
 use super::operands::Operands;
 use super::run::check_output;
 use super::settings_file;
 use crate::api::{Builder, Symbolizer};
+use crate::archive::is_archive;
 use crate::model::settings::{PcType, SearchPaths};
 
 pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
-    let operands = Operands::sort(&flags.operands)?;
+    let messages = Messages::new(flags.quiet);
+    let mut operands = Operands::sort(&flags.operands)?;
+    for root in &flags.logs {
+        operands.logs.extend(logs_under(root, &flags, &messages)?);
+        operands.places.extend(
+            (root.is_dir() || is_archive(root))
+                .then(|| root.clone())
+                .filter(|it| !operands.places.contains(it)),
+        );
+    }
     if let Some(sysroot) = flags.sysroot.as_ref().filter(|sysroot| !sysroot.is_dir()) {
         return Err(Failure::Message(format!("--sysroot {}: no such folder", sysroot.display())));
     }
-    let messages = Messages::new(flags.quiet);
     let builder = builder(&flags, &operands.places, &messages);
     let search = &builder.settings.search;
     let job = if operands.queries.is_empty() {
-        log_job(operands.logs, flags.in_place)?
+        log_job(operands.logs, flags.in_place, flags.logs.is_empty())?
     } else {
         check_one_shot(&operands.logs, search, flags.format, flags.in_place.is_some())?;
         Job::OneShot(operands.queries)
@@ -61,6 +71,7 @@ pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
     let config = Config {
         job,
         messages,
+        log_places: flags.logs,
         patterns: flags.pattern,
         guesses: !flags.no_guess,
         keep_addresses: flags.keep_addresses,
@@ -74,6 +85,40 @@ pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
         ignored_frames: flags.ignore_frames,
     };
     Ok((config, builder))
+}
+
+/// What an earlier run has left there as a report or a backup is no log.
+fn logs_under(root: &Path, flags: &Flags, messages: &Messages) -> Result<Vec<Log>, Failure> {
+    let own: Vec<PathBuf> = flags
+        .output
+        .iter()
+        .chain(&flags.baseline)
+        .filter_map(|it| it.canonicalize().ok())
+        .collect();
+    let suffix = flags.in_place.clone().flatten().filter(|it| !it.is_empty());
+    let is_backup = |path: &Path| {
+        suffix.iter().any(|it| path.as_os_str().as_encoded_bytes().ends_with(it.as_encoded_bytes()))
+    };
+    let is_own =
+        |path: &Path| !own.is_empty() && path.canonicalize().is_ok_and(|it| own.contains(&it));
+    let mut logs = logs_in(root, |path| !is_backup(path) && !is_own(path))?;
+    if flags.in_place.is_some() {
+        for log in logs.extract_if(.., |log| matches!(log, Log::Archive(_))) {
+            let Log::Archive(path) = log else { continue };
+            let problem = format!(
+                "--in-place cannot rewrite the logs in {}; unpack it first",
+                path.display()
+            );
+            if path == root {
+                return Err(Failure::Message(problem));
+            }
+            messages.say(problem);
+        }
+    }
+    if logs.is_empty() {
+        messages.say(format!("{} holds no log", root.display()));
+    }
+    Ok(logs)
 }
 
 fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {
@@ -92,6 +137,7 @@ fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {
     builder = flags.sysroot.iter().fold(builder, Builder::sysroot);
     builder = flags.maps.iter().fold(builder, Builder::maps);
     builder = flags.jit_map.iter().fold(builder, Builder::jit_map);
+    builder.fetches = flags.fetch;
     let settings = &mut builder.settings;
     settings.search.arch = flags.arch;
     settings.load_addresses.clone_from(&flags.load_address);
@@ -110,9 +156,17 @@ pub fn wants_color(choice: ColorChoice, writes_log_out: bool) -> bool {
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
-fn log_job(logs: Vec<Log>, in_place: Option<Option<std::ffi::OsString>>) -> Result<Job, Failure> {
+fn log_job(
+    logs: Vec<Log>,
+    in_place: Option<Option<std::ffi::OsString>>,
+    needs_log: bool,
+) -> Result<Job, Failure> {
     let Some(backup_suffix) = in_place else {
-        return Ok(Job::Filter(if logs.is_empty() { vec![Log::StandardInput] } else { logs }));
+        return Ok(Job::Filter(if logs.is_empty() && needs_log {
+            vec![Log::StandardInput]
+        } else {
+            logs
+        }));
     };
     let is_unfit = |suffix: &std::ffi::OsString| {
         suffix.is_empty() || suffix.to_string_lossy().contains(std::path::is_separator)
@@ -124,10 +178,10 @@ fn log_job(logs: Vec<Log>, in_place: Option<Option<std::ffi::OsString>>) -> Resu
     }
     let path = |log| match log {
         Log::File(path) => Some(path),
-        Log::StandardInput => None,
+        Log::StandardInput | Log::Archive(_) => None,
     };
     let logs: Option<Vec<PathBuf>> = logs.into_iter().map(path).collect();
-    let logs = logs.filter(|logs| !logs.is_empty());
+    let logs = logs.filter(|logs| !(logs.is_empty() && needs_log));
     let logs = logs.ok_or(Failure::Message(
         "--in-place cannot rewrite standard input; name the log files".into(),
     ))?;
@@ -145,7 +199,7 @@ fn check_one_shot(
             Err(error) => return Err(Failure::reading(path.display(), error)),
             Ok(_) => format!("{} is not a binary, and a log cannot be given together with addresses", path.display()),
         },
-        Some(Log::StandardInput) => "give either addresses or a log, not both".into(),
+        Some(Log::StandardInput | Log::Archive(_)) => "give either addresses or a log, not both".into(),
         None if is_in_place => "--in-place rewrites logs, but an operand names no file and reads as an address".into(),
         None if search.files.is_empty() && search.aliases.is_empty() => {
             "an operand names no file and reads as an address; give its binary too: symbolize BINARY ADDRESS".into()

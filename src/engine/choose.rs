@@ -50,6 +50,13 @@ pub fn place_named(
                 trace.refuse(&unplaced, &why_unplaced(trace, &fit.module, unplaced[0]));
             }
         }
+        Err(unresolved)
+            if unresolved.remedy.is_none()
+                && candidates.wanted.build_id.is_some()
+                && trace.settings.search.could_fetch() =>
+        {
+            trace.refuse(members, &unresolved.remedied_by(Remedy::Fetch));
+        }
         Err(unresolved) => trace.refuse(members, &unresolved),
     }
     on_host

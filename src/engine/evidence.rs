@@ -151,11 +151,12 @@ impl Evidence<'_> {
         }
         match frame.offset {
             Some(Offset::InCodeMapping { size, .. })
-                if !image
-                    .layout
-                    .code_pages
-                    .iter()
-                    .any(|it| it.end - it.start == u64::from(size)) =>
+                if !image.is_compact()
+                    && !image
+                        .layout
+                        .code_pages
+                        .iter()
+                        .any(|it| it.end - it.start == u64::from(size)) =>
             {
                 Err(format!(
                     "the log's mapping has {size:#x} bytes of code, and the file another amount"

@@ -4,7 +4,7 @@ use super::history::Run;
 use super::pending::PendingTrace;
 use crate::image::FileFormat;
 use crate::model::answer::BaseSource;
-use crate::model::frame::{Arch, Frame, PcKind, SymbolOffset};
+use crate::model::frame::{Arch, Frame, Offset, PcKind, SymbolOffset};
 use crate::model::process::Anchor;
 use crate::resolve::Module;
 use crate::util::text::printable;
@@ -72,7 +72,9 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
     let is_32_bit = matches!(arch, Arch::X86 | Arch::Arm | Arch::RiscV32);
     let is_too_high =
         |&index: &usize| is_32_bit && trace.frames[index].address > Some(u32::MAX.into());
-    if (module.in_system && trace.arch.is_some_and(|ran_on| ran_on != arch))
+    if (module.in_system
+        && !module.image.is_compact()
+        && trace.arch.is_some_and(|ran_on| ran_on != arch))
         || (!members.is_empty() && members.iter().all(is_too_high))
     {
         positions.objection = Some("it is for another processor".into());
@@ -135,6 +137,13 @@ fn place_by_neighbours(
 fn by_number(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Option<(u64, BaseSource)> {
     let (frame, layout) = (&trace.frames[index], &module.image.layout);
     let address = address_in(module, frame);
+    if let Some(Offset::Address(own) | Offset::AddressOrFromBase(own)) = frame.offset
+        && layout.lacks_base()
+        && address == Some(own)
+        && !trace.raw.is_query
+    {
+        return Some((layout.unmoved(own)?, BaseSource::Fixed));
+    }
     if let Some(offset) = frame.offset.and_then(|offset| layout.address_of(offset)) {
         let is_fixed = layout.is_fixed && address.is_none_or(|address| address == offset);
         return Some((offset, if is_fixed { BaseSource::Fixed } else { BaseSource::Log }));

@@ -23,6 +23,8 @@ pub struct Trial {
     pub links: usize,
     /// The distinct functions in which return addresses lie.
     pub functions: usize,
+    /// The distinct return addresses.
+    pub returns: usize,
     /// What it has cost, in addresses that were checked for a call.
     pub effort: u64,
     /// No frame speaks against a file.
@@ -64,6 +66,11 @@ impl Engine {
                 .map(|(_, luck)| luck.min(1.0))
                 .product(),
             links: (1..frames.len()).filter(|&index| is_linked(&trace, index)).count(),
+            returns: returns
+                .clone()
+                .map(|it| (it.module.id(), it.offset))
+                .collect::<HashSet<_>>()
+                .len(),
             functions: returns.map(function).collect::<HashSet<_>>().len(),
             effort: trace.effort.get().min(effort.unwrap_or(u64::MAX)),
             is_whole: !trace.placements.iter().any(is_astray),

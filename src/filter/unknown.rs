@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use bstr::{ByteSlice, ByteVec};
 
 use super::chunk::{LinePosition, Ready, TraceChunk, UnknownLines};
-use crate::guess::{Guess, Run, first_unprefixed};
+use crate::guess::{Guess, Listing, Run, first_unprefixed};
 use crate::model::trace::TraceRole;
 use crate::parse::search::Search;
 use crate::parse::{FrameFormat, FrameMatch, FrameRole, Numbering};
@@ -29,6 +29,7 @@ static FRAME: FrameFormat = FrameFormat::new("guessed", |rewrite, out| {
 pub struct Gatherer {
     /// Numbers without `0x` are searched for only if there are binaries to try them on.
     pub wants_unprefixed: bool,
+    listing: Listing,
     run: Run,
     positions: Vec<LinePosition>,
     since: Option<Instant>,
@@ -55,6 +56,11 @@ impl Gatherer {
             && !text.holds("0x")
             && !(self.wants_unprefixed && first_unprefixed(text).is_some())
         {
+            return false;
+        }
+        if self.listing.continues_with(text) {
+            // The lines that are held are its start.
+            self.forget();
             return false;
         }
         let is_row = self.run.push(text, scope);
@@ -85,6 +91,10 @@ impl Gatherer {
                 (std::mem::take(&mut self.run), std::mem::take(&mut self.positions));
             ready.push(Ready::Unknown(Box::new(UnknownLines { run, columns, positions })));
         }
+        self.forget();
+    }
+
+    fn forget(&mut self) {
         self.run.clear();
         self.positions.clear();
         self.since = None;

@@ -24,7 +24,7 @@ const MARGIN: f64 = 100.0;
 const ALLOWANCE: u64 = 2 << 20;
 const BYTES_FOR_ONE_MORE: u64 = 16;
 /// The effort of cutting a column into stacks, or of making frames of it, for each of its numbers.
-const EFFORT_OF_A_CELL: u64 = 32;
+const EFFORT_OF_A_CELL: u64 = 48;
 const FRAME_WORDS: [&str; 4] = ["trace", "frame", "stack", "caller"];
 
 /// A reading that is believed.
@@ -225,11 +225,11 @@ impl<'a> Guesser<'a> {
         let left = self.allowance().saturating_sub(self.spent[usize::from(is_plain)]);
         let trial = self.engine.try_reading(&frames, Some(left).filter(|_| !is_likely));
         let mut cells: Vec<Cell> = stack.entries.iter().map(|entry| entry.cell).collect();
-        // A table of call sites fits too, but it is sorted, and its calls do not lead to each other.
+        // A table of call sites fits too, but it is sorted, has many in one function, and its calls do not lead to each other.
         let values = || cells.iter().map(|&cell| run.number(cell).value);
-        let is_table = (values().is_sorted() || values().rev().is_sorted() || !is_plain)
-            && trial.links == 0
-            && trial.functions < FRAMES;
+        let is_sorted = values().is_sorted() || values().rev().is_sorted();
+        let is_table = ((is_sorted || !is_plain) && trial.links == 0 && trial.functions < FRAMES)
+            || (is_sorted && trial.returns > trial.functions + 1);
         if is_table || trial.luck * (self.failures + 1) as f64 > NEGLIGIBLE {
             self.failures += 1;
             self.spent[usize::from(is_plain)] +=

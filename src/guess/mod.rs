@@ -9,6 +9,7 @@
 //! 1. `numbers` finds the hex numbers in a line, each with the punctuation around it.
 //! 2. A `run` is such lines in a row. Numbers in the same surroundings form a column, and a column
 //!    that cannot hold return addresses is dropped at once: here `sp`, since all of it is aligned.
+//!    Dumps of memory are dropped too, and a long `listing` is not even looked at.
 //! 3. `stacks` cuts a column into the traces that it may be, by process, frame number and gaps.
 //! 4. `readings` makes frames of one in each possible way: addresses or offsets, innermost first or
 //!    last, the first exact or not. The engine tries them as it would a known format's, and says how
@@ -17,6 +18,7 @@
 //!    other gives different answers. It also bounds the work that ordinary text can cause.
 
 mod judge;
+mod listing;
 mod numbers;
 mod pattern;
 mod readings;
@@ -24,5 +26,6 @@ mod run;
 mod stacks;
 
 pub use self::judge::{Guess, Guesser, Verdict};
+pub use self::listing::Listing;
 pub use self::numbers::first_unprefixed;
 pub use self::run::{Column, Run};

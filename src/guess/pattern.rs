@@ -14,7 +14,15 @@ pub fn flags(run: &Run, cells: &[Cell], reading: Reading, answers: &[Answer]) ->
     let cell = cells[cells.len() / 2];
     let number = run.number(cell);
     let context = number.context;
-    let digits = if context.has_prefix { "0x[0-9a-fA-F]+" } else { r"\b[0-9a-fA-F]{3,16}\b" };
+    let spelled = |least: usize| {
+        if context.has_prefix {
+            "0x[0-9a-fA-F]+".into()
+        } else {
+            format!(r"\b[0-9a-fA-F]{{{least},16}}\b")
+        }
+    };
+    let shortest = cells.iter().map(|&it| run.number(it).span.len()).min().unwrap_or(3);
+    let digits = spelled(3);
     let name = if reading.kind == Kind::Address { "address" } else { "offset" };
     let edge = |byte: u8, end: &str| match byte {
         b' ' => format!(r"(?:{end}|\s)"),
@@ -22,7 +30,7 @@ pub fn flags(run: &Run, cells: &[Cell], reading: Reading, answers: &[Answer]) ->
         _ => regex::escape(&char::from(byte).to_string()),
     };
     let (before, after) = (edge(context.before, "^"), edge(context.after, "$"));
-    let own = format!("(?<{name}>{digits})");
+    let own = format!("(?<{name}>{})", spelled(shortest.min(8)));
     let module = cells.iter().find_map(|&it| {
         Some(run.module_of(it, reading.is_list)?.start < run.number(it).span.start)
     });

@@ -110,8 +110,9 @@ impl Run {
     /// The columns that are worth a closer look.
     pub fn columns(&self) -> Vec<Column> {
         let mut columns: Vec<(Context, Vec<Cell>)> = Vec::new();
-        let rows = (0..self.rows.len())
-            .filter(|&row| self.rows.len() >= FRAMES && self.count_in(row) <= COLUMNS);
+        let rows = (0..self.rows.len()).filter(|&row| {
+            self.rows.len() >= FRAMES && self.count_in(row) <= COLUMNS && !self.is_memory(row)
+        });
         for cell in rows.flat_map(|row| self.cells_of(row)) {
             let context = self.number(cell).context;
             match columns.iter_mut().find(|(own, _)| *own == context) {
@@ -122,10 +123,35 @@ impl Run {
         let columns = columns.into_iter().filter(|(_, cells)| self.may_be_stack(cells));
         let mut columns: Vec<_> =
             columns.map(|(_, cells)| Column { cells, is_list: false }).collect();
-        for row in (0..self.rows.len()).filter(|&row| self.count_in(row) >= FRAMES) {
+        for row in
+            (0..self.rows.len()).filter(|&row| self.count_in(row) >= FRAMES && !self.is_memory(row))
+        {
             self.add_lists(row, &mut columns);
         }
         columns
+    }
+
+    /// Whether a row has an address and the words that lie there, up to the address of its neighbour.
+    /// A dump of a stack has return addresses, but also those of calls that are long over.
+    fn is_memory(&self, row: usize) -> bool {
+        let (text, numbers) = (self.text(row), &self.numbers[self.rows[row].numbers.clone()]);
+        let is_word = |pair: &&[Number]| {
+            let gap = &text[pair[0].span.end..pair[1].span.start];
+            gap.strip_prefix(b":").unwrap_or(gap).trim_ascii().is_empty()
+        };
+        let width = |number: &Number| {
+            (number.span.len() as u64 - 2 * u64::from(number.context.has_prefix)) / 2
+        };
+        let neighbours = [row.checked_sub(1), Some(row + 1).filter(|&next| next < self.rows.len())];
+        (0..numbers.len().min(FRAMES)).any(|place| {
+            let bytes: u64 =
+                numbers[place..].windows(2).take_while(is_word).map(|pair| width(&pair[1])).sum();
+            let mut others =
+                neighbours.iter().flatten().filter_map(|&other| self.cells_of(other).nth(place));
+            bytes > 0
+                && others
+                    .any(|cell| self.number(cell).value.abs_diff(numbers[place].value) == bytes)
+        })
     }
 
     /// All of a row's numbers of one kind, or every second one, as in `pc:sp pc:sp`.
@@ -164,8 +190,9 @@ impl Run {
         values.dedup();
         let steps = || values.windows(2).map(|pair| pair[0].abs_diff(pair[1]));
         let is_ordered = values.is_sorted() || values.iter().rev().is_sorted();
-        let is_listing = is_ordered
-            && (values.len() > 32 || steps().filter(|&step| step < 6).count() * 3 > values.len());
+        let falls = values.windows(2).filter(|pair| pair[0] > pair[1]).count();
+        let is_listing = (values.len() > 32 && (is_ordered || falls * 24 < values.len()))
+            || (is_ordered && steps().filter(|&step| step < 6).count() * 3 > values.len());
         if is_listing || (is_ordered && values.len() > FRAMES && steps().min() == steps().max()) {
             return false;
         }
@@ -180,12 +207,15 @@ impl Run {
     /// The module that `cell`'s line names for it. In a list, only one that is joined to it by `+`.
     pub fn module_of(&self, cell: Cell, is_list: bool) -> Option<Range<usize>> {
         let (text, span) = (self.text(cell.row), &self.number(cell).span);
+        if is_list && !text[..span.start].ends_with(b"+") {
+            return None;
+        }
         let own =
             text[span.end..].position_of(" in ").filter(|&at| shows_place(&text[span.end + at..]));
         let text = &text[..own.map_or(text.len(), |at| span.end + at)];
         // A plus ends a path, unless it is one of the two in `libstdc++`.
         let ends_word = |at: &usize| {
-            NOT_IN_PATH.as_bytes().contains(&text[*at])
+            matches!(text[*at], b' ' | b'\t' | b'!' | b'"' | b'\''..=b')' | b'+' | b',' | b':'..=b'>' | b'@' | b'[' | b']' | b'`' | b'{'..=b'}')
                 && !(text[*at..].starts_with(b"++") || text[..=*at].ends_with(b"++"))
         };
         let mut start = 0;
@@ -200,14 +230,14 @@ impl Run {
     }
 }
 
-const NOT_IN_PATH: &str = " \t\"'`()[]{}<>,;:+=@|!";
 const SOURCES: [&str; 14] =
     ["c", "cc", "cpp", "cxx", "h", "hpp", "rs", "go", "py", "js", "java", "f90", "S", "zig"];
 
 /// A path, or a library's name. A program's bare name is not told from other words, and needs not be.
 fn is_module(word: &[u8]) -> bool {
-    let name = word.rsplit_str("/").next().unwrap_or(word);
-    let extension = name.rsplit_once_str(".").map(|(_, extension)| extension).unwrap_or_default();
+    let name = word.rsplit(|&byte| byte == b'/').next().unwrap_or(word);
+    let extension =
+        name.iter().rposition(|&byte| byte == b'.').map_or(&[][..], |dot| &name[dot + 1..]);
     let is_library =
         name.holds(".so.") || [&b"so"[..], b"dll", b"exe", b"dylib"].contains(&extension);
     let is_path = matches!(word, [b'/', _, ..] | [b'.', b'/' | b'.', ..]) && !name.is_empty();

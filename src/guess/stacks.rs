@@ -1,6 +1,7 @@
 //! Cuts a column into the stacks that it may hold.
 
 use bstr::ByteSlice;
+use foldhash::HashMap;
 
 use super::numbers::is_in_word;
 use super::run::{Cell, FRAMES, GAP_LINES, Run};
@@ -135,20 +136,13 @@ fn typical(run: &Run, cells: &[Cell], is_list: bool) -> Vec<bool> {
     };
     let all: Vec<_> = cells.iter().map(traits).collect();
     let is_rare = |count: usize| count * 4 <= all.len();
-    let most = |same: &dyn Fn(usize, usize) -> bool| {
-        (0..all.len().min(8))
-            .map(|one| (0..all.len()).filter(|&other| same(one, other)).count())
-            .max()
-    };
-    let has_usual =
-        most(&|one, other| all[one] == all[other]).is_some_and(|count| is_rare(all.len() - count));
+    let mut counts: HashMap<_, usize> = HashMap::default();
+    all.iter().for_each(|own| *counts.entry(own).or_default() += 1);
+    let has_usual = counts.values().max().is_some_and(|count| is_rare(all.len() - count));
     all.iter()
         .zip(cells)
         .map(|(own, &cell)| {
-            is_list
-                || !has_usual
-                || run.module_of(cell, false).is_some()
-                || !is_rare(all.iter().filter(|it| *it == own).count())
+            is_list || !has_usual || !is_rare(counts[own]) || run.module_of(cell, false).is_some()
         })
         .collect()
 }

@@ -1,8 +1,12 @@
 //! What any kind of debug information answers.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use bytes::Bytes;
+
+use super::symbols::Symbol;
 use crate::model::frame::BuildId;
 use crate::model::source::{Function, Location};
 
@@ -42,6 +46,16 @@ pub trait DebugInfo: Send + Sync {
         None
     }
 
+    /// The function that holds `address`, for a file that has no table of symbols beside its functions.
+    fn symbol_at(&self, _address: u64) -> Option<Symbol<'_>> {
+        None
+    }
+
+    /// Whether the function at `address` is known to stand for several that the linker has folded.
+    fn is_folded(&self, _address: u64) -> bool {
+        false
+    }
+
     /// Loads what `addresses` will need, faster than asking for them one by one would.
     fn prepare(&self, _addresses: &[u64]) {}
 
@@ -71,6 +85,9 @@ pub trait DebugInfo: Send + Sync {
 pub trait Companions: Send + Sync {
     /// The existing files that may be the one that `owner` refers to as `recorded`.
     fn find(&self, owner: &Path, recorded: &[u8], id: Option<&BuildId>) -> Vec<PathBuf>;
+
+    /// The bytes of such a file, which may lie in an archive.
+    fn read(&self, path: &Path) -> io::Result<Bytes>;
 
     /// Tells the user that a part of the debug information is missing or damaged.
     fn warn(&self, message: String);

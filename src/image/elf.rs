@@ -65,6 +65,23 @@ fn image<Elf: FileHeader<Endian = Endianness>>(
     })
 }
 
+/// Linkers put the note right after the program headers.
+pub fn id_in_head(head: &[u8]) -> Option<BuildId> {
+    fn read<Elf: FileHeader>(head: &[u8]) -> Option<BuildId> {
+        let header = Elf::parse(head).ok()?;
+        let endian = header.endian().ok()?;
+        let segments = header.program_headers(endian, head).ok()?.iter();
+        let mut notes =
+            segments.filter_map(|it| it.notes(endian, head).ok()?).flatten().map_while(Result::ok);
+        let note = notes.find(|it| {
+            it.name() == elf::ELF_NOTE_GNU && it.n_type(endian) == elf::NT_GNU_BUILD_ID
+        })?;
+        Some(BuildId(note.desc().to_vec())).filter(|id| !id.0.is_empty())
+    }
+    read::<elf::FileHeader64<Endianness>>(head)
+        .or_else(|| read::<elf::FileHeader32<Endianness>>(head))
+}
+
 fn code<Elf: FileHeader>(
     bytes: &Bytes,
     file: &ElfFile<'_, Elf>,

@@ -17,9 +17,12 @@ pub fn map_file(path: &Path) -> io::Result<Bytes> {
     } else if metadata.len() == 0 {
         return Err(io::Error::other("it is empty"));
     }
-    let file = File::open(path)?;
+    map_open_file(&File::open(path)?)
+}
+
+pub fn map_open_file(file: &File) -> io::Result<Bytes> {
     // SAFETY: sound while no other process changes the file, which the manual asks for.
-    let map = unsafe { Mmap::map(&file) }?;
+    let map = unsafe { Mmap::map(file) }?;
     Ok(Bytes::from_owner(map))
 }
 

@@ -59,6 +59,21 @@ impl Layout {
         }
     }
 
+    /// Whether its addresses count from its first byte, wherever that was meant to be loaded.
+    pub fn lacks_base(&self) -> bool {
+        self.extent.start == 0 && !self.other_bases.is_empty()
+    }
+
+    /// The own address for one at which such an image ran without being moved, if only one base allows it.
+    pub fn unmoved(&self, address: u64) -> Option<u64> {
+        let mut own = self
+            .other_bases
+            .iter()
+            .filter_map(|&base| address.checked_sub(base))
+            .filter(|it| self.extent.contains(it));
+        own.next().filter(|_| own.next().is_none())
+    }
+
     fn rebased(&self, address: u64) -> Option<u64> {
         let bases = [&self.extent.start].into_iter().chain(&self.other_bases);
         let mut moved =

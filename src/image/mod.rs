@@ -2,6 +2,7 @@
 
 pub mod call;
 mod code;
+mod compact;
 mod debug_info;
 mod dwarf;
 mod elf;
@@ -25,8 +26,9 @@ use bytes::Bytes;
 use object::{Architecture, FileKind};
 
 pub use self::code::Code;
+use self::compact::{breakpad, gsym};
 pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Scope};
-pub use self::file::map_file;
+pub use self::file::{map_file, map_open_file};
 pub use self::layout::Layout;
 pub use self::section_table::SectionTable;
 pub use self::symbols::{Symbol, SymbolTable};
@@ -41,6 +43,8 @@ pub enum FileFormat {
     MachO,
     /// A Mach-O binary as the index of its objects' debug information.
     DebugMap,
+    Gsym,
+    Breakpad,
 }
 
 impl FileFormat {
@@ -49,6 +53,7 @@ impl FileFormat {
         match self {
             Self::Pdb => Self::Pe,
             Self::DebugMap => Self::MachO,
+            Self::Gsym | Self::Breakpad => Self::Elf,
             program => program,
         }
     }
@@ -108,11 +113,6 @@ impl Default for Image {
 
 impl Image {
     /// The images in a file: one, or one for each slice of a fat binary.
-    pub fn open(path: &Path) -> Result<Vec<Self>, String> {
-        let bytes = map_file(path).map_err(|error| error.to_string())?;
-        Self::parse(path, &bytes)
-    }
-
     pub fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Self>, String> {
         let images = match FileKind::parse(&**bytes) {
             Ok(FileKind::Elf32 | FileKind::Elf64) => elf::parse(path, bytes).map(|elf| vec![elf]),
@@ -121,20 +121,52 @@ impl Image {
                 pdb::parse(path, bytes, None).map(|pdb| vec![pdb])
             }
             _ if macho::has_magic(bytes) => macho::parse(path, bytes),
+            _ if gsym::has_magic(bytes) => gsym::parse(path, bytes).map(|it| vec![it]),
+            _ if breakpad::has_magic(bytes) => {
+                breakpad::parse(path, bytes, None).map(|it| vec![it])
+            }
             _ if bytes.starts_with(b"BSJB") => return Err("it is a PDB for .NET code".into()),
             _ => return Err("it is not a binary or a debug file".into()),
         };
         images.map_err(|error| format!("it is truncated or damaged ({error})"))
     }
 
-    /// Whether a file that starts with `head` is one that `open` would try.
+    /// Whether a file that starts with `head` is one that `parse` would try.
     pub fn has_magic(head: &[u8]) -> bool {
+        let head = &head[..head.len().min(32)];
         // A log may start with `MZ` too, but has no NUL.
         let is_pe = head.starts_with(b"MZ") && head.contains(&0);
         head.starts_with(b"\x7fELF")
             || is_pe
             || head.starts_with(pdb::MAGIC)
             || macho::has_magic(head)
+            || gsym::has_magic(head)
+            || breakpad::has_magic(head)
+    }
+
+    /// The id of a file that starts with `head`, if it shows there.
+    pub fn id_in_head(head: &[u8]) -> Option<BuildId> {
+        elf::id_in_head(head)
+    }
+
+    /// Whether `id`, as a log or another file has it, is this image's.
+    pub fn has_id(&self, id: &BuildId) -> bool {
+        // Without a `CODE_ID`, Breakpad has only 16 bytes of an id, cut or padded.
+        let is_cut = |own: &BuildId| {
+            self.format == FileFormat::Breakpad
+                && own.0.len() == 16
+                && (id.0.starts_with(&own.0) || own.stands_for(id))
+        };
+        self.id.as_ref().is_some_and(|own| id.stands_for(own) || is_cut(own))
+    }
+
+    /// It is a symbol file, which has lines but not all that `has_debug_info` stands for.
+    pub fn is_compact(&self) -> bool {
+        matches!(self.format, FileFormat::Gsym | FileFormat::Breakpad)
+    }
+
+    pub fn has_lines(&self) -> bool {
+        self.has_debug_info || self.is_compact()
     }
 
     /// This debug file with what only `binary` knows, if it lacks anything.
@@ -142,6 +174,9 @@ impl Image {
         let alone = match (self.format, binary.format) {
             (FileFormat::Pdb, FileFormat::Pe) => {
                 pdb::parse(&self.path, &self.bytes, Some(binary)).ok()?
+            }
+            (FileFormat::Breakpad, _) => {
+                breakpad::parse(&self.path, &self.bytes, Some(binary)).ok()?
             }
             (FileFormat::MachO, _) => macho::parse(&self.path, &self.bytes).ok()?.pop()?,
             _ => return None,
@@ -168,6 +203,10 @@ impl Image {
         match self.format {
             FileFormat::Elf => elf::symbols(self),
             FileFormat::Pe => pe::symbols(self),
+            FileFormat::Gsym => {
+                gsym::Gsym::new(&self.bytes).map(|it| it.symbols()).unwrap_or_default()
+            }
+            FileFormat::Breakpad => breakpad::Breakpad::new(self).symbols(),
             FileFormat::Pdb => match self.pdb_contents() {
                 Ok(contents) => contents.symbols(self, self.binary.as_deref()),
                 Err(_) => SymbolTable::default(),
@@ -187,6 +226,8 @@ impl Image {
     pub fn debug_info(&self, companions: Arc<dyn Companions>) -> Option<Box<dyn DebugInfo>> {
         Some(match self.format {
             FileFormat::Pdb => Box::new(pdb::Pdb::new(self, companions)?),
+            FileFormat::Gsym => Box::new(gsym::Gsym::new(&self.bytes)?),
+            FileFormat::Breakpad => Box::new(breakpad::Breakpad::new(self)),
             FileFormat::DebugMap => Box::new(macho::DebugMap::new(self, companions)),
             FileFormat::Elf | FileFormat::Pe | FileFormat::MachO => {
                 let symbols = elf::may_overlay_discarded_code(self).then(|| self.symbols());

@@ -1,22 +1,27 @@
 //! The other files of a build: a binary's debug file, and what that refers to.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
+use bytes::Bytes;
 
-use super::Locator;
-use super::names::{file_name, stem};
+use super::files::Glance;
+use super::folders::Folders;
+use super::names::{file_name, is_symbol_file, stem};
 use super::platform::pdb_of;
+use super::{Locator, filed_by_id};
 use crate::image::{Companions, FileFormat, Image};
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::frame::BuildId;
+use crate::model::servers::Wanted;
 use crate::util::text::{base_name, printable};
 
 /// Whether two files came out of one run of the linker.
 pub fn is_same_build(one: &Image, other: &Image) -> bool {
-    if let (Some(one), Some(other)) = (&one.id, &other.id) {
-        return one == other;
+    if let (Some(own), Some(others)) = (&one.id, &other.id) {
+        return one.has_id(others) || other.has_id(own);
     }
     let is_debug_file_of = |debug: &Image, binary: &Image| match &binary.debug_link {
         _ if !debug.has_debug_info && !debug.has_all_symbols => false,
@@ -55,21 +60,22 @@ impl Locator {
         let is_system = self.system_by(binary.path.as_os_str().as_encoded_bytes()).is_some();
         let found = choose(&self.operand_images().images)
             .or_else(|| choose(named().as_slice()))
-            .or_else(|| choose(if is_system { &[] } else { self.folder_images() }))
+            .or_else(|| {
+                choose(&if is_system {
+                    Vec::new()
+                } else {
+                    self.of_same_build(self.folders(), binary)
+                })
+            })
             .map(|debug| debug.completed_by(binary).map_or(debug, Arc::new));
-        // Frames that get their names from the binary are not left, so nothing else would tell.
-        let goes_unsaid =
-            found.is_none() && binary.has_all_symbols && binary.format != FileFormat::Elf;
-        if let Some(refusal) = self.refusals.get(&binary.path).filter(|_| goes_unsaid) {
-            self.diagnostics.warn(refusal.message.to_string());
-        }
         if let Some(pdb) = pdb_of(binary).filter(|_| found.is_none()) {
             let (path, pdb) = (binary.path.display(), printable(base_name(pdb)));
             let advice = format!("{path} needs {pdb}; pass it, or the folder that holds it");
             self.refusals
                 .get_or_compute(&binary.path, || Unresolved::new(Reason::NoSymbol, advice));
         }
-        let found = found.or_else(|| binary.debug_map().map(Arc::new)).or(with_symbols);
+        let found = found.or_else(|| binary.debug_map().map(Arc::new));
+        let found = found.or_else(|| self.symbol_file(binary, is_system)).or(with_symbols);
         self.diagnostics.explain(|| match &found {
             Some(debug) => {
                 format!("{}: the debug file of {}", debug.path.display(), binary.path.display())
@@ -77,6 +83,64 @@ impl Locator {
             None => format!("{}: no debug file found", binary.path.display()),
         });
         found
+    }
+
+    /// The same from the archives that lie in the given folders, or else from a server.
+    pub fn distant_debug_file(&self, binary: &Image) -> Option<Arc<Image>> {
+        let is_system = self.system_by(binary.path.as_os_str().as_encoded_bytes()).is_some();
+        let mut packed: Vec<_> = self
+            .packed(is_system)
+            .flat_map(|members| self.of_same_build(members, binary))
+            .collect();
+        packed.retain(|image| image.has_lines());
+        let found = packed.into_iter().min_by_key(|image| !image.has_debug_info);
+        let found = found.or_else(|| self.try_debug_file(binary, &self.fetch_debug_file(binary)?));
+        // Frames that get their names from the binary are not left, so nothing else would tell.
+        let goes_unsaid =
+            found.is_none() && binary.has_all_symbols && binary.format != FileFormat::Elf;
+        let refusal = self.refusals.get(&binary.path).filter(|it| it.reason != Reason::NoSymbol);
+        if let Some(refusal) = refusal.filter(|_| goes_unsaid) {
+            self.diagnostics.warn(refusal.message.to_string());
+        }
+        let found = found?;
+        self.diagnostics.explain(|| {
+            format!("{}: the debug file of {}", found.path.display(), binary.path.display())
+        });
+        Some(found.completed_by(binary).map_or(found, Arc::new))
+    }
+
+    /// Of two files of one build, both have its id or neither has any.
+    fn of_same_build(&self, folders: &Folders, binary: &Image) -> Vec<Arc<Image>> {
+        let may_be =
+            |glance: &Glance| glance.id.is_none() || binary.id.is_none() || glance.id == binary.id;
+        let mut images = self.open_all(folders, may_be);
+        images.retain(|image| is_same_build(binary, image));
+        images
+    }
+
+    /// A GSYM or Breakpad file of `binary`'s build.
+    fn symbol_file(&self, binary: &Image, is_system: bool) -> Option<Arc<Image>> {
+        let name = file_name(&binary.path);
+        let mut paths: Vec<PathBuf> =
+            self.folders().like(name).into_iter().map(Path::to_owned).collect();
+        paths.extend(
+            [".gsym", ".sym"]
+                .iter()
+                .flat_map(|it| self.host.beside(&binary.path, &[name, it.as_bytes()].concat())),
+        );
+        paths
+            .retain(|path| is_symbol_file(file_name(path)) && self.files.real_path(path).is_some());
+        let named = paths.iter().flat_map(|path| self.open(path).unwrap_or_default());
+        let others = (!is_system)
+            .then_some(())
+            .into_iter()
+            .flat_map(|()| self.of_same_build(self.folders(), binary));
+        let mut images = self.operand_images().images.into_iter().chain(named).chain(others);
+        let is_wanted = |image: &Arc<Image>| {
+            image.is_compact() && !(self.search.ignores_gsym && image.format == FileFormat::Gsym)
+        };
+        let found = images.find(|image| is_wanted(image) && is_same_build(binary, image))?;
+        Some(found.completed_by(binary).map_or(found, Arc::new))
     }
 
     fn debug_paths(&self, binary: &Image) -> Vec<PathBuf> {
@@ -95,7 +159,10 @@ impl Locator {
         }
         paths.extend(self.in_folders_named(own_name));
         if let Some(id) = &binary.id {
-            paths.splice(0..0, self.in_folders_by_id(id).into_iter().chain(self.host.by_id(id)));
+            paths.splice(
+                0..0,
+                filed_by_id(self.folders(), id).into_iter().chain(self.host.by_id(id)),
+            );
         }
         paths
     }
@@ -157,17 +224,29 @@ impl Companions for Locator {
         }
         paths.extend(self.host.recorded(recorded));
         if let Some(id) = id {
-            paths.extend(self.in_folders_by_id(id).into_iter().chain(self.host.by_id(id)));
+            paths.extend(filed_by_id(self.folders(), id).into_iter().chain(self.host.by_id(id)));
         }
         paths.retain(|path| {
             self.watched.add(path);
-            let exists = path.is_file();
+            let exists = self.files.real_path(path).is_some() && !path.is_dir();
             let verdict = if exists { "a candidate" } else { "not there" };
             self.diagnostics
                 .explain(|| format!("{}: {verdict}, for {}", path.display(), owner.display()));
             exists
         });
+        if paths.is_empty() {
+            let is_system = self.system_by(owner.as_os_str().as_encoded_bytes()).is_some();
+            let alike = self.packed(is_system).flat_map(|members| members.like(name));
+            paths.extend(alike.filter(|path| file_name(path) == name).map(Path::to_owned));
+        }
+        if let Some(id) = id.filter(|_| paths.is_empty()) {
+            paths.extend(self.fetch(&Wanted::DebugFile(id)));
+        }
         paths
+    }
+
+    fn read(&self, path: &Path) -> io::Result<Bytes> {
+        self.files.read(path)
     }
 
     fn warn(&self, message: String) {

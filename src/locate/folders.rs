@@ -2,36 +2,41 @@
 
 use std::hash::{BuildHasher, Hasher};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use foldhash::HashSet;
 use walkdir::{DirEntry, WalkDir};
 
-use super::names::{file_name, stem};
+use super::files::Glance;
+use super::names::{file_name, is_source_like, may_be_binary, stem};
+use crate::archive::has_archive_name;
 use crate::model::diagnostic::Diagnostics;
 use crate::util::limits;
 
-/// Most of a build folder, and hardly ever asked for.
-const SOURCE_LIKE: [&str; 14] = [
-    ".c", ".cc", ".cpp", ".h", ".hpp", ".inc", ".d", ".rs", ".rmeta", ".py", ".txt", ".cmake",
-    ".json", ".log",
-];
-
+#[derive(Default)]
 pub struct Folders {
     /// Sorted by the hash of each file's stem.
     files: Vec<(u64, PathBuf)>,
+    binaries: OnceLock<Vec<(PathBuf, Glance)>>,
 }
 
 impl Folders {
-    /// Whether only a walk for source-like files finds `name`, as for a program called `test.cpp`.
-    pub fn skips(name: &[u8]) -> bool {
-        SOURCE_LIKE.iter().any(|end| name.ends_with(end.as_bytes()))
+    pub fn of(paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        let mut folders = Self::default();
+        folders.add(paths);
+        folders
+    }
+
+    pub fn add(&mut self, paths: impl IntoIterator<Item = PathBuf>) {
+        self.files.extend(paths.into_iter().map(|path| (key(file_name(&path)), path)));
+        self.files.sort_unstable_by_key(|(key, _)| *key);
     }
 
     pub fn walk(roots: &[PathBuf], wants_source_like: bool, diagnostics: &Diagnostics) -> Self {
         let mut files = Vec::new();
         let mut entered = HashSet::default();
         let mut budget = limits::FOLDER_ENTRIES;
-        for root in roots {
+        for root in roots.iter().filter(|root| !root.is_file()) {
             let real_root = root.canonicalize().unwrap_or_default();
             let walk = WalkDir::new(root).follow_links(true).into_iter();
             for entry in walk.filter_entry(|entry| is_new(entry, &real_root, &mut entered)) {
@@ -47,17 +52,15 @@ impl Folders {
                 match entry {
                     Ok(entry) if entry.file_type().is_dir() => {}
                     Ok(entry) => {
-                        let name = file_name(entry.path());
-                        if Self::skips(name) == wants_source_like {
-                            files.push((key(name), entry.into_path()));
+                        if is_source_like(file_name(entry.path())) == wants_source_like {
+                            files.push(entry.into_path());
                         }
                     }
                     Err(error) => diagnostics.explain(|| format!("skipped: {error}")),
                 }
             }
         }
-        files.sort_unstable_by_key(|(key, _)| *key);
-        Self { files }
+        Self::of(files)
     }
 
     /// The files whose names have the stem that `name` has, in a repeatable order.
@@ -66,6 +69,22 @@ impl Folders {
         let first = self.files.partition_point(|(key, _)| *key < wanted);
         let alike = self.files[first..].iter().take_while(|(key, _)| *key == wanted);
         sorted(alike.map(|(_, path)| path.as_path()))
+    }
+
+    /// The binaries and debug files, as `glance` tells them.
+    pub fn binaries(&self, glance: impl Fn(&Path) -> Option<Glance>) -> &[(PathBuf, Glance)] {
+        self.binaries.get_or_init(|| {
+            self.matching(may_be_binary)
+                .into_iter()
+                .filter_map(|path| Some((path.to_owned(), glance(path)?)))
+                .collect()
+        })
+    }
+
+    pub fn archives(&self) -> Vec<&Path> {
+        sorted(
+            self.files.iter().map(|(_, path)| path.as_path()).filter(|path| has_archive_name(path)),
+        )
     }
 
     /// The files whose names pass `wanted`, in a repeatable order.

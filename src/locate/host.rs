@@ -80,7 +80,10 @@ impl Host {
         let in_trees = trees.flat_map(|tree| [tree.join(format!("{name}.debug")), tree.join(name)]);
         let cached = self.debuginfod_caches.iter().map(|cache| cache.join(&id));
         let in_caches = cached.flat_map(|build| ["debuginfo", "executable"].map(|f| build.join(f)));
-        in_trees.chain(in_caches).collect()
+        // An empty file there only says that no server had it.
+        in_trees
+            .chain(in_caches.filter(|path| path.metadata().is_ok_and(|it| it.len() > 0)))
+            .collect()
     }
 
     /// Where gdb would look for the debug file `name` of `binary`.

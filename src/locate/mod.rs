@@ -1,21 +1,24 @@
 //! Finds the files that may be a log's module, and the debug files that go with them.
 
 mod companion;
+mod files;
 mod folders;
 mod host;
 mod names;
 mod opened;
+mod packed;
 mod platform;
+mod servers;
 mod watched;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 
 use bstr::ByteSlice;
 
 pub use self::companion::is_same_build;
+use self::files::{Files, Glance};
 use self::folders::Folders;
 use self::host::Host;
 pub use self::names::file_name;
@@ -39,10 +42,17 @@ pub enum Tier {
     Host,
     /// Every binary in the given folders, for one with the log's build id.
     Renamed,
+    /// The archives that lie in the given folders.
+    Packed,
+    /// The servers, if fetching is on.
+    Fetched,
 }
 
 impl Tier {
-    pub const ALL: [Self; 4] = [Self::Operands, Self::Folders, Self::Host, Self::Renamed];
+    pub const ALL: [Self; 6] =
+        [Self::Operands, Self::Folders, Self::Host, Self::Renamed, Self::Packed, Self::Fetched];
+    /// Those that cost no unpacking or download that was not asked for.
+    pub const NEAR: [Self; 4] = [Self::Operands, Self::Folders, Self::Host, Self::Renamed];
 }
 
 /// What one tier holds for a module.
@@ -57,12 +67,17 @@ pub struct Locator {
     search: SearchPaths,
     host: Host,
     diagnostics: Diagnostics,
+    files: Files,
     opened: Opened,
     pub watched: Watched,
     folders: OnceLock<Folders>,
     /// The files that `folders` leaves out.
     source_like: OnceLock<Folders>,
     folder_images: OnceLock<Vec<Arc<Image>>>,
+    /// The members of the packages, and of the other archives, that lie in `folders`.
+    packed: [OnceLock<Folders>; 2],
+    /// How much has been unpacked from those.
+    unpacked: AtomicU64,
     /// By binary: why its debug file was turned down.
     refusals: Memo<PathBuf, Unresolved>,
 }
@@ -73,7 +88,10 @@ impl Locator {
             host: Host::new(&search),
             search,
             diagnostics,
+            files: Files::default(),
             opened: Opened::default(),
+            packed: Default::default(),
+            unpacked: AtomicU64::new(0),
             watched: Watched::default(),
             folders: OnceLock::new(),
             source_like: OnceLock::new(),
@@ -84,7 +102,7 @@ impl Locator {
 
     pub fn open(&self, path: &Path) -> Result<Vec<Arc<Image>>, Unresolved> {
         self.watched.add(path);
-        self.opened.open(path, &self.diagnostics)
+        self.opened.open(path, &self.files, &self.diagnostics)
     }
 
     /// Whether, and why, the module at `path` is the system's. A program may be installed in a
@@ -99,9 +117,23 @@ impl Locator {
     }
 
     pub fn find(&self, module: &ModuleRef, tier: Tier) -> Found {
+        let mut found = self.find_named(module, tier);
+        let earlier = names::before_packaging(&module.path)
+            .filter(|_| found.images.is_empty() && self.alias(module).is_none());
+        if let Some(name) = earlier.filter(|_| tier != Tier::Host) {
+            let other = self.find_named(&ModuleRef { path: name.into(), ..module.clone() }, tier);
+            found =
+                Found { images: other.images, unresolved: found.unresolved.or(other.unresolved) };
+        }
+        found
+    }
+
+    fn find_named(&self, module: &ModuleRef, tier: Tier) -> Found {
         let mut found = Found::default();
         let alias = self.alias(module);
-        for path in self.paths(module, tier, alias) {
+        let paths = self.paths(module, tier, alias);
+        self.files.prepare(&paths.iter().map(PathBuf::as_path).collect::<Vec<_>>());
+        for path in paths {
             let is_named = alias.is_some() || tier == Tier::Host || self.is_named(&path, module);
             match self.open(&path) {
                 Ok(images) => {
@@ -132,39 +164,60 @@ impl Locator {
                 alias.map_or_else(|| self.search.files.clone(), |path| vec![path.into()])
             }
             _ if alias.is_some() => Vec::new(),
-            Tier::Folders => {
-                let mut paths = match names::may_be_cut(name) {
-                    true => self.folders().matching(|file| names::serves(file, name)),
-                    false => self.folders().like(name),
-                };
-                // Where a name's dots have become underscores, its stem is not the file's.
-                if paths.is_empty() && name.contains(&b'_') && name == module.path {
-                    paths = self.folders().matching(|file| names::serves(file, name));
-                }
-                if Folders::skips(name) {
-                    paths = self.source_like().like(name);
-                }
-                // A library's file may carry more of its version than the name it is loaded by.
-                paths.retain(|path| {
-                    self.is_named(path, module) || file_name(path).contains_str(".so")
-                });
-                let by_id = id.into_iter().flat_map(|id| self.in_folders_by_id(id));
-                paths.into_iter().map(Path::to_owned).chain(by_id).collect()
+            Tier::Folders if names::is_source_like(name) => {
+                self.named_in(self.source_like(), module)
             }
+            Tier::Folders => self.named_in(self.folders(), module),
             Tier::Host => {
                 let mut paths = self.host.recorded(&module.path);
                 if name == module.path && name.contains_str(".so") {
                     paths.extend(self.host.library(name));
                 }
                 paths.extend(id.into_iter().flat_map(|id| self.host.by_id(id)));
+                paths.extend(
+                    id.into_iter()
+                        .flat_map(|id| self.in_symbol_stores(&names::default_pdb_name(name), id)),
+                );
                 paths
             }
-            Tier::Renamed if id.is_some() && self.system_by(&module.path).is_none() => {
-                let images = self.folder_images().iter().filter(|image| image.id.as_ref() == id);
-                images.map(|image| image.path.clone()).collect()
+            Tier::Renamed if self.system_by(&module.path).is_some() => Vec::new(),
+            Tier::Renamed => id.map(|id| self.with_id(self.folders(), id)).unwrap_or_default(),
+            Tier::Packed => {
+                let in_members = |members| {
+                    [
+                        self.named_in(members, module),
+                        id.map(|id| self.with_id(members, id)).unwrap_or_default(),
+                    ]
+                    .concat()
+                };
+                self.packed(self.system_by(&module.path).is_some()).flat_map(in_members).collect()
             }
-            Tier::Renamed => Vec::new(),
+            Tier::Fetched => self.fetch_module(module).into_iter().collect(),
         }
+    }
+
+    /// The files of `folders` that have the module's name, or its id for a name.
+    fn named_in(&self, folders: &Folders, module: &ModuleRef) -> Vec<PathBuf> {
+        let name = module.name();
+        let mut paths = match names::may_be_cut(name) {
+            true => folders.matching(|file| names::serves(file, name)),
+            false => folders.like(name),
+        };
+        // Where a name's dots have become underscores, its stem is not the file's.
+        if paths.is_empty() && name.contains(&b'_') && name == module.path {
+            paths = folders.matching(|file| names::serves(file, name));
+        }
+        // A library's file may carry more of its version than the name it is loaded by.
+        paths.retain(|path| self.is_named(path, module) || file_name(path).contains_str(".so"));
+        let by_id = module.build_id.iter().flat_map(|id| filed_by_id(folders, id));
+        paths.into_iter().map(Path::to_owned).chain(by_id).collect()
+    }
+
+    /// The files of `folders` that have this id, whatever they are called.
+    fn with_id(&self, folders: &Folders, id: &BuildId) -> Vec<PathBuf> {
+        let may_have_it = |glance: &Glance| glance.id.as_ref().is_none_or(|own| id.stands_for(own));
+        let images = self.open_all(folders, may_have_it);
+        images.iter().filter(|image| image.has_id(id)).map(|image| image.path.clone()).collect()
     }
 
     fn is_named(&self, path: &Path, module: &ModuleRef) -> bool {
@@ -173,11 +226,7 @@ impl Locator {
 
     fn consider(&self, image: Arc<Image>, module: &ModuleRef, is_named: bool, found: &mut Found) {
         let path = image.path.display();
-        let has_id = module
-            .build_id
-            .as_ref()
-            .zip(image.id.as_ref())
-            .is_some_and(|(logged, own)| logged.stands_for(own));
+        let has_id = module.build_id.as_ref().is_some_and(|logged| image.has_id(logged));
         // A debug file has lost its SONAME, and is called as the library's file is.
         let is_named = is_named
             || (image.soname.is_none()
@@ -226,27 +275,34 @@ impl Locator {
 
     /// Every binary and debug file in the given folders. This opens them, so it comes last.
     pub fn folder_images(&self) -> &[Arc<Image>] {
-        self.folder_images.get_or_init(|| {
-            let paths = self.folders().matching(names::may_be_binary);
-            let mut binaries = paths.into_iter().filter(|path| starts_like_image(path));
-            let limit = limits::TRIED_BINARIES;
-            let images = binaries
-                .by_ref()
-                .take(limit)
-                .flat_map(|path| self.open(path).unwrap_or_default())
-                .collect();
-            if binaries.next().is_some() {
-                let tried =
-                    format!("only the first {limit} binaries in the given folders were tried");
-                let advice = "which is the limit; pass a smaller folder";
-                self.diagnostics.warn(format!("{tried} for frames that name no file, {advice}"));
+        self.folder_images.get_or_init(|| match self.open_all(self.folders(), |_| true) {
+            none if none.is_empty() => {
+                self.packed(false).flat_map(|members| self.open_all(members, |_| true)).collect()
             }
-            images
+            images => images,
         })
     }
 
+    fn open_all(&self, folders: &Folders, is_wanted: impl Fn(&Glance) -> bool) -> Vec<Arc<Image>> {
+        let binaries = folders.binaries(|path| self.files.glance(path)).iter();
+        let mut paths: Vec<&Path> =
+            binaries.filter(|(_, glance)| is_wanted(glance)).map(|(path, _)| &**path).collect();
+        let limit = limits::TRIED_BINARIES;
+        if paths.len() > limit {
+            paths.truncate(limit);
+            let tried = format!("only the first {limit} binaries in the given folders were tried");
+            let advice = "which is the limit; pass a smaller folder";
+            self.diagnostics.warn(format!("{tried} for frames that name no file, {advice}"));
+        }
+        self.files.prepare(&paths);
+        paths.iter().flat_map(|path| self.open(path).unwrap_or_default()).collect()
+    }
+
     pub fn has_binaries_in_folders(&self) -> bool {
-        self.folders().matching(names::may_be_binary).into_iter().any(starts_like_image)
+        let opened = self.packed.iter().filter_map(OnceLock::get).chain([self.folders()]);
+        opened
+            .flat_map(|it| it.matching(names::may_be_binary))
+            .any(|path| self.files.glance(path).is_some())
     }
 
     /// The given files, and the files in the given folders, whose names pass `wanted`.
@@ -257,14 +313,15 @@ impl Locator {
         paths
     }
 
-    fn in_folders_by_id(&self, id: &BuildId) -> Vec<PathBuf> {
-        let id = id.to_string();
-        let paths = self.folders().like(id.get(2..).unwrap_or_default().as_bytes());
-        paths.into_iter().map(Path::to_owned).collect()
-    }
-
     fn folders(&self) -> &Folders {
-        self.folders.get_or_init(|| Folders::walk(&self.search.folders, false, &self.diagnostics))
+        self.folders.get_or_init(|| {
+            let mut folders = Folders::walk(&self.search.folders, false, &self.diagnostics);
+            for archive in self.search.folders.iter().filter(|path| path.is_file()) {
+                self.watched.add(archive);
+                folders.add(self.files.list(archive, None, &self.diagnostics).0);
+            }
+            folders
+        })
     }
 
     fn source_like(&self) -> &Folders {
@@ -273,9 +330,9 @@ impl Locator {
     }
 }
 
-fn starts_like_image(path: &Path) -> bool {
-    let mut head = [0; 32];
-    path.is_file()
-        && File::open(path).and_then(|mut file| file.read_exact(&mut head)).is_ok()
-        && Image::has_magic(&head)
+/// The files that a `.build-id` tree would have for `id`.
+fn filed_by_id(folders: &Folders, id: &BuildId) -> Vec<PathBuf> {
+    let id = id.to_string();
+    let paths = folders.like(id.get(2..).unwrap_or_default().as_bytes());
+    paths.into_iter().map(Path::to_owned).collect()
 }

@@ -4,11 +4,23 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 
+use crate::archive::without_compression;
 use crate::util::text::{base_name, is_windows_path};
 
 /// What is added to a module's name to name its file, or its debug file.
-const SUFFIXES: [&str; 10] =
-    ["", ".debug", ".dbg", ".dwarf", ".sym", ".full", ".unstripped", ".elf", ".ko", ".ko.debug"];
+const SUFFIXES: [&str; 11] = [
+    "",
+    ".debug",
+    ".dbg",
+    ".dwarf",
+    ".sym",
+    ".gsym",
+    ".full",
+    ".unstripped",
+    ".elf",
+    ".ko",
+    ".ko.debug",
+];
 
 /// Windows logs may leave these out of a module's name.
 const WINDOWS_EXTENSIONS: [&str; 8] =
@@ -20,8 +32,38 @@ const CUT_NAME_LENGTH: usize = 35;
 /// Other endings that a binary or debug file may have.
 const EXTENSIONS: [&str; 5] = [".so", ".dylib", ".bundle", ".bin", ".out"];
 
+/// Most of a build folder, and hardly ever asked for.
+const SOURCE_LIKE: [&str; 14] = [
+    ".c", ".cc", ".cpp", ".h", ".hpp", ".inc", ".d", ".rs", ".rmeta", ".py", ".txt", ".cmake",
+    ".json", ".log",
+];
+
+/// What the file is called once it is unpacked: `x.ko` for `x.ko.xz`.
 pub fn file_name(path: &Path) -> &[u8] {
-    path.file_name().unwrap_or_default().as_encoded_bytes()
+    without_compression(path.file_name().unwrap_or_default().as_encoded_bytes())
+}
+
+/// Whether only a walk for source-like files finds `name`, as for a program called `test.cpp`.
+pub fn is_source_like(name: &[u8]) -> bool {
+    SOURCE_LIKE.iter().any(|end| name.ends_with(end.as_bytes()))
+}
+
+/// The name that the file had before it was packaged, if the log's `path` shows that it was.
+pub fn before_packaging(path: &[u8]) -> Option<Vec<u8>> {
+    let name = base_name(path);
+    // Android loads a library straight from its APK.
+    if let Some((_, member)) = name.split_once_str(".apk!") {
+        return Some(member.to_vec());
+    }
+    // auditwheel adds a hash to the libraries that it copies into a wheel: `libdep-05cdf37a.so.1`.
+    let (head, tail) = name.split_at(name.find_byte(b'.')?);
+    let (own, hash) = head.rsplit_once_str("-")?;
+    (hash.len() == 8 && hash.iter().all(u8::is_ascii_hexdigit) && tail.contains_str(".so"))
+        .then(|| [own, tail].concat())
+}
+
+pub fn is_symbol_file(name: &[u8]) -> bool {
+    name.ends_with(b".sym") || name.ends_with(b".gsym")
 }
 
 /// What all the files of one module have in common, folded as the kernel and Windows fold it.
@@ -65,7 +107,9 @@ pub fn may_be_cut(module: &[u8]) -> bool {
 /// Windows ignores case, and its debuggers write `_` for a dash, a dot and the like.
 fn serves_on_windows(file: &[u8], module: &[u8]) -> bool {
     let file = file.strip_suffix(b".debug").unwrap_or(file);
-    let Some((file, extension)) = split_windows_extension(file) else { return false };
+    // Breakpad names a symbol file as the PDB that it was made from.
+    let as_pdb = file.strip_suffix(b".sym").map(|stem| (stem, ".pdb"));
+    let Some((file, extension)) = as_pdb.or(split_windows_extension(file)) else { return false };
     let (module, wanted) = split_windows_extension(module).unwrap_or((module, extension));
     let is_same = |(own, logged): (&u8, &u8)| {
         own.eq_ignore_ascii_case(logged) || (b"-.+ ".contains(own) && *logged == b'_')

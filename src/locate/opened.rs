@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
+use super::files::Files;
 use crate::image::Image;
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::diagnostic::Diagnostics;
@@ -18,8 +19,8 @@ pub struct Opened(Mutex<HashMap<PathBuf, Images>>);
 
 impl Opened {
     /// A file that does not exist has no images.
-    pub fn open(&self, path: &Path, diagnostics: &Diagnostics) -> Images {
-        let Ok(real) = path.canonicalize() else {
+    pub fn open(&self, path: &Path, files: &Files, diagnostics: &Diagnostics) -> Images {
+        let Some(real) = files.real_path(path) else {
             diagnostics.explain(|| format!("{}: not there", path.display()));
             return Ok(Vec::new());
         };
@@ -32,7 +33,8 @@ impl Opened {
             let advice = format!("past the limit of {limit} open files; pass fewer logs or files");
             return Err(Unresolved::new(Reason::Limit, advice));
         }
-        let images = match Image::open(path) {
+        let bytes = files.read(path).map_err(|error| error.to_string());
+        let images = match bytes.and_then(|bytes| Image::parse(path, &bytes)) {
             Ok(mut images) => {
                 images
                     .iter_mut()

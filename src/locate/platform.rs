@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Locator;
 use super::names::{default_pdb_name, file_name};
 use crate::image::{FileFormat, Image};
-use crate::model::frame::BuildId;
+use crate::model::servers::store_key;
 use crate::util::text::base_name;
 
 /// From a program up to its bundle: `App.app/Contents/MacOS/App`, `A.framework/Versions/A/A`.
@@ -47,6 +47,7 @@ impl Locator {
         let key = store_key(id);
         let is_filed = |path: &Path| file_name(path).eq_ignore_ascii_case(key.as_bytes());
         paths.sort_by_key(|path| !path.parent().is_some_and(is_filed));
+        paths.extend(self.in_symbol_stores(base_name(recorded), id));
         paths.extend(self.host.recorded(recorded));
         paths
     }
@@ -82,13 +83,6 @@ pub fn dsym_files(bundle: &Path) -> Vec<PathBuf> {
     // Archivers add `._NAME` for a file's attributes.
     files.retain(|path| !file_name(path).starts_with(b"."));
     files
-}
-
-/// The GUID, then the age without leading zeros.
-fn store_key(id: &BuildId) -> String {
-    let id = id.to_string();
-    let (guid, age) = id.split_at(id.len().min(32));
-    format!("{guid}{:0>1}", age.trim_start_matches('0'))
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {

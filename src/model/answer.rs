@@ -105,6 +105,7 @@ pub enum Remedy {
     GiveBuildIfRebuilt,
     GiveCalleeOrPcType,
     GivePcType,
+    Fetch,
 }
 
 /// Why a frame has no answer.

@@ -20,10 +20,20 @@ pub enum Diagnostic<'a> {
     Warning(&'a str),
     /// A step in the search for files. These come only if [`explain`](crate::Builder::explain) is on.
     Explanation(&'a str),
-    /// Debug information is about to be read from this file, which can take seconds.
+    /// This file is about to be read, unpacked or downloaded, which can take seconds.
     ReadingStarted(&'a Path),
     /// The reading of this file is over.
     ReadingFinished(&'a Path),
+    /// More of a download has arrived. These come between the start and the end of its reading.
+    #[non_exhaustive]
+    Downloaded {
+        /// Where the file will be kept.
+        path: &'a Path,
+        /// How much of it is here.
+        bytes: u64,
+        /// Its size, if the server has said.
+        total: Option<u64>,
+    },
 }
 
 #[derive(Clone, Default)]
@@ -58,9 +68,15 @@ impl Diagnostics {
         }
     }
 
-    pub fn while_reading(&self, path: &Path, read: impl FnOnce()) {
+    #[cfg(feature = "fetch")]
+    pub fn downloaded(&self, path: &Path, bytes: u64, total: Option<u64>) {
+        self.send(Diagnostic::Downloaded { path, bytes, total });
+    }
+
+    pub fn while_reading<T>(&self, path: &Path, read: impl FnOnce() -> T) -> T {
         self.send(Diagnostic::ReadingStarted(path));
-        read();
+        let outcome = read();
         self.send(Diagnostic::ReadingFinished(path));
+        outcome
     }
 }

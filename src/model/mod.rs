@@ -6,6 +6,7 @@ pub mod diagnostic;
 pub mod error;
 pub mod frame;
 pub mod process;
+pub mod servers;
 pub mod settings;
 pub mod source;
 pub mod test_mark;

@@ -1,17 +1,20 @@
 //! The settings that decide the answers.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bstr::BString;
 
 use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::{Arch, PcKind};
 use crate::model::process::Process;
+use crate::model::servers::{Servers, Wanted};
 
 /// Where binaries and debug files are looked for.
 #[derive(Clone, Default)]
 pub struct SearchPaths {
     pub files: Vec<PathBuf>,
+    /// Archives too.
     pub folders: Vec<PathBuf>,
     /// `--module NAME=PATH`
     pub aliases: Vec<(BString, PathBuf)>,
@@ -22,6 +25,19 @@ pub struct SearchPaths {
     /// Where the dynamic loader would look first, as `LD_LIBRARY_PATH` says.
     pub library_folders: Vec<PathBuf>,
     pub debuginfod_caches: Vec<PathBuf>,
+    pub servers: Servers,
+    /// Gets a file from those into its cache. Without it, nothing is fetched.
+    pub fetch: Option<Arc<Fetch>>,
+    pub ignores_gsym: bool,
+}
+
+pub type Fetch = dyn Fn(&Wanted<'_>) -> Option<PathBuf> + Send + Sync;
+
+impl SearchPaths {
+    /// Whether a server could be asked, and is not.
+    pub fn could_fetch(&self) -> bool {
+        cfg!(feature = "fetch") && self.fetch.is_none() && self.servers.has_any()
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

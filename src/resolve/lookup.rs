@@ -28,7 +28,8 @@ impl Module {
             frames.extend(self.name_of_stub(address));
         }
         if let Some(outermost) = frames.last_mut() {
-            outermost.folded = !folded.is_empty();
+            outermost.folded =
+                !folded.is_empty() || self.debug_info().is_some_and(|it| it.is_folded(address));
         }
         let exported =
             aliases.first().filter(|best| best.is_global && folded.is_empty()).map(enclosing);
@@ -44,7 +45,16 @@ impl Module {
     /// A symbol with no size holds only its own address, unless lines run on from it to the `entry`.
     /// That is where the debug information has the outermost function at `address` start.
     pub fn symbols_at(&self, address: u64, entry: Option<u64>) -> Vec<Symbol<'_>> {
+        let described =
+            || self.debug_info().and_then(|it| it.symbol_at(address)).into_iter().collect();
+        // Making a table of a symbol file's functions would read all of it.
+        if self.image.is_compact() {
+            return described();
+        }
         let mut aliases = self.symbols().functions_at(address);
+        if aliases.is_empty() {
+            aliases = described();
+        }
         if aliases.is_empty() {
             let from = entry.unwrap_or(address);
             aliases.extend(self.symbols().sizeless_before(address).filter(|s| s.address >= from));

@@ -8,12 +8,12 @@ use super::context::Context;
 use super::results::{Extent, Lookup, enclosing};
 use crate::image::call::{self, Call};
 use crate::image::{DebugInfo, Image, Symbol, SymbolTable};
-use crate::model::answer::{Reason, Unresolved};
+use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::model::source::SourceFrame;
 use crate::names::demangler::Demangler;
 use crate::util::parallel::{self, Memo};
 use crate::util::text::printable;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 const LOOKUPS_PER_TASK: usize = 16;
 
@@ -35,7 +35,9 @@ pub struct Module {
     pub(super) name_hashes: OnceLock<Vec<(u64, u64)>>,
     pub(super) by_name: Memo<BString, Arc<[Extent]>>,
     debug_file: OnceLock<Option<Arc<Image>>>,
+    distant_debug_file: OnceLock<Option<Arc<Image>>>,
     symbols: OnceLock<SymbolTable>,
+    debug_symbols: OnceLock<SymbolTable>,
     stubs: OnceLock<SymbolTable>,
     debug_info: OnceLock<Option<Box<dyn DebugInfo>>>,
     call_density: OnceLock<f64>,
@@ -57,6 +59,8 @@ impl Module {
             debug_file: OnceLock::new(),
             symbols: OnceLock::new(),
             stubs: OnceLock::new(),
+            distant_debug_file: OnceLock::new(),
+            debug_symbols: OnceLock::new(),
             debug_info: OnceLock::new(),
             call_density: OnceLock::new(),
         }
@@ -72,16 +76,26 @@ impl Module {
 
     /// The file that has the debug information, or failing that the most symbols.
     pub fn debug_image(&self) -> &Image {
-        let find = || {
-            (!self.image.has_debug_info).then(|| self.context.locator.debug_file(&self.image))?
-        };
-        self.debug_file.get_or_init(find).as_ref().unwrap_or(&self.image)
+        if self.image.has_lines() {
+            return &self.image;
+        }
+        let locator = &self.context.locator;
+        let near = self.debug_file.get_or_init(|| locator.debug_file(&self.image));
+        // A folder's binaries are all tried for frames without a module, and that must not fetch for each.
+        let goes_far = near.as_ref().is_none_or(|it| !it.has_lines())
+            && self.has_been_of_use.load(Ordering::Relaxed);
+        let distant = goes_far.then(|| {
+            self.distant_debug_file.get_or_init(|| locator.distant_debug_file(&self.image)).as_ref()
+        });
+        distant.flatten().or(near.as_ref()).unwrap_or(&self.image)
     }
 
     pub fn symbols(&self) -> &SymbolTable {
-        self.symbols.get_or_init(|| match self.debug_image() {
-            debug if debug.has_all_symbols => debug.symbols(),
-            _ => self.image.symbols(),
+        self.debug_symbols.get().unwrap_or_else(|| match self.debug_image() {
+            debug if debug.has_all_symbols && !std::ptr::eq(debug, &*self.image) => {
+                self.debug_symbols.get_or_init(|| debug.symbols())
+            }
+            _ => self.symbols.get_or_init(|| self.image.symbols()),
         })
     }
 
@@ -91,11 +105,10 @@ impl Module {
     }
 
     pub fn debug_info(&self) -> Option<&dyn DebugInfo> {
-        let load = || {
-            let debug = Some(self.debug_image()).filter(|image| image.has_debug_info)?;
-            debug.debug_info(Arc::clone(&self.context.locator) as _)
-        };
-        self.debug_info.get_or_init(load).as_deref()
+        let debug = Some(self.debug_image()).filter(|image| image.has_lines())?;
+        self.debug_info
+            .get_or_init(|| debug.debug_info(Arc::clone(&self.context.locator) as _))
+            .as_deref()
     }
 
     /// Keeps of `addresses` those that have not been looked up yet, sorted and each once.
@@ -109,7 +122,8 @@ impl Module {
     pub fn prepare(&self, addresses: &[u64]) {
         let Some(debug_info) = self.debug_info() else { return };
         self.context.diagnostics.while_reading(&self.debug_image().path, || {
-            if self.symbols.get().is_none() {
+            if self.symbols.get().or(self.debug_symbols.get()).is_none() && !self.image.is_compact()
+            {
                 parallel::join(|| self.symbols(), || debug_info.prepare(addresses));
             } else {
                 debug_info.prepare(addresses);
@@ -165,8 +179,13 @@ impl Module {
 
     /// Why an address in this module has no name.
     pub fn nameless(&self) -> Unresolved {
-        let (path, has_debug_info) = (&self.path, self.debug_image().has_debug_info);
-        match self.context.locator.debug_file_refusal(&self.image).filter(|_| !has_debug_info) {
+        let (path, has_debug_info) = (&self.path, self.debug_image().has_lines());
+        let why = match self
+            .context
+            .locator
+            .debug_file_refusal(&self.image)
+            .filter(|_| !has_debug_info)
+        {
             Some(unresolved) => unresolved,
             None if has_debug_info || self.debug_image().has_all_symbols => Unresolved::new(
                 Reason::NoSymbol,
@@ -178,6 +197,9 @@ impl Module {
                 Reason::NoSymbol,
                 format!("{path} is stripped; pass its debug file or an unstripped copy"),
             ),
-        }
+        };
+        let could_fetch =
+            !has_debug_info && self.image.id.is_some() && self.context.locator.could_fetch();
+        if could_fetch { why.remedied_by(Remedy::Fetch) } else { why }
     }
 }

@@ -73,7 +73,8 @@ impl Modules {
         let is_fat = images.len() > 1;
         let mut fitting = images.iter().filter(|image| !is_fat || Some(image.arch) == arch);
         match (fitting.next(), fitting.next()) {
-            (Some(only), None) => Ok(self.module(only)),
+            (Some(only), None) => Ok(self.module(only))
+                .inspect(|it| it.has_been_of_use.store(true, Ordering::Relaxed)),
             (Some(_), Some(_)) => Err(OpenFailure::SeveralSlices),
             (None, _) if is_fat => Err(OpenFailure::NoSlice),
             (None, _) => Err(OpenFailure::Missing),
@@ -103,8 +104,18 @@ impl Modules {
     pub fn tiers<'a>(&'a self, candidates: &'a Candidates) -> impl Iterator<Item = &'a Builds> {
         let find = |tier| self.context.locator.find(&candidates.wanted, tier);
         let binary_of = move |debug: &Image| {
-            let mut images = Tier::ALL.into_iter().flat_map(|tier| find(tier).images);
-            images.find(|image| image.code.has_bytes() && is_same_build(image, debug))
+            let mut images = Tier::NEAR
+                .into_iter()
+                .flat_map(|tier| find(tier).images)
+                .filter(|image| is_same_build(image, debug));
+            let mut full = None;
+            let binary = images.find(|image| {
+                full = full.take().or_else(|| {
+                    Some(Arc::clone(image)).filter(|it| it.has_debug_info && debug.is_compact())
+                });
+                image.code.has_bytes()
+            });
+            binary.or(full)
         };
         let tiers = candidates.tiers.iter().zip(Tier::ALL);
         tiers.map(move |(builds, tier)| builds.get_or_init(|| self.builds(find(tier), binary_of)))
@@ -114,7 +125,10 @@ impl Modules {
     pub fn arch_of(&self, candidates: &Candidates) -> Option<Arch> {
         let (first, others) =
             self.tiers(candidates).find_map(|builds| builds.modules.split_first())?;
-        Some(first.image.arch).filter(|&arch| others.iter().all(|other| other.image.arch == arch))
+        // GSYM does not say.
+        Some(first.image.arch).filter(|&arch| {
+            !first.image.is_compact() && others.iter().all(|other| other.image.arch == arch)
+        })
     }
 
     /// The builds that were given by hand.

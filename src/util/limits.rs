@@ -71,3 +71,18 @@ pub const WINDOW_KIB: u32 = 129 << 10;
 pub const GUESSED_FRAMES: usize = 256;
 /// A longer line is not looked at for an unknown format.
 pub const GUESSED_LINE_BYTES: usize = 16 * KIB;
+/// What is unpacked from one archive or compressed binary: so much, and so many times its own size.
+pub const UNPACKED_BYTES: u64 = 256 * MIB as u64;
+pub const UNPACKING_RATIO: u64 = 200;
+/// Archives inside each other.
+pub const ARCHIVE_DEPTH: usize = 5;
+/// The members of one archive, with those of the archives in it, and the length of all their paths.
+pub const MEMBERS: u64 = 1_000_000;
+pub const MEMBER_PATH_BYTES: u64 = 256 * MIB as u64;
+/// What is unpacked from the archives that only lie in the given folders, in all, and their number.
+pub const SEARCHED_BYTES: u64 = 1 << 30;
+pub const SEARCHED_ARCHIVES: usize = 200;
+/// The binaries that are kept in passing, so that a stream has not to be read again for them.
+pub const KEPT_BYTES: u64 = 512 * MIB as u64;
+/// The header of an RPM package, and the extra header of a tar file's member.
+pub const ARCHIVE_HEADER_BYTES: u64 = 64 * MIB as u64;

@@ -47,11 +47,12 @@ pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
     };
     let findings = session.finish();
     report(config, &findings, &mut outputs).map_err(Failure::writing_output)?;
-    let unused = if findings.unresolved.lacks_module() {
+    let mut unused = if findings.unresolved.lacks_module() {
         symbolizer.modules.get().unused()
     } else {
         Vec::new()
     };
+    unused.retain(|name| !config.log_places.iter().any(|it| it.display().to_string() == *name));
     if let Some((first, others)) = unused.split_first() {
         let others = if others.is_empty() {
             String::new()

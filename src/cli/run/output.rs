@@ -5,9 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::files::{as_file, identity, is_named_by};
+use crate::archive::unpacked_head;
 use crate::cli::config::{Config, Job, Log, OutputFormat};
 use crate::cli::failure::Failure;
-use crate::cli::magic::{head, starts_like_module};
+use crate::cli::magic::starts_like_module;
 
 /// Less than a block of the log, so that one without frames is not copied again.
 const BUFFER_BYTES: usize = 32 << 10;
@@ -72,7 +73,7 @@ pub fn check_output<'a>(
         is_named_by(&metadata, path) || (resolved.is_some() && path.canonicalize().ok() == resolved)
     };
     let is_log = |log: &Log| match log {
-        Log::File(path) => is_output(path),
+        Log::File(path) | Log::Archive(path) => is_output(path),
         Log::StandardInput => as_file(io::stdin())
             .and_then(|file| file.metadata())
             .is_ok_and(|input| identity(&input).is_some() && is_named_by(&input, output)),
@@ -84,7 +85,7 @@ pub fn check_output<'a>(
     };
     let problem = if is_input || others.into_iter().any(is_output) {
         "it is also an input; name another file, or rewrite a log with --in-place"
-    } else if head(output).is_ok_and(|head| starts_like_module(&head)) {
+    } else if unpacked_head(output).is_ok_and(|head| starts_like_module(&head)) {
         // Any binary may turn out to be one that a log names.
         "it is a binary; name another file"
     } else {

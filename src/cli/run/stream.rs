@@ -2,6 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read};
+use std::path::Path;
 
 use super::compressed::unpacked;
 use super::files::{as_file, is_named_by, standard_input_is_pipe};
@@ -10,61 +11,128 @@ use super::output::Outputs;
 use super::pipe::LivePipe;
 use super::progress::Progress;
 use super::session::Session;
+use crate::archive::{self, Budget, Content, Member, Refusal, Visitor};
 use crate::cli::config::Log;
 use crate::cli::failure::Failure;
-use crate::cli::magic::check_is_log;
+use crate::cli::magic::{check_is_log, is_text};
 use crate::filter::Pace;
 use crate::model::error::Error;
+use crate::util::compression::Compression;
 
 pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failure> {
     let messages = &session.config.messages;
     let usable = usable(session, logs);
-    if usable.is_empty() {
+    if usable.is_empty() && !logs.is_empty() {
         return Err(Failure::Reported);
     }
     let mut outputs = Outputs::open(session.config)?;
     let paths = logs.iter().filter_map(|log| match log {
         Log::File(path) => Some(path.as_path()),
-        Log::StandardInput => None,
+        Log::StandardInput | Log::Archive(_) => None,
     });
     let reads_input = logs.contains(&Log::StandardInput);
     // On a terminal, the log itself shows how far the run is.
     let is_silent = !io::stdout().is_terminal() || outputs.split().0.is_none();
     let progress = Progress::new(!reads_input && messages.shows_progress() && is_silent, paths);
-    let mut frames = 0;
-    for (index, log) in usable.iter().enumerate() {
-        let (name, file) = match log {
-            Log::StandardInput => ("-".to_owned(), as_file(io::stdin())),
-            Log::File(path) => (path.display().to_string(), File::open(path)),
-        };
-        let input = file.and_then(|file| -> io::Result<(Box<dyn Read>, Pace)> {
-            Ok(match file.metadata() {
-                Ok(metadata) if metadata.is_file() => {
-                    (Box::new(progress.following(file)), Pace::Stored)
-                }
-                _ => (Box::new(LivePipe::new(file)?), Pace::Live),
-            })
-        });
-        let input = input.and_then(|(log, pace)| Ok((unpacked(log, pace)?.0, pace)));
-        let (text, json) = outputs.split();
-        let log_name = LogName { index, name: &name, is_counted: true };
-        let totals = input.map_err(Error::Read).and_then(|input| match text {
-            Some(text) => session.filter(log_name, input, text, json),
-            None => session.filter(log_name, input, &mut io::sink(), json),
-        });
-        match totals {
-            Ok(totals) => frames += totals.frames,
-            Err(Error::Read(error)) => session.fail(Failure::reading(&name, error), &progress),
-            Err(error) => return Err(error.into()),
+    let mut logs = Logs {
+        session,
+        outputs: &mut outputs,
+        progress: &progress,
+        count: 0,
+        frames: 0,
+        failure: None,
+    };
+    for log in usable {
+        match log {
+            Log::StandardInput => logs.filter("-", open(as_file(io::stdin()), &progress)),
+            Log::File(path) => {
+                logs.filter(&path.display().to_string(), open(File::open(path), &progress))
+            }
+            Log::Archive(path) => logs.filter_members(path),
         }
+        logs.failure.take().map_or(Ok(()), Err)?;
     }
+    let frames = logs.frames;
     drop(progress);
-    if frames == 0 && !reads_input && standard_input_is_pipe() {
+    if frames == 0
+        && !reads_input
+        && session.config.log_places.is_empty()
+        && standard_input_is_pipe()
+    {
         outputs.flush().map_err(Failure::writing_output)?;
         messages
             .say("the logs given held no frame, and standard input was not read; add - to read it");
     }
     Ok(outputs)
+}
+
+type Input<'a> = io::Result<(Box<dyn Read + 'a>, Pace)>;
+
+fn open(file: io::Result<File>, progress: &Progress) -> Input<'static> {
+    let file = file?;
+    let (log, pace): (Box<dyn Read>, _) = match file.metadata() {
+        Ok(metadata) if metadata.is_file() => (Box::new(progress.following(file)), Pace::Stored),
+        _ => (Box::new(LivePipe::new(file)?), Pace::Live),
+    };
+    Ok((unpacked(log, pace)?.0, pace))
+}
+
+struct Logs<'a> {
+    session: &'a Session<'a>,
+    outputs: &'a mut Outputs,
+    progress: &'a Progress,
+    count: usize,
+    frames: u64,
+    /// What ends the whole run.
+    failure: Option<Failure>,
+}
+
+impl Logs<'_> {
+    fn filter(&mut self, name: &str, input: Input<'_>) {
+        let (text, json) = self.outputs.split();
+        let log_name = LogName { index: self.count, name, is_counted: true };
+        let totals = input.map_err(Error::Read).and_then(|input| match text {
+            Some(text) => self.session.filter(log_name, input, text, json),
+            None => self.session.filter(log_name, input, &mut io::sink(), json),
+        });
+        self.count += 1;
+        match totals {
+            Ok(totals) => self.frames += totals.frames,
+            Err(Error::Read(error)) => {
+                self.session.fail(Failure::reading(name, error), self.progress)
+            }
+            Err(error) => self.failure = Some(error.into()),
+        }
+    }
+
+    fn filter_members(&mut self, path: &Path) {
+        let budget = Budget::new(path.metadata().map_or(0, |it| it.len()), None);
+        for Refusal { path, problem } in archive::walk(path, &budget, self) {
+            self.session.fail(Failure::reading(path.display(), problem), self.progress);
+        }
+    }
+}
+
+impl Visitor for Logs<'_> {
+    fn wants(&self, _: &Path) -> bool {
+        self.failure.is_none()
+    }
+
+    fn visit(&mut self, member: Member<'_>) -> io::Result<()> {
+        if let Content::File(reader) = member.content {
+            let log = match Compression::of(member.head) {
+                Some(compression) => {
+                    Box::new(member.budget.counting(compression.decoder(reader)?)) as Box<dyn Read>
+                }
+                None => Box::new(reader),
+            };
+            let (head, log) = archive::peek(log, 512)?;
+            if is_text(&head) {
+                self.filter(&member.path.display().to_string(), Ok((Box::new(log), Pace::Stored)));
+            }
+        }
+        Ok(())
+    }
 }
 
 /// Says what is wrong with the others now, since the first log may be a pipe that stays open.

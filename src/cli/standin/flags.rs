@@ -108,9 +108,18 @@ struct LlvmFlags {
     #[arg(long, value_name = "WHEN", num_args = 0..=1, require_equals = true)]
     #[arg(default_value = "auto", default_missing_value = "always")]
     color: ColorChoice,
-    /// No effect
-    #[arg(long = "no-debuginfod", visible_alias = "disable-gsym")]
-    _never_used: bool,
+    /// Ask the servers in DEBUGINFOD_URLS for missing files
+    #[arg(long, overrides_with = "no_debuginfod")]
+    debuginfod: bool,
+    /// Ask no server, which is the default
+    #[arg(long)]
+    no_debuginfod: bool,
+    /// A folder with GSYM files
+    #[arg(long, value_name = "FOLDER")]
+    gsym_file_directory: Vec<PathBuf>,
+    /// Read no GSYM file
+    #[arg(long)]
+    disable_gsym: bool,
     /// No effect
     #[arg(long = "cache-size", value_name = "BYTES", value_parser = number)]
     _cache_size: Option<u64>,
@@ -132,7 +141,9 @@ impl LlvmFlags {
             tool,
             target: path.or(self.build_id.map(Target::BuildId)),
             operands: self.requests,
-            dsym_hints: self.dsym_hint,
+            folders: [self.dsym_hint, self.gsym_file_directory].concat(),
+            fetches: self.debuginfod,
+            ignores_gsym: self.disable_gsym,
             debug_dirs: self.debug_file_directory,
             default_arch: self.default_arch.and_then(|name| Arch::from_name(name.as_bytes())),
             filter_markup: self.filter_markup.then_some(self.color),

@@ -67,7 +67,9 @@ fn symbolizer(options: &Options, messages: Messages) -> Result<Symbolizer, Failu
             messages.say(message);
         }
     });
-    builder.settings.search.folders.clone_from(&options.dsym_hints);
+    builder.settings.search.folders.clone_from(&options.folders);
+    builder.settings.search.ignores_gsym = options.ignores_gsym;
+    builder.fetches = options.fetches;
     Ok(options.debug_dirs.iter().fold(builder, |it, folder| it.debug_dir(folder)).build()?)
 }
 

@@ -42,7 +42,9 @@ pub struct Options {
     pub target: Option<Target>,
     /// Requests. Without any, standard input has them.
     pub operands: Vec<OsString>,
-    pub dsym_hints: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
+    pub fetches: bool,
+    pub ignores_gsym: bool,
     pub debug_dirs: Vec<PathBuf>,
     pub default_arch: Option<Arch>,
     pub filter_markup: Option<ColorChoice>,

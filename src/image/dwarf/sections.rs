@@ -9,8 +9,8 @@ use gimli::{Reader, RunTimeEndian, SectionId};
 use object::{Object, ObjectSection};
 
 use super::basics::Slice;
+use crate::image::Companions;
 use crate::image::section::Section;
-use crate::image::{Companions, map_file};
 use crate::model::frame::BuildId;
 use crate::util::text::{base_name, printable};
 
@@ -119,7 +119,7 @@ fn find_supplement(owner: &Sections) -> Option<Arc<Sections>> {
     let (recorded, id) = link.or_else(|| debug_sup(owner, &file))?;
     let candidates = owner.companions.find(&owner.path, recorded, Some(&BuildId(id.to_vec())));
     let found = candidates.iter().find_map(|path| {
-        let bytes = map_file(path).ok()?;
+        let bytes = owner.companions.read(path).ok()?;
         let file = object::File::parse(&*bytes).ok()?;
         let checksum = debug_sup(owner, &file).map(|(_, checksum)| checksum);
         [file.build_id().ok().flatten(), checksum].contains(&Some(id)).then(|| {

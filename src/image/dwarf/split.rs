@@ -9,7 +9,6 @@ use gimli::SectionId;
 
 use super::sections::{FileRole, Sections, report_missing};
 use super::unit::{Split, Unit};
-use crate::image::map_file;
 use crate::image::section::Section;
 use crate::util::text::base_name;
 
@@ -49,7 +48,7 @@ impl SplitFiles {
 
 /// A `.dwo` file has a `.debug_info.dwo` section for each type unit, too.
 fn open_split(owner: &Sections, path: &Path) -> Vec<Split> {
-    let bytes: Bytes = map_file(path).unwrap_or_default();
+    let bytes: Bytes = owner.companions.read(path).unwrap_or_default();
     let Ok(file) = object::File::parse(&*bytes) else {
         return Vec::new();
     };

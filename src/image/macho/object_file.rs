@@ -14,7 +14,7 @@ use object::{File, Object, ObjectSection, ObjectSymbol};
 
 use super::{is_code, slices};
 use crate::image::dwarf::{Dwarf, LiveCode};
-use crate::image::{Code, Companions, arch_of, map_file};
+use crate::image::{Code, Companions, arch_of};
 use crate::model::frame::Arch;
 use crate::util::range_map::RangeMap;
 
@@ -55,7 +55,7 @@ impl ObjectFile {
         let (path, member) = in_archive.map_or((&record.name[..], None), |(a, m)| (a, Some(m)));
         let mut problem = "it was not found";
         for path in program.companions.find(&program.path, path, None) {
-            let Ok(bytes) = map_file(&path) else { continue };
+            let Ok(bytes) = program.companions.read(&path) else { continue };
             for (bytes, member_time) in slices(&bytes).iter().flat_map(|it| objects(it, member)) {
                 let opened = match is_as_old_as_recorded(&path, member_time, record, program) {
                     true => Self::open(&path, &bytes, record, program),

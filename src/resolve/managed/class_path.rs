@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 use super::class_file::Class;
 use super::jar;
-use crate::image::map_file;
+use crate::image::Companions;
 use crate::locate::{Locator, file_name};
 use crate::model::diagnostic::Diagnostics;
 use crate::util::limits::CLASS_COPIES;
@@ -50,7 +50,10 @@ impl ClassPath {
                 add(file_name(path).into(), None);
                 continue;
             }
-            match map_file(path).and_then(|bytes| jar::classes(&bytes).map_err(io::Error::other)) {
+            match locator
+                .read(path)
+                .and_then(|bytes| jar::classes(&bytes).map_err(io::Error::other))
+            {
                 Ok(all) => all.into_iter().for_each(|e| add(base_name(&e.path).into(), Some(e))),
                 Err(error) => diagnostics.warn(format!("cannot read {}: {error}", path.display())),
             }
@@ -59,7 +62,7 @@ impl ClassPath {
     }
 
     /// The copies of the class `name`, which has slashes: one more than `CLASS_COPIES` at most.
-    pub fn copies(&self, name: &str) -> Vec<ClassCopy> {
+    pub fn copies(&self, name: &str, locator: &Locator) -> Vec<ClassCopy> {
         let wanted = format!("{name}.class");
         let places = self.by_file_name.get(base_name(wanted.as_bytes())).into_iter().flatten();
         let copy = |place: &ClassEntry| {
@@ -68,7 +71,7 @@ impl ClassPath {
                 Some(entry) => entry.path.ends_with(wanted.as_bytes()).then_some(true)?,
                 None => path.ends_with(Path::new(&wanted)),
             };
-            let bytes = map_file(path).map_err(|error| error.to_string());
+            let bytes = locator.read(path).map_err(|error| error.to_string());
             let class = bytes.and_then(|bytes| match &place.entry {
                 Some(entry) => Class::read(&entry.extract(&bytes)?),
                 None => Class::read(&bytes),

@@ -60,7 +60,7 @@ impl Classes {
             let all = self
                 .class_path
                 .get_or_init(|| ClassPath::new(&self.context.locator, &self.context.diagnostics));
-            let copies = all.copies(&class.replace('.', "/"));
+            let copies = all.copies(&class.replace('.', "/"), &self.context.locator);
             for copy in &copies {
                 self.context
                     .diagnostics

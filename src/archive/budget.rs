@@ -1,0 +1,76 @@
+//! How much one archive may unpack to, so that a small file cannot cause endless work.
+
+use std::cell::{Cell, OnceCell};
+use std::io::{self, Read};
+
+use crate::util::limits;
+
+pub struct Budget {
+    most: u64,
+    /// `most` is what the archive's own size allows, and not a smaller bound.
+    is_by_ratio: bool,
+    unpacked: Cell<u64>,
+    members: Cell<u64>,
+    path_bytes: Cell<u64>,
+    exceeded: OnceCell<String>,
+}
+
+impl Budget {
+    /// For a file of `size` bytes, of which no more than `bound` are to be unpacked.
+    pub fn new(size: u64, bound: Option<u64>) -> Self {
+        let by_ratio =
+            size.saturating_mul(limits::UNPACKING_RATIO).saturating_add(limits::UNPACKED_BYTES);
+        let most = by_ratio.min(bound.unwrap_or(u64::MAX));
+        let (unpacked, members, path_bytes, exceeded) = Default::default();
+        Self { most, is_by_ratio: most == by_ratio, unpacked, members, path_bytes, exceeded }
+    }
+
+    pub fn unpacked(&self) -> u64 {
+        self.unpacked.get()
+    }
+
+    /// Which limit has been passed. After that, nothing more is read.
+    pub fn exceeded(&self) -> Option<&str> {
+        self.exceeded.get().map(String::as_str)
+    }
+
+    /// Fails if `bytes` more would be too many.
+    pub fn expect(&self, bytes: u64) -> io::Result<()> {
+        let (mebibytes, ratio) = (limits::UNPACKED_BYTES >> 20, limits::UNPACKING_RATIO);
+        self.require(self.unpacked.get().saturating_add(bytes) <= self.most, || match self.is_by_ratio {
+            true => format!("it unpacks to more than the limit, {mebibytes} MiB and {ratio} times its own size"),
+            false => "it is past the limit for archives that only lie in a folder; pass it as an operand".into(),
+        })
+    }
+
+    pub fn add_member(&self, path_bytes: usize) -> io::Result<()> {
+        self.members.update(|count| count + 1);
+        self.path_bytes.update(|sum| sum + path_bytes as u64);
+        let is_within = self.members.get() <= limits::MEMBERS
+            && self.path_bytes.get() <= limits::MEMBER_PATH_BYTES;
+        self.require(is_within, || "it has more members than the limit".into())
+    }
+
+    fn require(&self, is_within: bool, limit: impl FnOnce() -> String) -> io::Result<()> {
+        if is_within {
+            Ok(())
+        } else {
+            Err(io::Error::other(self.exceeded.get_or_init(limit).clone()))
+        }
+    }
+
+    /// Counts what `unpacker` gives.
+    pub fn counting<R: Read>(&self, unpacker: R) -> impl Read {
+        Counted(unpacker, self)
+    }
+}
+
+struct Counted<'a, R>(R, &'a Budget);
+
+impl<R: Read> Read for Counted<'_, R> {
+    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        let count = self.0.read(room)?;
+        self.1.unpacked.update(|sum| sum + count as u64);
+        self.1.expect(0).map(|()| count)
+    }
+}

@@ -1,0 +1,81 @@
+//! Tells archives by their first bytes, and by their names where nothing is to be opened.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::Path;
+
+use bstr::ByteSlice;
+
+use crate::util::compression::Compression;
+use crate::util::number::parse;
+
+/// A tar file's header. It is also enough to tell text from other data.
+const HEAD_BYTES: usize = 512;
+const TAR_CHECKSUM: Range<usize> = 148..156;
+const ENDINGS: [&str; 13] = [
+    ".zip", ".whl", ".apk", ".aab", ".conda", ".nupkg", ".tar", ".tgz", ".txz", ".deb", ".ddeb",
+    ".udeb", ".rpm",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Zip,
+    Tar,
+    Deb,
+    Rpm,
+}
+
+impl Kind {
+    pub fn of(head: &[u8]) -> Option<Self> {
+        match head {
+            [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Zip),
+            [0xed, 0xab, 0xee, 0xdb, ..] => Some(Self::Rpm),
+            _ if head.starts_with(b"!<arch>\ndebian-binary") => Some(Self::Deb),
+            _ => is_tar(head).then_some(Self::Tar),
+        }
+    }
+}
+
+/// Every kind of tar file starts with a header that holds the sum of its own bytes.
+fn is_tar(head: &[u8]) -> bool {
+    let Some(head) = head.get(..HEAD_BYTES) else { return false };
+    let digits = head[TAR_CHECKSUM].split(|&byte| byte == 0).next().unwrap_or_default();
+    let byte = |(at, &byte)| u64::from(if TAR_CHECKSUM.contains(&at) { b' ' } else { byte });
+    parse(digits.trim_ascii(), 8) == Some(head.iter().enumerate().map(byte).sum())
+}
+
+/// The first bytes of what a regular file holds once it is unpacked. Reading it will say if it is damaged.
+pub fn unpacked_head(path: &Path) -> io::Result<Vec<u8>> {
+    let mut head = Vec::new();
+    if path.is_file() {
+        File::open(path)?.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+    }
+    if let Some(compression) = Compression::of(&head) {
+        head.clear();
+        let _damage =
+            compression.decoder(File::open(path)?)?.take(HEAD_BYTES as u64).read_to_end(&mut head);
+    }
+    Ok(head)
+}
+
+/// A jar is a zip file too, but it is a module of its own.
+pub fn is_archive(path: &Path) -> bool {
+    !is_jar(path) && unpacked_head(path).is_ok_and(|head| Kind::of(&head).is_some())
+}
+
+pub fn is_jar(path: &Path) -> bool {
+    path.extension().is_some_and(|it| it == "jar" || it == "war")
+}
+
+/// The layers of a container image have no ending, and lie in `blobs/sha256`.
+pub fn has_archive_name(path: &Path) -> bool {
+    let name = without_compression(path.as_os_str().as_encoded_bytes());
+    ENDINGS.iter().any(|it| name.ends_with_str(it))
+        || path.parent().is_some_and(|it| it.ends_with("blobs/sha256"))
+}
+
+/// `x.ko` for `x.ko.xz`.
+pub fn without_compression(name: &[u8]) -> &[u8] {
+    [".gz", ".xz", ".zst"].iter().find_map(|it| name.strip_suffix(it.as_bytes())).unwrap_or(name)
+}
