@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Downloads programs and PDBs from Microsoft's linker, for tests/microsoft.rs.
+# Downloads programs and PDBs from Microsoft's linker, for tests/integration/microsoft.rs.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what tests/reports.rs checks the reports and the manual's recipes with.
+# Installs what the tests check the reports and the manual's recipes with, and auditwheel.
 set -euo pipefail
 
 tools=$(cd "$(dirname "$0")/.." && pwd)/target/ci/reports
@@ -9,9 +9,9 @@ if [[ ! -x $tools/conda/bin/actionlint || ! -x $tools/conda/bin/jq ]]; then
     micromamba create --yes --quiet --prefix "$tools/conda" --channel conda-forge actionlint jq
 fi
 
-if [[ ! -x $tools/python/bin/check-jsonschema ]]; then
+if [[ ! -x $tools/python/bin/check-jsonschema || ! -x $tools/python/bin/auditwheel ]]; then
     python3 -m venv "$tools/python"
-    "$tools/python/bin/pip" install --quiet check-jsonschema==0.39.0
+    "$tools/python/bin/pip" install --quiet check-jsonschema==0.39.0 auditwheel==6.1.0
 fi
 
 # This crate carries OASIS's schema for SARIF 2.1.0.

@@ -26,6 +26,8 @@ case $target in
             head -4 testdata/matrix/gcc-O2-pie/iree-2026.log | "${wrap[@]}" wrap "$name" >"$corpus/$name"
         done
         ;;
+    archive) longest=16384 && fuzz/archives.sh "$corpus" ;;
+    symbol_file) longest=16384 && seed \( -name '*.gsym' -o -name '*.sym' \) ;;
     maps) seed -name '*maps' ;;
     managed) longest=65536 && seed \( -name '*.class' -o -name '*.jar' -o -name 'perf.map' -o -name 'jit.dump' \) ;;
     binary) longest=204800 && seed \( -perm -u+x -o -name '*.pdb' -o -name '*.ko' -o -path '*DWARF/*' \) ! -name '*.sh' ;;

@@ -1,11 +1,13 @@
 //! What the targets in `fuzz/` call. Each feeds one parser, and panics on a broken promise.
 
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
 
 use crate::api::{Builder, Symbolizer};
+use crate::archive::{self, Budget, Content, Member, Visitor};
 use crate::cli::run::invariants::check_log;
 use crate::cli::standin;
 use crate::envelope::{Document, Splice};
@@ -62,6 +64,30 @@ pub fn envelope(data: &[u8]) {
         let is_plain = matches!(before, Document::None) && !line.contains(&b'\r');
         assert!(!(is_plain && is_json(line)) || is_json(&changed), "{}", changed.as_bstr());
     }
+}
+
+/// Every kind of archive. No member's path leads out of it.
+pub fn archive(data: &[u8]) {
+    struct Reading<'a>(&'a Path);
+    impl Visitor for Reading<'_> {
+        fn wants(&self, _: &Path) -> bool {
+            true
+        }
+
+        fn visit(&mut self, member: Member<'_>) -> io::Result<()> {
+            let name = member.path.as_os_str().as_encoded_bytes();
+            let inside = name.strip_prefix(self.0.as_os_str().as_encoded_bytes());
+            assert!(inside.is_some_and(|it| it.starts_with(b"!/") && !it.contains_str("/../")));
+            match member.content {
+                Content::File(reader) => io::copy(reader, &mut io::sink()).map(drop),
+                _ => Ok(()),
+            }
+        }
+    }
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&file, data).expect("room for it");
+    let budget = Budget::new(data.len() as u64, Some(1 << 20));
+    archive::walk(file.path(), &budget, &mut Reading(file.path()));
 }
 
 pub fn maps(data: &[u8]) {

@@ -23,13 +23,17 @@ _symbolize() {
 
     case "${cmd}" in
         symbolize)
-            opts="-r -i -o -q -h -V --config --module --sysroot --load-address --maps --jit-map --arch --no-verify --explain --pc-type --return-address --pattern --no-guess --no-tail-calls --in-place --output --format --summary --fail-on --baseline --ignore-frames --path-map --names --keep-addresses --source-context --color --quiet --help --version"
+            opts="-r -i -o -q -h -V --config --logs --module --sysroot --load-address --fetch --maps --jit-map --arch --no-verify --explain --pc-type --return-address --pattern --no-guess --no-tail-calls --in-place --output --format --summary --fail-on --baseline --ignore-frames --path-map --names --keep-addresses --source-context --color --quiet --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
             fi
             case "${prev}" in
                 --config)
+                    COMPREPLY=($(compgen -f "${cur}"))
+                    return 0
+                    ;;
+                --logs)
                     COMPREPLY=($(compgen -f "${cur}"))
                     return 0
                     ;;

@@ -1,4 +1,5 @@
 complete -c symbolize -l config -d 'Read flags from FILE, one a line [env: SYMBOLIZE_CONFIG]' -r -F
+complete -c symbolize -l logs -d 'Read every log in a folder or an archive' -r -F
 complete -c symbolize -l module -d 'Use PATH for the module that the log calls NAME' -r
 complete -c symbolize -l sysroot -d 'Look for the log\'s absolute paths under DIR' -r -F
 complete -c symbolize -l load-address -d 'Where a module\'s first byte was mapped' -r
@@ -30,6 +31,7 @@ complete -c symbolize -l source-context -d 'Show N lines of source around the fi
 complete -c symbolize -l color -d 'auto, always or never' -r -f -a "auto\t''
 always\t''
 never\t''"
+complete -c symbolize -l fetch -d 'Ask the servers in DEBUGINFOD_URLS and _NT_SYMBOL_PATH'
 complete -c symbolize -l no-verify -d 'Use a module although it does not fit the trace'
 complete -c symbolize -l explain -d 'Say where files were looked for, and which were used'
 complete -c symbolize -s r -l return-address -d 'Short for --pc-type returns-no-zeroth'

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use tar::{Archive, EntryType, PaxExtensions};
 
 use super::budget::Budget;
-use super::entry::{Content, Exactly, OnEntry, read_bounded};
+use super::entry::{Content, Exactly, OnEntry, read_bounded, skip_rest};
 use crate::util::limits;
 
 pub fn read(reader: &mut dyn Read, budget: &Budget, on_entry: OnEntry<'_>) -> io::Result<()> {
@@ -42,7 +42,9 @@ pub fn read(reader: &mut dyn Read, budget: &Budget, on_entry: OnEntry<'_>) -> io
                     .unwrap_or_else(|| header.link_name_bytes().unwrap_or_default().into());
                 match kind {
                     EntryType::Regular | EntryType::Continuous => {
-                        on_entry(&name, size, Content::File(&mut Exactly(entry, size)))?
+                        let mut content = Exactly(entry, size);
+                        on_entry(&name, size, Content::File(&mut content))?;
+                        skip_rest(content)?;
                     }
                     EntryType::Symlink => on_entry(&name, 0, Content::Link(&target))?,
                     EntryType::Link => on_entry(&name, 0, Content::HardLink(&target))?,

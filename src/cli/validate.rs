@@ -183,7 +183,7 @@ fn log_job(
     let logs: Option<Vec<PathBuf>> = logs.into_iter().map(path).collect();
     let logs = logs.filter(|logs| !(logs.is_empty() && needs_log));
     let logs = logs.ok_or(Failure::Message(
-        "--in-place cannot rewrite standard input; name the log files".into(),
+        "--in-place cannot rewrite standard input or an archive; name the log files".into(),
     ))?;
     Ok(Job::InPlace { logs, backup_suffix })
 }

@@ -60,7 +60,7 @@ impl Gatherer {
         }
         if self.listing.continues_with(text) {
             // The lines that are held are its start.
-            self.forget();
+            self.clear();
             return false;
         }
         let is_row = self.run.push(text, scope);
@@ -91,10 +91,10 @@ impl Gatherer {
                 (std::mem::take(&mut self.run), std::mem::take(&mut self.positions));
             ready.push(Ready::Unknown(Box::new(UnknownLines { run, columns, positions })));
         }
-        self.forget();
+        self.clear();
     }
 
-    fn forget(&mut self) {
+    fn clear(&mut self) {
         self.run.clear();
         self.positions.clear();
         self.since = None;

@@ -132,6 +132,7 @@ impl Run {
     }
 
     /// Whether a row has an address and the words that lie there, up to the address of its neighbour.
+    /// Or it gives its distance from the stack pointer, as in `sp + 2 slots`.
     /// A dump of a stack has return addresses, but also those of calls that are long over.
     fn is_memory(&self, row: usize) -> bool {
         let (text, numbers) = (self.text(row), &self.numbers[self.rows[row].numbers.clone()]);
@@ -143,15 +144,23 @@ impl Run {
             (number.span.len() as u64 - 2 * u64::from(number.context.has_prefix)) / 2
         };
         let neighbours = [row.checked_sub(1), Some(row + 1).filter(|&next| next < self.rows.len())];
-        (0..numbers.len().min(FRAMES)).any(|place| {
-            let bytes: u64 =
-                numbers[place..].windows(2).take_while(is_word).map(|pair| width(&pair[1])).sum();
-            let mut others =
-                neighbours.iter().flatten().filter_map(|&other| self.cells_of(other).nth(place));
-            bytes > 0
-                && others
-                    .any(|cell| self.number(cell).value.abs_diff(numbers[place].value) == bytes)
-        })
+        let before = &text[..numbers[0].span.start];
+        let is_slot = before.holds("sp + ") || before.holds("sp+");
+        is_slot
+            || (0..numbers.len().min(FRAMES)).any(|place| {
+                let bytes: u64 = numbers[place..]
+                    .windows(2)
+                    .take_while(is_word)
+                    .map(|pair| width(&pair[1]))
+                    .sum();
+                let mut others = neighbours
+                    .iter()
+                    .flatten()
+                    .filter_map(|&other| self.cells_of(other).nth(place));
+                bytes > 0
+                    && others
+                        .any(|cell| self.number(cell).value.abs_diff(numbers[place].value) == bytes)
+            })
     }
 
     /// All of a row's numbers of one kind, or every second one, as in `pc:sp pc:sp`.

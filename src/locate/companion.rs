@@ -74,7 +74,11 @@ impl Locator {
             self.refusals
                 .get_or_compute(&binary.path, || Unresolved::new(Reason::NoSymbol, advice));
         }
-        let found = found.or_else(|| binary.debug_map().map(Arc::new));
+        let found = found.or_else(|| {
+            let objects = binary.debug_map()?;
+            self.say_refusal(binary);
+            Some(Arc::new(objects))
+        });
         let found = found.or_else(|| self.symbol_file(binary, is_system)).or(with_symbols);
         self.diagnostics.explain(|| match &found {
             Some(debug) => {
@@ -95,18 +99,23 @@ impl Locator {
         packed.retain(|image| image.has_lines());
         let found = packed.into_iter().min_by_key(|image| !image.has_debug_info);
         let found = found.or_else(|| self.try_debug_file(binary, &self.fetch_debug_file(binary)?));
-        // Frames that get their names from the binary are not left, so nothing else would tell.
-        let goes_unsaid =
-            found.is_none() && binary.has_all_symbols && binary.format != FileFormat::Elf;
-        let refusal = self.refusals.get(&binary.path).filter(|it| it.reason != Reason::NoSymbol);
-        if let Some(refusal) = refusal.filter(|_| goes_unsaid) {
-            self.diagnostics.warn(refusal.message.to_string());
+        if found.is_none() {
+            self.say_refusal(binary);
         }
         let found = found?;
         self.diagnostics.explain(|| {
             format!("{}: the debug file of {}", found.path.display(), binary.path.display())
         });
         Some(found.completed_by(binary).map_or(found, Arc::new))
+    }
+
+    /// Frames that get their names from the binary are not left, so nothing else would tell.
+    fn say_refusal(&self, binary: &Image) {
+        let goes_unsaid = binary.has_all_symbols && binary.format != FileFormat::Elf;
+        let refusal = self.refusals.get(&binary.path).filter(|it| it.reason != Reason::NoSymbol);
+        if let Some(refusal) = refusal.filter(|_| goes_unsaid) {
+            self.diagnostics.warn(refusal.message.to_string());
+        }
     }
 
     /// Of two files of one build, both have its id or neither has any.

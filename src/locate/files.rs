@@ -40,7 +40,10 @@ enum Listed {
 }
 
 #[derive(Default)]
-pub struct Files(Mutex<HashMap<PathBuf, Listed>>);
+pub struct Files {
+    members: Mutex<HashMap<PathBuf, Listed>>,
+    refused: Mutex<HashSet<PathBuf>>,
+}
 
 impl Files {
     /// Reads an archive through. Returns the paths of its members, and how much it has unpacked.
@@ -59,15 +62,20 @@ impl Files {
         for Refusal { path, problem } in &refusals {
             diagnostics.warn(format!("{} is not used: {problem}", path.display()));
         }
+        lock(&self.refused).extend((!refusals.is_empty()).then(|| archive.into()));
         listing.members.retain(|(path, _)| !refusals.iter().any(|it| it.covers(path)));
         let paths = listing.members.iter().map(|(path, _)| path.clone()).collect();
-        lock(&self.0).extend(listing.members);
+        lock(&self.members).extend(listing.members);
         (paths, budget.unpacked())
+    }
+
+    pub fn has_refused(&self, archive: &Path) -> bool {
+        lock(&self.refused).contains(archive)
     }
 
     /// The one path of all that lead to this file, if there is one.
     pub fn real_path(&self, path: &Path) -> Option<PathBuf> {
-        let members = lock(&self.0);
+        let members = lock(&self.members);
         let Some(mut found) = members.get_key_value(path) else {
             drop(members);
             return path.canonicalize().ok();
@@ -83,7 +91,7 @@ impl Files {
 
     /// `None` unless it is a binary or a debug file. No member is unpacked for this.
     pub fn glance(&self, path: &Path) -> Option<Glance> {
-        match lock(&self.0).get(path) {
+        match lock(&self.members).get(path) {
             Some(Listed::File { glance, .. }) => return glance.clone(),
             Some(Listed::Link(_)) => return None,
             None => {}
@@ -96,7 +104,7 @@ impl Files {
 
     /// Unpacks those of `paths` that are members, with one pass over each archive.
     pub fn prepare(&self, paths: &[&Path]) {
-        let mut members = lock(&self.0);
+        let mut members = lock(&self.members);
         let mut wanted: HashMap<Arc<Path>, Unpacking> = HashMap::default();
         for &path in paths {
             if let Some(Listed::File { archive, bytes: None, .. }) = members.get(path) {
@@ -118,7 +126,7 @@ impl Files {
     pub fn read(&self, path: &Path) -> io::Result<Bytes> {
         let real = self.real_path(path).unwrap_or_else(|| path.to_owned());
         self.prepare(&[&real]);
-        let member = match lock(&self.0).get(&real) {
+        let member = match lock(&self.members).get(&real) {
             Some(Listed::File { bytes, .. }) => {
                 Some(bytes.clone().unwrap_or(Err("its archive has changed".into())))
             }

@@ -298,6 +298,11 @@ impl Locator {
         paths.iter().flat_map(|path| self.open(path).unwrap_or_default()).collect()
     }
 
+    /// Whether a message has said that this archive cannot be read.
+    pub fn has_refused(&self, archive: &Path) -> bool {
+        self.files.has_refused(archive)
+    }
+
     pub fn has_binaries_in_folders(&self) -> bool {
         let opened = self.packed.iter().filter_map(OnceLock::get).chain([self.folders()]);
         opened

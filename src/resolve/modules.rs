@@ -143,12 +143,13 @@ impl Modules {
         };
         let files =
             self.operands().modules.iter().filter(is_unused).map(|module| module.path.to_string());
+        let locator = &self.context.locator;
         let folders = self
             .settings
             .search
             .folders
             .iter()
-            .filter(|_| !self.context.locator.has_binaries_in_folders());
+            .filter(|place| !locator.has_refused(place) && !locator.has_binaries_in_folders());
         files.chain(folders.map(|folder| folder.display().to_string())).collect()
     }
 

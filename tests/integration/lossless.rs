@@ -105,10 +105,11 @@ fn a_file_that_is_no_text_is_neither_rewritten_nor_copied() {
         let before = fs::read(workshop.path(name)).unwrap();
         for flag in ["-i", ""] {
             let output = workshop.try_shell(&format!("symbolize {flag} . {name}"));
-            assert_eq!((output.code, &output.stdout[..]), (Some(2), &b""[..]), "{name}");
-            assert!(
-                output.stderr.contains(name) && fs::read(workshop.path(name)).unwrap() == before
-            );
+            // A tar file is a place to search, and without -i the log is standard input.
+            let code = if flag.is_empty() && name != "noise" { 0 } else { 2 };
+            assert_eq!((output.code, &output.stdout[..]), (Some(code), &b""[..]), "{name}");
+            assert!(name != "noise" || output.stderr.contains(name));
+            assert_eq!(fs::read(workshop.path(name)).unwrap(), before);
         }
     }
     // A log that was truncated while its writer went on starts with NULs.

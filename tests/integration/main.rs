@@ -1,11 +1,13 @@
 //! Every test that drives the built program or the library, in one program that links once.
 
+mod archives;
 mod baseline;
 mod compressed;
 mod crashes;
 mod debuggers;
 mod envelopes;
 mod evidence;
+mod fetching;
 mod finding;
 mod gate;
 mod guessing;
@@ -36,6 +38,7 @@ mod signals;
 mod standin;
 mod streams;
 mod support;
+mod symbol_files;
 mod terminal;
 mod toolchains;
 mod traps;

@@ -29,7 +29,13 @@ LD_LIBRARY_PATH
 Searched for a library that a log names without its folder.
 .TP
 DEBUGINFOD_CACHE_PATH, XDG_CACHE_HOME, HOME
-Lead to debuginfod's local cache. Nothing is fetched.
+Lead to debuginfod's local cache.
+.TP
+DEBUGINFOD_URLS, _NT_SYMBOL_PATH
+The servers that \fB\-\-fetch\fR asks. Without that flag, nothing is fetched.
+.TP
+TMPDIR
+Where a member of an archive is unpacked to, in a file that has no name.
 .SH "SEE ALSO"
 .BR addr2line (1),
 .BR llvm\-symbolizer (1)
@@ -77,7 +83,7 @@ fn the_manual_has_every_flag() {
 #[test]
 fn the_help_fits_a_screen() {
     let help = support::symbolize(["--help"], "");
-    assert!(help.text().lines().count() <= 50 && help.text().contains("Examples:"));
+    assert!(help.text().lines().count() <= 55 && help.text().contains("Examples:"));
 }
 
 /// Runs each `$ ` line of a `console` block, and expects the lines that follow it. A line

@@ -65,7 +65,7 @@ fn a_useless_file_in_the_flags_fails_the_run_but_leaves_no_caller_waiting() {
 
 #[test]
 fn an_unsupported_flag_is_refused_by_name() {
-    for line in ["llvm-symbolizer --debuginfod", "llvm-addr2line -j", "addr2line --target"] {
+    for line in ["llvm-symbolizer --dia", "llvm-addr2line -j", "addr2line --target"] {
         let output = stand_in(line, "");
         assert_eq!(output.code, Some(1));
         assert!(output.stderr.contains(line.split_once(' ').unwrap().1), "{}", output.stderr);
