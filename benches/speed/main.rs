@@ -18,7 +18,10 @@ const ASAN_SYMBOLIZE: &str = "/usr/bin/asan_symbolize-22";
 fn main() {
     let mut binaries = workloads::debug_files();
     let libjvm = binaries.iter().find(|(name, _)| *name == "libjvm").unwrap().1.clone();
-    binaries.push(("libjvm, uncompressed", workloads::uncompressed(&libjvm)));
+    let uncompressed = workloads::uncompressed(&libjvm);
+    binaries.push(("libjvm, uncompressed", uncompressed.clone()));
+    binaries.push(("libjvm, without .debug_aranges", workloads::without_aranges(&uncompressed)));
+    binaries.extend(std::env::var_os("VMLINUX").map(|path| ("vmlinux", path.into())));
     let empty = scratch("empty.log");
     fs::write(&empty, "").unwrap();
 
@@ -54,7 +57,15 @@ fn main() {
     }
     if is_wanted("pass") {
         let peers = [contender("ours", &[OURS]), contender("cat", &["cat"])];
-        report("200 MB of build log", &peers, &workloads::build_log(200), Sink::Pipe, 11);
+        for (name, is_json) in [("build log", false), ("Docker's JSON lines", true)] {
+            report(
+                &format!("200 MB of {name}"),
+                &peers,
+                &workloads::build_log(200, is_json),
+                Sink::Pipe,
+                11,
+            );
+        }
     }
     if is_wanted("empty") {
         report(
@@ -72,6 +83,27 @@ fn main() {
             contender("find", &["find", text(&folder)]),
         ];
         report("a folder of 100,000 files", &peers, &log, Sink::Pipe, 11);
+    }
+    if is_wanted("unnamed") {
+        unnamed();
+    }
+    if is_wanted("package") {
+        let (package, log) = workloads::debug_package();
+        let unpacked = scratch("unpacked");
+        let peers = [
+            contender("ours", &[OURS, text(&package)]),
+            contender("dpkg -x", &["dpkg", "-x", text(&package), text(&unpacked)]),
+        ];
+        report("a trace from python3.11-dbg's package", &peers, &log, Sink::Pipe, 5);
+    }
+    if is_wanted("gsym") {
+        let (gsym, addresses) = (workloads::gsym(&libjvm), workloads::addresses(&libjvm, 30));
+        let list = fs::read_to_string(&addresses).unwrap();
+        let flags: Vec<_> = list.lines().map(|it| format!("--address={it}")).collect();
+        let mut theirs = vec!["llvm-gsymutil-22", text(&gsym)];
+        theirs.extend(flags.iter().map(String::as_str));
+        let peers = [contender("ours", &[OURS, text(&gsym)]), contender("llvm-gsymutil", &theirs)];
+        report("30 addresses, libjvm's GSYM", &peers, &addresses, Sink::Pipe, 51);
     }
     if is_wanted("stand-in") {
         stand_in(&empty);
@@ -100,7 +132,7 @@ fn main() {
             report(
                 &format!("{megabytes} MB of build log"),
                 &ours(&[OURS]),
-                &workloads::build_log(megabytes),
+                &workloads::build_log(megabytes, false),
                 Sink::Pipe,
                 3,
             );
@@ -116,6 +148,25 @@ fn symbolizers(file: &Path) -> [Contender; 3] {
         contender("llvm-symbolizer", &[LLVM, "--inlines", "--demangle", "--obj", text(file)]),
         contender("addr2line crate", &[text(&crate_binary), "-f", "-i", "-C", "-e", text(file)]),
     ]
+}
+
+/// Searches of the system's folders. `EARLIER` may name another build of ours, as the peer.
+fn unnamed() {
+    let earlier = std::env::var("EARLIER").ok();
+    for (count, kinds, folders) in [
+        (10, 1, &["/usr/bin"][..]),
+        (100, 1, &["/usr/bin"]),
+        (124, 124, &["/usr/bin", "/usr/lib/x86_64-linux-gnu"]),
+    ] {
+        let builds = [("ours", Some(OURS)), ("earlier", earlier.as_deref())];
+        let peers: Vec<_> = builds
+            .into_iter()
+            .filter_map(|(name, program)| Some(contender(name, &[&[program?], folders].concat())))
+            .collect();
+        let work =
+            format!("{count} traces without a module, {kinds} different, in {}", folders.join(" "));
+        report(&work, &peers, &workloads::unnamed_traces(count, kinds), Sink::Pipe, 1);
+    }
 }
 
 /// The whole run of a program that ASan stops, with each symbolizer behind it.

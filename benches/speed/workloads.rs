@@ -64,6 +64,63 @@ pub fn uncompressed(file: &Path) -> PathBuf {
     })
 }
 
+/// As clang writes debug information by default.
+pub fn without_aranges(file: &Path) -> PathBuf {
+    made_once(&format!("{}-no-aranges", name_of(file)), |copy| {
+        output(Command::new("objcopy").arg("--remove-section=.debug_aranges").args([file, copy]));
+    })
+}
+
+pub fn gsym(file: &Path) -> PathBuf {
+    made_once(&format!("{}.gsym", name_of(file)), |copy| {
+        output(Command::new("llvm-gsymutil-22").args([
+            "--quiet",
+            "--convert",
+            text(file),
+            "--out-file",
+            text(copy),
+        ]));
+    })
+}
+
+/// Debian's python3.11-dbg, and frames that only the debug file in it can name.
+pub fn debug_package() -> (PathBuf, PathBuf) {
+    let package = made_once("python3.11-dbg.deb", |path| {
+        let folder = tempfile::tempdir().unwrap();
+        output(Command::new("apt-get").args(["download", "python3.11-dbg"]).current_dir(&folder));
+        fs::copy(fs::read_dir(&folder).unwrap().next().unwrap().unwrap().path(), path).unwrap();
+    });
+    let debug_file = debug_files().swap_remove(1).1;
+    let id = text(&debug_file)
+        .split(".build-id/")
+        .nth(1)
+        .unwrap()
+        .replace('/', "")
+        .replace(".debug", "");
+    let addresses = fs::read_to_string(addresses(&debug_file, 30)).unwrap();
+    let log = written_once("python.log", |out| {
+        for address in addresses.lines() {
+            writeln!(out, "    #0 {address}  (/opt/python3.11+{address}) (BuildId: {id})").unwrap();
+        }
+    });
+    (package, log)
+}
+
+/// glog's traces, which name no module: `count` of them, with `kinds` different ones among them.
+/// No binary fits, so that every one has to be tried.
+pub fn unnamed_traces(count: u64, kinds: u64) -> PathBuf {
+    written_once(&format!("unnamed-{count}-{kinds}.log"), |out| {
+        for trace in 0..count {
+            let mut random = fastrand::Rng::with_seed(trace % kinds);
+            let base = random.u64(0x5_5000_0000..0x5_6000_0000) << 12;
+            writeln!(out, "*** Check failure stack trace: ***").unwrap();
+            for _ in 0..8 {
+                writeln!(out, "    @     {:#x}  (unknown)", base + random.u64(..0x8000)).unwrap();
+            }
+        }
+    })
+}
+
 /// Addresses spread evenly over the bytes of the file's functions.
 pub fn addresses(file: &Path, count: usize) -> PathBuf {
     written_once(&format!("{}-{count}.addresses", name_of(file)), |out| {
@@ -120,9 +177,10 @@ pub fn asan_reports(count: usize) -> PathBuf {
     })
 }
 
-/// Compiler command lines, progress and warnings. One line in 200 holds a hex number.
-pub fn build_log(megabytes: usize) -> PathBuf {
-    written_once(&format!("build-{megabytes}.log"), |out| {
+/// Compiler command lines, progress and warnings, perhaps as Docker's JSON lines. One line in 20
+/// holds a hex number.
+pub fn build_log(megabytes: usize, is_json: bool) -> PathBuf {
+    written_once(&format!("build-{megabytes}.{}", if is_json { "json" } else { "txt" }), |out| {
         let mut random = fastrand::Rng::with_seed(6);
         let mut size = 0;
         while size < megabytes * 1_000_000 {
@@ -132,15 +190,22 @@ pub fn build_log(megabytes: usize) -> PathBuf {
                     "src/part{unit}.cpp:{line}:9: note: the mask {:#x} is wider than its field\n",
                     random.u32(..)
                 ),
-                1..20 => format!(
+                10..30 => format!(
                     "src/part{unit}.cpp:{line}:13: warning: unused variable 'result' [-Wunused-variable]\n"
                 ),
-                20..80 => format!(
+                30..90 => format!(
                     "/usr/bin/c++ -DNDEBUG -Iinclude -Ithird_party/include -O2 -g -std=c++20 -fPIC -MD -o obj/part{unit}.cpp.o -c src/part{unit}.cpp\n"
                 ),
                 _ => format!(
                     "[{step}/9000] Building CXX object lib/CMakeFiles/core.dir/src/part{unit}.cpp.o\n"
                 ),
+            };
+            let text = match is_json {
+                true => format!(
+                    "{{\"log\":{text:?},\"stream\":\"stdout\",\"time\":\"2026-01-31T10:00:00.{:09}Z\"}}\n",
+                    size / 4
+                ),
+                false => text,
             };
             size += text.len();
             out.write_all(text.as_bytes()).unwrap();

@@ -137,14 +137,13 @@ fn place_by_neighbours(
 fn by_number(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Option<(u64, BaseSource)> {
     let (frame, layout) = (&trace.frames[index], &module.image.layout);
     let address = address_in(module, frame);
-    if let Some(Offset::Address(own) | Offset::AddressOrFromBase(own)) = frame.offset
-        && layout.lacks_base()
-        && address == Some(own)
+    // Such an offset counts from a base that the file does not record.
+    let is_absolute = layout.lacks_base()
         && !trace.raw.is_query
+        && matches!(frame.offset, Some(Offset::Address(own) | Offset::AddressOrFromBase(own)) if address == Some(own));
+    if let Some(offset) =
+        frame.offset.filter(|_| !is_absolute).and_then(|offset| layout.address_of(offset))
     {
-        return Some((layout.unmoved(own)?, BaseSource::Fixed));
-    }
-    if let Some(offset) = frame.offset.and_then(|offset| layout.address_of(offset)) {
         let is_fixed = layout.is_fixed && address.is_none_or(|address| address == offset);
         return Some((offset, if is_fixed { BaseSource::Fixed } else { BaseSource::Log }));
     }
@@ -171,7 +170,8 @@ fn by_number(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Option<
             offset == own || !layout.is_fixed || !module.image.code.contains(own.wrapping_sub(1))
         })
     };
-    given.or_else(mapped).or(fixed)
+    let unmoved = || Some((layout.unmoved(address).filter(|_| is_absolute)?, BaseSource::Fixed));
+    given.or_else(mapped).or(fixed).or_else(unmoved)
 }
 
 /// The `--load-address` values that are meant for `module`.

@@ -54,19 +54,11 @@ fn other_platforms_and_fixed_addresses_resolve() {
         assert_resolves("macos", &[&file], &read("macos/logs/report-arm64-macos.crash"), STORE);
         let stripped = ["macos/stripped/app", &file];
         assert_resolves("macos", &stripped, &read("macos/logs/asan-arm64-vaddr.log"), STORE);
-        let log = read("matrix/gcc-O2-pie/symbols.log");
-        assert_resolves("matrix", &[&format!("symbols/pie/app.{kind}")], &log, PROGRAM);
+        for build in ["pie", "nopie"] {
+            let log = read(&format!("matrix/gcc-O2-{build}/symbols.log"));
+            assert_resolves("matrix", &[&format!("symbols/{build}/app.{kind}")], &log, PROGRAM);
+        }
     }
-    let log = read("matrix/gcc-O2-nopie/symbols.log");
-    assert_resolves("matrix", &["symbols/nopie/app.gsym"], &log, PROGRAM);
-    // Breakpad does not record where such a program lies.
-    assert_eq!(symbolize(["symbols/nopie/app.sym"], &log).text().matches("app.c").count(), 0);
-    assert_resolves(
-        "matrix",
-        &["symbols/nopie/app.sym", "--load-address=app=0x400000"],
-        &log,
-        PROGRAM,
-    );
     let program = folder_with(&[("windows/x64/app.exe", "app.exe")]);
     let log = read("windows/logs/asan-x64.log");
     assert_resolves("windows", &["symbols/windows", &path_in(&program, "")], &log, STORE);

@@ -111,11 +111,20 @@ fn end_of_code(text: &[u8]) -> Option<u64> {
     let text = without_stack_records(text);
     let last_function = memmem::rfind(text, b"\nFUNC ");
     let rest = last_function.unwrap_or(0);
-    let last_public = memmem::rfind(&text[rest..], b"\nPUBLIC ").map(|at| rest + at);
-    let records = [last_function, last_public]
+    let record = |at: usize| Record::read(line_at(text, at + 1));
+    // For a program with fixed addresses, dump_syms forgets to take the base off a section's.
+    let mut publics =
+        memmem::rfind_iter(&text[rest..], b"\nPUBLIC ").filter_map(|at| record(rest + at));
+    let records = last_function
+        .and_then(record)
         .into_iter()
-        .filter_map(|at| Record::read(line_at(text, at? + 1)));
+        .chain(publics.find(|it| !is_placeholder(it.name)));
     records.map(|it| it.address.saturating_add(it.size.max(1))).max()
+}
+
+/// Such as `<name omitted>` and `<.plt ELF section in app>`, but not Rust's `<T as U>::f`.
+fn is_placeholder(name: &[u8]) -> bool {
+    name.starts_with(b"<") && name.ends_with(b">") && !name.contains_str("::")
 }
 
 /// A `FUNC` or a `PUBLIC` line.
@@ -196,10 +205,7 @@ impl Breakpad {
         let Record { address, size, name, .. } =
             Record::read(line_at(&self.text, self.functions[index].2))?;
         let next = self.functions.get(index + 1).filter(|_| size == 0 && self.has_all_publics);
-        // Such as `<name omitted>` and `<.plt ELF section in app>`, but not Rust's `<T as U>::f`.
-        let is_placeholder =
-            name.starts_with(b"<") && name.ends_with(b">") && !name.contains_str("::");
-        (!is_placeholder).then(|| {
+        (!is_placeholder(name)).then(|| {
             super::symbol(
                 name,
                 address.wrapping_add(self.base),
