@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Fuzzes one target, seeded from testdata/. Needs cargo-fuzz.
+# Fuzzes one target, seeded from testdata/. What makes it fail is kept in fuzz/artifacts/.
 # Usage: fuzz/run.sh TARGET [SECONDS]
 set -euo pipefail
 cd "$(dirname "$0")/.."
-target=${1:?"name a target: $(cargo fuzz list | xargs)"}
+target=${1:?"name a target: $(basename -s .rs fuzz/targets/* | xargs)"}
 corpus=fuzz/corpus/$target
-mkdir -p "$corpus"
+mkdir -p "$corpus" fuzz/artifacts
 
 seed() {
     find testdata -type f -size -200k "$@" -print0 | while IFS= read -r -d '' file; do
@@ -39,5 +39,11 @@ case $target in
         ;;
     stand_in) printf '0CODE "app" 0x1189\nDATA app 0x4010\nFRAME app:x86_64 0x11d8\n,\n' >"$corpus/requests" ;;
 esac
-exec cargo fuzz run --sanitizer none --debug-assertions --codegen-units 8 "$target" -- \
+# libFuzzer is guided by these counters. Naming the host keeps them out of build scripts.
+flags="--cfg fuzzing -Cpasses=sancov-module"
+for option in level=4 inline-8bit-counters pc-table trace-compares; do
+    flags+=" -Cllvm-args=-sanitizer-coverage-$option"
+done
+RUSTFLAGS=$flags exec cargo run --release --manifest-path fuzz/Cargo.toml --target host-tuple \
+    --example "$target" -- "$corpus" -artifact_prefix="fuzz/artifacts/$target-" \
     -max_total_time="${2:-600}" -max_len="$longest" -timeout=10 -rss_limit_mb=1024

@@ -1,6 +1,7 @@
 //! The `symbolize` program: its flags, its jobs, its messages and its exit status.
 
 mod config;
+mod console;
 mod failure;
 mod flags;
 mod log_search;
@@ -52,7 +53,8 @@ pub fn main() -> ExitCode {
             report(panic);
         }
     }));
-    start(std::env::args_os().collect(), Teardown::LeaveToExit)
+    // A Windows shell leaves it to the program to expand `*.log`.
+    start(wild::args_os().collect(), Teardown::LeaveToExit)
 }
 
 /// The command line, from which a packager can make a man page or shell completions.

@@ -1,6 +1,6 @@
 //! Turns the flags and the environment into a `Config` and a `Symbolizer`'s settings.
 
-use std::io::{self, IsTerminal};
+use super::console;
 use std::path::{Path, PathBuf};
 
 use clap::ColorChoice;
@@ -147,11 +147,11 @@ fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {
 
 /// `writes_log_out` says that the log goes to standard output.
 pub fn wants_color(choice: ColorChoice, writes_log_out: bool) -> bool {
+    let shows_color = writes_log_out && choice != ColorChoice::Never && console::shows_color();
     if choice != ColorChoice::Auto {
         return choice == ColorChoice::Always;
     }
-    writes_log_out
-        && io::stdout().is_terminal()
+    shows_color
         && std::env::var_os("TERM").is_none_or(|name| name != "dumb")
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }

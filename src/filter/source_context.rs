@@ -17,7 +17,7 @@ use crate::names::path_map::PathMap;
 use crate::names::runtime;
 use crate::util::limits;
 use crate::util::parallel::Memo;
-use crate::util::text::{printable, without_commands};
+use crate::util::text::{may_leave_machine, printable, without_commands};
 
 const FRAMES: usize = 3;
 const MOST_LINES_AROUND: u32 = 100;
@@ -62,7 +62,9 @@ impl SourceContext {
         let located = in_app.filter_map(|(symbol, is_logged)| {
             let location = symbol.location.clone().filter(|location| location.line > 0)?;
             let location = if is_logged { self.path_map.apply(location) } else { location };
-            (!is_logged || self.is_in_project(&location.file.path)).then_some((symbol, location))
+            (self.may_open(&location.file.path)
+                && (!is_logged || self.is_in_project(&location.file.path)))
+            .then_some((symbol, location))
         });
         let paint = |code: &str, text: &str| {
             if color { format!("{code}{text}{RESET}") } else { text.to_owned() }
@@ -79,6 +81,14 @@ impl SourceContext {
             }));
         }
         lines.iter().map(|line| without_commands(line)).collect()
+    }
+
+    /// Only `--path-map` can lead to a network share.
+    fn may_open(&self, path: &str) -> bool {
+        let is_asked_for =
+            |to: &str| may_leave_machine(to.as_bytes()) && Path::new(path).starts_with(to);
+        !may_leave_machine(path.as_bytes())
+            || self.path_map.0.iter().any(|(_, to)| is_asked_for(to))
     }
 
     /// Whoever writes a log could otherwise have any file of this machine quoted in it.

@@ -16,7 +16,7 @@ use crate::image::{Companions, FileFormat, Image};
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::frame::BuildId;
 use crate::model::servers::Wanted;
-use crate::util::text::{base_name, printable};
+use crate::util::text::{base_name, may_leave_machine, printable};
 
 /// Whether two files came out of one run of the linker.
 pub fn is_same_build(one: &Image, other: &Image) -> bool {
@@ -229,6 +229,7 @@ impl Companions for Locator {
             // After a move, some tail of the recorded path still leads from the owner's folder.
             let tails = recorded.rfind_iter("/").map(|slash| &recorded[slash + 1..]);
             let tails = tails.take(8).chain(Some(recorded).filter(|path| !path.starts_with(b"/")));
+            let tails = tails.filter(|tail| !may_leave_machine(tail));
             paths.extend(tails.map(|tail| folder.join(tail.to_path_lossy())));
         }
         paths.extend(self.host.recorded(recorded));

@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use super::names::file_name;
 use crate::model::frame::BuildId;
 use crate::model::settings::SearchPaths;
+use crate::util::text::may_leave_machine;
 
 const LIBRARY_FOLDERS: [&str; 6] =
     ["lib", "lib64", "usr/lib", "usr/lib64", "usr/lib32", "usr/local/lib"];
@@ -36,8 +37,7 @@ impl Host {
 
     /// Where the file that a log or a binary calls `path` is, if it has not moved.
     pub fn recorded(&self, path: &[u8]) -> Vec<PathBuf> {
-        // Opening a share would reach over the network.
-        if cfg!(windows) && (path.starts_with(br"\\") || path.starts_with(b"//")) {
+        if may_leave_machine(path) {
             return Vec::new();
         }
         // `/proc/self/exe` was the log's own program, and would be ours here.

@@ -10,7 +10,7 @@ use super::platform::pdb_of;
 use crate::image::{FileFormat, Image};
 use crate::model::frame::{BuildId, ModuleRef};
 use crate::model::servers::{Wanted, store_key};
-use crate::util::text::base_name;
+use crate::util::text::{base_name, may_leave_machine};
 
 /// No linker makes a longer id.
 const LONGEST_ID: usize = 64;
@@ -48,9 +48,7 @@ impl Locator {
     pub(super) fn in_symbol_stores(&self, name: &[u8], id: &BuildId) -> Vec<PathBuf> {
         let Some(name) = plain_name(name) else { return Vec::new() };
         let stores = self.search.servers.symbol_servers.iter().flat_map(|it| &it.stores);
-        let is_share = |store: &PathBuf| {
-            cfg!(windows) && store.as_os_str().as_encoded_bytes().starts_with(br"\\")
-        };
+        let is_share = |store: &PathBuf| may_leave_machine(store.as_os_str().as_encoded_bytes());
         let stores = stores.filter(|store| self.search.fetch.is_some() || !is_share(store));
         let filed = PathBuf::from_iter([name, &store_key(id), name]);
         // A large store has a further level, named for the first two letters.

@@ -42,6 +42,16 @@ pub fn is_windows_path(path: &[u8]) -> bool {
         || path.starts_with(br"\\")
 }
 
+/// Whether this host could take `path` for a network share or a device. Even to ask whether such a
+/// file exists is to connect, and Windows then offers the user's credentials to that machine.
+pub fn may_leave_machine(path: &[u8]) -> bool {
+    cfg!(windows)
+        && match path {
+            [b'\\', b'\\', b'?', b'\\', _drive, b':', b'\\', ..] => false,
+            _ => matches!(path, [b'\\' | b'/', b'\\' | b'/' | b'?', ..]),
+        }
+}
+
 /// Whether `path` is absolute on the host that wrote it.
 pub fn is_absolute(path: &[u8]) -> bool {
     path.starts_with(b"/") || is_windows_path(path)

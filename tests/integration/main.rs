@@ -43,3 +43,4 @@ mod terminal;
 mod toolchains;
 mod traps;
 mod windows;
+mod wine;

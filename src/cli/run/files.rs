@@ -1,52 +1,91 @@
 //! What the systems differ in: standard streams as files, and whether two files are one.
 
-use std::fs::{self, File, Metadata};
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::Path;
 
+pub use self::system::as_file;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileKind {
+    /// All of its bytes are there, so reading it never waits for another program.
+    Regular,
+    Pipe,
+    Other,
+}
+
+#[derive(Clone, Copy)]
+pub struct Status {
+    pub kind: FileKind,
+    /// The numbers of its device and of itself, which all its names have in common.
+    pub identity: (u64, u64),
+    pub links: u64,
+}
+
+impl Status {
+    pub fn of(file: &File) -> Option<Self> {
+        system::status(file).ok()
+    }
+
+    /// `None` unless it is a regular file, since opening a named pipe would wait.
+    pub fn at(path: &Path) -> Option<Self> {
+        Self::of(&File::open(Some(path).filter(|it| it.is_file())?).ok()?)
+    }
+
+    pub fn of_standard_input() -> Option<Self> {
+        Self::of(&as_file(io::stdin()).ok()?)
+    }
+
+    /// Whether it is a regular file, and `path` is one of its names.
+    pub fn is_named_by(self, path: &Path) -> bool {
+        self.kind == FileKind::Regular
+            && Self::at(path).is_some_and(|other| other.identity == self.identity)
+    }
+}
+
 #[cfg(unix)]
-pub fn as_file(stream: impl std::os::fd::AsFd) -> io::Result<File> {
-    stream.as_fd().try_clone_to_owned().map(File::from)
+mod system {
+    use std::os::unix::fs::{FileTypeExt, MetadataExt};
+
+    use super::{File, FileKind, Status, io};
+
+    pub fn as_file(stream: impl std::os::fd::AsFd) -> io::Result<File> {
+        stream.as_fd().try_clone_to_owned().map(File::from)
+    }
+
+    pub fn status(file: &File) -> io::Result<Status> {
+        let metadata = file.metadata()?;
+        let kind = match metadata.file_type() {
+            kind if kind.is_file() => FileKind::Regular,
+            kind if kind.is_fifo() => FileKind::Pipe,
+            _ => FileKind::Other,
+        };
+        Ok(Status { kind, identity: (metadata.dev(), metadata.ino()), links: metadata.nlink() })
+    }
 }
 
 #[cfg(windows)]
-pub fn as_file(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
-    stream.as_handle().try_clone_to_owned().map(File::from)
-}
+mod system {
+    use super::{File, FileKind, Status, io};
 
-pub fn standard_input_is_pipe() -> bool {
-    #[cfg(unix)]
-    let is_pipe = |kind: fs::FileType| std::os::unix::fs::FileTypeExt::is_fifo(&kind);
-    #[cfg(not(unix))]
-    let is_pipe =
-        |kind: fs::FileType| !kind.is_file() && !io::IsTerminal::is_terminal(&io::stdin());
-    let metadata = as_file(io::stdin()).and_then(|file| file.metadata());
-    metadata.is_ok_and(|metadata| is_pipe(metadata.file_type()))
-}
+    pub fn as_file(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
+        stream.as_handle().try_clone_to_owned().map(File::from)
+    }
 
-/// What all names of one regular file have in common, where the system says.
-pub fn identity(metadata: &Metadata) -> Option<(u64, u64)> {
-    #[cfg(unix)]
-    let identity = {
-        use std::os::unix::fs::MetadataExt;
-        Some((metadata.dev(), metadata.ino()))
-    };
-    #[cfg(not(unix))]
-    let identity = None;
-    identity.filter(|_| metadata.is_file())
-}
-
-/// Whether `path` names the regular file that `metadata` is of.
-pub fn is_named_by(metadata: &Metadata, path: &Path) -> bool {
-    identity(metadata)
-        .is_some_and(|one| fs::metadata(path).is_ok_and(|m| identity(&m) == Some(one)))
-}
-
-pub fn link_count(metadata: &Metadata) -> u64 {
-    #[cfg(unix)]
-    return std::os::unix::fs::MetadataExt::nlink(metadata);
-    #[cfg(not(unix))]
-    return u64::from(metadata.is_file());
+    /// `Metadata::is_file` will not do here: it is true of pipes too.
+    pub fn status(file: &File) -> io::Result<Status> {
+        let kind = winapi_util::file::typ(file)?;
+        if !kind.is_disk() {
+            let kind = if kind.is_pipe() { FileKind::Pipe } else { FileKind::Other };
+            return Ok(Status { kind, identity: (0, 0), links: 0 });
+        }
+        let facts = winapi_util::file::information(file)?;
+        Ok(Status {
+            kind: FileKind::Regular,
+            identity: (facts.volume_serial_number(), facts.file_index()),
+            links: facts.number_of_links(),
+        })
+    }
 }
 
 /// Gives `file` the permissions of `model`, and its owner and group as far as this user may.

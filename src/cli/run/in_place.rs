@@ -8,11 +8,11 @@ use std::path::{Path, PathBuf};
 use foldhash::HashSet;
 
 use super::compressed::{packing, unpacked};
-use super::files::{identity, link_count};
+use super::files::Status;
 use super::observer::LogName;
 use super::output::Outputs;
 use super::progress::Progress;
-use super::replace::Replacement;
+use super::replace::{Original, Replacement};
 use super::session::Session;
 use super::utf16::check_converts_whole;
 use crate::cli::config::OutputFormat;
@@ -63,13 +63,13 @@ fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<Target> {
     for (index, log) in logs.iter().enumerate() {
         let name = log.display().to_string();
         let found = fs::metadata(log).and_then(|metadata| match metadata.is_file() {
-            true => check_is_log(log).and_then(|()| Ok((log.canonicalize()?, metadata))),
+            true => check_is_log(log).and_then(|()| log.canonicalize()),
             false => Err(io::Error::other("--in-place rewrites only regular files")),
         });
         match found {
-            Ok((path, _)) if !paths.insert(path.clone()) => {}
-            Ok((path, metadata)) => {
-                let is_counted = identity(&metadata).is_none_or(|file| files.insert(file));
+            Ok(path) if !paths.insert(path.clone()) => {}
+            Ok(path) => {
+                let is_counted = Status::at(&path).is_none_or(|it| files.insert(it.identity));
                 targets.push(Target { index, name, path, is_counted });
             }
             Err(error) => session.fail(Failure::reading(name, error), &Progress::default()),
@@ -84,22 +84,22 @@ impl Rewriter<'_> {
         let Target { index, name, path, is_counted } = target;
         let log_name = LogName { index: *index, name, is_counted: *is_counted };
         let mut replacement = Replacement::new(path);
-        let filtered = self.open(path).map_err(Error::Read).and_then(|(input, metadata)| {
+        let filtered = self.open(path).map_err(Error::Read).and_then(|(input, original)| {
             let (input, compression) = unpacked(input, Pace::Stored).map_err(Error::Read)?;
             let filter = |text: &mut dyn Write| {
                 self.session.filter(log_name, (input, Pace::Stored), text, json)
             };
-            Ok((packing(compression, &mut replacement, filter).map_err(Error::Write)??, metadata))
+            Ok((packing(compression, &mut replacement, filter).map_err(Error::Write)??, original))
         });
         let outcome = match filtered {
             Err(Error::Write(error)) => return Err(error),
             Err(Error::Read(error)) => Err(Failure::reading(name, error)),
             Err(error) => Err(error.into()),
             Ok((totals, _)) if !totals.is_changed => return Ok(()),
-            Ok((_, metadata)) => match check_converts_whole(path)
-                .and_then(|()| replacement.commit(&metadata, self.backup_suffix))
+            Ok((_, original)) => match check_converts_whole(path)
+                .and_then(|()| replacement.commit(&original, self.backup_suffix))
             {
-                Ok(()) => Ok(link_count(&metadata)),
+                Ok(()) => Ok(original.status.map_or(1, |it| it.links)),
                 Err(error) => Err(Failure::Message(format!("{name} is left as it was: {error}"))),
             },
         };
@@ -114,10 +114,10 @@ impl Rewriter<'_> {
         Ok(())
     }
 
-    fn open(&self, path: &Path) -> io::Result<(impl Read, fs::Metadata)> {
+    fn open(&self, path: &Path) -> io::Result<(impl Read, Original)> {
         let file = File::open(path)?;
-        let metadata = file.metadata()?;
+        let original = Original::of(&file)?;
         // A log that is still being written would have no end.
-        Ok((self.progress.following(file.take(metadata.len())), metadata))
+        Ok((self.progress.following(file.take(original.metadata.len())), original))
     }
 }

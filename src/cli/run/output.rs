@@ -1,12 +1,14 @@
 //! Standard output and `--output`, and what goes to which.
 
-use std::fs::{self, File};
+use std::fs::File;
+
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use super::files::{as_file, identity, is_named_by};
+use super::files::Status;
 use crate::archive::unpacked_head;
 use crate::cli::config::{Config, Job, Log, OutputFormat};
+use crate::cli::console::standard_output;
 use crate::cli::failure::Failure;
 use crate::cli::magic::starts_like_module;
 
@@ -14,7 +16,7 @@ use crate::cli::magic::starts_like_module;
 const BUFFER_BYTES: usize = 32 << 10;
 
 pub struct Outputs {
-    standard: BufWriter<io::StdoutLock<'static>>,
+    standard: BufWriter<Box<dyn Write>>,
     file: Option<BufWriter<File>>,
     is_report: bool,
 }
@@ -29,7 +31,7 @@ impl Outputs {
         #[cfg(target_os = "linux")]
         let _only_a_hint = rustix::pipe::fcntl_setpipe_size(io::stdout(), 16 * BUFFER_BYTES);
         Ok(Self {
-            standard: BufWriter::with_capacity(BUFFER_BYTES, io::stdout().lock()),
+            standard: BufWriter::with_capacity(BUFFER_BYTES, standard_output()),
             file: config.output.as_ref().map(create).transpose()?,
             is_report: config.format != OutputFormat::Text,
         })
@@ -65,18 +67,13 @@ pub fn check_output<'a>(
     job: &'a Job,
     others: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<(), Failure> {
-    let Some(metadata) = fs::metadata(output).ok().filter(fs::Metadata::is_file) else {
+    let Some(status) = Status::at(output) else {
         return Ok(());
     };
-    let resolved = output.canonicalize().ok();
-    let is_output = |path: &PathBuf| {
-        is_named_by(&metadata, path) || (resolved.is_some() && path.canonicalize().ok() == resolved)
-    };
+    let is_output = |path: &PathBuf| status.is_named_by(path);
     let is_log = |log: &Log| match log {
         Log::File(path) | Log::Archive(path) => is_output(path),
-        Log::StandardInput => as_file(io::stdin())
-            .and_then(|file| file.metadata())
-            .is_ok_and(|input| identity(&input).is_some() && is_named_by(&input, output)),
+        Log::StandardInput => Status::of_standard_input().is_some_and(|it| it.is_named_by(output)),
     };
     let is_input = match job {
         Job::Filter(logs) => logs.iter().any(is_log),

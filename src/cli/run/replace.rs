@@ -7,10 +7,22 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::files::{copy_access, identity};
+use super::files::{Status, copy_access};
 
 /// A shorter log that turns out unchanged is never written at all.
 const BUFFER_BYTES: usize = 1 << 20;
+
+/// How a file was when its reading began.
+pub struct Original {
+    pub metadata: Metadata,
+    pub status: Option<Status>,
+}
+
+impl Original {
+    pub fn of(file: &File) -> io::Result<Self> {
+        Ok(Self { metadata: file.metadata()?, status: Status::of(file) })
+    }
+}
 
 /// Writing to it never fails: an error matters only if the text is committed.
 pub struct Replacement<'a> {
@@ -33,13 +45,13 @@ impl<'a> Replacement<'a> {
         self.buffer.clear();
     }
 
-    /// `before` is how the file was when its reading began.
-    pub fn commit(mut self, before: &Metadata, backup_suffix: Option<&OsStr>) -> io::Result<()> {
+    pub fn commit(mut self, before: &Original, backup_suffix: Option<&OsStr>) -> io::Result<()> {
         self.spill();
         let mut spool = self.spool?.ok_or(io::ErrorKind::NotFound)?;
         spool.rewind()?;
-        let new = copy_beside(self.path, &mut spool, before)?;
-        let backup = backup_suffix.map(|suffix| back_up(self.path, suffix, before)).transpose()?;
+        let new = copy_beside(self.path, &mut spool, &before.metadata)?;
+        let backup =
+            backup_suffix.map(|suffix| back_up(self.path, suffix, &before.metadata)).transpose()?;
         let replaced = check_unchanged(self.path, before)
             .and_then(|()| new.persist(self.path).map_err(|failure| failure.error));
         if let (Err(_), Some(backup)) = (&replaced, backup) {
@@ -76,9 +88,11 @@ fn copy_beside(path: &Path, text: &mut File, model: &Metadata) -> io::Result<Nam
     Ok(copy)
 }
 
-fn check_unchanged(path: &Path, before: &Metadata) -> io::Result<()> {
-    let state = |file: &Metadata| (file.len(), file.modified().ok(), identity(file));
-    if state(&fs::metadata(path)?) == state(before) {
+fn check_unchanged(path: &Path, before: &Original) -> io::Result<()> {
+    let state = |file: &Metadata| (file.len(), file.modified().ok());
+    if state(&fs::metadata(path)?) == state(&before.metadata)
+        && before.status.is_none_or(|it| it.is_named_by(path))
+    {
         return Ok(());
     }
     Err(io::Error::other("it changed while it was read; try again when its program has ended"))

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 
 use super::compressed::unpacked;
-use super::files::{as_file, is_named_by, standard_input_is_pipe};
+use super::files::{FileKind, Status, as_file};
 use super::observer::LogName;
 use super::output::Outputs;
 use super::pipe::LivePipe;
@@ -57,7 +57,7 @@ pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failur
     if frames == 0
         && !reads_input
         && session.config.log_places.is_empty()
-        && standard_input_is_pipe()
+        && Status::of_standard_input().is_some_and(|it| it.kind == FileKind::Pipe)
     {
         outputs.flush().map_err(Failure::writing_output)?;
         messages
@@ -70,8 +70,8 @@ type Input<'a> = io::Result<(Box<dyn Read + 'a>, Pace)>;
 
 fn open(file: io::Result<File>, progress: &Progress) -> Input<'static> {
     let file = file?;
-    let (log, pace): (Box<dyn Read>, _) = match file.metadata() {
-        Ok(metadata) if metadata.is_file() => (Box::new(progress.following(file)), Pace::Stored),
+    let (log, pace): (Box<dyn Read>, _) = match Status::of(&file).map(|it| it.kind) {
+        Some(FileKind::Regular) => (Box::new(progress.following(file)), Pace::Stored),
         _ => (Box::new(LivePipe::new(file)?), Pace::Live),
     };
     Ok((unpacked(log, pace)?.0, pace))
@@ -137,13 +137,13 @@ impl Visitor for Logs<'_> {
 
 /// Says what is wrong with the others now, since the first log may be a pipe that stays open.
 fn usable<'a>(session: &Session<'_>, logs: &'a [Log]) -> Vec<&'a Log> {
-    let output = as_file(io::stdout()).and_then(|file| file.metadata()).ok();
+    let output = as_file(io::stdout()).ok().and_then(|file| Status::of(&file));
     let is_usable = |log: &&Log| {
         let Log::File(path) = log else { return true };
         let problem = match fs::metadata(path) {
             Err(error) => error.to_string(),
             // It would grow for as long as it was read.
-            Ok(_) if output.as_ref().is_some_and(|output| is_named_by(output, path)) => {
+            Ok(_) if output.is_some_and(|output| output.is_named_by(path)) => {
                 "it is also the output; rewrite a log with --in-place".into()
             }
             Ok(_) => match check_is_log(path) {
