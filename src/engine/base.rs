@@ -5,7 +5,7 @@ use foldhash::HashSet;
 use super::calls::{self, Reading, Vote, Way};
 use super::pending::PendingTrace;
 use super::position::{Spot, address_in, at_bias};
-use crate::image::call::{self, Call};
+use crate::image::call::{self, Call, ReturnIndex};
 use crate::model::answer::BaseSource;
 use crate::model::frame::PcKind;
 use crate::model::process::UNSIGNED_BITS;
@@ -97,23 +97,35 @@ pub fn search(
     let hits_needed = if is_named && witnesses.len() < NAMED_PIVOTS { 1 } else { 2 };
     let (mut seen, mut tried) = (HashSet::default(), 0);
     let mut fitting: Vec<(f64, u64)> = Vec::new();
+    let mut reader = CodeReader { module, releases: rivals > 1, has_read: false };
     for &pivot in witnesses {
         let mut pages = 0;
         for way in calls::ways(trace, members.iter().copied()) {
             if !trace.spend(self::pages(module) as u64 * 2) {
                 return BaseSearch::Unknown;
             }
-            let hits = |index, bias| is_after_call(trace, module, index, way, bias);
-            for bias in biases(trace, module, pivot)
-                .inspect(|_| pages += 1)
-                .filter(|&bias| hits(pivot, bias))
-            {
-                let is_promising = witnesses
-                    .iter()
-                    .filter(|&&index| hits(index, bias))
-                    .nth(hits_needed - 1)
-                    .is_some();
-                if !is_promising || !seen.insert((bias, way)) {
+            let index = module.index_for_pass();
+            reader.has_read |= index.is_none();
+            let is_promising = |hits: &dyn Fn(usize) -> bool| {
+                hits(pivot)
+                    && witnesses.iter().filter(|&&it| hits(it)).nth(hits_needed - 1).is_some()
+            };
+            for bias in biases(trace, module, (pivot, way), index, &mut pages) {
+                let is_ruled_out = |returns: &ReturnIndex| {
+                    let hits = |frame| {
+                        returns_at(trace, module, frame, way, bias).any(|end| returns.contains(end))
+                    };
+                    !is_promising(&hits)
+                        || (!returns.has_trampoline
+                            && calls::is_sure_to_refute(trace, module, members, (way, bias), hits))
+                };
+                if index.is_some_and(is_ruled_out) {
+                    continue;
+                }
+                reader.has_read = true;
+                if !is_promising(&|frame| is_after_call(trace, module, frame, way, bias))
+                    || !seen.insert((bias, way))
+                {
                     continue;
                 }
                 let spots = at_bias(trace, module, members, bias, BaseSource::Inferred);
@@ -125,7 +137,7 @@ pub fn search(
         }
         // Frames that are known to share a module all range over the same bases.
         tried = if is_named { tried.max(pages) } else { tried + pages };
-        if fitting.iter().any(|(chance, _)| chance * f64::from(tried) <= DECISIVE) {
+        if fitting.iter().any(|(chance, _)| chance * tried as f64 <= DECISIVE) {
             break;
         }
     }
@@ -137,11 +149,26 @@ pub fn search(
             BaseSearch::Unknown
         };
     };
-    let is_beyond_luck = best * f64::from(tried) * rivals as f64 <= NEGLIGIBLE;
+    let is_beyond_luck = best * tried as f64 * rivals as f64 <= NEGLIGIBLE;
     let has_rival = fitting
         .iter()
         .any(|&(chance, other)| (other ^ bias) & UNSIGNED_BITS != 0 && chance <= best * MARGIN);
     if is_beyond_luck && !has_rival { BaseSearch::Found(bias) } else { BaseSearch::Unknown }
+}
+
+/// Gives back the pages that a search has read, or a folder's binaries would all pile up in memory.
+struct CodeReader<'a> {
+    module: &'a Module,
+    releases: bool,
+    has_read: bool,
+}
+
+impl Drop for CodeReader<'_> {
+    fn drop(&mut self) {
+        if self.releases && self.has_read {
+            self.module.image.release();
+        }
+    }
 }
 
 /// A module that is no larger than a page, as on Windows, can lie in only one way around a frame.
@@ -164,16 +191,49 @@ fn distinct(trace: &PendingTrace<'_>, members: &[usize]) -> Vec<usize> {
     members.iter().copied().filter(is_new).collect()
 }
 
-/// Each bias that is a whole number of pages and puts the frame `pivot` in the module's code.
-fn biases(trace: &PendingTrace<'_>, module: &Module, pivot: usize) -> impl Iterator<Item = u64> {
+/// Each bias that is a whole number of pages and puts the frame `pivot` in the module's code. All
+/// are added to `count`, but with an `index` only those are listed at which it may follow a call.
+fn biases(
+    trace: &PendingTrace<'_>,
+    module: &Module,
+    (pivot, way): (usize, Way),
+    index: Option<&ReturnIndex>,
+    count: &mut u64,
+) -> Vec<u64> {
     let address = address_in(module, &trace.frames[pivot]).unwrap_or(0);
-    let page_size = module.image.layout.page_size;
-    module.image.code.readable_ranges().flat_map(move |range| {
+    let (page_size, mut biases) = (module.image.layout.page_size, Vec::new());
+    // How far the frame is from its return address depends only on its low bits.
+    let mut steps =
+        calls::returns_of(trace, module, pivot, address, way).map(|end| end.wrapping_sub(address));
+    let step = steps.next().unwrap_or(0);
+    let other_step = steps.next().unwrap_or(step);
+    for range in module.image.code.readable_ranges() {
         let first = range.start.saturating_add(address.wrapping_sub(range.start) % page_size);
-        (first..=range.end)
-            .step_by(page_size as usize)
-            .map(move |offset| address.wrapping_sub(offset))
-    })
+        let pages = range.end.checked_sub(first).map_or(0, |room| room / page_size + 1);
+        *count += pages;
+        for offset in (0..pages).map(|page| first + page * page_size) {
+            let is_listed = |index: &ReturnIndex| {
+                index.contains(offset.wrapping_add(step))
+                    || (other_step != step && index.contains(offset.wrapping_add(other_step)))
+            };
+            if index.is_none_or(is_listed) {
+                biases.push(address.wrapping_sub(offset));
+            }
+        }
+    }
+    biases
+}
+
+/// The return addresses that the frame `index` can stand for, if the module was loaded with `bias`.
+fn returns_at(
+    trace: &PendingTrace<'_>,
+    module: &Module,
+    index: usize,
+    way: Way,
+    bias: u64,
+) -> impl Iterator<Item = u64> {
+    let offset = module.image.layout.unbiased(trace.frames[index].address.unwrap_or(0), bias);
+    calls::returns_of(trace, module, index, offset, way)
 }
 
 /// The quick part of the call check, for one frame. A signal trampoline counts too.
@@ -184,7 +244,6 @@ fn is_after_call(
     way: Way,
     bias: u64,
 ) -> bool {
-    let offset = module.image.layout.unbiased(trace.frames[index].address.unwrap_or(0), bias);
-    let mut returns = calls::returns_of(trace, module, index, offset, way);
-    returns.any(|end| module.call_ending_at(end).is_some() || calls::starts_trampoline(module, end))
+    returns_at(trace, module, index, way, bias)
+        .any(|end| module.call_ending_at(end).is_some() || calls::starts_trampoline(module, end))
 }

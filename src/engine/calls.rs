@@ -1,7 +1,7 @@
 //! The call check: in the file that ran, every return address follows a call.
 
 use super::pending::PendingTrace;
-use super::position::Spot;
+use super::position::{Spot, is_inside};
 use super::signals;
 use crate::image::call::{self, Call};
 use crate::model::frame::{Arch, PcKind, Subject};
@@ -134,6 +134,32 @@ pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way)
         refutes,
         votes,
     }
+}
+
+/// Whether `read` would refute a module without signal trampolines at `bias`, told without its code.
+///
+/// It would if a frame between two others of the module follows no call, and nothing excuses that:
+/// it is not exact, not repeated, and not the target of a call in the frame below it.
+pub fn is_sure_to_refute(
+    trace: &PendingTrace<'_>,
+    module: &Module,
+    members: &[usize],
+    (way, bias): (Way, u64),
+    follows_call: impl Fn(usize) -> bool,
+) -> bool {
+    let offset =
+        |index: usize| module.image.layout.unbiased(trace.frames[index].address.unwrap_or(0), bias);
+    members.array_windows().any(|&[above, index, below]| {
+        let is_astray = |index: usize| !follows_call(index) && !trace.frames[index].is_in_kernel();
+        above + 1 == index
+            && [above, index, below].iter().all(|&it| is_inside(module, offset(it)))
+            && is_astray(index)
+            && is_astray(below)
+            && index != trace.outermost
+            && trace.frames[index].subject == Subject::Code
+            && pc_kind(trace, index, way) != PcKind::Exact
+            && members.iter().all(|&other| other == index || offset(other) != offset(index))
+    })
 }
 
 /// Crash handlers often write the faulting address into their trace: over the trampoline's, over

@@ -32,3 +32,22 @@ pub fn part(bytes: &Bytes, offset: u64, size: u64) -> Option<Bytes> {
     let end = start.checked_add(usize::try_from(size).ok()?)?;
     (end <= bytes.len()).then(|| bytes.slice(start..end))
 }
+
+/// Takes the pages of `part` out of this process's resident memory. They stay in the system's
+/// cache, and come back when they are read.
+///
+/// # Safety
+///
+/// `part` is a part of what `map_open_file` returned. Other memory would lose its contents.
+pub unsafe fn release_pages(part: &[u8]) {
+    #[cfg(target_os = "linux")]
+    {
+        let skew = part.as_ptr().addr() % rustix::param::page_size();
+        let start = part.as_ptr().wrapping_sub(skew).cast_mut().cast();
+        let advice = rustix::mm::Advice::LinuxDontNeed;
+        // SAFETY: a mapping starts on a page, and this one is of a file and is never written to.
+        let _only_a_hint = unsafe { rustix::mm::madvise(start, skew + part.len(), advice) };
+    }
+    #[cfg(not(target_os = "linux"))]
+    let _ = part;
+}

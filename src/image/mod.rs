@@ -84,6 +84,8 @@ pub struct Image {
     /// Its linker can give identical functions one address.
     pub may_fold: bool,
     bytes: Bytes,
+    /// `bytes` are a file's own pages, which the system can read again.
+    is_mapped: bool,
     /// The binary that this is the debug file of, which knows where functions end.
     binary: Option<Bytes>,
     pdb: OnceLock<Result<Arc<pdb::Contents>, String>>,
@@ -105,6 +107,7 @@ impl Default for Image {
             has_all_symbols: false,
             may_fold: false,
             bytes: Bytes::new(),
+            is_mapped: false,
             binary: None,
             pdb: OnceLock::new(),
         }
@@ -189,6 +192,33 @@ impl Image {
         (self.format == FileFormat::MachO && macho::has_debug_map(self)).then_some(())?;
         let binary = macho::parse(&self.path, &self.bytes).ok()?.pop()?;
         Some(Self { format: FileFormat::DebugMap, has_debug_info: true, ..binary })
+    }
+
+    /// Allows `release` to work.
+    ///
+    /// # Safety
+    ///
+    /// The bytes that it was parsed from are those that `map_open_file` returned.
+    pub unsafe fn mark_as_mapped(&mut self) {
+        self.is_mapped = true;
+    }
+
+    /// Stops the whole file from counting as this process's memory, until it is read again.
+    pub fn release(&self) {
+        self.release_part(&self.bytes);
+    }
+
+    fn release_part(&self, part: &[u8]) {
+        if self.is_mapped && self.bytes.as_ptr_range().contains(&part.as_ptr()) {
+            // SAFETY: `mark_as_mapped` has vouched for these bytes.
+            unsafe { file::release_pages(part) };
+        }
+    }
+
+    /// `None` if its sections are so far apart that the index would be larger than the file.
+    pub fn index_returns(&self) -> Option<call::ReturnIndex> {
+        let most_bytes = 8 * self.bytes.len() as u64;
+        call::ReturnIndex::new(self.arch, &self.code, most_bytes, |read| self.release_part(read))
     }
 
     pub fn crc(&self) -> u32 {

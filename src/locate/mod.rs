@@ -295,7 +295,8 @@ impl Locator {
             self.diagnostics.warn(format!("{tried} for frames that name no file, {advice}"));
         }
         self.files.prepare(&paths);
-        paths.iter().flat_map(|path| self.open(path).unwrap_or_default()).collect()
+        let images = paths.iter().flat_map(|path| self.open(path).unwrap_or_default());
+        images.inspect(|image| image.release()).collect()
     }
 
     /// Whether a message has said that this archive cannot be read.

@@ -36,10 +36,11 @@ impl Opened {
         let bytes = files.read(path).map_err(|error| error.to_string());
         let images = match bytes.and_then(|bytes| Image::parse(path, &bytes)) {
             Ok(mut images) => {
-                images
-                    .iter_mut()
-                    .zip(0..)
-                    .for_each(|(image, slice)| image.serial = (opened.len(), slice));
+                for (image, slice) in images.iter_mut().zip(0..) {
+                    image.serial = (opened.len(), slice);
+                    // SAFETY: `Files::read` maps a file, be it the one at `path` or a temporary one.
+                    unsafe { image.mark_as_mapped() };
+                }
                 Ok(images.into_iter().map(Arc::new).collect())
             }
             Err(problem) => {

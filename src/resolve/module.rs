@@ -6,16 +6,18 @@ use bstr::BString;
 
 use super::context::Context;
 use super::results::{Extent, Lookup, enclosing};
-use crate::image::call::{self, Call};
+use crate::image::call::{self, Call, ReturnIndex};
 use crate::image::{DebugInfo, Image, Symbol, SymbolTable};
 use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::model::source::SourceFrame;
 use crate::names::demangler::Demangler;
 use crate::util::parallel::{self, Memo};
 use crate::util::text::printable;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 const LOOKUPS_PER_TASK: usize = 16;
+/// Indexing code costs about as much as this many looks at each of its pages.
+const PASSES_WITHOUT_INDEX: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ModuleId(pub(super) (usize, usize));
@@ -41,6 +43,8 @@ pub struct Module {
     stubs: OnceLock<SymbolTable>,
     debug_info: OnceLock<Option<Box<dyn DebugInfo>>>,
     call_density: OnceLock<f64>,
+    passes: AtomicUsize,
+    returns: OnceLock<Option<ReturnIndex>>,
 }
 
 impl Module {
@@ -63,6 +67,8 @@ impl Module {
             debug_symbols: OnceLock::new(),
             debug_info: OnceLock::new(),
             call_density: OnceLock::new(),
+            passes: AtomicUsize::new(0),
+            returns: OnceLock::new(),
         }
     }
 
@@ -138,6 +144,12 @@ impl Module {
         call::ending(self.image.arch, code.before(address)?, address, |target| {
             code.contains(target)
         })
+    }
+
+    /// To be called before each look at every page of the code. Has an index once that pays.
+    pub fn index_for_pass(&self) -> Option<&ReturnIndex> {
+        let is_due = self.passes.fetch_add(1, Ordering::Relaxed) >= PASSES_WITHOUT_INDEX;
+        is_due.then(|| self.returns.get_or_init(|| self.image.index_returns()).as_ref())?
     }
 
     /// Whether `call_ending_at` can tell.

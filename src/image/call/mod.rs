@@ -3,11 +3,13 @@
 mod arm;
 mod branches;
 mod decode;
+mod returns;
 mod riscv;
 mod x86;
 
 pub use self::branches::branches;
 pub use self::decode::Call;
+pub use self::returns::ReturnIndex;
 use crate::model::frame::Arch;
 
 pub fn is_supported(arch: Arch) -> bool {
@@ -50,7 +52,11 @@ pub fn ending(arch: Arch, code: &[u8], end: u64, is_code: impl Fn(u64) -> bool) 
 
 /// Whether `code` starts with the system call that returns from a signal handler.
 pub fn is_signal_trampoline(arch: Arch, code: &[u8]) -> bool {
-    let sequences: &[&[u8]] = match arch {
+    signal_trampolines(arch).iter().any(|sequence| code.starts_with(sequence))
+}
+
+fn signal_trampolines(arch: Arch) -> &'static [&'static [u8]] {
+    match arch {
         Arch::X86_64 => &[b"\x48\xc7\xc0\x0f\0\0\0\x0f\x05", b"\xb8\x0f\0\0\0\x0f\x05"],
         Arch::X86 => &[b"\xb8\xad\0\0\0\xcd\x80", b"\x58\xb8\x77\0\0\0\xcd\x80"],
         Arch::Arm64 => &[b"\x68\x11\x80\xd2\x01\0\0\xd4"],
@@ -65,8 +71,7 @@ pub fn is_signal_trampoline(arch: Arch, code: &[u8]) -> bool {
         Arch::RiscV32 | Arch::RiscV64 => &[b"\x93\x08\xb0\x08\x73\0\0\0"],
         // The others have theirs in the vdso, which is no file.
         Arch::Other => &[],
-    };
-    sequences.iter().any(|sequence| code.starts_with(sequence))
+    }
 }
 
 #[cfg(test)]

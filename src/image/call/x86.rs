@@ -15,6 +15,31 @@ pub fn call(code: &[u8], end: u64) -> Option<Call> {
     }
 }
 
+/// Visits the end of each instruction in `code` that would be a call, if one started where it does.
+pub fn possible_ends(code: &[u8], mut visit: impl FnMut(usize)) {
+    const GROUP: usize = 64;
+    for (group, start) in code.chunks(GROUP).zip((0..).step_by(GROUP)) {
+        // A loop without branches, which the compiler turns into vector instructions.
+        let mut is_start = [0; GROUP];
+        let following = &code[start + 1..];
+        for ((flag, &byte), &next) in is_start.iter_mut().zip(group).zip(following) {
+            *flag = u8::from((byte == 0xe8) | ((byte == 0xff) & (next & 0x38 == 0x10)));
+        }
+        let words = is_start.as_chunks().0.iter().rev();
+        let mut starts = words.fold(0, |bits: u64, word| {
+            bits << 8 | u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56
+        });
+        while starts != 0 {
+            let at = start + starts.trailing_zeros() as usize;
+            let end = at + indirect_call_length(&code[at..]).unwrap_or(5);
+            if end <= code.len() {
+                visit(end);
+            }
+            starts &= starts - 1;
+        }
+    }
+}
+
 /// The length of the `FF /2` instruction at the start of `code`.
 fn indirect_call_length(code: &[u8]) -> Option<usize> {
     let [0xff, mod_rm, rest @ ..] = code else {
