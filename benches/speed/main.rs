@@ -153,18 +153,16 @@ fn symbolizers(file: &Path) -> [Contender; 3] {
 /// Searches of the system's folders. `EARLIER` may name another build of ours, as the peer.
 fn unnamed() {
     let earlier = std::env::var("EARLIER").ok();
-    for (count, kinds, folders) in [
-        (10, 1, &["/usr/bin"][..]),
-        (100, 1, &["/usr/bin"]),
-        (124, 124, &["/usr/bin", "/usr/lib/x86_64-linux-gnu"]),
-    ] {
+    let many = workloads::system_binaries(1861);
+    for (count, kinds, folder) in
+        [(10, 1, "/usr/bin"), (100, 1, "/usr/bin"), (124, 124, text(&many))]
+    {
         let builds = [("ours", Some(OURS)), ("earlier", earlier.as_deref())];
         let peers: Vec<_> = builds
             .into_iter()
-            .filter_map(|(name, program)| Some(contender(name, &[&[program?], folders].concat())))
+            .filter_map(|(name, program)| Some(contender(name, &[program?, folder])))
             .collect();
-        let work =
-            format!("{count} traces without a module, {kinds} different, in {}", folders.join(" "));
+        let work = format!("{count} traces without a module, {kinds} different, in {folder}");
         report(&work, &peers, &workloads::unnamed_traces(count, kinds), Sink::Pipe, 1);
     }
 }

@@ -1,7 +1,7 @@
 //! What the symbolizers are given. Everything is seeded, and made once.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Write};
+use std::io::{BufWriter, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -117,6 +117,27 @@ pub fn unnamed_traces(count: u64, kinds: u64) -> PathBuf {
             for _ in 0..8 {
                 writeln!(out, "    @     {:#x}  (unknown)", base + random.u64(..0x8000)).unwrap();
             }
+        }
+    })
+}
+
+/// A folder with copies of the first `count` of this system's ELF programs and libraries.
+pub fn system_binaries(count: usize) -> PathBuf {
+    made_once(&format!("{count}-binaries"), |folder| {
+        fs::create_dir(folder).unwrap();
+        let roots = ["/usr/bin", "/usr/sbin", "/usr/lib/x86_64-linux-gnu"];
+        let entries = roots.iter().flat_map(|root| walkdir::WalkDir::new(root).sort_by_file_name());
+        let is_binary = |file: &walkdir::DirEntry| {
+            let mut head = [0; 17];
+            file.file_type().is_file()
+                && File::open(file.path()).and_then(|mut it| it.read_exact(&mut head)).is_ok()
+                && matches!(head, [0x7f, b'E', b'L', b'F', .., 2 | 3])
+        };
+        let files: Vec<_> = entries.flatten().filter(is_binary).take(count).collect();
+        assert_eq!(files.len(), count, "this system has too few binaries");
+        for (number, file) in files.iter().enumerate() {
+            fs::copy(file.path(), folder.join(format!("{number}-{}", file.file_name().display())))
+                .unwrap();
         }
     })
 }

@@ -166,7 +166,7 @@ struct CodeReader<'a> {
 impl Drop for CodeReader<'_> {
     fn drop(&mut self) {
         if self.releases && self.has_read {
-            self.module.image.release();
+            self.module.image.pages.release();
         }
     }
 }

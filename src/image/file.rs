@@ -33,21 +33,34 @@ pub fn part(bytes: &Bytes, offset: u64, size: u64) -> Option<Bytes> {
     (end <= bytes.len()).then(|| bytes.slice(start..end))
 }
 
-/// Takes the pages of `part` out of this process's resident memory. They stay in the system's
-/// cache, and come back when they are read.
-///
-/// # Safety
-///
-/// `part` is a part of what `map_open_file` returned. Other memory would lose its contents.
-pub unsafe fn release_pages(part: &[u8]) {
-    #[cfg(target_os = "linux")]
-    {
-        let skew = part.as_ptr().addr() % rustix::param::page_size();
-        let start = part.as_ptr().wrapping_sub(skew).cast_mut().cast();
-        let advice = rustix::mm::Advice::LinuxDontNeed;
-        // SAFETY: a mapping starts on a page, and this one is of a file and is never written to.
-        let _only_a_hint = unsafe { rustix::mm::madvise(start, skew + part.len(), advice) };
+/// A handle on a mapped file, by which its pages can be taken out of this process's resident memory.
+/// They stay in the system's cache, and come back when they are read. The default one does nothing.
+#[derive(Clone, Default)]
+pub struct Pages(Bytes);
+
+impl Pages {
+    /// # Safety
+    ///
+    /// `mapped` is what `map_open_file` returned. Other memory would lose its contents.
+    pub unsafe fn of(mapped: Bytes) -> Self {
+        Self(mapped)
     }
+
+    pub fn release(&self) {
+        self.release_part(&self.0);
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn release_part(&self, part: &[u8]) {
+        if self.0.as_ptr_range().contains(&part.as_ptr()) {
+            let skew = part.as_ptr().addr() % rustix::param::page_size();
+            let start = part.as_ptr().wrapping_sub(skew).cast_mut().cast();
+            let advice = rustix::mm::Advice::LinuxDontNeed;
+            // SAFETY: a mapping starts on a page, and this one is of a file and is never written to.
+            let _only_a_hint = unsafe { rustix::mm::madvise(start, skew + part.len(), advice) };
+        }
+    }
+
     #[cfg(not(target_os = "linux"))]
-    let _ = part;
+    pub fn release_part(&self, _: &[u8]) {}
 }

@@ -28,7 +28,7 @@ use object::{Architecture, FileKind};
 pub use self::code::Code;
 use self::compact::{breakpad, gsym};
 pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Scope};
-pub use self::file::{map_file, map_open_file};
+pub use self::file::{Pages, map_file, map_open_file};
 pub use self::layout::Layout;
 pub use self::section_table::SectionTable;
 pub use self::symbols::{Symbol, SymbolTable};
@@ -84,10 +84,10 @@ pub struct Image {
     /// Its linker can give identical functions one address.
     pub may_fold: bool,
     bytes: Bytes,
-    /// `bytes` are a file's own pages, which the system can read again.
-    is_mapped: bool,
+    pub pages: Pages,
     /// The binary that this is the debug file of, which knows where functions end.
     binary: Option<Bytes>,
+    crc: OnceLock<u32>,
     pdb: OnceLock<Result<Arc<pdb::Contents>, String>>,
 }
 
@@ -107,8 +107,9 @@ impl Default for Image {
             has_all_symbols: false,
             may_fold: false,
             bytes: Bytes::new(),
-            is_mapped: false,
+            pages: Pages::default(),
             binary: None,
+            crc: OnceLock::new(),
             pdb: OnceLock::new(),
         }
     }
@@ -194,35 +195,20 @@ impl Image {
         Some(Self { format: FileFormat::DebugMap, has_debug_info: true, ..binary })
     }
 
-    /// Allows `release` to work.
-    ///
-    /// # Safety
-    ///
-    /// The bytes that it was parsed from are those that `map_open_file` returned.
-    pub unsafe fn mark_as_mapped(&mut self) {
-        self.is_mapped = true;
-    }
-
-    /// Stops the whole file from counting as this process's memory, until it is read again.
-    pub fn release(&self) {
-        self.release_part(&self.bytes);
-    }
-
-    fn release_part(&self, part: &[u8]) {
-        if self.is_mapped && self.bytes.as_ptr_range().contains(&part.as_ptr()) {
-            // SAFETY: `mark_as_mapped` has vouched for these bytes.
-            unsafe { file::release_pages(part) };
-        }
-    }
-
     /// `None` if its sections are so far apart that the index would be larger than the file.
     pub fn index_returns(&self) -> Option<call::ReturnIndex> {
         let most_bytes = 8 * self.bytes.len() as u64;
-        call::ReturnIndex::new(self.arch, &self.code, most_bytes, |read| self.release_part(read))
+        call::ReturnIndex::new(self.arch, &self.code, most_bytes, |read| {
+            self.pages.release_part(read)
+        })
     }
 
     pub fn crc(&self) -> u32 {
-        crc32fast::hash(&self.bytes)
+        *self.crc.get_or_init(|| {
+            let crc = crc32fast::hash(&self.bytes);
+            self.pages.release();
+            crc
+        })
     }
 
     pub fn has_same_bytes(&self, other: &Self) -> bool {
@@ -261,8 +247,13 @@ impl Image {
             FileFormat::DebugMap => Box::new(macho::DebugMap::new(self, companions)),
             FileFormat::Elf | FileFormat::Pe | FileFormat::MachO => {
                 let symbols = elf::may_overlay_discarded_code(self).then(|| self.symbols());
-                let live = dwarf::LiveCode::new(self.code.ranges(), symbols);
-                Box::new(dwarf::Dwarf::new(&self.path, &self.bytes, live, companions)?)
+                let live = dwarf::LiveCode::new(self.code.ranges(), symbols, self.may_fold);
+                Box::new(dwarf::Dwarf::new(
+                    &self.path,
+                    (&self.bytes, &self.pages),
+                    live,
+                    companions,
+                )?)
             }
         })
     }

@@ -123,7 +123,7 @@ impl Files {
         }
     }
 
-    /// The bytes are always those of a mapped file, on which `Image::release` relies.
+    /// The bytes are always those of a mapped file, on which `Pages` relies.
     pub fn read(&self, path: &Path) -> io::Result<Bytes> {
         let real = self.real_path(path).unwrap_or_else(|| path.to_owned());
         self.prepare(&[&real]);

@@ -296,7 +296,7 @@ impl Locator {
         }
         self.files.prepare(&paths);
         let images = paths.iter().flat_map(|path| self.open(path).unwrap_or_default());
-        images.inspect(|image| image.release()).collect()
+        images.inspect(|image| image.pages.release()).collect()
     }
 
     /// Whether a message has said that this archive cannot be read.

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use foldhash::HashMap;
 
 use super::files::Files;
-use crate::image::Image;
+use crate::image::{Image, Pages};
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::diagnostic::Diagnostics;
 use crate::util::limits;
@@ -34,12 +34,12 @@ impl Opened {
             return Err(Unresolved::new(Reason::Limit, advice));
         }
         let bytes = files.read(path).map_err(|error| error.to_string());
-        let images = match bytes.and_then(|bytes| Image::parse(path, &bytes)) {
-            Ok(mut images) => {
+        let images = match bytes.and_then(|bytes| Ok((Image::parse(path, &bytes)?, bytes))) {
+            Ok((mut images, bytes)) => {
                 for (image, slice) in images.iter_mut().zip(0..) {
                     image.serial = (opened.len(), slice);
                     // SAFETY: `Files::read` maps a file, be it the one at `path` or a temporary one.
-                    unsafe { image.mark_as_mapped() };
+                    image.pages = unsafe { Pages::of(bytes.clone()) };
                 }
                 Ok(images.into_iter().map(Arc::new).collect())
             }

@@ -7,6 +7,8 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use gimli::{Reader, SectionId};
 
+use super::live::LiveCode;
+use super::root;
 use super::sections::Sections;
 use super::unit::Unit;
 use crate::image::section::Section;
@@ -79,6 +81,20 @@ impl DwarfFile {
             self.sections.or_report(SectionId::DebugInfo, unit).map(Arc::new)
         };
         slot.get_or_init(parse).clone()
+    }
+
+    /// The addresses that the unit at `start` claims, or failing that those that it has lines for.
+    pub fn ranges_of(&self, start: usize, live: &LiveCode) -> Vec<Range<u64>> {
+        let Some(bytes) = self.unit_bytes(start) else { return Vec::new() };
+        let abbreviations = self.sections.shared(SectionId::DebugAbbrev);
+        match root::quick_claims(&self.sections.dwarf(&bytes), abbreviations) {
+            Some((ranges, tag)) if !ranges.is_empty() || tag != gimli::DW_TAG_compile_unit => {
+                ranges
+            }
+            _ => {
+                self.unit_from(start, || Some(bytes)).map(|it| it.ranges(live)).unwrap_or_default()
+            }
+        }
     }
 
     pub fn unit_bytes(&self, start: usize) -> Option<Bytes> {

@@ -1,9 +1,12 @@
 //! Which functions of a unit have code, and where.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
+use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset};
+
 use super::attributes::CodeAttributes;
-use super::basics::UnitRef;
+use super::basics::{Slice, UnitRef};
 use super::body::Body;
 use super::live::LiveCode;
 use crate::util::range_map::RangeMap;
@@ -16,43 +19,49 @@ pub struct Subprogram {
     pub body: OnceLock<Option<Box<Body>>>,
 }
 
+/// How far into a unit's tree of entries to look.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Depth {
+    /// Jumps over the insides of types and functions wherever the compiler says how long they are.
+    /// They are most of a unit, and hold few functions with code: lambdas, for example.
+    Outer,
+    All,
+}
+
 #[derive(Default)]
 pub struct Functions {
     /// By offset.
     pub all: Vec<Subprogram>,
     by_address: RangeMap<usize>,
+    /// No entry was jumped over.
+    pub is_complete: bool,
     /// Its lines alone would credit inlined code to the wrong function.
     pub is_damaged: bool,
 }
 
 impl Functions {
-    pub fn parse(unit: UnitRef<'_>, live: &LiveCode) -> gimli::Result<Self> {
-        let (mut all, mut ranges) = (Vec::new(), Vec::new());
+    pub fn parse(unit: UnitRef<'_>, live: &LiveCode, depth: Depth) -> gimli::Result<Self> {
+        let (mut all, mut ranges, mut is_complete) = (Vec::new(), Vec::new(), true);
         let mut entries = unit.entries_raw(None)?;
         while !entries.is_empty() {
             let offset = entries.next_offset().0;
             let Some(abbreviation) = entries.read_abbreviation()? else {
                 continue;
             };
-            let names_code = |attribute: &gimli::AttributeSpecification| {
-                matches!(attribute.name(), gimli::DW_AT_low_pc | gimli::DW_AT_ranges)
-            };
-            if abbreviation.tag() != gimli::DW_TAG_subprogram
-                || !abbreviation.attributes().iter().any(names_code)
-            {
+            let may_jump = depth == Depth::Outer && abbreviation.has_children();
+            let sibling = may_jump.then(|| sibling(entries.clone(), abbreviation)).flatten();
+            if has_code(abbreviation) {
+                let add = |range| ranges.push((range, all.len()));
+                let entry = read_function(unit, &mut entries, abbreviation, live, add)?;
+                all.push(Subprogram { offset, entry, body: OnceLock::new() });
+            } else if sibling.is_none() {
                 entries.skip_attributes(abbreviation.attributes())?;
-                continue;
             }
-            let mut entry = None;
-            CodeAttributes::read(unit, &mut entries, abbreviation)?.each_range(unit, |range| {
-                if live.holds_function(&range) {
-                    entry.get_or_insert(range.start);
-                    ranges.push((range, all.len()));
-                }
-            })?;
-            all.push(Subprogram { offset, entry, body: OnceLock::new() });
+            if let Some(sibling) = sibling {
+                (entries, is_complete) = (unit.entries_raw(Some(sibling))?, false);
+            }
         }
-        Ok(Self { all, by_address: ranges.into_iter().collect(), is_damaged: false })
+        Ok(Self { all, by_address: ranges.into_iter().collect(), is_complete, is_damaged: false })
     }
 
     pub fn damaged() -> Self {
@@ -63,9 +72,50 @@ impl Functions {
         let (_, &index) = self.by_address.covering(address).next()?;
         Some(&self.all[index])
     }
+}
 
-    pub fn with_offset(&self, offset: usize) -> Option<&Subprogram> {
-        let index = self.all.binary_search_by_key(&offset, |function| function.offset);
-        index.ok().map(|index| &self.all[index])
+/// Where the code starts of the function whose entry is at `offset`, if it has any.
+pub fn entry_point(unit: UnitRef<'_>, offset: usize, live: &LiveCode) -> Option<u64> {
+    let mut entries = unit.entries_raw(Some(UnitOffset(offset))).ok()?;
+    let abbreviation = entries.read_abbreviation().ok()?.filter(|it| has_code(it))?;
+    read_function(unit, &mut entries, abbreviation, live, drop).ok()?
+}
+
+fn has_code(abbreviation: &Abbreviation) -> bool {
+    let mut names = abbreviation.attributes().iter().map(|it| it.name());
+    abbreviation.tag() == gimli::DW_TAG_subprogram
+        && names.any(|name| matches!(name, gimli::DW_AT_low_pc | gimli::DW_AT_ranges))
+}
+
+/// Visits the function's live ranges, and returns where the first starts.
+fn read_function<'a>(
+    unit: UnitRef<'a>,
+    entries: &mut EntriesRaw<'_, Slice<'a>>,
+    abbreviation: &Abbreviation,
+    live: &LiveCode,
+    mut visit: impl FnMut(Range<u64>),
+) -> gimli::Result<Option<u64>> {
+    let mut entry = None;
+    CodeAttributes::read(unit, entries, abbreviation)?.each_range(unit, |range| {
+        if live.holds_function(&range) {
+            entry.get_or_insert(range.start);
+            visit(range);
+        }
+    })?;
+    Ok(entry)
+}
+
+/// The entry that follows this one's children, unless those are likely to be functions.
+fn sibling(
+    mut entries: EntriesRaw<'_, Slice<'_>>,
+    abbreviation: &Abbreviation,
+) -> Option<UnitOffset> {
+    let (last, others) = abbreviation.attributes().split_last()?;
+    let is_scope = matches!(abbreviation.tag(), gimli::DW_TAG_namespace | gimli::DW_TAG_module);
+    (last.name() == gimli::DW_AT_sibling && !is_scope).then_some(())?;
+    entries.skip_attributes(others).ok()?;
+    match entries.read_attribute_inline(*last).ok()?.raw_value() {
+        AttributeValue::UnitRef(sibling) if sibling >= entries.next_offset() => Some(sibling),
+        _ => None,
     }
 }

@@ -9,14 +9,22 @@ use gimli::SectionId;
 use super::file::DwarfFile;
 use super::live::LiveCode;
 use super::unit::Unit;
+use crate::image::Pages;
 use crate::image::section::Section;
 use crate::util::parallel::{self, lock};
 use crate::util::range_map::RangeMap;
+
+/// After this much of `.debug_info` has gone by, the pages of the file are given back.
+const RESIDENT_BYTES: usize = 16 << 20;
+
+/// A unit, and the address that is wanted of it if there is only one.
+type Wanted = (usize, Option<u64>);
 
 /// Units are named by where they start in `.debug_info`.
 pub struct UnitIndex {
     pub file: DwarfFile,
     pub live: LiveCode,
+    pages: Pages,
     aranges: Section,
     /// The symbols' names, and the compilers'.
     names: [Section; 2],
@@ -32,8 +40,22 @@ struct Listed {
 }
 
 impl UnitIndex {
-    pub fn new(file: DwarfFile, aranges: Section, names: [Section; 2], live: LiveCode) -> Self {
-        Self { file, live, aranges, names, listed: OnceLock::new(), unlisted: OnceLock::new() }
+    pub fn new(
+        file: DwarfFile,
+        pages: Pages,
+        aranges: Section,
+        names: [Section; 2],
+        live: LiveCode,
+    ) -> Self {
+        Self {
+            file,
+            live,
+            pages,
+            aranges,
+            names,
+            listed: OnceLock::new(),
+            unlisted: OnceLock::new(),
+        }
     }
 
     /// In link order, since the linker keeps the first copy of an inline function.
@@ -45,69 +67,68 @@ impl UnitIndex {
         starts.into_iter().filter_map(|start| self.file.unit_at(start))
     }
 
-    /// Loads the units that hold `addresses` and hands each to `parse`, on several threads.
-    pub fn prepare(&self, addresses: &[u64], parse: impl Fn(Arc<Unit>) + Sync) {
+    /// Loads the units that hold `addresses` and hands each to `parse`, on several threads, with its
+    /// address if it has only one.
+    pub fn prepare(&self, addresses: &[u64], parse: impl Fn(Arc<Unit>, Option<u64>) + Sync) {
         let (mut wanted, missed) = first_starts(&self.listed().ranges, addresses);
         let listed = &self.listed().units;
         // Whoever wants this many will want the rest, and going back for them would cost more.
         if self.file.is_sequential() && wanted.len() * 3 > listed.len() {
-            wanted = listed.iter().copied().collect();
+            wanted = listed.iter().map(|&start| (start, None)).collect();
             wanted.sort_unstable();
         }
-        wanted.retain(|&start| !self.file.is_loaded(start));
-        let needs_unlisted = missed.iter().any(|&address| self.live.contains(address));
-        if self.file.is_sequential() && needs_unlisted && self.unlisted.get().is_none() {
-            // One pass over the stream serves both kinds.
-            let is_wanted = |start: &usize| wanted.binary_search(start).is_ok();
-            let starts = self.file.unit_starts().filter(|s| is_wanted(s) || !self.is_listed(*s));
-            self.load(starts, |start, unit| {
-                if is_wanted(&start) {
-                    parse(unit);
-                }
-            });
-        } else if !wanted.is_empty() {
-            self.load(wanted.into_iter(), |_, unit| parse(unit));
-        }
-        if needs_unlisted {
-            let (starts, _) = first_starts(self.unlisted(), &missed);
-            parallel::map(&starts, 1, |&start| self.file.unit_at(start).map(&parse));
+        self.load(wanted, &parse);
+        if missed.iter().any(|&address| self.live.contains(address)) {
+            self.load(first_starts(self.unlisted(), &missed).0, &parse);
         }
     }
 
-    /// One thread inflates units, in order, while this one inflates the other sections. Each
-    /// then parses what has arrived.
-    fn load(
-        &self,
-        starts: impl Iterator<Item = usize> + Send,
-        parse: impl Fn(usize, Arc<Unit>) + Sync,
-    ) {
-        if !self.file.is_sequential() {
+    /// From a stream, one thread inflates units, in order, while another inflates the other
+    /// sections. Each then parses what has arrived.
+    fn load(&self, mut wanted: Vec<Wanted>, parse: impl Fn(Arc<Unit>, Option<u64>) + Sync) {
+        wanted.retain(|&(start, _)| !self.file.is_loaded(start));
+        if wanted.is_empty() {
+            return;
+        } else if !self.file.is_sequential() {
             self.file.unpack();
-            let starts: Vec<usize> = starts.collect();
-            parallel::map(&starts, 1, |&start| {
-                self.file.unit_at(start).map(|unit| parse(start, unit))
+            parallel::map(&wanted, 1, |&(start, only)| {
+                self.file.unit_at(start).map(|unit| parse(unit, only))
             });
             return;
         }
-        let (sender, receiver) = mpsc::channel();
+        let (sender, receiver) = mpsc::channel::<(Wanted, _)>();
         let receiver = Mutex::new(receiver);
         let parse_arrivals = || {
             self.file.sections.dwarf(&[]);
             let next = || lock(&receiver).recv().ok();
-            for (start, bytes) in std::iter::from_fn(next) {
+            for ((start, only), bytes) in std::iter::from_fn(next) {
                 if let Some(unit) = self.file.unit_from(start, || bytes) {
-                    parse(start, unit);
+                    parse(unit, only);
                 }
             }
         };
         let inflate = || {
-            for start in starts {
-                let _receiver_outlives_this = sender.send((start, self.file.unit_bytes(start)));
+            let mut release = self.releaser();
+            for (start, only) in wanted {
+                let _receiver_outlives_this =
+                    sender.send(((start, only), self.file.unit_bytes(start)));
+                release(start);
             }
             drop(sender);
             parse_arrivals();
         };
         parallel::join(parse_arrivals, inflate);
+    }
+
+    /// To be told how far a pass over the file has come, so that what it leaves behind does not pile up.
+    fn releaser(&self) -> impl FnMut(usize) {
+        let mut released = 0;
+        move |position| {
+            if position > released + RESIDENT_BYTES {
+                self.pages.release();
+                released = position;
+            }
+        }
     }
 
     fn is_listed(&self, start: usize) -> bool {
@@ -143,15 +164,17 @@ impl UnitIndex {
 
     fn unlisted(&self) -> &RangeMap<usize> {
         self.unlisted.get_or_init(|| {
-            let ranges = Mutex::new(Vec::new());
+            let (mut ranges, mut release) = (Vec::new(), self.releaser());
             let is_incomplete = self.has_block_sections();
-            let starts =
-                self.file.unit_starts().filter(|&start| is_incomplete || !self.is_listed(start));
-            self.load(starts, |start, unit| {
-                let own = unit.ranges(&self.live).into_iter();
-                lock(&ranges).extend(own.filter(|r| self.live.holds(r)).map(|r| (r, start)));
-            });
-            lock(&ranges).drain(..).collect()
+            self.file.unpack();
+            for start in self.file.unit_starts() {
+                if is_incomplete || !self.is_listed(start) {
+                    let own = self.file.ranges_of(start, &self.live).into_iter();
+                    ranges.extend(own.filter(|it| self.live.holds(it)).map(|it| (it, start)));
+                }
+                release(start);
+            }
+            ranges.into_iter().collect()
         })
     }
 }
@@ -163,15 +186,19 @@ fn starts_at(ranges: &RangeMap<usize>, address: u64) -> Vec<usize> {
 }
 
 /// The first unit of each address, in order, and the addresses that have none.
-fn first_starts(ranges: &RangeMap<usize>, addresses: &[u64]) -> (Vec<usize>, Vec<u64>) {
+fn first_starts(ranges: &RangeMap<usize>, addresses: &[u64]) -> (Vec<Wanted>, Vec<u64>) {
     let (mut starts, mut missed) = (Vec::new(), Vec::new());
     for &address in addresses {
         match ranges.covering(address).map(|(_, &start)| start).min() {
-            Some(start) => starts.push(start),
+            Some(start) => starts.push((start, Some(address))),
             None => missed.push(address),
         }
     }
     starts.sort_unstable();
-    starts.dedup();
+    starts.dedup_by(|next, kept| {
+        let is_same = next.0 == kept.0;
+        kept.1 = kept.1.filter(|_| !is_same);
+        is_same
+    });
     (starts, missed)
 }

@@ -38,7 +38,8 @@ impl Sequence<'_> {
 }
 
 impl Lines {
-    pub fn parse(unit: UnitRef<'_>, live: &LiveCode) -> gimli::Result<Self> {
+    /// With `only`, it keeps just the first sequence that holds that address, and reads no further.
+    pub fn parse(unit: UnitRef<'_>, live: &LiveCode, only: Option<u64>) -> gimli::Result<Self> {
         let Some(program) = unit.line_program.clone() else {
             return Ok(Self::default());
         };
@@ -49,10 +50,21 @@ impl Lines {
             let address = row.address();
             if row.end_sequence() {
                 match rows.get(first).map(|row| row.address..address) {
-                    Some(range) if live.holds(&range) => sequences.push((range, first..rows.len())),
+                    Some(range)
+                        if only.is_none_or(|it| range.contains(&it)) && live.holds(&range) =>
+                    {
+                        sequences.push((range, first..rows.len()))
+                    }
                     _ => rows.truncate(first),
                 }
                 first = rows.len();
+                if only.is_some() && first > 0 {
+                    break;
+                }
+                continue;
+            }
+            // A sequence that starts after the address cannot hold it.
+            if rows.is_empty() && only.is_some_and(|it| address > it) {
                 continue;
             }
             let place = RawLocation {

@@ -12,14 +12,22 @@ pub struct LiveCode {
     sections: RangeMap<()>,
     /// Only where discarded code may lie on top of live code.
     symbols: Option<SymbolTable>,
+    /// Neither discarded nor folded functions share an address with another, so a search for the
+    /// function or the lines at one can stop at the first that it finds.
+    pub has_one_owner: bool,
 }
 
 impl LiveCode {
     pub fn new(
         sections: impl IntoIterator<Item = Range<u64>>,
         symbols: Option<SymbolTable>,
+        may_fold: bool,
     ) -> Self {
-        Self { sections: sections.into_iter().map(|range| (range, ())).collect(), symbols }
+        Self {
+            has_one_owner: symbols.is_none() && !may_fold,
+            sections: sections.into_iter().map(|range| (range, ())).collect(),
+            symbols,
+        }
     }
 
     pub fn contains(&self, address: u64) -> bool {

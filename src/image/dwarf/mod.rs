@@ -29,6 +29,7 @@ mod lines;
 mod live;
 mod nesting;
 mod qualify;
+mod root;
 mod sections;
 mod split;
 mod unit;
@@ -51,7 +52,7 @@ use self::split::SplitFiles;
 use self::unit::Unit;
 use self::variables::Variables;
 use super::section::Section;
-use super::{CallSite, Callee, Companions, DebugInfo, Scope};
+use super::{CallSite, Callee, Companions, DebugInfo, Pages, Scope};
 use crate::model::source::Location;
 
 pub struct Dwarf {
@@ -63,7 +64,7 @@ pub struct Dwarf {
 impl Dwarf {
     pub fn new(
         path: &Path,
-        bytes: &Bytes,
+        (bytes, pages): (&Bytes, &Pages),
         live: LiveCode,
         companions: Arc<dyn Companions>,
     ) -> Option<Self> {
@@ -72,7 +73,13 @@ impl Dwarf {
         let aranges = Section::find(&file, bytes, ".debug_aranges");
         let names = [".strtab", ".comment"].map(|name| Section::find(&file, bytes, name));
         Some(Self {
-            index: UnitIndex::new(DwarfFile::new(Arc::new(sections), &file), aranges, names, live),
+            index: UnitIndex::new(
+                DwarfFile::new(Arc::new(sections), &file),
+                pages.clone(),
+                aranges,
+                names,
+                live,
+            ),
             split_files: SplitFiles::default(),
             variables: Variables::default(),
         })
@@ -89,7 +96,7 @@ impl Dwarf {
         work: impl Fn(&Entry<'_>, &Subprogram) -> Option<T>,
     ) -> Option<T> {
         self.units_at(address).find_map(|unit| {
-            let subprogram = unit.functions(&self.index.live).at(address)?;
+            let subprogram = unit.function_at(address, &self.index.live)?;
             Some(work(&self.entry(&unit, subprogram), subprogram))
         })?
     }
@@ -146,18 +153,16 @@ impl Dwarf {
     fn callee_of(&self, caller: &Entry<'_>, origin: Option<Reference>) -> Option<Callee> {
         let origin = caller.follow(origin?)?;
         let is_local = Arc::ptr_eq(&origin.unit, &caller.unit);
-        let functions = is_local.then(|| caller.unit.functions(&self.index.live));
-        Some(Callee {
-            function: origin.function(),
-            entry: functions.and_then(|functions| functions.with_offset(origin.offset)?.entry),
-        })
+        let entry =
+            || functions::entry_point(origin.unit.entries(), origin.offset, &self.index.live);
+        Some(Callee { function: origin.function(), entry: is_local.then(entry).flatten() })
     }
 }
 
 impl DebugInfo for Dwarf {
     fn scopes(&self, address: u64) -> Vec<Scope> {
         self.in_function(address, |entry, subprogram| {
-            let lines = entry.unit.lines(&self.index.live);
+            let lines = entry.unit.lines_at(address, &self.index.live);
             let mut sequences = lines.sequences_at(address);
             let sequence = match (sequences.next(), sequences.next()) {
                 (only, None) => only,
@@ -183,10 +188,10 @@ impl DebugInfo for Dwarf {
     }
 
     fn prepare(&self, addresses: &[u64]) {
-        self.index.prepare(addresses, |unit| {
-            let unit = self.split_files.completed(unit);
-            unit.functions(&self.index.live);
-            unit.lines(&self.index.live);
+        self.index.prepare(addresses, |unit, only| {
+            let (unit, live) = (self.split_files.completed(unit), &self.index.live);
+            unit.likely_functions(live);
+            only.map_or_else(|| unit.lines(live), |address| unit.lines_at(address, live));
         });
     }
 

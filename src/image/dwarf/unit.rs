@@ -4,15 +4,16 @@ use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use gimli::{SectionId, UnitOffset};
+use gimli::SectionId;
 
 use super::basics::{RawLocation, Slice, UnitRef};
 use super::body::Body;
 use super::files::{Files, join};
-use super::functions::{Functions, Subprogram};
+use super::functions::{Depth, Functions, Subprogram};
 use super::lines::Lines;
 use super::live::LiveCode;
 use super::nesting::Nesting;
+use super::root;
 use super::sections::Sections;
 use crate::model::source::{Function, Location};
 use crate::util::parallel::Memo;
@@ -51,7 +52,10 @@ pub struct Unit {
     cell: ParsedCell,
     files: OnceLock<Files>,
     lines: OnceLock<Lines>,
+    /// The sequence of the first address that was asked for. A trace seldom has two in one unit.
+    first_lines: OnceLock<Lines>,
     functions: OnceLock<Functions>,
+    outer_functions: OnceLock<Functions>,
     nesting: OnceLock<Option<Nesting>>,
     completed: OnceLock<Option<Arc<Unit>>>,
     /// By the offset of the entry that was asked for.
@@ -78,7 +82,9 @@ impl Unit {
             cell,
             files: OnceLock::new(),
             lines: OnceLock::new(),
+            first_lines: OnceLock::new(),
             functions: OnceLock::new(),
+            outer_functions: OnceLock::new(),
             nesting: OnceLock::new(),
             completed: OnceLock::new(),
             described: Memo::default(),
@@ -126,17 +132,9 @@ impl Unit {
 
     /// The addresses that the unit claims, or failing that those that it has lines for.
     pub fn ranges(&self, live: &LiveCode) -> Vec<Range<u64>> {
-        let own = self.own();
-        let mut ranges = Vec::new();
-        let Ok(root) = own.entry(UnitOffset(own.header.header_size())) else {
-            return ranges;
-        };
-        if let Ok(mut claimed) = own.die_ranges(&root) {
-            while let Ok(Some(range)) = claimed.next() {
-                ranges.push(range.begin..range.end);
-            }
-        }
-        if ranges.is_empty() && root.tag() == gimli::DW_TAG_compile_unit {
+        let (mut ranges, tag) =
+            root::claims(self.own()).unwrap_or((Vec::new(), gimli::DW_TAG_null));
+        if ranges.is_empty() && tag == gimli::DW_TAG_compile_unit {
             ranges.extend(self.lines(live).ranges());
         }
         ranges
@@ -144,14 +142,42 @@ impl Unit {
 
     pub fn lines(&self, live: &LiveCode) -> &Lines {
         self.lines.get_or_init(|| {
-            let lines = Lines::parse(self.own(), live);
+            let lines = Lines::parse(self.own(), live, None);
             self.sections().or_report(SectionId::DebugLine, lines).unwrap_or_default()
         })
     }
 
+    /// Lines that have the sequences at `address`, and perhaps no others.
+    pub fn lines_at(&self, address: u64, live: &LiveCode) -> &Lines {
+        let parse = || Lines::parse(self.own(), live, Some(address)).unwrap_or_default();
+        let is_early = live.has_one_owner && self.lines.get().is_none();
+        let first = is_early.then(|| self.first_lines.get_or_init(parse));
+        first
+            .filter(|it| it.sequences_at(address).next().is_some())
+            .unwrap_or_else(|| self.lines(live))
+    }
+
+    /// The function whose code holds `address`.
+    pub fn function_at(&self, address: u64, live: &LiveCode) -> Option<&Subprogram> {
+        let first = self.likely_functions(live);
+        first
+            .at(address)
+            .or_else(|| Some(self).filter(|_| !first.is_complete)?.functions(live).at(address))
+    }
+
+    /// The functions among which an address is looked for first.
+    pub fn likely_functions(&self, live: &LiveCode) -> &Functions {
+        let parse = || Functions::parse(self.entries(), live, Depth::Outer).unwrap_or_default();
+        if live.has_one_owner {
+            self.outer_functions.get_or_init(parse)
+        } else {
+            self.functions(live)
+        }
+    }
+
     pub fn functions(&self, live: &LiveCode) -> &Functions {
         self.functions.get_or_init(|| {
-            let functions = Functions::parse(self.entries(), live);
+            let functions = Functions::parse(self.entries(), live, Depth::All);
             let functions = self.sections().or_report(SectionId::DebugInfo, functions);
             functions.unwrap_or_else(Functions::damaged)
         })

@@ -1,5 +1,6 @@
 //! An object that a debug map names, if it is still the one that was linked.
 
+use crate::image::Pages;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -114,7 +115,12 @@ impl ObjectFile {
             linked.push((start..start.saturating_add(size as u64), range.start));
         }
         let companions = program.companions.clone();
-        let dwarf = Dwarf::new(path, bytes, LiveCode::new(code.ranges(), None), companions);
+        let dwarf = Dwarf::new(
+            path,
+            (bytes, &Pages::default()),
+            LiveCode::new(code.ranges(), None, true),
+            companions,
+        );
         Ok(Self {
             dwarf: dwarf.ok_or("it is damaged")?,
             starts,
