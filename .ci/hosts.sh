@@ -15,9 +15,9 @@ export PATH=$tools/rust/bin:/usr/lib/llvm-22/bin:$PATH CARGO_TARGET_DIR=$tools/t
 # Most of the time would go into optimising the dependencies.
 quick=(--locked --config 'profile.dev.package."*".opt-level=0')
 
-# A check needs none of the C code that these two crates would build.
+# A check needs none of the C code that these crates would build.
 without_c=()
-for library in zstd "$(cargo metadata --locked --format-version 1 | grep -om1 'ring_core_[0-9_]*')"; do
+for library in zstd lzma "$(cargo metadata --locked --format-version 1 | grep -om1 'ring_core_[0-9_]*')"; do
     without_c+=(--config "target.$macos.$library.root=''")
 done
 cargo clippy "${quick[@]}" --all-targets --target $macos "${without_c[@]}" -- -D warnings

@@ -256,11 +256,11 @@ fn is_module(word: &[u8]) -> bool {
 /// Whether `text` has a source file and a line.
 pub fn shows_place(text: &[u8]) -> bool {
     let ends_in_source = |head: &[u8]| {
-        let extension = head.rsplit_once_str(".").map(|(_, extension)| extension);
+        let extension = head.rfind_byte(b'.').map(|dot| &head[dot + 1..]);
         extension.is_some_and(|it| SOURCES.iter().any(|source| source.as_bytes() == it))
             || (head.rsplit_str(" ").take(1).any(|path| path.contains(&b'/')) && head.holds(" in "))
     };
-    text.find_iter(":").take(64).any(|at| {
+    memchr::memchr_iter(b':', text).take(64).any(|at| {
         text.get(at + 1).is_some_and(u8::is_ascii_digit)
             && !text[at..].starts_with(b":0x")
             && ends_in_source(&text[..at])

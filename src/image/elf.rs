@@ -14,6 +14,7 @@ use super::relocate::section_addresses;
 use super::symbols::{Entries, Entry, Kind};
 use super::{Code, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
 use crate::model::frame::{Arch, BuildId};
+use crate::util::compression::Compression;
 use crate::util::limits;
 
 /// The smallest page of any system that loads ELF.
@@ -171,7 +172,7 @@ fn mini_debug_info(bytes: &[u8]) -> Option<Bytes> {
     let file = File::parse(bytes).ok()?;
     let packed = file.section_by_name(".gnu_debugdata")?.data().ok()?;
     let mut unpacked = Vec::new();
-    let reader = lzma_rust2::XzReader::new(packed, false);
+    let reader = Compression::Xz.decoder(packed).ok()?;
     let mut reader = reader.take(limits::ALWAYS_INFLATED_BYTES);
     reader.read_to_end(&mut unpacked).ok()?;
     Some(unpacked.into())

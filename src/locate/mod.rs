@@ -249,7 +249,7 @@ impl Locator {
             self.diagnostics.explain(|| format!("{path}: not used for {module}: it {objection}"));
             let advice = format!("{path} {objection}; pass the build that ran");
             found.unresolved.get_or_insert(Unresolved::new(Reason::WrongBuild, advice));
-        } else {
+        } else if found.images.iter().all(|known| known.serial != image.serial) {
             self.diagnostics.explain(|| format!("{path}: a candidate for {module}"));
             found.images.push(image);
         }

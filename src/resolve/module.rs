@@ -15,7 +15,7 @@ use crate::util::parallel::{self, Memo};
 use crate::util::text::printable;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-const LOOKUPS_PER_TASK: usize = 16;
+const LOOKUPS_PER_TASK: usize = 8;
 /// Indexing code costs about as much as this many looks at each of its pages.
 const PASSES_WITHOUT_INDEX: usize = 16;
 

@@ -2,6 +2,8 @@
 
 use std::io::{self, BufReader, Read};
 
+use liblzma::stream::{CONCATENATED, Stream};
+
 use super::limits;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -33,7 +35,9 @@ impl Compression {
         Ok(match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(packed)),
             Self::Xz => {
-                Box::new(lzma_rust2::XzReader::new_mem_limit(packed, true, limits::WINDOW_KIB))
+                let memory = u64::from(limits::WINDOW_KIB) << 10;
+                let stream = Stream::new_stream_decoder(memory, CONCATENATED)?;
+                Box::new(liblzma::bufread::XzDecoder::new_stream(packed, stream))
             }
             Self::Zstd => Box::new(zstd::Decoder::with_buffer(packed)?),
         })

@@ -156,6 +156,23 @@ fn frames_that_cannot_be_read_get_one_line_and_ordinary_text_none() {
 }
 
 #[test]
+fn return_addresses_in_a_dump_of_the_stack_are_no_trace() {
+    let dump = |index: usize, address: u64, step: usize| {
+        format!("{:#x}: {address:#018x}\n", 0x7ffd_1c40 + step * index)
+    };
+    // The same lines are read as frames when their first numbers are not those of adjacent words.
+    let frames = spelled(|index, address, _| dump(index, address, 48));
+    assert_ne!(symbolize([PLUGIN], &frames).text(), frames);
+    for text in [
+        spelled(|index, address, _| dump(index, address, 8)),
+        spelled(|index, address, _| format!("stack at sp + {index} slots: {address:#018x}\n")),
+    ] {
+        let output = symbolize([PLUGIN], &text);
+        assert_eq!((output.text(), &*output.stderr), (&*text, ""));
+    }
+}
+
+#[test]
 fn an_operand_that_was_of_no_use_is_named() {
     let stderr =
         symbolize(["producers/pie/crash", "runners"], read("matrix/gcc-O2-pie/iree-2026.log"))

@@ -30,6 +30,7 @@ mod patterns;
 mod peers;
 mod producers;
 mod rebuilding;
+mod released;
 mod reports;
 mod runners;
 mod sanitizers;

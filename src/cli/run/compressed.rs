@@ -70,11 +70,9 @@ pub fn packing<T>(
             write,
             |it| it.finish().map(drop),
         ),
-        Some(Compression::Xz) => through(
-            lzma_rust2::XzWriter::new(out, lzma_rust2::XzOptions::with_preset(3))?,
-            write,
-            |it| it.finish().map(drop),
-        ),
+        Some(Compression::Xz) => {
+            through(liblzma::write::XzEncoder::new(out, 3), write, |it| it.finish().map(drop))
+        }
         Some(Compression::Zstd) => {
             through(zstd::Encoder::new(out, 0)?, write, |it| it.finish().map(drop))
         }

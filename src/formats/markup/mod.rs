@@ -48,7 +48,7 @@ impl LogFormat for Markup<'_> {
         if summary.is_none() {
             self.note_report(line);
         }
-        if line.find_iter("{{{").nth(ELEMENTS).is_some() {
+        if line.len() > ELEMENTS && line.find_iter("{{{").nth(ELEMENTS).is_some() {
             return;
         }
         let mut cursor = Cursor::new(line, 0);

@@ -52,6 +52,9 @@ impl Body {
                 body.inlined[index].next_sibling = body.inlined.len();
             }
             if depth <= 0 {
+                body.inlined.shrink_to_fit();
+                body.ranges.shrink_to_fit();
+                body.sites.shrink_to_fit();
                 return Ok(body);
             } else if depth <= nested_at {
                 nested_at = isize::MAX;

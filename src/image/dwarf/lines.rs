@@ -38,8 +38,7 @@ impl Sequence<'_> {
 }
 
 impl Lines {
-    /// With `only`, it keeps just the first sequence that holds that address, and reads no further.
-    pub fn parse(unit: UnitRef<'_>, live: &LiveCode, only: Option<u64>) -> gimli::Result<Self> {
+    pub fn parse(unit: UnitRef<'_>, live: &LiveCode) -> gimli::Result<Self> {
         let Some(program) = unit.line_program.clone() else {
             return Ok(Self::default());
         };
@@ -50,32 +49,14 @@ impl Lines {
             let address = row.address();
             if row.end_sequence() {
                 match rows.get(first).map(|row| row.address..address) {
-                    Some(range)
-                        if only.is_none_or(|it| range.contains(&it)) && live.holds(&range) =>
-                    {
-                        sequences.push((range, first..rows.len()))
-                    }
+                    Some(range) if live.holds(&range) => sequences.push((range, first..rows.len())),
                     _ => rows.truncate(first),
                 }
                 first = rows.len();
-                if only.is_some() && first > 0 {
-                    break;
-                }
+
                 continue;
             }
-            // A sequence that starts after the address cannot hold it.
-            if rows.is_empty() && only.is_some_and(|it| address > it) {
-                continue;
-            }
-            let place = RawLocation {
-                file: row.file_index().try_into().unwrap_or(RawLocation::UNKNOWN.file),
-                line: RawLocation::number(row.line().map(Into::into)),
-                column: match row.column() {
-                    gimli::ColumnType::LeftEdge => 0,
-                    gimli::ColumnType::Column(column) => RawLocation::number(Some(column.get())),
-                },
-                discriminator: RawLocation::number(Some(row.discriminator())),
-            };
+            let place = place_of(row);
             // Of several rows for one address, the last describes the instruction.
             match rows[first..].last_mut() {
                 Some(last) if last.address == address => last.place = place,
@@ -95,5 +76,36 @@ impl Lines {
     pub fn sequences_at(&self, address: u64) -> impl Iterator<Item = Sequence<'_>> {
         let covering = self.sequences.covering(address);
         covering.map(|(_, rows)| Sequence(&self.rows[rows.clone()]))
+    }
+}
+
+/// The first row that holds `address`, found without keeping any or reading further.
+pub fn first_place_at(unit: UnitRef<'_>, address: u64, live: &LiveCode) -> Option<RawLocation> {
+    let mut program = unit.line_program.clone()?.rows();
+    // Where the current sequence starts, and its latest row that is not past the address.
+    let (mut start, mut latest) = (None, None);
+    while let Some((_, row)) = program.next_row().ok()? {
+        let first = *start.get_or_insert(row.address());
+        if row.address() <= address {
+            latest = Some(*row);
+        } else if let Some(latest) = latest.take().filter(|_| live.contains(first)) {
+            return Some(place_of(&latest));
+        }
+        if row.end_sequence() {
+            (start, latest) = (None, None);
+        }
+    }
+    None
+}
+
+fn place_of(row: &gimli::LineRow) -> RawLocation {
+    RawLocation {
+        file: row.file_index().try_into().unwrap_or(RawLocation::UNKNOWN.file),
+        line: RawLocation::number(row.line().map(Into::into)),
+        column: match row.column() {
+            gimli::ColumnType::LeftEdge => 0,
+            gimli::ColumnType::Column(column) => RawLocation::number(Some(column.get())),
+        },
+        discriminator: RawLocation::number(Some(row.discriminator())),
     }
 }

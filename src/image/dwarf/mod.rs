@@ -13,8 +13,9 @@
 //! The row belongs to the innermost function, and each inlined copy's call line to the function
 //! around it. So the answer is `scan` at line 34, then `parse` at line 51.
 //!
-//! Every table is parsed when it is first needed and then kept. `split` and `sections` bring in the
-//! other files that DWARF can be spread over, and `folded` handles functions that share their code.
+//! Every table is parsed when it is first needed and then kept. For a unit's first address, steps 2
+//! and 4 read no more than they must. `split` and `sections` bring in the other files that DWARF can
+//! be spread over, and `folded` handles functions that share their code.
 
 mod attributes;
 mod basics;
@@ -162,7 +163,10 @@ impl Dwarf {
 impl DebugInfo for Dwarf {
     fn scopes(&self, address: u64) -> Vec<Scope> {
         self.in_function(address, |entry, subprogram| {
-            let lines = entry.unit.lines_at(address, &self.index.live);
+            if let Some(place) = entry.unit.quick_place(address, &self.index.live) {
+                return Self::scopes_in(entry, subprogram, address, place);
+            }
+            let lines = entry.unit.lines(&self.index.live);
             let mut sequences = lines.sequences_at(address);
             let sequence = match (sequences.next(), sequences.next()) {
                 (only, None) => only,
@@ -191,7 +195,9 @@ impl DebugInfo for Dwarf {
         self.index.prepare(addresses, |unit, only| {
             let (unit, live) = (self.split_files.completed(unit), &self.index.live);
             unit.likely_functions(live);
-            only.map_or_else(|| unit.lines(live), |address| unit.lines_at(address, live));
+            if only.and_then(|address| unit.quick_place(address, live)).is_none() {
+                unit.lines(live);
+            }
         });
     }
 

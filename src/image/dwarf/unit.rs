@@ -10,7 +10,7 @@ use super::basics::{RawLocation, Slice, UnitRef};
 use super::body::Body;
 use super::files::{Files, join};
 use super::functions::{Depth, Functions, Subprogram};
-use super::lines::Lines;
+use super::lines::{Lines, first_place_at};
 use super::live::LiveCode;
 use super::nesting::Nesting;
 use super::root;
@@ -52,8 +52,8 @@ pub struct Unit {
     cell: ParsedCell,
     files: OnceLock<Files>,
     lines: OnceLock<Lines>,
-    /// The sequence of the first address that was asked for. A trace seldom has two in one unit.
-    first_lines: OnceLock<Lines>,
+    /// The first address that was asked for, with its row. A trace seldom has two in one unit.
+    first_place: OnceLock<(u64, Option<RawLocation>)>,
     functions: OnceLock<Functions>,
     outer_functions: OnceLock<Functions>,
     nesting: OnceLock<Option<Nesting>>,
@@ -82,7 +82,7 @@ impl Unit {
             cell,
             files: OnceLock::new(),
             lines: OnceLock::new(),
-            first_lines: OnceLock::new(),
+            first_place: OnceLock::new(),
             functions: OnceLock::new(),
             outer_functions: OnceLock::new(),
             nesting: OnceLock::new(),
@@ -142,19 +142,17 @@ impl Unit {
 
     pub fn lines(&self, live: &LiveCode) -> &Lines {
         self.lines.get_or_init(|| {
-            let lines = Lines::parse(self.own(), live, None);
+            let lines = Lines::parse(self.own(), live);
             self.sections().or_report(SectionId::DebugLine, lines).unwrap_or_default()
         })
     }
 
-    /// Lines that have the sequences at `address`, and perhaps no others.
-    pub fn lines_at(&self, address: u64, live: &LiveCode) -> &Lines {
-        let parse = || Lines::parse(self.own(), live, Some(address)).unwrap_or_default();
-        let is_early = live.has_one_owner && self.lines.get().is_none();
-        let first = is_early.then(|| self.first_lines.get_or_init(parse));
-        first
-            .filter(|it| it.sequences_at(address).next().is_some())
-            .unwrap_or_else(|| self.lines(live))
+    /// The row at `address`, if that can be told without parsing the whole line table.
+    pub fn quick_place(&self, address: u64, live: &LiveCode) -> Option<RawLocation> {
+        (live.has_one_owner && self.lines.get().is_none()).then_some(())?;
+        let find = || (address, first_place_at(self.own(), address, live));
+        let (first, place) = *self.first_place.get_or_init(find);
+        place.filter(|_| first == address)
     }
 
     /// The function whose code holds `address`.
