@@ -28,6 +28,7 @@ mkdir -p "$links" "$tools/bin"
 for library in kernel32 ntdll userenv ws2_32 dbghelp advapi32 bcrypt msvcrt; do
     ln -sf "$mingw/lib$library.a" "$links/$library.lib"
 done
+ln -sf "$mingw/libmsvcrt.a" "$links/legacy_stdio_definitions.lib"
 x86_64-w64-mingw32-gcc -O1 -c .ci/windows/runtime.c -o "$links/runtime.o"
 llvm-dlltool -m i386:x86-64 -d .ci/windows/exceptions.def -l "$links/exceptions.lib"
 x86_64-w64-mingw32-gcc -O1 -shared .ci/windows/random.c -o "$tools/bin/bcryptprimitives.dll"

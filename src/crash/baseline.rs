@@ -125,7 +125,15 @@ impl Baseline {
     /// Whether some entry stands for `crash`.
     pub fn knows(&mut self, crash: &Incident) -> bool {
         let (own, mut is_known) = (Entry::of(crash), false);
-        for (_, has_matched) in self.entries.iter_mut().filter(|(it, _)| it.matches(&own, crash)) {
+        // Either side of a race may be the one that is caught.
+        let rival = crash.rival_culprit().and_then(|frame| {
+            let (function, file) =
+                (field(&frame.normalized_name), field(&file_name(frame.location.as_ref()?)));
+            Some(Entry { kind: own.kind.clone(), function, file, test: None })
+        });
+        let fits =
+            |entry: &Entry| [&own].into_iter().chain(&rival).any(|it| entry.matches(it, crash));
+        for (_, has_matched) in self.entries.iter_mut().filter(|(it, _)| fits(it)) {
             (*has_matched, is_known) = (true, true);
         }
         if !is_known && self.added.len() < limits::DISTINCT_CRASHES {

@@ -101,8 +101,10 @@ fn detail(incident: &Incident, log_index: usize) -> Detail {
     }
     // A recursion is one bug, on whichever of its lines the stack ran out.
     let place = incident.culprit().0.filter(|_| incident.class != Class::StackOverflow);
+    let rival = incident.rival_culprit().and_then(|frame| frame.location.as_ref());
     Detail::Lines(
-        place.map(|place| (file_name(place), place.line)),
+        // Either side of a race may be the one that is caught.
+        place.into_iter().chain(rival).map(|place| (file_name(place), place.line)).min(),
         incident.decisive_place().map(|place| place.line),
     )
 }

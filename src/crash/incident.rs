@@ -77,7 +77,7 @@ impl Incident {
     }
 
     pub(super) fn add(&mut self, trace: &Trace<'_>, blame: &Blame) {
-        self.last_line = self.last_line.max(trace.line + trace.frames.len() as u64);
+        self.last_line = self.last_line.max(trace.last_line + 1);
         if trace.continues_after > 0 {
             let is_its_start = |stack: &&mut Stack| stack.depth == trace.continues_after;
             if let Some(stack) = self.stacks.last_mut().filter(is_its_start) {
@@ -116,6 +116,11 @@ impl Incident {
     /// The other side of a data race.
     fn rival(&self) -> Option<&Stack> {
         self.stacks.get(1).filter(|stack| self.is_race() && stack.role == TraceRole::Thread)
+    }
+
+    /// The frame that would be guilty if the other side of a data race had come last.
+    pub(super) fn rival_culprit(&self) -> Option<&StackFrame> {
+        self.rival()?.in_app_frames().into_iter().find(|frame| frame.location.is_some())
     }
 
     /// Whether a trace that is still to come may change its signature.

@@ -119,7 +119,7 @@ impl<'a> Incidents<'a> {
     }
 
     fn orphaned(&mut self, trace: &Trace<'_>) {
-        let last_line = trace.line + trace.frames.len() as u64;
+        let last_line = trace.last_line + 1;
         if let Some(orphan) = self.orphan.as_mut().filter(|_| trace.continues_after > 0) {
             orphan.stack.extend(trace, self.blame);
             orphan.last_line = last_line;

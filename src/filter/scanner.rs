@@ -271,12 +271,14 @@ impl<'a> Scanner<'a> {
             bytes: end - raw.len() as u64..end,
             ending: self.last_ending,
         };
+        self.is_wrapped |= self.line_number == 1
+            && matches!(raw.trim_ascii_start(), [b'{' | b'[' | b'<', ..])
+            && (pieces.is_some() || raw.trim_ascii().len() == 1);
         let Some(pieces) = pieces else {
             self.read_text(raw, &position, Some((whole, at, hits)), b"");
             return true;
         };
-        self.is_wrapped |=
-            self.line_number == 1 && matches!(raw.trim_ascii_start(), [b'{' | b'[' | b'<', ..]);
+
         // Lines without events are skipped when nothing is open, so they cannot count before one.
         let mut has_had_event = false;
         for piece in pieces {

@@ -155,6 +155,7 @@ impl Editor<'_> {
             is_guessed: chunk.is_guessed,
             format: first.frame_format.format,
             line: first_line.number,
+            last_line: chunk.matches.iter().fold(0, |last, (_, line, _)| line.number.max(last)),
             log_line: first_line.log_line,
             crash: chunk.crash.as_ref(),
             role: chunk.role,

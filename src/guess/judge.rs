@@ -13,6 +13,7 @@ use crate::engine::{Engine, Trial};
 use crate::model::answer::Answer;
 use crate::model::frame::Frame;
 use crate::parse::prefix::PrefixKeys;
+use crate::parse::search::Search;
 use crate::resolve::Modules;
 
 /// The most readings that luck alone may be expected to fit as well, among all that were tried.
@@ -297,7 +298,10 @@ fn is_plainly_frames(run: &Run, stack: &Stack, is_list: bool) -> bool {
             .any(|word| FRAME_WORDS.iter().any(|it| word.ends_with_str(it)))
     });
     let has_place = stack.entries.iter().any(|it| shows_place(run.text(it.cell.row)));
+    // In `strace -i`, each line has an address and often a path, but it shows a call and its result.
+    let has_result = stack.entries.iter().any(|it| run.text(it.cell.row).holds(") = "));
     !has_place
+        && !has_result
         && [is_pointer, is_named, stack.is_numbered || says_so]
             .into_iter()
             .filter(|&sign| sign)

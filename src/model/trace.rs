@@ -37,7 +37,9 @@ pub struct Trace<'a> {
     pub is_guessed: bool,
     /// The first frame's place among all lines, those inside an envelope included.
     pub line: u64,
-    /// Its line in the log, from 1.
+    /// The last frame's place, counted in the same way.
+    pub last_line: u64,
+    /// The first frame's line in the log, from 1.
     pub log_line: u64,
     pub crash: Option<&'a Arc<Crash>>,
     pub role: TraceRole,

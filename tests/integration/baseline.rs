@@ -142,3 +142,22 @@ fn a_log_cannot_have_a_file_outside_the_given_folders_quoted() {
     assert!(is_quoted(&secret, &["-", &path_in(&outside, "")]));
     assert!(is_quoted("/src/key.c", &["--path-map", &format!("/src={}", path_in(&outside, ""))]));
 }
+
+#[test]
+fn a_data_race_is_known_by_either_of_its_sides() {
+    let race = |last: &str, earlier: &str| {
+        format!(
+            "WARNING: ThreadSanitizer: data race (pid=7)\n  Write of size 4 at 0x1000 by thread T1:\n    #0 {last} (app+0x11)\n\n  \
+             Previous write of size 4 at 0x1000 by main thread:\n    #0 {earlier} (app+0x22)\n\n"
+        )
+    };
+    let (one, other) = ("reset /a/pool.c:5:1", "count /a/stats.c:9:1");
+    let folder = tempfile::tempdir().unwrap();
+    let known = path_in(&folder, "known");
+    fs::write(&known, symbolize(["--format", "baseline"], race(one, other)).stdout).unwrap();
+    let status = |log| symbolize(["--baseline", &known, "--fail-on", "new"], log).code;
+    assert_eq!(status(race(other, one)), Some(0));
+    assert_eq!(status(race(other, "grow /a/pool.c:20:1")), Some(1));
+    let both = symbolize(["--format", "sarif"], race(one, other) + &race(other, one));
+    assert_eq!(entries_in(both.text()).iter().map(|it| it.count).collect::<Vec<_>>(), [2]);
+}

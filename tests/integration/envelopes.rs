@@ -108,6 +108,15 @@ fn an_added_frame_is_a_record_of_its_own_and_no_other_byte_changes() {
 }
 
 #[test]
+fn a_summary_stays_out_of_json_that_has_a_line_for_each_field() {
+    let record = |line| format!("{:#}\n", json!({"log": line, "pid": 7}));
+    let output = symbolize([BUILD, "--summary"], iree().lines().map(record).collect::<String>());
+    let mut records =
+        serde_json::Deserializer::from_str(output.text()).into_iter::<serde_json::Value>();
+    assert!(records.all(|it| it.is_ok()) && output.stderr.contains("1 crash"), "{}", output.text());
+}
+
+#[test]
 fn a_record_that_is_cut_short_costs_only_itself() {
     let log = read("sanitizers/clang/uaf.offline.log");
     let mut records: Vec<String> =

@@ -58,6 +58,7 @@ fn a_kernels_fault_line_is_checked_by_its_code_and_its_mappings_size() {
 }
 
 /// The frames of a real trace in this machine's libc, and a line for an exact address in its libm.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
 fn on_this_system(workshop: &Workshop) -> (String, String) {
     let log = workshop.shell("cc -g chain.c report.c -o app; ./app").stderr;
     let libc: String =

@@ -3,7 +3,7 @@
 use std::error::Error as _;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
-use std::{fs, thread};
+use std::thread;
 
 use trace_symbolizer::{Answer, Builder, Diagnostic, Error, Frame, PcKind, Reason, Symbolizer};
 
@@ -202,11 +202,11 @@ fn dropping_it_closes_its_files() {
         let folder = tempfile::tempdir().unwrap();
         for entry in walkdir::WalkDir::new(testdata(build)).into_iter().map(Result::unwrap) {
             if entry.file_type().is_file() {
-                fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
+                std::fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
             }
         }
         let is_mapped = || {
-            let maps = fs::read_to_string("/proc/self/maps").unwrap();
+            let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
             maps.contains(folder.path().to_str().unwrap())
         };
         let symbolizer = Symbolizer::builder().search_dir(folder.path()).build().unwrap();

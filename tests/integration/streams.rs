@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use fastrand::Rng;
 use regex::Regex;
 
-use crate::support::{self, command, read, symbolize};
+use crate::support::{command, read, symbolize};
 
 const BUILD: &str = "matrix/gcc-O2-pie";
 const LOGS: [(&str, &str); 8] = [
@@ -177,7 +177,7 @@ fn a_path_may_hold_blanks_parentheses_plus_signs_and_any_byte() {
     use std::os::unix::ffi::OsStrExt;
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join(std::ffi::OsStr::from_bytes(b"c++ (caf\xe9) app"));
-    std::fs::copy(support::testdata("matrix/gcc-O2-pie/app"), &path).unwrap();
+    std::fs::copy(crate::support::testdata("matrix/gcc-O2-pie/app"), &path).unwrap();
     for name in ["symbols.log", "symbols-fd.log", "device.log", "device-2026.log"] {
         let log = read(&format!("{BUILD}/{name}"))
             .into_bytes()
@@ -256,6 +256,6 @@ fn a_closed_output_ends_it_quietly() {
 #[cfg(unix)]
 #[test]
 fn a_pipe_that_was_not_read_is_mentioned() {
-    let output = support::run(&mut command(["matrix/app.c"]), "");
+    let output = crate::support::run(&mut command(["matrix/app.c"]), "");
     assert!(output.stderr.contains("standard input was not read"), "{}", output.stderr);
 }

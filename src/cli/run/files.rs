@@ -38,8 +38,12 @@ impl Status {
 
     /// Whether it is a regular file, and `path` is one of its names.
     pub fn is_named_by(self, path: &Path) -> bool {
+        // Where the device is not known, as for a stream under Wine, it is safer to assume the same.
+        let is_same = |(device, file): (u64, u64)| {
+            file == self.identity.1 && (device == self.identity.0 || self.identity.0 == 0)
+        };
         self.kind == FileKind::Regular
-            && Self::at(path).is_some_and(|other| other.identity == self.identity)
+            && Self::at(path).is_some_and(|other| is_same(other.identity))
     }
 }
 

@@ -63,6 +63,7 @@ fn trace<'a>(frames: &'a [Frame], answers: &'a [Answer]) -> Trace<'a> {
     Trace {
         format: ONE_SHOT.format,
         line: 0,
+        last_line: 0,
         log_line: 0,
         is_guessed: false,
         crash: None,
