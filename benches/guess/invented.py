@@ -162,6 +162,8 @@ def outcomes(seed: int, stacks: list[Stack], operands: Callable[[list[Stack]], s
         is_given = [name != "busy" or IS_OWN for name, _ in answers]
         if not answers <= truth or not all(is_given):
             results.append("wrong")
+            (WORK / f"wrong-{seed}.log").write_text(log)
+            print(f"wrong-{seed}.log:{start}: {answers - truth}", file=sys.stderr)
         elif wanted:
             results.append("resolved" if wanted <= answers else "partly" if wanted & answers else "left")
     return results

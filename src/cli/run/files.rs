@@ -70,6 +70,12 @@ mod system {
 
 #[cfg(windows)]
 mod system {
+    use std::os::windows::io::AsRawHandle;
+
+    use windows_sys::Win32::Storage::FileSystem::{
+        FILE_ID_INFO, FileIdInfo, GetFileInformationByHandleEx,
+    };
+
     use super::{File, FileKind, Status, io};
 
     pub fn as_file(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
@@ -83,12 +89,28 @@ mod system {
             let kind = if kind.is_pipe() { FileKind::Pipe } else { FileKind::Other };
             return Ok(Status { kind, identity: (0, 0), links: 0 });
         }
-        let facts = winapi_util::file::information(file)?;
-        Ok(Status {
-            kind: FileKind::Regular,
-            identity: (facts.volume_serial_number(), facts.file_index()),
-            links: facts.number_of_links(),
-        })
+        let (identity, links) = match winapi_util::file::information(file) {
+            Ok(it) => ((it.volume_serial_number(), it.file_index()), it.number_of_links()),
+            // Wine refuses that for a stream that a Unix shell has opened.
+            Err(_) => (identity(file)?, 1),
+        };
+        Ok(Status { kind: FileKind::Regular, identity, links })
+    }
+
+    fn identity(file: &File) -> io::Result<(u64, u64)> {
+        let (mut id, size) = (FILE_ID_INFO::default(), size_of::<FILE_ID_INFO>() as u32);
+        // SAFETY: the handle is open, and `id` is of the type and size that this query fills.
+        match unsafe {
+            GetFileInformationByHandleEx(
+                file.as_raw_handle(),
+                FileIdInfo,
+                (&raw mut id).cast(),
+                size,
+            )
+        } {
+            0 => Err(io::Error::last_os_error()),
+            _ => Ok((id.VolumeSerialNumber, u128::from_le_bytes(id.FileId.Identifier) as u64)),
+        }
     }
 }
 
