@@ -60,7 +60,7 @@ pub fn stacks(run: &Run, cells: &[Cell], is_list: bool) -> Vec<Stack> {
     let numbers = (!is_list).then(|| frame_numbers(run, cells)).flatten();
     let distance = |at: usize| run.rows[cells[at].row].line - run.rows[cells[at - 1].row].line;
     let usual_distance = (1..cells.len()).map(distance).min();
-    let typical = typical(run, cells, is_list);
+    let typical = if is_list { typical_items(run, cells) } else { typical(run, cells) };
     let mut stacks: Vec<Stack> = Vec::new();
     for (at, &cell) in cells.iter().enumerate() {
         let step = numbers
@@ -122,7 +122,7 @@ fn frame_numbers(run: &Run, cells: &[Cell]) -> Option<Vec<Option<i32>>> {
 }
 
 /// For each cell, whether its line agrees with the others in all that most of them agree in.
-fn typical(run: &Run, cells: &[Cell], is_list: bool) -> Vec<bool> {
+fn typical(run: &Run, cells: &[Cell]) -> Vec<bool> {
     let traits = |cell: &Cell| {
         let (text, span) = (run.text(cell.row), &run.number(*cell).span);
         let word_before =
@@ -142,7 +142,27 @@ fn typical(run: &Run, cells: &[Cell], is_list: bool) -> Vec<bool> {
     all.iter()
         .zip(cells)
         .map(|(own, &cell)| {
-            is_list || !has_usual || !is_rare(counts[own]) || run.module_of(cell, false).is_some()
+            !has_usual || !is_rare(counts[own]) || run.module_of(cell, false).is_some()
         })
         .collect()
+}
+
+/// For each number of a list, whether it is an item. One at either end that lies further from its
+/// neighbour than the others do is something else, such as the process id in `app[712]: callers: …`.
+fn typical_items(run: &Run, cells: &[Cell]) -> Vec<bool> {
+    let words_between = |pair: &[Cell]| {
+        let gap =
+            &run.text(pair[0].row)[run.number(pair[0]).span.end..run.number(pair[1]).span.start];
+        gap.split(|&byte| !is_in_word(byte) && !b"./-+".contains(&byte))
+            .filter(|it| !it.is_empty())
+            .count()
+    };
+    let gaps: Vec<usize> = cells.windows(2).map(words_between).collect();
+    let mut typical = vec![true; cells.len()];
+    if let [first, inner @ .., last] = &gaps[..]
+        && let Some(usual) = inner.iter().max()
+    {
+        (typical[0], typical[gaps.len()]) = (first <= usual, last <= usual);
+    }
+    typical
 }

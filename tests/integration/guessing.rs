@@ -173,6 +173,26 @@ fn return_addresses_in_a_dump_of_the_stack_are_no_trace() {
 }
 
 #[test]
+fn a_list_is_read_whole_and_without_the_numbers_before_it() {
+    let items = |item: &dyn Fn(u64) -> String| {
+        stack().iter().skip(1).map(|&(_, offset)| item(offset)).collect::<Vec<_>>().join(" ")
+    };
+    // This process id is also an address in the library's code.
+    let log =
+        format!("app[{:x}]: callers: {}\n", stack()[0].1, items(&|it| format!("app+{it:08x}")));
+    let places = places_in_json("servers", &symbolize_json(&[PLUGIN, "-r"], &log).json());
+    assert_eq!(places, expected_places("servers", CALLERS));
+    let traces = symbolize_json(&[PLUGIN], &log).json();
+    assert!(
+        !places_in_json("servers", &traces).contains(&expected_places("servers", "poke_faults")[0])
+    );
+
+    // Alone on a line, the last of these would be a frame as Windows prints them.
+    let log = format!("callers: {}\n", items(&|it| format!("app+{:#x}", it + 0xa00)));
+    assert_eq!(symbolize(["matrix/gcc-O2-pie/app"], &log).text(), log);
+}
+
+#[test]
 fn an_operand_that_was_of_no_use_is_named() {
     let stderr =
         symbolize(["producers/pie/crash", "runners"], read("matrix/gcc-O2-pie/iree-2026.log"))

@@ -218,7 +218,8 @@ fn row_number(head: &[u8]) -> Option<Number> {
 fn alone(line: &[u8]) -> Option<FrameMatch> {
     let module_end = line.find_byte(b'!').or_else(|| line.rfind("+0x"))?;
     let start = line[..module_end].rfind_byteset(" \t").map_or(0, |blank| blank + 1);
-    let (mut frame, module_end) = site(&line[start..])?;
+    // The last of a list of frames is no first frame, and is left for the guesser with the others.
+    let (mut frame, module_end) = site(&line[start..]).filter(|_| !line[..start].holds("+0x"))?;
     let has_offset = frame.offset.is_some() || frame.symbol.as_ref().is_some_and(|s| s.offset > 0);
     if !has_offset && frame.is_raw() {
         return None;
