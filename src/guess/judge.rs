@@ -297,7 +297,10 @@ fn is_plainly_frames(run: &Run, stack: &Stack, is_list: bool) -> bool {
         head.split(|byte| !byte.is_ascii_alphabetic())
             .any(|word| FRAME_WORDS.iter().any(|it| word.ends_with_str(it)))
     });
-    let has_place = stack.entries.iter().any(|it| shows_place(run.text(it.cell.row)));
+    let has_place = stack
+        .entries
+        .iter()
+        .any(|it| run.rows[it.cell.row].has_place_below || shows_place(run.text(it.cell.row)));
     // In `strace -i`, each line has an address and often a path, but it shows a call and its result.
     let has_result = stack.entries.iter().any(|it| run.text(it.cell.row).holds(") = "));
     !has_place

@@ -56,7 +56,10 @@ impl Reading {
             }
             frame.state = match number.value {
                 0 | u64::MAX => FrameState::Marker,
-                _ => FrameState::symbolized_if(shows_place(&text[number.span.end..])),
+                _ => FrameState::symbolized_if(
+                    run.rows[entry.cell.row].has_place_below
+                        || shows_place(&text[number.span.end..]),
+                ),
             };
             if frame.state == FrameState::Marker {
                 (frame.address, frame.offset) = (None, None);

@@ -24,6 +24,8 @@ pub struct Row {
     pub line: u32,
     /// What its envelope says of its process.
     pub scope: Vec<u8>,
+    /// The next line is its source file and line, as libbacktrace and GCC print them.
+    pub has_place_below: bool,
 }
 
 /// One number of a run.
@@ -57,6 +59,10 @@ impl Run {
         if text.len() <= limits::GUESSED_LINE_BYTES {
             numbers::find(text, limits::GUESSED_FRAMES, &mut self.numbers);
         }
+        let is_place = || !text.trim_ascii_start().contains(&b' ') && shows_place(text);
+        if let Some(above) = self.rows.last_mut().filter(|it| it.line + 1 == self.lines) {
+            above.has_place_below = text.starts_with(b"\t") && is_place();
+        }
         let has_numbers = self.numbers.len() > first;
         let is_telling = |number: &Number| {
             number.span.len() >= 6 || !text[number.span.clone()].iter().all(u8::is_ascii_digit)
@@ -72,6 +78,7 @@ impl Run {
                 numbers: first..self.numbers.len(),
                 line: self.lines,
                 scope: scope(),
+                has_place_below: false,
             });
         }
         has_numbers

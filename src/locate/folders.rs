@@ -1,4 +1,4 @@
-//! The files in the given folders, by name. None of them is opened here.
+//! The files in the given folders, by name, and which of them are binaries.
 
 use std::hash::{BuildHasher, Hasher};
 use std::path::{Path, PathBuf};

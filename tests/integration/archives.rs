@@ -2,9 +2,7 @@
 
 use std::fs;
 
-use crate::support::{Workshop, downloaded, expected_places, places_in_text, read, testdata};
-
-const UAF: &str = "uaf_peek<uaf_inspect<uaf_use uaf_main_use uaf_free uaf_main_release uaf_malloc uaf_main_acquire";
+use crate::support::{UAF, Workshop, downloaded, expected_places, places_in_text, read, testdata};
 
 /// `crash.log` is a report of `tree/usr/bin/uaf`. `deb` and `rpm` pack a folder as those tools do.
 const PRELUDE: &str = r#"

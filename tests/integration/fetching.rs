@@ -10,9 +10,9 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use crate::support::{self, Output, Workshop, expected_places, places_in_json, read, testdata};
-
-const UAF: &str = "uaf_peek<uaf_inspect<uaf_use uaf_main_use uaf_free uaf_main_release uaf_malloc uaf_main_acquire";
+use crate::support::{
+    self, Output, UAF, Workshop, expected_places, places_in_json, read, testdata,
+};
 
 /// Answers each request with the bytes that `reply` gives for its path.
 struct Server {

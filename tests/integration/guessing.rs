@@ -3,7 +3,7 @@
 use regex::Regex;
 
 use crate::support::{
-    assert_resolves, expected_places, places_in_json, places_in_text, read, symbolize,
+    Workshop, assert_resolves, expected_places, places_in_json, places_in_text, read, symbolize,
     symbolize_json,
 };
 
@@ -201,6 +201,29 @@ fn an_operand_that_was_of_no_use_is_named() {
         stderr.contains("producers/pie/crash and 1 other operand held none of the log's modules"),
         "{stderr}"
     );
+}
+
+#[test]
+#[ignore = "needs gcc"]
+fn a_crash_of_gcc_is_a_crash_and_its_frames_with_lines_stay_as_they_are() {
+    let workshop = Workshop::with("servers");
+    let plugin = "int plugin_is_GPL_compatible; void enter(void); int plugin_init(void) { enter(); return 0; }";
+    std::fs::write(workshop.path("init.c"), plugin).unwrap();
+    workshop.shell("gcc -g -O1 -shared -fPIC init.c plugin.c chain.c -o kept.so");
+    workshop.shell("! gcc -fplugin=./kept.so -c init.c 2>kept.log; grep -F chain.c: kept.log");
+    let output =
+        workshop.shell("symbolize kept.so kept.log | cmp - kept.log; symbolize kept.log --summary");
+    assert!(output.text().contains("1  internal-compiler-error"), "{}", output.text());
+}
+
+/// The shape is that of Xvfb 21.1's log.
+#[test]
+fn xorgs_nearest_exports_count_for_nothing() {
+    let row = |(index, (address, _)): (usize, &(u64, u64))| {
+        format!("(EE) {index}: /opt/libplugin.so (enter+0x9999) [{address:#x}]\n")
+    };
+    let log: String = stack().iter().skip(1).enumerate().map(row).collect();
+    assert_resolves("servers", &[PLUGIN], &log, CALLERS);
 }
 
 /// These logs were written from each producer's source.

@@ -3,12 +3,11 @@
 use std::fs;
 
 use crate::support::{
-    Workshop, assert_resolves, folder_with, path_in, places_in_json, read, symbolize,
+    UAF, Workshop, assert_resolves, folder_with, path_in, places_in_json, read, symbolize,
     symbolize_json, testdata,
 };
 
 const KINDS: [&str; 2] = ["gsym", "sym"];
-const UAF: &str = "uaf_peek<uaf_inspect<uaf_use uaf_main_use uaf_free uaf_main_release uaf_malloc uaf_main_acquire";
 const PROGRAM: &str =
     "launch submit stage_inner<stage_middle<stage_outer<prepare dispatch start main";
 const STORE: &str = "poke_faults fail_calls_poke \

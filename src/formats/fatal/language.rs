@@ -1,4 +1,4 @@
-//! How the runtimes of Python, Ruby, Node and Fortran, and Redis, say that they give up.
+//! How the runtimes of Python, Ruby, Node and Fortran, and Redis and GCC, say that they give up.
 
 use super::signal::{described, is_only_prefix};
 use crate::model::crash::{Crash, Reporter, Signal};
@@ -11,17 +11,18 @@ const RUBY: &str = ": [BUG] ";
 const FLANG: &str = "fatal Fortran runtime error(";
 const ERROR_STOP: &str = "ERROR STOP";
 const REDIS: &str = "' is not true";
+const GCC: &str = ": internal compiler error: ";
 const OUT_OF_MEMORY: &str = "Allocation failed - ";
 /// Each is printed on the way to `abort`, before a stack.
 const ABORTS: [&str; 2] = ["Program aborted. Backtrace:", "----- Native stack trace -----"];
 
 pub fn literals() -> Vec<&'static str> {
-    [&[PYTHON, RUBY, FLANG, ERROR_STOP, REDIS, OUT_OF_MEMORY][..], &ABORTS].concat()
+    [&[PYTHON, RUBY, FLANG, ERROR_STOP, REDIS, GCC, OUT_OF_MEMORY][..], &ABORTS].concat()
 }
 
 /// Where the notice starts, and what it says.
 pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
-    [python, ruby, node, fortran, redis, abort].iter().find_map(|read| read(line))
+    [python, ruby, node, fortran, redis, gcc, abort].iter().find_map(|read| read(line))
 }
 
 /// A signal that the runtime's handler caught, or else an error of its own.
@@ -85,6 +86,13 @@ fn redis(line: &[u8]) -> Option<(usize, Crash)> {
     let (place, subject) = text.cut_at(" '")?;
     let crash = Crash::new("assertion", Reporter::Runtime).about(subject);
     Some((before.len(), Crash { location: symbolized::location(place), ..crash }))
+}
+
+/// `cc1: internal compiler error: Segmentation fault`, or `a.c:3:1: internal compiler error: in f, at g.cc:9`
+fn gcc(line: &[u8]) -> Option<(usize, Crash)> {
+    let (before, text) = line.cut_at(GCC)?;
+    let crash = Crash::new("internal-compiler-error", Reporter::Runtime);
+    Some((path_start(before), crash.about(text)))
 }
 
 fn abort(line: &[u8]) -> Option<(usize, Crash)> {

@@ -16,6 +16,9 @@ pub use workshop::Workshop;
 
 pub const PROGRAM: &str = env!("CARGO_BIN_EXE_symbolize");
 
+/// The markers that the three traces of `sanitizers/uaf.c` pass through.
+pub const UAF: &str = "uaf_peek<uaf_inspect<uaf_use uaf_main_use uaf_free uaf_main_release uaf_malloc uaf_main_acquire";
+
 pub fn testdata(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata").join(relative)
 }
