@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Installs the program in each way that the README offers, outside the checkout, and has each copy
-# symbolize a log. The git URL gives the last commit. It needs micromamba, for an old glibc.
+# symbolize a log. It needs micromamba, for an old glibc.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
@@ -14,7 +14,11 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r testdata/matrix/gcc-O2-pie "$work/build"
 line=$(grep -n '@scan_inner\b' testdata/matrix/work.c | cut -d: -f1)
-git clone --quiet "$checkout" "$work/repository"
+mkdir "$work/repository"
+git ls-files -z | tar --null -T - -c | tar -x -C "$work/repository"
+git -C "$work/repository" init --quiet
+git -C "$work/repository" add --all
+git -C "$work/repository" -c user.name=check -c user.email=check@localhost commit --quiet -m copy
 cd "$work"
 
 check() {
@@ -34,9 +38,11 @@ python/bin/pip install --quiet --no-index "$checkout"/target/dist/*.whl
 check python/bin/symbolize
 python/bin/pip uninstall --quiet --yes trace-symbolizer
 
-# These two build from source. Without optimisation, they share most of the work with the tests.
+# These two build from source, which is quicker without optimisation and in one folder.
 export CARGO_TARGET_DIR=$checkout/target/ci/installed
-MATURIN_PEP517_ARGS='--profile dev' python/bin/pip install --quiet "git+file://$work/repository"
+printf '[profile.dev.package."*"]\nopt-level = 0\n' >quick.toml
+MATURIN_PEP517_ARGS="--profile dev --config $work/quick.toml" \
+    python/bin/pip install --quiet "git+file://$work/repository"
 check python/bin/symbolize
-cargo install --quiet --locked --debug --root cargo --git "file://$work/repository"
+cargo install --quiet --locked --debug --config quick.toml --root cargo --git "file://$work/repository"
 check cargo/bin/symbolize
