@@ -127,6 +127,9 @@ pub fn call(data: &[u8]) {
 
 /// Any binary or debug file, asked everything about its first functions.
 pub fn binary(data: &[u8]) {
+    // libFuzzer's own hook would abort on a panic that the program catches.
+    static HOOK: std::sync::Once = std::sync::Once::new();
+    HOOK.call_once(crate::cli::hide_guarded_panics);
     let modules = symbolizer(&[]).modules.get();
     let mut images = Image::parse(Path::new("fuzzed"), &data.to_vec().into()).unwrap_or_default();
     images.iter_mut().zip(0..).for_each(|(image, slice)| image.serial = (usize::MAX, slice));
@@ -138,6 +141,8 @@ pub fn binary(data: &[u8]) {
         let addresses: Vec<u64> =
             inside.chain(module.image.code.ranges().take(4).map(|range| range.start)).collect();
         module.call_density();
+        module.image.index_returns();
+        module.debug_info().inspect(|it| it.prepare(&addresses[..addresses.len().min(1)]));
         for &address in &addresses {
             for symbol in module.lookup(address).folded.iter().take(2) {
                 module.folded_frames(address, symbol);

@@ -46,15 +46,19 @@ pub fn run(arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode
 /// supported API.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    // A panic that `guard` catches becomes a message about the damaged file.
+    hide_guarded_panics();
+    // A Windows shell leaves it to the program to expand `*.log`.
+    start(wild::args_os().collect(), Teardown::LeaveToExit)
+}
+
+/// A panic that `guard` catches becomes a message about the damaged file, and needs no other.
+pub fn hide_guarded_panics() {
     let report = panic::take_hook();
     panic::set_hook(Box::new(move |panic| {
         if !guard::is_guarded() {
             report(panic);
         }
     }));
-    // A Windows shell leaves it to the program to expand `*.log`.
-    start(wild::args_os().collect(), Teardown::LeaveToExit)
 }
 
 /// The command line, from which a packager can make a man page or shell completions.
