@@ -198,9 +198,10 @@ impl Image {
     /// `None` if its sections are so far apart that the index would be larger than the file.
     pub fn index_returns(&self) -> Option<call::ReturnIndex> {
         let most_bytes = 8 * self.bytes.len() as u64;
-        call::ReturnIndex::new(self.arch, &self.code, most_bytes, |read| {
-            self.pages.release_part(read)
-        })
+        let release = |read: &[u8]| self.pages.release_part(read);
+        let index = call::ReturnIndex::new(self.arch, &self.code, most_bytes, release);
+        self.pages.release();
+        index
     }
 
     pub fn crc(&self) -> u32 {
