@@ -27,9 +27,9 @@ impl Status {
         system::status(file).ok()
     }
 
-    /// `None` unless it is a regular file, since opening a named pipe would wait.
+    /// `None` unless it is a regular file.
     pub fn at(path: &Path) -> Option<Self> {
-        Self::of(&File::open(Some(path).filter(|it| it.is_file())?).ok()?)
+        system::status_at(path).filter(|it| it.kind == FileKind::Regular)
     }
 
     pub fn of_standard_input() -> Option<Self> {
@@ -51,20 +51,28 @@ impl Status {
 mod system {
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
-    use super::{File, FileKind, Status, io};
+    use super::{File, FileKind, Metadata, Path, Status, io};
 
     pub fn as_file(stream: impl std::os::fd::AsFd) -> io::Result<File> {
         stream.as_fd().try_clone_to_owned().map(File::from)
     }
 
     pub fn status(file: &File) -> io::Result<Status> {
-        let metadata = file.metadata()?;
+        file.metadata().map(from_metadata)
+    }
+
+    /// The file is not opened, since one that may not be read can still be overwritten.
+    pub fn status_at(path: &Path) -> Option<Status> {
+        path.metadata().ok().map(from_metadata)
+    }
+
+    fn from_metadata(metadata: Metadata) -> Status {
         let kind = match metadata.file_type() {
             kind if kind.is_file() => FileKind::Regular,
             kind if kind.is_fifo() => FileKind::Pipe,
             _ => FileKind::Other,
         };
-        Ok(Status { kind, identity: (metadata.dev(), metadata.ino()), links: metadata.nlink() })
+        Status { kind, identity: (metadata.dev(), metadata.ino()), links: metadata.nlink() }
     }
 }
 
@@ -76,7 +84,7 @@ mod system {
         FILE_ID_INFO, FileIdInfo, GetFileInformationByHandleEx,
     };
 
-    use super::{File, FileKind, Status, io};
+    use super::{File, FileKind, Path, Status, io};
 
     pub fn as_file(stream: impl std::os::windows::io::AsHandle) -> io::Result<File> {
         stream.as_handle().try_clone_to_owned().map(File::from)
@@ -95,6 +103,10 @@ mod system {
             Err(_) => (identity(file)?, 1),
         };
         Ok(Status { kind: FileKind::Regular, identity, links })
+    }
+
+    pub fn status_at(path: &Path) -> Option<Status> {
+        status(&File::open(Some(path).filter(|it| it.is_file())?).ok()?).ok()
     }
 
     fn identity(file: &File) -> io::Result<(u64, u64)> {
