@@ -3,6 +3,7 @@
 use std::cell::{Cell, OnceCell};
 use std::io::{self, Read};
 
+use super::entry::Repeating;
 use crate::util::limits;
 
 pub struct Budget {
@@ -59,9 +60,9 @@ impl Budget {
         }
     }
 
-    /// Counts what `unpacker` gives.
+    /// Counts what `unpacker` gives. Once that has failed, every read fails in the same way.
     pub fn counting<R: Read>(&self, unpacker: R) -> impl Read {
-        Counted(unpacker, self)
+        Counted(Repeating::new(unpacker), self)
     }
 }
 

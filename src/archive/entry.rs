@@ -33,6 +33,32 @@ impl<R: Read> Read for Exactly<R> {
     }
 }
 
+/// Repeats the first error of an unpacker. The archive is read on after a member has failed, and
+/// by then the unpacker itself no longer says what was wrong.
+pub struct Repeating<R> {
+    unpacker: R,
+    failure: Option<(io::ErrorKind, String)>,
+}
+
+impl<R> Repeating<R> {
+    pub fn new(unpacker: R) -> Self {
+        Self { unpacker, failure: None }
+    }
+}
+
+impl<R: Read> Read for Repeating<R> {
+    fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
+        if let Some((kind, problem)) = &self.failure {
+            return Err(io::Error::new(*kind, problem.as_str()));
+        }
+        self.unpacker.read(room).inspect_err(|error| {
+            if error.kind() != io::ErrorKind::Interrupted {
+                self.failure = Some((error.kind(), error.to_string()));
+            }
+        })
+    }
+}
+
 pub fn skip_rest(mut reader: impl Read) -> io::Result<()> {
     io::copy(&mut reader, &mut io::sink()).map(drop)
 }

@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use tar::{Archive, EntryType, PaxExtensions};
 
 use super::budget::Budget;
-use super::entry::{Content, Exactly, OnEntry, read_bounded, skip_rest};
+use super::entry::{Content, Exactly, OnEntry, damaged, read_bounded, skip_rest};
 use crate::util::limits;
 
 pub fn read(reader: &mut dyn Read, budget: &Budget, on_entry: OnEntry<'_>) -> io::Result<()> {
@@ -13,7 +13,7 @@ pub fn read(reader: &mut dyn Read, budget: &Budget, on_entry: OnEntry<'_>) -> io
     let (mut name, mut target) = (None, None);
     // The crate would read a long name into memory whatever its length, so such entries are taken raw.
     for entry in archive.entries()?.raw(true) {
-        let mut entry = entry?;
+        let Ok(mut entry) = entry else { return Err(why_no_header(archive.into_inner())) };
         let (header, size) = (entry.header().clone(), entry.size());
         budget.expect(size)?;
         let mut text = || {
@@ -54,4 +54,10 @@ pub fn read(reader: &mut dyn Read, budget: &Budget, on_entry: OnEntry<'_>) -> io
         }
     }
     Ok(())
+}
+
+/// The crate's own error quotes the garbled header, and does not tell whether the stream or the
+/// header was at fault. A stream that has failed or ended does so again.
+fn why_no_header(reader: &mut dyn Read) -> io::Error {
+    reader.read_exact(&mut [0]).err().unwrap_or_else(|| damaged("a member's header cannot be read"))
 }

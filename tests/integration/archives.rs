@@ -137,9 +137,14 @@ fn a_members_name_is_never_written_to() {
 #[ignore = "needs zip, zstd, dpkg-deb and rpmbuild"]
 fn what_is_damaged_or_past_a_limit_is_refused_by_name() {
     let workshop = workshop(
-        r#"zip -qr a.zip tree; tar -czf a.tgz tree; tar -cf a.tar tree; deb tree a.deb; rpm tree a.rpm w6.gzdio
+        r#"# What a changed byte does to compressed data depends on the times in it.
+        find tree -exec touch -d @1000000000 {} +
+        zip -qr a.zip tree; tar -czf a.tgz tree; tar -cf a.tar tree; tar -cJf a.txz tree
+        deb tree a.deb; rpm tree a.rpm w6.gzdio
         for kind in zip tgz tar deb rpm; do head -c $(($(stat -c %s a.$kind) * 2 / 3)) a.$kind >cut.$kind; done
-        for kind in zip tgz; do cp a.$kind flipped.$kind; printf 'XXXX' | dd of=flipped.$kind bs=1 seek=3000 conv=notrunc status=none; done
+        flip() { cp "$1" "$2"; printf 'XXXX' | dd of="$2" bs=1 seek="$3" conv=notrunc status=none; }
+        for kind in zip tgz txz deb; do flip a.$kind flipped.$kind 3000; done
+        flip a.tar header.tar 660; gzip <header.tar >header.tgz; head -c 700 a.tar >within.tar
         zip -qrP secret locked.zip tree
         cp a.tgz 1.tgz; for n in 2 3 4 5 6; do tar -czf $n.tgz $((n - 1)).tgz; done
         truncate -s 400M zeros; tar --zstd -cf bomb.tar.zst zeros tree
@@ -153,6 +158,11 @@ fn what_is_damaged_or_past_a_limit_is_refused_by_name() {
         ("cut.rpm", "cut short"),
         ("flipped.zip", "damaged"),
         ("flipped.tgz", "damaged"),
+        ("flipped.txz", "damaged"),
+        ("flipped.deb", "damaged"),
+        ("header.tar", "damaged"),
+        ("header.tgz", "damaged"),
+        ("within.tar", "cut short"),
         ("locked.zip", "encrypted"),
         ("6.tgz", "limit of 5 archives"),
         ("bomb.tar.zst", "more than the limit"),
