@@ -1,8 +1,8 @@
 //! Turns the flags and the environment into a `Config` and a `Symbolizer`'s settings.
 
-use super::console;
 use std::path::{Path, PathBuf};
 
+use super::console;
 use clap::ColorChoice;
 
 use super::config::{Config, FailOn, Job, Log, Names, OutputFormat};
@@ -147,6 +147,7 @@ fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {
 
 /// `writes_log_out` says that the log goes to standard output.
 pub fn wants_color(choice: ColorChoice, writes_log_out: bool) -> bool {
+    // This comes first, since `always` too needs a Windows console to be set up.
     let shows_color = writes_log_out && choice != ColorChoice::Never && console::shows_color();
     if choice != ColorChoice::Auto {
         return choice == ColorChoice::Always;

@@ -4,7 +4,7 @@ use foldhash::HashSet;
 
 use super::calls::{self, Reading, Vote, Way};
 use super::pending::PendingTrace;
-use super::position::{Spot, address_in, at_bias};
+use super::position::{Spot, address_in, at_bias, offset_at};
 use crate::image::call::{self, Call, ReturnIndex};
 use crate::model::answer::BaseSource;
 use crate::model::frame::PcKind;
@@ -232,8 +232,7 @@ fn returns_at(
     way: Way,
     bias: u64,
 ) -> impl Iterator<Item = u64> {
-    let offset = module.image.layout.unbiased(trace.frames[index].address.unwrap_or(0), bias);
-    calls::returns_of(trace, module, index, offset, way)
+    calls::returns_of(trace, module, index, offset_at(trace, module, index, bias), way)
 }
 
 /// The quick part of the call check, for one frame. A signal trampoline counts too.

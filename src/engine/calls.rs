@@ -1,7 +1,7 @@
 //! The call check: in the file that ran, every return address follows a call.
 
 use super::pending::PendingTrace;
-use super::position::{Spot, is_inside};
+use super::position::{Spot, is_inside, offset_at};
 use super::signals;
 use crate::image::call::{self, Call};
 use crate::model::frame::{Arch, PcKind, Subject};
@@ -147,8 +147,7 @@ pub fn is_sure_to_refute(
     (way, bias): (Way, u64),
     follows_call: impl Fn(usize) -> bool,
 ) -> bool {
-    let offset =
-        |index: usize| module.image.layout.unbiased(trace.frames[index].address.unwrap_or(0), bias);
+    let offset = |index: usize| offset_at(trace, module, index, bias);
     members.array_windows().any(|&[above, index, below]| {
         let is_astray = |index: usize| !follows_call(index) && !trace.frames[index].is_in_kernel();
         above + 1 == index

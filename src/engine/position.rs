@@ -49,6 +49,11 @@ pub fn is_inside(module: &Module, offset: u64) -> bool {
     (extent.start..=extent.end).contains(&offset)
 }
 
+/// Where the frame `index` lies in `module` if that was loaded with `bias`.
+pub fn offset_at(trace: &PendingTrace<'_>, module: &Module, index: usize, bias: u64) -> u64 {
+    module.image.layout.unbiased(trace.frames[index].address.unwrap_or(0), bias)
+}
+
 /// The frames among `members` that lie in `module` if it was loaded with `bias`.
 pub fn at_bias(
     trace: &PendingTrace<'_>,

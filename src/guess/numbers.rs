@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::util::number::parse;
+use crate::util::number::{packed_flags, parse};
 
 const DIGITS: Range<usize> = 3..17;
 
@@ -115,7 +115,7 @@ fn hex_bits(word: u64) -> u64 {
     let tops = (within(ascii, b'0', b'9') | within(ascii | (ONES * 0x20), b'a', b'f'))
         & !word
         & (ONES * 0x80);
-    (tops >> 7).wrapping_mul(0x0102_0408_1020_4080) >> 56
+    packed_flags(tops >> 7)
 }
 
 fn is_address_at(text: &[u8], at: usize) -> bool {

@@ -38,6 +38,11 @@ pub fn without_0x(text: &[u8]) -> Option<&[u8]> {
     text.strip_prefix(b"0x").or(text.strip_prefix(b"0X"))
 }
 
+/// A bit for each byte of `flags`, all of which are 0 or 1. The lowest byte gives the lowest bit.
+pub fn packed_flags(flags: u64) -> u64 {
+    flags.wrapping_mul(0x0102_0408_1020_4080) >> 56
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -1,7 +1,6 @@
 //! Standard output and `--output`, and what goes to which.
 
 use std::fs::File;
-
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 

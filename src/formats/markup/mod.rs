@@ -48,6 +48,7 @@ impl LogFormat for Markup<'_> {
         if summary.is_none() {
             self.note_report(line);
         }
+        // Most lines are too short for so many, and are spared setting up the search.
         if line.len() > ELEMENTS && line.find_iter("{{{").nth(ELEMENTS).is_some() {
             return;
         }

@@ -1,6 +1,7 @@
 //! x86 cannot be decoded backwards, so each length that a call can have is tried.
 
 use super::decode::{Call, word_before};
+use crate::util::number::packed_flags;
 
 pub fn call(code: &[u8], end: u64) -> Option<Call> {
     let last = |length: usize| code.len().checked_sub(length).map(|start| &code[start..]);
@@ -26,9 +27,8 @@ pub fn possible_ends(code: &[u8], mut visit: impl FnMut(usize)) {
             *flag = u8::from((byte == 0xe8) | ((byte == 0xff) & (next & 0x38 == 0x10)));
         }
         let words = is_start.as_chunks().0.iter().rev();
-        let mut starts = words.fold(0, |bits: u64, word| {
-            bits << 8 | u64::from_le_bytes(*word).wrapping_mul(0x0102_0408_1020_4080) >> 56
-        });
+        let mut starts =
+            words.fold(0, |bits: u64, word| bits << 8 | packed_flags(u64::from_le_bytes(*word)));
         while starts != 0 {
             let at = start + starts.trailing_zeros() as usize;
             let end = at + indirect_call_length(&code[at..]).unwrap_or(5);

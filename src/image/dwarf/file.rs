@@ -87,14 +87,10 @@ impl DwarfFile {
     pub fn ranges_of(&self, start: usize, live: &LiveCode) -> Vec<Range<u64>> {
         let Some(bytes) = self.unit_bytes(start) else { return Vec::new() };
         let abbreviations = self.sections.shared(SectionId::DebugAbbrev);
-        match root::quick_claims(&self.sections.dwarf(&bytes), abbreviations) {
-            Some((ranges, tag)) if !ranges.is_empty() || tag != gimli::DW_TAG_compile_unit => {
-                ranges
-            }
-            _ => {
-                self.unit_from(start, || Some(bytes)).map(|it| it.ranges(live)).unwrap_or_default()
-            }
-        }
+        let opened = || Some(self.unit_from(start, || Some(bytes.clone()))?.ranges(live));
+        root::quick_claims(&self.sections.dwarf(&bytes), abbreviations)
+            .or_else(opened)
+            .unwrap_or_default()
     }
 
     pub fn unit_bytes(&self, start: usize) -> Option<Bytes> {

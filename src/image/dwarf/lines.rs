@@ -53,7 +53,6 @@ impl Lines {
                     _ => rows.truncate(first),
                 }
                 first = rows.len();
-
                 continue;
             }
             let place = place_of(row);

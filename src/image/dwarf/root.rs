@@ -6,25 +6,26 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use gimli::{DwTag, Reader};
+use gimli::Reader;
 
 use super::basics::{Slice, UnitRef};
 
-pub fn claims(unit: UnitRef<'_>) -> Option<(Vec<Range<u64>>, DwTag)> {
+/// `None` for a compilation unit that claims nothing, whose line table has to tell.
+pub fn claims(unit: UnitRef<'_>) -> Option<Vec<Range<u64>>> {
     let (root, mut ranges) = (unit.entry(unit.header.root_offset()).ok()?, Vec::new());
     if let Ok(mut claimed) = unit.die_ranges(&root) {
         while let Ok(Some(range)) = claimed.next() {
             ranges.push(range.begin..range.end);
         }
     }
-    Some((ranges, root.tag()))
+    (!ranges.is_empty() || root.tag() != gimli::DW_TAG_compile_unit).then_some(ranges)
 }
 
 /// `claims` for the unit that is all of `dwarf`'s `.debug_info`, without opening it.
 pub fn quick_claims(
     dwarf: &gimli::Dwarf<Slice<'_>>,
     abbreviations: Slice<'_>,
-) -> Option<(Vec<Range<u64>>, DwTag)> {
+) -> Option<Vec<Range<u64>>> {
     let header = dwarf.unit_header(gimli::DebugInfoOffset(0)).ok()?;
     let code = header.range_from(header.root_offset()..).ok()?.read_uleb128().ok()?;
     let mut table = abbreviations;

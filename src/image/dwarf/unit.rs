@@ -132,12 +132,7 @@ impl Unit {
 
     /// The addresses that the unit claims, or failing that those that it has lines for.
     pub fn ranges(&self, live: &LiveCode) -> Vec<Range<u64>> {
-        let (mut ranges, tag) =
-            root::claims(self.own()).unwrap_or((Vec::new(), gimli::DW_TAG_null));
-        if ranges.is_empty() && tag == gimli::DW_TAG_compile_unit {
-            ranges.extend(self.lines(live).ranges());
-        }
-        ranges
+        root::claims(self.own()).unwrap_or_else(|| self.lines(live).ranges().collect())
     }
 
     pub fn lines(&self, live: &LiveCode) -> &Lines {

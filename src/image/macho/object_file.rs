@@ -1,6 +1,5 @@
 //! An object that a debug map names, if it is still the one that was linked.
 
-use crate::image::Pages;
 use std::fs;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -14,6 +13,7 @@ use object::read::archive::ArchiveFile;
 use object::{File, Object, ObjectSection, ObjectSymbol};
 
 use super::{is_code, slices};
+use crate::image::Pages;
 use crate::image::dwarf::{Dwarf, LiveCode};
 use crate::image::{Code, Companions, arch_of};
 use crate::model::frame::Arch;
