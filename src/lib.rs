@@ -41,8 +41,8 @@
 //! connection is ever opened.
 
 #![warn(missing_docs)]
-// Only the program's reports read some of what the filter finds. The default build checks for dead code.
-#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+// Only the reports and the HTTP client read some fields. The default build checks for dead code.
+#![cfg_attr(not(all(feature = "cli", feature = "fetch")), allow(dead_code, unused_imports))]
 
 mod api;
 mod archive;
