@@ -38,6 +38,7 @@ mod searcher;
 mod source_context;
 mod stream;
 mod tracker;
+mod trailing;
 mod unknown;
 mod writer;
 

@@ -1,6 +1,7 @@
 //! Shows a line to the formats, in their order, until one makes something of it.
 
 use super::prefilter::FormatSet;
+use super::trailing;
 use crate::model::frame::FrameState;
 use crate::model::source::SourceFrame;
 use crate::names::short::is_one_name;
@@ -55,9 +56,11 @@ impl<'a> Reader<'a> {
         let mut has_mark =
             |mark: &str| text.strip_suffix(mark.as_bytes()).map(|rest| text = rest).is_some();
         let (tail_call, folded) = (has_mark(TAIL_CALL_MARK), has_mark(FOLDED_MARK));
-        let format = self
-            .read_next_frame(text, events)
-            .or_else(|| self.read_in_turn(text, candidates(), events));
+        let format = self.read_next_frame(text, events).or_else(|| {
+            let candidates = candidates();
+            let format = self.read_in_turn(text, candidates, events);
+            self.read_before_foreign_text(text, candidates, events).or(format)
+        });
         self.next_frame = match &events[..] {
             [Event::Frame(found)] => {
                 let next = |(start, number): Beginning| Some((start, number.checked_add(1)?));
@@ -115,11 +118,48 @@ impl<'a> Reader<'a> {
         events.append(&mut remarks);
         taker
     }
+
+    /// Reads the line again without its end, in case it is a frame and then other text. `events`
+    /// are those of the whole line, and are replaced if it is.
+    fn read_before_foreign_text(
+        &mut self,
+        text: &[u8],
+        candidates: FormatSet,
+        events: &mut Vec<Event>,
+    ) -> Option<usize> {
+        // A format whose frames end in a name takes the module and all the rest for that name.
+        let name = match events.last() {
+            Some(Event::Frame(found)) if found.frame.module.is_none() => Some(logged_name(found)?),
+            None if candidates | self.expecting != 0 => None,
+            _ => return None,
+        };
+        let mut heads = trailing::heads(text).peekable();
+        heads.peek()?;
+        // A JSON report is parsed as it goes by, so no line of it may be read twice.
+        if name.is_some_and(is_one_name) || self.parses_json(text).is_some() {
+            return None;
+        }
+        heads.find_map(|head| {
+            // A pattern says for itself what may follow a frame.
+            (!self.is_asked_for(head)).then_some(())?;
+            let mut own = Vec::new();
+            let format = self.read_in_turn(head, candidates, &mut own)?;
+            let Event::Frame(found) = own.last_mut()? else { return None };
+            (!found.frame.doubtful && logged_name(found).is_none_or(is_one_name)).then_some(())?;
+            found.has_foreign_text = true;
+            *events = own;
+            Some(format)
+        })
+    }
+}
+
+fn logged_name(found: &FrameMatch) -> Option<&str> {
+    found.frame.symbolized.as_ref().and_then(SourceFrame::function)
 }
 
 /// A format takes whatever stands in a name's place for the name.
 fn has_foreign_text(found: &FrameMatch, line: &[u8]) -> bool {
-    let name = found.frame.symbolized.as_ref().and_then(SourceFrame::function);
+    let name = logged_name(found);
     let is_replaced = |name: &&str| {
         !found.span.is_empty()
             && found.frame_format.inlines != Inlines::AllAtOnce

@@ -28,7 +28,8 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     cursor.expect("\t")?;
     cursor.take_while(|byte| byte == b' ');
     let number = cursor.hex().filter(|_| cursor.at == start + 1 + WIDTH && cursor.eat(" "))?;
-    let (symbol, path) = cursor.until_answer().strip_suffix(b")")?.rsplit_once_str(" (")?;
+    let (own, _other_text) = cursor.until_answer().rsplit_once_str(")")?;
+    let (symbol, path) = own.rsplit_once_str(" (")?;
     let name = split_number(symbol, "+0x", 16).map(|(name, _)| name);
     name.or(symbol.strip_prefix(b"[unknown]"))?;
     // The program's own stack starts after the kernel's, where it was interrupted.

@@ -89,7 +89,7 @@ pub struct FrameMatch {
     pub awaits_stack: bool,
     /// The next line may show its instructions.
     pub awaits_code: bool,
-    /// `span` holds text that the format does not understand, so the answer is appended instead.
+    /// Text that the format does not understand is in `span` or after it, so the answer is appended.
     pub has_foreign_text: bool,
     /// For a frame of which only its place in the trace tells what kind its address is.
     pub pcs: PcRule,

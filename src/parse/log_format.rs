@@ -23,7 +23,8 @@ pub trait LogFormat {
     }
 
     /// `line` has no colour codes and no trailing blanks. The first format to add an event has
-    /// the line, and those after it in the list do not see it.
+    /// the line, and those after it in the list do not see it. A line that may be a frame with other
+    /// text after it is shown again without that text.
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>);
 
     /// Whether the user has asked for this very text to be read, as with a pattern.

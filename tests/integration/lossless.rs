@@ -8,7 +8,9 @@ use bstr::ByteSlice;
 use serde_json::Value;
 use trace_symbolizer::Symbolizer;
 
-use crate::support::{self, Workshop, expected_places, read, symbolize, symbolize_json, testdata};
+use crate::support::{
+    self, Workshop, expected_places, places_in_text, read, symbolize, symbolize_json, testdata,
+};
 
 /// What another thread, or a wrapper, may write after a line. `N` becomes a number of its own.
 const MARKS: [&str; 10] = [
@@ -91,6 +93,68 @@ fn a_frame_with_other_text_after_it_gets_its_answer_appended_once() {
             once.text()
         );
         assert_eq!(symbolize([&operand], once.text()).text(), once.text());
+    }
+}
+
+/// Each with what resolves it, and whether its frames end in a bracket.
+const INTERRUPTED: [(&str, &str, bool); 13] = [
+    ("matrix/gcc-O2-pie", "matrix/gcc-O2-pie/iree-2026.log", true),
+    ("matrix/gcc-O2-pie", "matrix/gcc-O2-pie/symbols.log", true),
+    ("matrix/gcc-O0-pie", "matrix/gcc-O0-pie/device.log", true),
+    ("sanitizers/gcc", "sanitizers/gcc/segv.offline.log", true),
+    ("sanitizers/clang", "sanitizers/clang/segv.offline.log", true),
+    ("producers/nopie", "producers/logs/gdb-nopie.log", true),
+    ("producers/nopie", "producers/logs/strace-nopie.log", true),
+    ("producers/nopie", "producers/logs/systemd-nopie.log", true),
+    ("producers/nopie", "producers/logs/valgrind-nopie.log", true),
+    ("servers", "servers/logs/open-mpi.log", true),
+    ("servers", "servers/logs/perf.log", true),
+    ("windows/x64", "windows/logs/debugger-x64-rva.log", false),
+    ("macos/arm64", "macos/logs/report-arm64-ios.crash", false),
+];
+
+#[test]
+fn text_after_one_frame_changes_no_answer_in_its_trace() {
+    for (operand, name, has_brackets) in INTERRUPTED {
+        let sources = operand.split('/').next().unwrap();
+        let symbolizer = Symbolizer::builder().search_dir(testdata(operand)).build().unwrap();
+        let run = |log: &str| {
+            let mut output = Vec::new();
+            symbolizer.filter().run(log.as_bytes(), &mut output).unwrap();
+            String::from_utf8(output).unwrap()
+        };
+        // Reading this machine's libraries would take most of the time.
+        let log = read(name).replace("/lib/", "/absent/").replace("libc.so", "libC.so");
+        let plain = run(&log);
+        // The tests of each format compare these with the markers.
+        let places = places_in_text(sources, &plain);
+        let frames = log.lines().filter(|&it| !plain.lines().any(|kept| kept == it));
+        let frames: Vec<&str> = frames.filter(|it| !it.contains("SUMMARY")).take(5).collect();
+        assert!(frames.len() >= 3 && places.len() >= 3, "{name}");
+        for (frame, text) in frames.into_iter().zip([" t3: busy", "Waiting"].iter().cycle()) {
+            let output = run(&log.replacen(frame, &format!("{frame}{text}"), 1));
+            let found = places_in_text(sources, &output);
+            if has_brackets {
+                assert_eq!(found, places, "{output}");
+                assert!(output.contains(&format!("{text} in ")), "{output}");
+            } else {
+                let mut all = places.iter();
+                assert!(found.iter().all(|place| all.any(|it| it == place)), "{output}");
+                assert!(!found.is_empty() && found.len() < places.len(), "{output}");
+            }
+            assert_eq!(run(&output), output, "the second pass");
+        }
+    }
+}
+
+#[test]
+fn no_answer_is_appended_after_a_source_line_or_another_address() {
+    let log = read("matrix/gcc-O2-pie/symbols.log");
+    let frame = log.lines().find(|line| line.contains("libwork.so")).unwrap();
+    for text in [" at work.c:3", " /src/work.c:3", " (work.c:3)", " freed 0x602010"] {
+        let line = format!("{frame}{text}");
+        let output = symbolize(["matrix/gcc-O2-pie"], log.replacen(frame, &line, 1));
+        assert!(output.text().lines().any(|it| it == line), "{}", output.text());
     }
 }
 

@@ -131,11 +131,20 @@ impl Windows {
                 && !cursor.rest().holds("+0x");
         // What `kv` knows of the frame's layout stays as it is.
         let text = cursor.rest().cut_at(" (FPO: ").map_or(cursor.rest(), |(text, _)| text);
-        let (mut frame, module_end) =
-            site(text).or_else(|| self.raw_address(text)).filter(|_| !is_dump)?;
+        let Some((mut frame, module_end)) =
+            site(text).or_else(|| self.raw_address(text)).filter(|_| !is_dump)
+        else {
+            // Other text has spoilt this row's site, but the next row is still its caller.
+            if row.is_some() && text.holds("+0x") {
+                (self.previous, self.follows_inlined, self.is_at_top) = (row, false, false);
+            }
+            return None;
+        };
         let number = row_number(&line[..first]);
         if number.as_ref().is_some_and(|number| number.value == 0) {
             *self = Self { is_at_top: true, ..Self::default() };
+        } else if number.is_some() && !self.follows_inlined {
+            self.is_at_top = false;
         }
         let frame_format = if self.follows_inlined { &OUTERMOST } else { &FRAME };
         frame.pc = if self.is_at_top { PcKind::Exact } else { PcKind::Return };
