@@ -41,6 +41,8 @@ pub const NAME_BYTES: usize = 64 * KIB;
 pub const NAME_NESTING: u32 = 192;
 /// A larger class file is not read.
 pub const CLASS_BYTES: usize = 4 * MIB;
+/// A JIT map is copied into memory, and a larger one is refused.
+pub const JIT_MAP_BYTES: u64 = 4 << 30;
 /// Copies of one class that are compared; with more, its frames stay.
 pub const CLASS_COPIES: usize = 64;
 /// Tail calls examined between two frames.

@@ -70,6 +70,19 @@ fn the_filter_follows_a_rebuilt_binary() {
     });
 }
 
+#[test]
+fn the_filter_survives_a_jit_map_that_is_emptied() {
+    let workshop = Workshop::with("trust");
+    workshop.shell("echo '7f0000001000 20 compiled' >perf.map");
+    let mut running =
+        Running::start(Command::new(PROGRAM).args(["--jit-map", "perf.map"]), &workshop);
+    assert!(running.answer("[0x7f0000001008]\n\n").contains("compiled"));
+    workshop.shell(": >perf.map");
+    assert!(running.answer("[0x7f0000001010]\n\n").contains("compiled"));
+    drop(running.child.stdin.take());
+    assert!(running.child.wait().unwrap().success());
+}
+
 #[cfg(unix)]
 #[test]
 fn the_stand_in_follows_a_rebuilt_binary() {

@@ -16,6 +16,7 @@ use crate::model::error::Error;
 use crate::model::frame::{Arch, Frame, PcKind};
 use crate::model::source::{Location, SourceFrame};
 use crate::resolve::context::Context;
+use crate::util::limits;
 use crate::util::range_map::RangeMap;
 use crate::util::text::printable;
 
@@ -61,7 +62,12 @@ impl JitMap {
         let bytes = if is_empty {
             Bytes::new()
         } else {
-            map_file(path).map_err(|error| Error::file(path, error))?
+            let mapped = map_file(path).map_err(|error| Error::file(path, error))?;
+            if mapped.len() as u64 > limits::JIT_MAP_BYTES {
+                return Err(Error::unfit_file(path, "it is past the limit of 4 GiB"));
+            }
+            // A runtime empties its map to write it again, which would kill a reader of the mapping.
+            Bytes::copy_from_slice(&mapped)
         };
         let arch = match Dump::new(&bytes) {
             Some(dump) => dump.arch,
