@@ -4,6 +4,9 @@ use super::quoting::Quoting;
 use super::record::{Record, Role};
 use crate::parse::cursor::Cursor;
 
+/// journald writes a message as a list of numbers if it has colour codes or is not UTF-8.
+pub const MESSAGE_AS_LIST: &str = "\"MESSAGE\":[";
+
 pub fn record(line: &[u8]) -> Option<Record> {
     let text = line.trim_ascii_start();
     if matches!(text, [b'{' | b'[' | b'"', ..])
@@ -40,6 +43,13 @@ pub fn string_end(line: &[u8], mut at: usize) -> Option<usize> {
     }
 }
 
+/// The closing bracket of the list whose items start at `at`, if they are all numbers.
+fn numbers_end(line: &[u8], at: usize) -> Option<usize> {
+    let mut cursor = Cursor::new(line, at);
+    cursor.take_while(|byte| byte.is_ascii_digit() || b", ".contains(&byte));
+    cursor.sees("]").then_some(cursor.at)
+}
+
 /// `None` unless all from `at` on could be JSON.
 fn fields(line: &[u8], mut at: usize) -> Option<Record> {
     let (mut record, mut key, mut open) = (Record::default(), 0..0, Vec::new());
@@ -56,6 +66,13 @@ fn fields(line: &[u8], mut at: usize) -> Option<Record> {
             b',' | b':' => {}
             b'}' | b']' => drop(open.pop()),
             _ if is_after_value => return None,
+            b'[' if line[..at].ends_with(MESSAGE_AS_LIST.as_bytes())
+                && let Some(end) = numbers_end(line, at) =>
+            {
+                record.add(key.clone(), at..end, Quoting::Numbers, Role::String);
+                (at, is_after_value) = (end + 1, true);
+                continue;
+            }
             b'{' | b'[' => open.push(byte),
             b'"' => {
                 // Half an address would be another address, so a string that was cut is not read.

@@ -33,7 +33,8 @@ pub use self::scope::{Label, Scopes};
 use crate::parse::prefix::PrefixKeys;
 
 /// A line that holds one of these may hide any text, or starts a document.
-pub const SIGNS: [&str; 6] = [r"\u00", r"\u25", r"\x1b", "#033", "<?xml ", "<testsuite"];
+pub const SIGNS: [&str; 7] =
+    [r"\u00", r"\u25", r"\x1b", "#033", "<?xml ", "<testsuite", json::MESSAGE_AS_LIST];
 /// Bytes that an envelope may write in another way, without any of the `SIGNS`.
 pub const ESCAPED: [char; 4] = ['"', '/', '\\', '\t'];
 

@@ -26,6 +26,8 @@ pub struct Piece {
     /// Where each byte of `text` is in the text around it, and where the last one ends.
     pub(super) sources: Vec<u32>,
     pub(super) quoting: Quoting,
+    /// Its first byte is the first number of a list, and so has no comma before it.
+    pub(super) starts_list: bool,
     /// What stands for a line feed in the text around it.
     pub(super) separator: Vec<u8>,
     /// Its field has no quotes yet, and will need them for whatever is added.
@@ -49,7 +51,15 @@ impl Piece {
     }
 
     /// Turns a change to `text` into changes to the log's own line, with line feeds for its endings.
-    pub fn wrap(&self, Splice { range, text, is_last }: Splice, emit: &mut dyn FnMut(Splice)) {
+    pub fn wrap(&self, splice: Splice, emit: &mut dyn FnMut(Splice)) {
+        let Splice { mut range, mut text, is_last } = splice;
+        // Commas stay between numbers only if a change to the first both takes one and leaves one.
+        let is_at_bracket = self.starts_list && range.start == 0;
+        if is_at_bracket && (range.is_empty() || text.is_empty()) {
+            let Some(&next) = self.text.get(range.end) else { return };
+            text.push(next);
+            range.end += 1;
+        }
         let mut pass_on = |range: Range<usize>, text, is_last| {
             let range = self.sources[range.start] as usize..self.sources[range.end] as usize;
             let splice = Splice { range, text, is_last };
@@ -67,7 +77,13 @@ impl Piece {
             if index > 0 {
                 escaped.extend_from_slice(&self.separator);
             }
+            let start = escaped.len();
             self.quoting.escape(line, &mut escaped);
+            let opens_list =
+                if index == 0 { is_at_bracket } else { self.separator.ends_with(b"[") };
+            if self.quoting == Quoting::Numbers && opens_list && !line.is_empty() {
+                escaped.remove(start);
+            }
         }
         pass_on(range, escaped, is_last);
     }

@@ -15,6 +15,8 @@ pub enum Quoting {
     Csv,
     /// A control character is `#` and three octal digits.
     Syslog,
+    /// The items of a JSON list, a number for each byte. The comma before a number belongs to it.
+    Numbers,
 }
 
 const ENTITIES: [(&str, u8); 5] =
@@ -49,6 +51,7 @@ impl Quoting {
             Self::XmlText | Self::XmlAttribute => Some(b'&'),
             Self::Csv => Some(b'"'),
             Self::Syslog => Some(b'#'),
+            Self::Numbers => return decode_numbers(raw, offset),
         };
         let (mut text, mut sources) =
             (Vec::with_capacity(raw.len()), Vec::with_capacity(raw.len() + 1));
@@ -131,8 +134,16 @@ impl Quoting {
                 },
                 Self::Csv if byte == b'"' => out.push_str("\"\""),
                 Self::Syslog if byte < b' ' => out.push_str(format!("#{byte:03o}")),
+                Self::Numbers => out.push_str(format!(",{byte}")),
                 _ => out.push(byte),
             }
         }
     }
+}
+
+fn decode_numbers(raw: &[u8], offset: usize) -> Option<Decoded> {
+    let text = raw.split_str(",").map(|item| parse(item.trim_ascii(), 10)?.try_into().ok());
+    let starts = [0].into_iter().chain(raw.find_iter(",")).chain([raw.len()]);
+    let sources = starts.map(|start| (offset + start) as u32).collect();
+    Some(Decoded { text: text.collect::<Option<_>>()?, sources })
 }

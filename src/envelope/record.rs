@@ -73,6 +73,8 @@ impl Record {
         let is_message = |field: &Field| message.is_some_and(|it| std::ptr::eq(it, field));
         let is_read = |field: &&Field| match field.role {
             Role::Label => false,
+            // An outer envelope may escape the sign by which the prefilter finds such a list.
+            _ if field.quoting == Quoting::Numbers && outer.is_some() => false,
             Role::String | Role::Bare => is_message(field) || has_lines(field),
             Role::Text | Role::Head => true,
         };
@@ -136,6 +138,8 @@ impl Record {
             if may_repeat {
                 let quote: &[u8] = if field.role == Role::Bare { b"\"" } else { b"" };
                 separator = [quote, &line[to..], b"\n", &line[..from], quote].concat();
+            } else if field.quoting == Quoting::Numbers && end == 0 {
+                // The ending of an empty first line lacks its comma, so it is no model for others.
             } else if let Some(&next) = sources.get(next) {
                 separator = line[to..next as usize].into();
             } else if is_open && self.ends_in_line_feed {
@@ -147,6 +151,7 @@ impl Record {
                 depth: outer.map_or(0, |outer| outer.depth) + 1,
                 sources: sources[start..=end].into(),
                 quoting: field.quoting,
+                starts_list: field.quoting == Quoting::Numbers && start == 0,
                 separator: separator.clone(),
                 lacks_quotes: (field.role == Role::Bare).into(),
                 outer: outer.cloned(),
@@ -162,6 +167,7 @@ fn has_several_lines(raw: &[u8], quoting: Quoting) -> bool {
     let may_have = match quoting {
         Quoting::Backslash => raw.strip_suffix(br"\n").unwrap_or(raw).contains(&b'\\'),
         Quoting::XmlText | Quoting::XmlAttribute => raw.holds("&#"),
+        Quoting::Numbers => true,
         _ => false,
     };
     let has_inner = |it: Decoded| it.text.strip_suffix(b"\n").unwrap_or(&it.text).contains(&b'\n');

@@ -45,6 +45,15 @@ def journald(index: int, line: str) -> dict[str, str]:
     }
 
 
+def journald_bytes(index: int, text: str) -> str:
+    record = {**journald(index, ""), "MESSAGE": list(f"\x1b[0m{text}".encode())}
+    return json.dumps(record, separators=(",", ":"))
+
+
+def from_journald_bytes(line: str) -> str:
+    return bytes(json.loads(line)["MESSAGE"]).decode().replace("\x1b[0m", "")
+
+
 def odd_keys(index: int, line: str) -> str:
     return json.dumps({"k": index, "w": "left", "said": line, "z": [1, 2.5e3]}).replace("/", "\\/")
 
@@ -105,6 +114,8 @@ ENVELOPES: dict[str, tuple[Step, Step]] = {
         each_line(lambda *pair: json.dumps(journald(*pair), indent=4)),
         lambda text: "".join(record["MESSAGE"] + "\n" for record in documents(text)),
     ),
+    "journald-bytes": (each_line(journald_bytes), from_lines(from_journald_bytes)),
+    "journald-bytes-lines": (lambda log: journald_bytes(0, log) + "\n", from_journald_bytes),
     "odd-keys": (each_line(odd_keys), from_lines(lambda line: json.loads(line)["said"])),
     "json-in-docker": (
         each_line(lambda index, line: docker(index, odd_keys(index, line))),

@@ -152,6 +152,23 @@ fn a_report_that_is_json_itself_is_read_inside_an_envelope() {
 }
 
 #[test]
+fn a_list_of_bytes_stays_json_wherever_its_text_changes() {
+    let wrap = |text: &str| format!("{}\n", json!({"MESSAGE": text.as_bytes()}));
+    let frame = "#0 0x4011ae  (/bin/crash+0x4011ae)";
+    for text in ["0x4011c6".into(), format!("\n{frame}"), format!("\r\n{frame}\r\n{frame}\n")] {
+        let run = |log: &str| symbolize(["producers/nopie/crash"], log).text().to_owned();
+        let messages: Vec<String> = run(&wrap(&text))
+            .lines()
+            .map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()["MESSAGE"].take())
+            .map(|list| String::from_utf8(serde_json::from_value(list).unwrap()).unwrap())
+            .collect();
+        let plain = run(&text);
+        assert!(plain.contains("chain.c:"), "{plain}");
+        assert!(messages.join("\n").lines().eq(plain.lines()), "{messages:?}\n{plain}");
+    }
+}
+
+#[test]
 fn text_after_a_document_is_plain_again() {
     let log = format!("<?xml version=\"1.0\"?>\n<a>\n<b/>\n</a>\n{}", iree());
     assert!(symbolize([BUILD], log).text().ends_with(symbolize([BUILD], iree()).text()));
