@@ -107,7 +107,7 @@ impl<'a> Reader<'a> {
             let index = rest.trailing_zeros() as usize;
             let (Some(format), bit) = (self.formats.get_mut(index), 1 << index) else { break };
             format.read(text, events);
-            self.expecting = self.expecting & !bit | if format.expects_more() { bit } else { 0 };
+            self.note_expectation(index);
             // A remark leaves the line to the next format, which starts with no events.
             if events.iter().all(Event::is_remark) {
                 remarks.append(events);
@@ -135,21 +135,32 @@ impl<'a> Reader<'a> {
         };
         let mut heads = trailing::heads(text).peekable();
         heads.peek()?;
-        // A JSON report is parsed as it goes by, so no line of it may be read twice.
+        // The strings of a JSON report are not frames of their own.
         if name.is_some_and(is_one_name) || self.parses_json(text).is_some() {
             return None;
         }
-        heads.find_map(|head| {
-            // A pattern says for itself what may follow a frame.
-            (!self.is_asked_for(head)).then_some(())?;
-            let mut own = Vec::new();
-            let format = self.read_in_turn(head, candidates, &mut own)?;
+        // A pattern says for itself what may follow a frame.
+        let heads = heads.filter(|head| !self.is_asked_for(head));
+        let wanted = candidates | self.expecting;
+        let formats = (0..self.formats.len()).filter(|index| wanted >> index & 1 != 0);
+        let mut trials = heads.flat_map(|head| formats.clone().map(move |index| (head, index)));
+        let (index, format, own) = trials.find_map(|(head, index)| {
+            // A trial that fails must leave no mark on what the format remembers.
+            let (mut format, mut own) = (dyn_clone::clone_box(&*self.formats[index]), Vec::new());
+            format.read(head, &mut own);
             let Event::Frame(found) = own.last_mut()? else { return None };
-            (!found.frame.doubtful && logged_name(found).is_none_or(is_one_name)).then_some(())?;
             found.has_foreign_text = true;
-            *events = own;
-            Some(format)
-        })
+            (!found.frame.doubtful && logged_name(found).is_none_or(is_one_name))
+                .then_some((index, format, own))
+        })?;
+        (self.formats[index], *events) = (format, own);
+        self.note_expectation(index);
+        Some(index)
+    }
+
+    fn note_expectation(&mut self, index: usize) {
+        let expects = FormatSet::from(self.formats[index].expects_more());
+        self.expecting = self.expecting & !(1 << index) | expects << index;
     }
 }
 

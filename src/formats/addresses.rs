@@ -18,9 +18,10 @@ pub static ONE_SHOT: FrameFormat = FrameFormat::new("address", |rewrite, out| {
 .dropping_offset();
 
 /// Holds what gives the frame for an address, if that lies in the one binary given.
+#[derive(Clone)]
 pub struct Addresses<F>(pub F);
 
-impl<F: Fn(u64) -> Option<Frame>> LogFormat for Addresses<F> {
+impl<F: Fn(u64) -> Option<Frame> + Clone> LogFormat for Addresses<F> {
     fn literals(&self) -> Vec<&'static str> {
         vec!["0x"]
     }

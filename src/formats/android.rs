@@ -28,6 +28,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 })
 .numbering(Numbering::Zeros);
 
+#[derive(Clone)]
 pub struct Android;
 
 impl LogFormat for Android {

@@ -54,7 +54,7 @@ fn push_symbol(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Apple {
     /// A report has begun, and its list of images is still to come.
     is_in_report: bool,

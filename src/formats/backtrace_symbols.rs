@@ -30,6 +30,7 @@ pub static FRAME: FrameFormat = FrameFormat::new("backtrace_symbols", |rewrite, 
 .numbering(Numbering::Repeated)
 .starting_in_printer();
 
+#[derive(Clone)]
 pub struct BacktraceSymbols;
 
 impl LogFormat for BacktraceSymbols {

@@ -14,6 +14,7 @@ static FRAME: FrameFormat = FrameFormat::new("backward", |rewrite, out| {
 })
 .outermost_first();
 
+#[derive(Clone)]
 pub struct Backward;
 
 impl LogFormat for Backward {

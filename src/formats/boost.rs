@@ -8,6 +8,7 @@ use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, Numbering, appende
 static FRAME: FrameFormat =
     FrameFormat::appending("boost").numbering(Numbering::Repeated).starting_in_printer();
 
+#[derive(Clone)]
 pub struct Boost;
 
 impl LogFormat for Boost {

@@ -10,7 +10,7 @@ const RULE: &str =
     "-------------------------------------------------------------------------------";
 const CAUSE: &str = "due to a fatal error condition:";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Catch2 {
     /// Where the rule on the line before starts.
     rule: Option<usize>,

@@ -8,7 +8,7 @@ use crate::parse::{Event, FrameMatch, LogFormat, symbolized};
 
 const HEADING: &str = " ceph version ";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ceph {
     /// The number of the frame on the line before.
     latest: Option<u32>,

@@ -22,7 +22,7 @@ static FRAME: FrameFormat = FrameFormat::new("cpptrace", |rewrite, out| {
 .numbering(Numbering::LeftAligned)
 .dropping_offset();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cpptrace {
     /// Without the heading, a frame with a name looks like a sanitizer's.
     next_number: Option<u32>,

@@ -35,7 +35,7 @@ fn write(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct DeviceSanitizer {
     has_seen_report: bool,
     /// The leak that the headline announced is still to be described.

@@ -11,7 +11,7 @@ use crate::parse::{
 /// `#1  0x000055b248b9138e - /srv/app in run /src/a.c:4:3`
 static FRAME: FrameFormat = FrameFormat::appending("eu-stack").numbering(Numbering::Repeated);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct EuStack {
     /// It runs from a `TID 7:` line on, while frames follow.
     countdown: Countdown,

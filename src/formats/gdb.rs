@@ -31,7 +31,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 .numbering(Numbering::LeftAligned)
 .dropping_offset();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Gdb {
     /// The signal that stopped the running program. If it then dies of it, that is no news.
     received: Option<Signal>,

@@ -5,6 +5,7 @@ use crate::model::process::{Anchor, Mapping};
 use crate::parse::cursor::Cursor;
 use crate::parse::{Event, LogFormat};
 
+#[derive(Clone)]
 pub struct GdbMaps;
 
 impl LogFormat for GdbMaps {

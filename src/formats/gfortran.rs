@@ -18,7 +18,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 })
 .dropping_offset();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Gfortran {
     frames: TwoLines,
 }

@@ -25,7 +25,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 static FAULT: FrameFormat =
     FrameFormat::new(NAME, FRAME.write).inlines(Inlines::InnermostOnly).dropping_offset();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Glog {
     /// glog announces the faulting address, then lists it among the return addresses.
     fault: Option<u64>,

@@ -26,7 +26,7 @@ const RUNTIME: [&str; 4] = ["runtime.", "runtime/", "internal/", "testing."];
 /// `PC=0x47e5c0 in poke /src/a.c:4:3 m=0 sigcode=1`
 static FAULT: FrameFormat = FrameFormat::appending("go").inlines(Inlines::SameLine);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Go {
     /// Other programs print those words too, so it is a crash only once a goroutine's stack follows.
     suspected: Option<Crash>,

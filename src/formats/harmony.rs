@@ -34,7 +34,7 @@ static AT: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 .inlines(Inlines::InnermostOnly)
 .dropping_offset();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Harmony {
     continuation: Continuation,
     countdown: Countdown,

@@ -48,7 +48,7 @@ static JAVA: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
     }
 });
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Hotspot {
     is_in_report: bool,
     /// The report has shown no problematic frame, so its stack starts at a call.

@@ -32,6 +32,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 })
 .dropping_offset();
 
+#[derive(Clone)]
 pub struct Iree;
 
 impl LogFormat for Iree {

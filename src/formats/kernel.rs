@@ -63,7 +63,7 @@ const CONSEQUENCES: [&str; 8] = [
     ": Oops",
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Kernel {
     /// Counts the frames from a `RIP` line on. With numbers, a trace outlasts the registers.
     next_number: Option<u32>,

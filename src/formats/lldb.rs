@@ -39,7 +39,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 /// Where LLDB shows one frame outside a backtrace.
 static LONE: FrameFormat = FrameFormat::new(NAME, FRAME.write).inlines(Inlines::InnermostOnly);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Lldb {
     /// The process has just stopped, so each thread comes with only its selected frame.
     shows_stop: bool,

@@ -37,7 +37,7 @@ static PLAIN: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 .numbering(Numbering::LeftAligned)
 .dropping_offset();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Llvm {
     /// A headline has come, and its first frame has not.
     is_announced: bool,

@@ -7,6 +7,7 @@ use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, symbolized
 /// `0x00007FF6A3C51036, C:\ci\app.exe(0x00007FF6A3C50000) + 0x1036 byte(s) in fail C:\src\a.cpp:27`
 static FRAME: FrameFormat = FrameFormat::appending("llvm");
 
+#[derive(Clone)]
 pub struct LlvmWindows;
 
 impl LogFormat for LlvmWindows {

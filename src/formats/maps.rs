@@ -9,6 +9,7 @@ use crate::util::number;
 /// Each with the last digit of the address before it, which is that of a page.
 const PERMISSIONS: [&str; 5] = ["0 r--p ", "0 r-xp ", "0 rw-p ", "0 rwxp ", "0 ---p "];
 
+#[derive(Clone)]
 pub struct Maps;
 
 impl LogFormat for Maps {

@@ -61,7 +61,7 @@ use crate::parse::prefix::PrefixKeys;
 pub fn all<'a>(
     patterns: &'a [Pattern],
     keys: &'a PrefixKeys,
-    query: impl Fn(u64) -> Option<Frame> + 'a,
+    query: impl Fn(u64) -> Option<Frame> + Clone + 'a,
 ) -> Vec<Box<dyn LogFormat + 'a>> {
     vec![
         Box::new(source_block::SourceBlock),

@@ -18,7 +18,7 @@ static FRAME: FrameFormat = FrameFormat::new("mysql", |rewrite, out| {
 .starting_in_printer()
 .dropping_offset();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Mysql {
     build_id: Option<BuildId>,
     is_in_stack: bool,

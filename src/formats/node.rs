@@ -10,6 +10,7 @@ use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, Numbering, appende
 static FRAME: FrameFormat =
     FrameFormat::appending("node").numbering(Numbering::Repeated).starting_in_printer();
 
+#[derive(Clone)]
 pub struct Node;
 
 impl LogFormat for Node {

@@ -4,6 +4,8 @@
 //! lines. A frame is then given to the rank whose own frames lie near it, or for which it is the next
 //! one that another rank had.
 
+use std::rc::Rc;
+
 use super::{backtrace_symbols, fatal};
 use crate::model::crash::{Crash, Reporter};
 use crate::parse::cursor::{Cursor, split_number};
@@ -22,7 +24,7 @@ static TORN: FrameFormat =
         .inlines(Inlines::SameLine)
         .starting_in_printer();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct OpenMpi {
     /// The one that was heard last comes last.
     ranks: Vec<Rank>,
@@ -31,10 +33,11 @@ pub struct OpenMpi {
     countdown: Countdown,
 }
 
+#[derive(Clone)]
 struct Rank {
     /// With whatever stood before the tag when it was first seen.
-    prefix: Vec<u8>,
-    tag: Vec<u8>,
+    prefix: Rc<[u8]>,
+    tag: Rc<[u8]>,
     owes_frame: bool,
     /// Those of its first frames.
     addresses: Vec<u64>,
@@ -82,13 +85,13 @@ impl LogFormat for OpenMpi {
                 .map(|(_, number)| number);
             let address = found.frame.address.unwrap_or(0);
             let Some(rank) = self.owner(address, printed) else { return };
-            if tags.len() != 1 || tags[0] != rank.tag {
+            if tags.len() != 1 || *tags[0] != *rank.tag {
                 found.frame_format = &TORN;
             }
             let number = Some(Number { value: rank.count, span: 0..0 });
             rank.take(address);
             events.extend([
-                Event::Prefix(rank.prefix.clone()),
+                Event::Prefix(rank.prefix.to_vec()),
                 FrameMatch { number, ..found }.into(),
             ]);
         } else if let Some(rank) = self.ranks.last_mut().filter(|_| !tags.is_empty()) {
@@ -99,7 +102,7 @@ impl LogFormat for OpenMpi {
                     Crash { producer: "open-mpi", ..Crash::signal(signal, Reporter::Handler) };
                 let headline = Some(Headline { crash, start: cursor.at, is_notice: false });
                 [
-                    Event::Prefix(rank.prefix.clone()),
+                    Event::Prefix(rank.prefix.to_vec()),
                     Heading { headline, ..Heading::default() }.into(),
                 ]
             }));
@@ -115,10 +118,10 @@ impl OpenMpi {
         let known = self
             .ranks
             .iter()
-            .position(|rank| rank.tag == tag)
+            .position(|rank| *rank.tag == *tag)
             .map(|index| self.ranks.remove(index));
         let new = || Rank {
-            prefix: [outer, tag].concat(),
+            prefix: [outer, tag].concat().into(),
             tag: tag.into(),
             owes_frame: true,
             addresses: Vec::new(),

@@ -109,6 +109,7 @@ fn syntax_fault(error: regex::Error) -> String {
 }
 
 /// One format has all the patterns, so that a line can hold frames of several.
+#[derive(Clone)]
 pub struct Patterns<'a> {
     patterns: &'a [Pattern],
     /// The frame on the line above, if it had exactly one.

@@ -11,6 +11,7 @@ const WIDTH: usize = 16;
 /// `            13c9 [unknown] (/srv/app) in run /src/a.c:4:3`
 static FRAME: FrameFormat = FrameFormat::appending("perf");
 
+#[derive(Clone)]
 pub struct Perf;
 
 impl LogFormat for Perf {

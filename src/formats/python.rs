@@ -10,6 +10,7 @@ const LEAD: &str = "Binary file \"";
 /// `Binary file "/srv/ext.so", at +0x1120 [0x7efc1c0db120] in run /src/a.c:4:3`
 static FRAME: FrameFormat = FrameFormat::appending("python").starting_in_printer();
 
+#[derive(Clone)]
 pub struct Python;
 
 impl LogFormat for Python {

@@ -13,7 +13,7 @@ const HEADING: &str = "C++ CapturedTraceback:";
 
 static FRAME: FrameFormat = FrameFormat::appending("pytorch").numbering(Numbering::Repeated);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Pytorch {
     /// It runs under `HEADING`, since those frames have no hex number to know them by.
     countdown: Countdown,

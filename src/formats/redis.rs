@@ -7,7 +7,7 @@ use crate::parse::{Countdown, Event, Heading, LogFormat, PcRule};
 
 const OPENING: &str = "------ STACK TRACE ------";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Redis {
     /// Where the opening line's own text starts, and so that of the titles.
     start: usize,

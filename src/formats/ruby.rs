@@ -9,7 +9,7 @@ use crate::parse::{Countdown, Event, LogFormat, symbolized};
 const HEADING: &str = "-- C level backtrace information --";
 const COMPLAINT: &str = "unknown address_size:";
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Ruby {
     countdown: Countdown,
 }

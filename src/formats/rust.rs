@@ -22,7 +22,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 .numbering(Numbering::RightAligned)
 .dropping_offset();
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Rust {
     frames: TwoLines,
     /// A short backtrace has no addresses, so only its numbers tell it from other text.

@@ -77,6 +77,7 @@ pub fn frame_in(tail: ModuleTail) -> Frame {
     }
 }
 
+#[derive(Clone)]
 pub struct Sanitizer;
 
 impl LogFormat for Sanitizer {

@@ -45,7 +45,7 @@ const TITLES: [(&str, TraceRole); 10] = [
     (" in frame", TraceRole::Other),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct SanitizerReport {
     /// Indirect leaks are the fault of the direct ones, if there are any.
     has_leak: bool,

@@ -22,7 +22,7 @@ const FAULTS: [(&str, Signal); 5] = [
     ("] trap int3 ", Signal::Trap),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Segfault {
     /// The last line was a fault, so this one may be its `Code:`.
     follows_fault: bool,

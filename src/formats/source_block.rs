@@ -7,6 +7,7 @@ use crate::parse::{Event, LogFormat};
 /// Is in every line of a block.
 pub const MARK: &str = "┆";
 
+#[derive(Clone)]
 pub struct SourceBlock;
 
 impl LogFormat for SourceBlock {

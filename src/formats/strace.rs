@@ -9,6 +9,7 @@ use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, appended};
 /// ` > /srv/app() [0x13b0] in run /src/a.c:4:3`
 static FRAME: FrameFormat = FrameFormat::appending("strace");
 
+#[derive(Clone)]
 pub struct Strace;
 
 impl LogFormat for Strace {

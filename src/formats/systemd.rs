@@ -24,7 +24,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 })
 .numbering(Numbering::LeftAligned);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Systemd {
     /// From the `Signal:` line that `coredumpctl info` prints before the message.
     signal: Option<Signal>,

@@ -17,7 +17,7 @@ const GOOGLE_TEST: [(&str, Step); 4] = [
 ];
 const PYTEST_RESULTS: [&str; 6] = ["PASSED", "FAILED", "SKIPPED", "ERROR", "XFAIL", "XPASS"];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TestRunners {
     /// pytest is running tests in several workers.
     has_workers: bool,

@@ -50,7 +50,7 @@ const TITLES: [(&str, TraceRole); 5] = [
     (" was created", TraceRole::Thread),
 ];
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Valgrind {
     /// The process that touched unmapped memory. It dies of that, which is the same crash.
     doomed: Option<u64>,

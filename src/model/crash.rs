@@ -85,7 +85,7 @@ pub enum Sequel {
     Signal(Signal),
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Crash {
     /// Its name in reports and signatures, such as `heap-use-after-free` or `SIGSEGV`. Safe to print.
     pub kind: String,

@@ -1,5 +1,7 @@
 //! What a log format must provide.
 
+use dyn_clone::DynClone;
+
 use super::event::{Event, FrameMatch};
 
 /// Separates the parts of a literal.
@@ -7,8 +9,9 @@ pub const GAP: char = '…';
 
 /// Reads one producer's lines. It matches text, and leaves the arithmetic on addresses to the engine.
 ///
-/// Each log gets formats of its own, so one may remember what it has read.
-pub trait LogFormat {
+/// Each log gets formats of its own, so one may remember what it has read. It derives `Clone`
+/// because a line that may be a frame with other text after it is tried, without that text, on a copy.
+pub trait LogFormat: DynClone {
     /// The prefilter's literals. `read` must neither add an event nor remember anything for a line
     /// that holds none of them, unless the format [`expects_more`](Self::expects_more).
     ///
@@ -23,8 +26,7 @@ pub trait LogFormat {
     }
 
     /// `line` has no colour codes and no trailing blanks. The first format to add an event has
-    /// the line, and those after it in the list do not see it. A line that may be a frame with other
-    /// text after it is shown again without that text.
+    /// the line, and those after it in the list do not see it.
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>);
 
     /// Whether the user has asked for this very text to be read, as with a pattern.
@@ -52,7 +54,7 @@ pub enum JsonReport {
 }
 
 /// Counts the lines for which a format goes on expecting more of a report.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Countdown(u8);
 
 impl Countdown {

@@ -7,7 +7,7 @@ use super::log_format::Countdown;
 use super::symbolized;
 use crate::model::frame::{Frame, FrameState, PcKind};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TwoLines {
     /// The address and function of the latest frame.
     latest: Option<(u64, Option<Arc<str>>)>,

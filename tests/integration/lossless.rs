@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use serde_json::Value;
 use trace_symbolizer::Symbolizer;
 
+use crate::support::sarif::entries_in;
 use crate::support::{
     self, Workshop, expected_places, places_in_text, read, symbolize, symbolize_json, testdata,
 };
@@ -145,6 +146,15 @@ fn text_after_one_frame_changes_no_answer_in_its_trace() {
             assert_eq!(run(&output), output, "the second pass");
         }
     }
+}
+
+/// These lines are written, in the form of Go's crash under cgo. The goroutine's has a bracket before its end.
+#[test]
+fn looking_for_a_frames_end_does_not_disturb_another_report() {
+    let log = "SIGSEGV: segmentation violation\nPC=0x47e5c0 m=0 sigcode=1\n\n\
+        goroutine 1 gp=0xc0000061c0 m=0 mp=0x532400 [syscall]:\nmain.price()\n\tshop/price.go:7\n";
+    let crashes = entries_in(symbolize(["--format", "sarif"], log).text());
+    assert_eq!(crashes.iter().map(|it| &*it.place).collect::<Vec<_>>(), ["price.go:7"]);
 }
 
 #[test]

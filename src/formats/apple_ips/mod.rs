@@ -24,13 +24,13 @@ const DEEPEST: usize = 64;
 /// A line of a report has no prefix that could tell processes apart.
 const START: usize = 0;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct AppleIps {
     report: Option<Report>,
     countdown: Countdown,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Report {
     /// The arrays and objects that are open below the document, with the items that each has had.
     open: Vec<(Part, u32)>,
@@ -55,7 +55,7 @@ enum Part {
 }
 
 /// Of the frame or the image that is being read.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Fields {
     /// Where it opens, if that is on this line.
     start: Option<usize>,

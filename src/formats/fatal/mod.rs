@@ -13,6 +13,7 @@ use crate::parse::{Event, Heading, Headline, LogFormat};
 /// No frame has this format, so a heading that is tied to it introduces no trace.
 const NAME: &str = "fatal";
 
+#[derive(Clone)]
 pub struct Fatal;
 
 impl LogFormat for Fatal {

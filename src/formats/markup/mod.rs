@@ -3,6 +3,7 @@
 mod write;
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use bstr::ByteSlice;
 use foldhash::HashMap;
@@ -23,14 +24,16 @@ const ELEMENTS: usize = 256;
 /// Places in a line that are tried as the end of its prefix.
 const PREFIX_ENDS: usize = 32;
 
+#[derive(Clone)]
 pub struct Markup<'a> {
     keys: &'a PrefixKeys,
-    /// The modules of each process, by its prefix and their number.
-    processes: HashMap<Vec<u8>, HashMap<u64, ModuleRef>>,
+    /// The modules of each process, by its prefix and their number. Copies of the format share them.
+    processes: Rc<HashMap<Vec<u8>, HashMap<u64, ModuleRef>>>,
     report: Option<Report>,
 }
 
 /// A sanitizer's report. Its elements do not say what kind their addresses are.
+#[derive(Clone)]
 struct Report {
     pc: PcKind,
     is_signal: bool,
@@ -80,7 +83,7 @@ struct Element<'a> {
 
 impl<'a> Markup<'a> {
     pub fn new(keys: &'a PrefixKeys) -> Self {
-        Self { keys, processes: HashMap::default(), report: None }
+        Self { keys, processes: Rc::default(), report: None }
     }
 
     /// What tells the process with `prefix` from others.
@@ -123,7 +126,8 @@ impl<'a> Markup<'a> {
         };
         Some(match element.fields[..] {
             [b"reset"] => {
-                self.processes.remove(&self.key(&element.line[..start]));
+                let key = self.key(&element.line[..start]);
+                Rc::make_mut(&mut self.processes).remove(&key);
                 self.report.take_if(|report| report.has_frames);
                 Event::Reset { start }
             }
@@ -131,10 +135,10 @@ impl<'a> Markup<'a> {
                 let build_id = BuildId::from_hex(build_id);
                 let module = ModuleRef { build_id, ..ModuleRef::new(&name.join(&b':')) };
                 if self.processes.len() > limits::OPEN_TRACES {
-                    self.processes.clear();
+                    self.processes = Rc::default();
                 }
                 let key = self.key(&element.line[..start]);
-                let modules = self.processes.entry(key).or_default();
+                let modules = Rc::make_mut(&mut self.processes).entry(key).or_default();
                 if modules.len() < limits::ANNOUNCED_MODULES {
                     modules.insert(integer(id)?, module);
                 }

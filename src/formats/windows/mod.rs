@@ -68,7 +68,7 @@ fn write(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
     }
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Windows {
     /// The row above, which tells where it returns to.
     previous: Option<Row>,
