@@ -142,7 +142,7 @@ impl Quoting {
 }
 
 fn decode_numbers(raw: &[u8], offset: usize) -> Option<Decoded> {
-    let text = raw.split_str(",").map(|item| parse(item.trim_ascii(), 10)?.try_into().ok());
+    let text = raw.split_str(",").map(|item| u8::try_from(parse(item.trim_ascii(), 10)?).ok());
     let starts = [0].into_iter().chain(raw.find_iter(",")).chain([raw.len()]);
     let sources = starts.map(|start| (offset + start) as u32).collect();
     Some(Decoded { text: text.collect::<Option<_>>()?, sources })
