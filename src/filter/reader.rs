@@ -127,9 +127,13 @@ impl<'a> Reader<'a> {
         candidates: FormatSet,
         events: &mut Vec<Event>,
     ) -> Option<usize> {
-        // A format whose frames end in a name takes the module and all the rest for that name.
+        // A format whose frames may end in a name takes the module and all the rest for that name.
+        // A frame that has a module or a source file has been read to its end.
         let name = match events.last() {
-            Some(Event::Frame(found)) if found.frame.module.is_none() => Some(logged_name(found)?),
+            Some(Event::Frame(found)) if found.frame.module.is_none() => {
+                let logged = found.frame.symbolized.as_ref();
+                Some(logged.filter(|it| it.location.is_none())?.function()?)
+            }
             None if candidates | self.expecting != 0 => None,
             _ => return None,
         };
