@@ -157,7 +157,7 @@ impl Answerer {
         });
         answer.symbols = changed.unwrap_or_else(|| Arc::clone(&lookup.frames));
         answer.enclosing.clone_from(&lookup.enclosing);
-        if let Some(logged) = frame.symbolized.as_ref().and_then(SourceFrame::function) {
+        if let Some(logged) = frame.logged_name() {
             let is_logged =
                 |name: &str| name == logged || normalized_name(name) == normalized_name(logged);
             answer.knows_logged_name =

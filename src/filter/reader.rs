@@ -3,7 +3,6 @@
 use super::prefilter::FormatSet;
 use super::trailing;
 use crate::model::frame::FrameState;
-use crate::model::source::SourceFrame;
 use crate::names::short::is_one_name;
 use crate::parse::search::Search;
 use crate::parse::{
@@ -154,7 +153,7 @@ impl<'a> Reader<'a> {
             format.read(head, &mut own);
             let Event::Frame(found) = own.last_mut()? else { return None };
             found.has_foreign_text = true;
-            (!found.frame.doubtful && logged_name(found).is_none_or(is_one_name))
+            (!found.frame.doubtful && found.frame.logged_name().is_none_or(is_one_name))
                 .then_some((index, format, own))
         })?;
         (self.formats[index], *events) = (format, own);
@@ -168,13 +167,9 @@ impl<'a> Reader<'a> {
     }
 }
 
-fn logged_name(found: &FrameMatch) -> Option<&str> {
-    found.frame.symbolized.as_ref().and_then(SourceFrame::function)
-}
-
 /// A format takes whatever stands in a name's place for the name.
 fn has_foreign_text(found: &FrameMatch, line: &[u8]) -> bool {
-    let name = logged_name(found);
+    let name = found.frame.logged_name();
     let is_replaced = |name: &&str| {
         !found.span.is_empty()
             && found.frame_format.inlines != Inlines::AllAtOnce

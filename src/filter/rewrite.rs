@@ -95,7 +95,7 @@ impl Rewriting<'_> {
         let (frame, answer) = (&self.trace.frames[self.index], &self.trace.answers[self.index]);
         let ends_span =
             |name: &str| self.line.plain[self.found.span.clone()].ends_with(name.as_bytes());
-        let name = frame.symbolized.as_ref().and_then(SourceFrame::function);
+        let name = frame.logged_name();
         answer.symbols.is_empty()
             || !(self.found.has_foreign_text
                 || (!answer.knows_logged_name && name.is_some_and(ends_span)))

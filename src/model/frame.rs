@@ -296,6 +296,11 @@ impl Frame {
         self
     }
 
+    /// The function's name, if the log itself gives one.
+    pub(crate) fn logged_name(&self) -> Option<&str> {
+        self.symbolized.as_ref()?.function()
+    }
+
     pub(crate) fn is_raw(&self) -> bool {
         self.state == FrameState::Raw
     }
