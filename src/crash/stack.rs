@@ -64,7 +64,7 @@ impl Stack {
         let room = limits::REPORTED_FRAMES.saturating_sub(self.frames.len());
         let functions = frames.flat_map(|(frame, answer)| {
             let logged = answer.symbols.is_empty().then(|| logged(frame, blame));
-            let symbols = answer.symbols.iter().cloned().chain(logged);
+            let symbols = answer.symbols.iter().cloned().chain(logged.into_iter().flatten());
             symbols.map(move |symbol| StackFrame::new(symbol, frame, answer, blame))
         });
         self.frames.extend(functions.take(room));
@@ -107,13 +107,15 @@ impl Stack {
 }
 
 /// What the log itself says of a frame.
-fn logged(frame: &Frame, blame: &Blame) -> SourceFrame {
+fn logged(frame: &Frame, blame: &Blame) -> impl Iterator<Item = SourceFrame> {
     let mut logged = frame.symbolized.clone().unwrap_or_default();
     let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
     let signal = || (frame.state == FrameState::Marker).then(|| runtime::SIGNAL_FRAME.into());
     logged.function = logged.function.or_else(symbol).or_else(signal);
-    logged.location = logged.location.map(|location| blame.path_map.apply(location));
-    logged
+    [logged].into_iter().chain(frame.symbolized_outer.iter().cloned()).map(|logged| SourceFrame {
+        location: logged.location.map(|location| blame.path_map.apply(location)),
+        ..logged
+    })
 }
 
 impl StackFrame {

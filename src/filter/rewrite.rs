@@ -11,7 +11,8 @@ use crate::model::source::SourceFrame;
 use crate::model::trace::Trace;
 use crate::parse::line::Line;
 use crate::parse::{
-    FOLDED_MARK, FrameFormat, FrameMatch, FrameRole, Inlines, Numbering, Rewrite, TAIL_CALL_MARK,
+    FOLDED_MARK, FrameFormat, FrameMatch, FrameRole, INLINED_IN, Inlines, Numbering, Rewrite,
+    TAIL_CALL_IN, TAIL_CALL_MARK,
 };
 
 /// How rewritten frames look.
@@ -227,8 +228,9 @@ impl Rewriting<'_> {
 /// The functions around the innermost one, each in brackets, for a frame that stays on one line.
 fn push_outer<'a>(outer: impl Iterator<Item = Rewrite<'a>>, out: &mut Vec<u8>) {
     for rewrite in outer {
-        out.push_str(if rewrite.symbol.tail_call { " [tail call" } else { " [inlined" });
-        rewrite.in_function_at(out);
+        out.push_str(if rewrite.symbol.tail_call { TAIL_CALL_IN } else { INLINED_IN });
+        out.push_str(rewrite.function());
+        rewrite.place(" ", out);
         out.push(b']');
     }
 }

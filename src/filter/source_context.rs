@@ -54,7 +54,7 @@ impl SourceContext {
     /// The block's lines, without prefix or ending.
     pub fn block(&self, trace: &Trace<'_>, color: bool) -> Vec<String> {
         let in_app = trace.frames.iter().zip(trace.answers).flat_map(|(frame, answer)| {
-            let logged = frame.symbolized.iter().filter(|_| answer.symbols.is_empty());
+            let logged = frame.logged_symbols().filter(|_| answer.symbols.is_empty());
             let symbols = answer.symbols.iter().map(|symbol| (symbol, false));
             let symbols = symbols.chain(logged.map(|symbol| (symbol, true)));
             symbols.filter(|(symbol, _)| runtime::is_in_app(symbol, answer.in_system))

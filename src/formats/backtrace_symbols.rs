@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
+use crate::model::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::parse::cursor::{Cursor, path_start, split_number};
 use crate::parse::frame_format::push_plus_hex;
 use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, Numbering, symbolized};
@@ -92,8 +92,7 @@ pub fn entry(line: &[u8], from: usize) -> Option<Entry<'_>> {
         let mut frame = Frame { address: Some(address), pc: PcKind::Return, ..Frame::default() };
         if !cursor.is_at_end() {
             cursor.expect(" in ")?;
-            frame = frame.symbolized_as(symbolized::function_and_location(cursor.rest()));
-            frame.state = FrameState::Symbolized;
+            frame = symbolized::answered(frame, cursor.rest());
         }
         let anchored = before.strip_suffix(b") ").or(before.strip_suffix(b")"));
         let parts = anchored.and_then(split_anchor);

@@ -4,7 +4,6 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind};
 use crate::parse::cursor::Cursor;
-use crate::parse::search::Search;
 use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, symbolized};
 
 /// `#1    Object "./app", at 0x559c7e035604, in run at /src/a.c:4:3`
@@ -38,8 +37,6 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     let path = cursor.until("\", at ")?;
     let address = cursor.address().filter(|_| cursor.eat(", ") && cursor.sees("in"))?;
     let text = cursor.rest()["in".len()..].trim_ascii();
-    let innermost = text.cut_at(" [inlined in ").map_or(text, |(innermost, _)| innermost);
-    let (name, location) = symbolized::split_place(innermost);
     let frame = match address {
         u64::MAX => Frame { state: FrameState::Marker, ..Frame::default() },
         _ => Frame {
@@ -48,10 +45,9 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
             ..Frame::new(PcKind::Adjusted).with_address(address)
         },
     };
-    Some(FrameMatch::new(
-        frame.symbolized_as(symbolized::frame(name, location)),
-        &FRAME,
-        start,
-        cursor.rest_span(),
-    ))
+    let frame = symbolized::with_chain(frame, text, |first| {
+        let (name, location) = symbolized::split_place(first);
+        symbolized::frame(name, location)
+    });
+    Some(FrameMatch::new(frame, &FRAME, start, cursor.rest_span()))
 }

@@ -151,10 +151,10 @@ fn bare(line: &[u8]) -> Option<FrameMatch> {
 
 /// `added` is what an earlier pass wrote after ` in `.
 fn frame(address: Option<u64>, method: &[u8], added: &[u8]) -> Frame {
-    let state = FrameState::symbolized_if(address.is_none() || !added.is_empty());
+    let state = FrameState::symbolized_if(address.is_none());
     let frame = Frame { address, pc: PcKind::Return, state, ..Frame::default() };
-    frame.symbolized_as(match added {
-        [] => symbolized::frame(method, None),
-        added => symbolized::function_and_location(added),
-    })
+    match added {
+        [] => frame.symbolized_as(symbolized::frame(method, None)),
+        added => symbolized::answered(frame, added),
+    }
 }

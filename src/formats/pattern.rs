@@ -8,7 +8,8 @@ use regex::bytes::{Captures, Regex, RegexBuilder};
 use crate::model::error::Error;
 use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::parse::{
-    Event, FOLDED_MARK, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized,
+    Event, FOLDED_MARK, FrameFormat, FrameMatch, INLINED_IN, LogFormat, Number, Numbering,
+    TAIL_CALL_IN, symbolized,
 };
 use crate::util::number::{self, parse};
 
@@ -193,9 +194,10 @@ fn note_earlier_pass(line: &[u8], matches: &mut [FrameMatch]) {
     let is_finished = first_added.is_some_and(shows_place);
     for (found, gap) in matches.iter_mut().zip(gaps) {
         let Some(added) = line[gap].strip_prefix(b" in ") else { continue };
-        // A bare name may be the log's own words, so only the answer can tell.
-        found.frame.symbolized = Some(symbolized::function_and_location(added.trim_ascii_end()));
+        found.frame =
+            symbolized::answered(std::mem::take(&mut found.frame), added.trim_ascii_end());
     }
+    // A bare name may be the log's own words, so only the answer can tell.
     matches.iter_mut().for_each(|found| found.frame.state = FrameState::symbolized_if(is_finished));
 }
 
@@ -206,5 +208,5 @@ fn shows_place(text: &[u8]) -> bool {
             .is_some_and(|at| at.line > 0 && at.file.path.contains(['.', '/']))
     };
     text.split_str(" ").any(is_place)
-        || [" [inlined in ", " [tail call in ", FOLDED_MARK].iter().any(|m| text.contains_str(m))
+        || [INLINED_IN, TAIL_CALL_IN, FOLDED_MARK].iter().any(|m| text.contains_str(m))
 }

@@ -10,7 +10,8 @@ use crate::model::trace::TraceRole;
 use crate::parse::cursor::{Cursor, path_start};
 use crate::parse::search::Search;
 use crate::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, PcRule, symbolized,
+    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, PcRule, appended,
+    symbolized,
 };
 
 /// `SUMMARY: AddressSanitizer: SEGV /src/s.c:4:46 in poke`
@@ -192,14 +193,7 @@ fn minimal_runtime_error(mut cursor: Cursor<'_>) -> Option<[Event; 2]> {
     let start = cursor.at - MINIMAL_LEAD.len();
     let kind = cursor.word();
     cursor.expect(" by ")?;
-    let mut frame =
-        Frame { address: Some(cursor.address()?), pc: PcKind::Return, ..Frame::default() };
-    let span = cursor.at..cursor.at;
-    if !cursor.is_at_end() {
-        cursor.expect(" in ")?;
-        frame = Frame { state: FrameState::Symbolized, ..frame }
-            .symbolized_as(symbolized::function_and_location(cursor.rest()));
-    }
-    let found = FrameMatch::new(frame, &MINIMAL, start, span).frame_role(FrameRole::Alone);
+    let frame = Frame::new(PcKind::Return).with_address(cursor.address()?);
+    let found = appended(frame, &MINIMAL, start, cursor)?.frame_role(FrameRole::Alone);
     Some([Heading::crash(NAME, Crash::new(kind, Reporter::Checker), start).into(), found.into()])
 }

@@ -1,7 +1,7 @@
 //! The kernel's one line about a program that faulted. Its `ip` is exact.
 
 use crate::model::crash::{Crash, Reporter, Signal};
-use crate::model::frame::{CodeBytes, Frame, FrameState, ModuleRef, Offset};
+use crate::model::frame::{CodeBytes, Frame, ModuleRef, Offset};
 use crate::parse::cursor::Cursor;
 use crate::parse::search::Search;
 use crate::parse::{
@@ -83,9 +83,7 @@ fn frame(ip: u64, mut cursor: Cursor<'_>) -> Option<Frame> {
     let mut frame =
         Frame { module: Some(module), address: Some(ip), offset: Some(offset), ..Frame::default() };
     if cursor.until(" in ").is_some() {
-        let innermost = cursor.until(" [inlined in ").unwrap_or(cursor.rest());
-        frame = frame.symbolized_as(symbolized::function_and_location(innermost));
-        frame.state = FrameState::Symbolized;
+        frame = symbolized::answered(frame, cursor.rest());
     }
     Some(frame)
 }

@@ -236,6 +236,8 @@ pub struct Frame {
     pub(crate) subject: Subject,
     /// The function and place that the line already shows.
     pub(crate) symbolized: Option<SourceFrame>,
+    /// The functions around that one, where an earlier pass has put them on the same line.
+    pub(crate) symbolized_outer: Box<[SourceFrame]>,
     pub(crate) state: FrameState,
     /// Ordinary text can look like this, so it is worth no message if it stays unresolved.
     pub(crate) doubtful: bool,
@@ -294,6 +296,11 @@ impl Frame {
         }
         self.symbolized = Some(logged);
         self
+    }
+
+    /// The functions that the line already shows, the innermost first.
+    pub(crate) fn logged_symbols(&self) -> impl Iterator<Item = &SourceFrame> {
+        self.symbolized.iter().chain(&self.symbolized_outer)
     }
 
     /// The function's name, if the log itself gives one.

@@ -4,7 +4,7 @@ use super::cursor::Cursor;
 use super::event::FrameMatch;
 use super::frame_format::FrameFormat;
 use super::symbolized;
-use crate::model::frame::{Frame, FrameState};
+use crate::model::frame::Frame;
 
 /// The frame whose own text starts at `start` and ends at `cursor`. Only an earlier pass's answer may follow.
 pub fn appended(
@@ -16,8 +16,7 @@ pub fn appended(
     let end = cursor.at;
     if !cursor.is_at_end() {
         cursor.expect(" in ")?;
-        frame = frame.symbolized_as(symbolized::function_and_location(cursor.rest()));
-        frame.state = FrameState::Symbolized;
+        frame = symbolized::answered(frame, cursor.rest());
     }
     Some(FrameMatch::new(frame, format, start, end..end))
 }

@@ -10,6 +10,9 @@ use crate::model::source::{Location, SourceFrame};
 
 pub const TAIL_CALL_MARK: &str = " [tail call]";
 pub const FOLDED_MARK: &str = " [one of several]";
+/// These open the brackets of an outer function that stays on its frame's line.
+pub const INLINED_IN: &str = " [inlined in ";
+pub const TAIL_CALL_IN: &str = " [tail call in ";
 
 pub struct FrameFormat {
     /// The log format's name, which JSON gives as `dialect`. The frames of one trace share it.

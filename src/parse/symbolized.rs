@@ -4,8 +4,10 @@ use bstr::ByteSlice;
 
 use super::cursor::{Cursor, path_start, split_number};
 use super::event::Event;
-use crate::model::frame::{Arch, BuildId, ModuleRef};
+use super::frame_format::{FOLDED_MARK, INLINED_IN, TAIL_CALL_IN};
+use crate::model::frame::{Arch, BuildId, Frame, FrameState, ModuleRef};
 use crate::model::source::{Location, SourceFrame};
+use crate::util::limits;
 use crate::util::number::digit;
 use crate::util::text::{is_absolute, printable};
 
@@ -71,6 +73,37 @@ pub fn function_and_location(text: &[u8]) -> SourceFrame {
     } else {
         frame(text, None)
     }
+}
+
+/// `frame` with the answer that an earlier pass has written after ` in `.
+pub fn answered(frame: Frame, text: &[u8]) -> Frame {
+    with_chain(Frame { state: FrameState::Symbolized, ..frame }, text, function_and_location)
+}
+
+/// `frame` with a function, which `read_first` reads, and those that follow it in brackets.
+pub fn with_chain(frame: Frame, text: &[u8], read_first: fn(&[u8]) -> SourceFrame) -> Frame {
+    let opening_at = |at: usize| {
+        let mut openings = [INLINED_IN, TAIL_CALL_IN].into_iter();
+        Some((at, openings.find(|opening| text[at..].starts_with(opening.as_bytes()))?))
+    };
+    let mut openings = text.find_iter(" [").filter_map(opening_at).peekable();
+    let first = &text[..openings.peek().map_or(text.len(), |(at, _)| *at)];
+    let unmarked = first.strip_suffix(FOLDED_MARK.as_bytes());
+    let folded = unmarked.is_some();
+    let mut first = SourceFrame { folded, ..read_first(unmarked.unwrap_or(first)) };
+    let mut outer = Vec::new();
+    while let Some((at, opening)) =
+        openings.next().filter(|_| outer.len() < limits::REPORTED_FRAMES)
+    {
+        let rest = &text[at..openings.peek().map_or(text.len(), |(next, _)| *next)];
+        // The blank that ends one opening may also start the next.
+        let rest = rest.get(opening.len()..).unwrap_or_default();
+        let inside = rest.rsplit_once_str("]").map_or(rest, |(inside, _)| inside);
+        let tail_call = opening == TAIL_CALL_IN;
+        outer.last_mut().unwrap_or(&mut first).inlined = !tail_call;
+        outer.push(SourceFrame { tail_call, ..function_and_location(inside) });
+    }
+    Frame { symbolized_outer: outer.into(), ..frame }.symbolized_as(first)
 }
 
 /// Splits ` at FILE:LINE:COLUMN` off the end of `text`.

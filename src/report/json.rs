@@ -108,7 +108,7 @@ pub(super) fn inert(json: String) -> String {
 }
 
 fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a> {
-    let logged = frame.symbolized.as_ref().filter(|_| !frame.is_raw());
+    let logged = frame.logged_symbols().filter(|_| !frame.is_raw());
     let logged_module = frame.module.as_ref().filter(|_| frame.module_index.is_none());
     let logged_module = logged_module.map(|module| printable(&module.path));
     let offset = answer.offset.or(match frame.offset {

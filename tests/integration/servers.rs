@@ -73,6 +73,23 @@ fn backward_is_read_from_its_last_line_up() {
 }
 
 #[test]
+fn functions_that_share_their_frames_line_are_all_read_back() {
+    let is_chain = |log: &str| {
+        let rewritten = symbolize([PLUGIN], log);
+        assert!(rewritten.text().contains(" [inlined in parse "), "{}", rewritten.text());
+        let places = places_in_json("servers", &symbolize_json(&[], rewritten.text()).json());
+        let expected = expected_places("servers", INLINED);
+        assert!(places.windows(expected.len()).any(|it| it == expected), "{places:?}");
+    };
+    is_chain(&log("backward"));
+    is_chain(&log("open-mpi").replace("[ 3] ", "[ 3] [node01:1] "));
+    // This line is written, with the call in the inlined function as its faulting instruction.
+    is_chain(
+        "host[7]: segfault at 0 ip 00007f33dd4ad79b sp 0 error 6 in libplugin.so[79b,7f33dd4ad000+1000]\n",
+    );
+}
+
+#[test]
 fn each_fault_is_one_crash_at_its_line() {
     for name in ["python", "ruby", "ucx", "redis", "mysql", "backward"] {
         assert_eq!(blamed(&log(name)), [(1, place("poke_faults"))], "{name}");
