@@ -1,5 +1,7 @@
 //! The stacks of real servers, runtimes and libraries resolve to the markers in a library of ours.
 
+use std::collections::VecDeque;
+
 use crate::support::sarif::entries_in;
 use crate::support::{
     Workshop, assert_resolves, expected_places, places_in_json, places_in_text, read, symbolize,
@@ -10,6 +12,7 @@ const PLUGIN: &str = "servers/libplugin.so";
 const INLINED: &str = "require_calls_fail<check_calls_require<parse_calls_check";
 const FAULT: &str = "poke_faults fail_calls_poke";
 const REPORT: &str = "fail_calls_report";
+const MAY_BE_MIXED: &str = "their frames may be mixed up";
 
 fn chain(top: &str) -> String {
     format!("{top} {INLINED} load_calls_parse work_calls_load run_calls_work enter_calls_run ")
@@ -101,37 +104,85 @@ fn each_fault_is_one_crash_at_its_line() {
     }
 }
 
+/// What a rank of the real log writes: a message at once, and a frame's line in three parts. The rank
+/// has its modules `shift` bytes lower, and lacks the `skipped` frames that follow the trampoline.
+fn writes_of_rank(pid: u64, shift: u64, skipped: usize) -> VecDeque<String> {
+    let (log, tag) = (log("open-mpi"), format!("[node01:{pid}] "));
+    let first_rank = log.split_once("*** End").unwrap().0;
+    let frames = first_rank.lines().filter_map(|it| it.rsplit_once("] ")?.1.split_once("[0x"));
+    let kept = frames.enumerate().filter(|(depth, _)| !(1..=skipped).contains(depth));
+    let mut writes = VecDeque::from([format!("{tag}Signal: Segmentation fault (11)\n")]);
+    for (number, (_, (frame, address))) in kept.enumerate() {
+        let address = u64::from_str_radix(address.trim_end_matches(']'), 16).unwrap() - shift;
+        writes.extend([tag.clone(), format!("[{number:2}] "), format!("{frame}[{address:#x}]\n")]);
+    }
+    writes.push_back(format!("{tag}*** End of error message ***\n"));
+    writes
+}
+
+/// The log of a job whose ranks write at once, and the quiet that ends it.
+fn torn(mut ranks: Vec<VecDeque<String>>, random: &mut fastrand::Rng) -> String {
+    let (mut log, longest_turn) = (String::new(), random.usize(1..10));
+    while !ranks.is_empty() {
+        let chosen = random.usize(..ranks.len());
+        let turn = random.usize(1..=longest_turn).min(ranks[chosen].len());
+        log.extend(ranks[chosen].drain(..turn));
+        ranks.retain(|writes| !writes.is_empty());
+    }
+    log + &"\n".repeat(100)
+}
+
+/// A function on a line of its own does not say whether it was inlined.
+fn unsigned(places: Vec<String>) -> Vec<String> {
+    places.iter().map(|place| place.replace('<', "")).collect()
+}
+
+/// Each stack's places, the shortest stack first.
+fn stacks(log: &str) -> Vec<Vec<String>> {
+    let traces = symbolize_json(&[PLUGIN], log).json();
+    let mut stacks: Vec<_> =
+        traces.chunks(1).map(|it| unsigned(places_in_json("servers", it))).collect();
+    stacks.sort_by_key(Vec::len);
+    stacks
+}
+
 #[test]
 fn open_mpi_ranks_that_tear_each_others_lines_keep_their_own_stacks() {
-    let (log, mut random) = (log("ucx"), fastrand::Rng::with_seed(16));
-    let frame = regex::Regex::new(r"(?m)^ ?\d+  (\S+) \[0x(\w+)\]").unwrap();
-    // A message is one write, and a frame's line is three.
-    let writes = |rank: u64| {
-        let tag = format!("[node01:{rank}] ");
-        let frames = frame.captures_iter(&log).skip(3).zip(0..).flat_map(|(frame, number)| {
-            let address = u64::from_str_radix(&frame[2], 16).unwrap() - (rank << 32);
-            [tag.clone(), format!("[{number:2}] "), format!("{}[{address:#x}]\n", &frame[1])]
-        });
-        [format!("{tag}Signal: Segmentation fault (11)\n")]
-            .into_iter()
-            .chain(frames)
-            .collect::<Vec<_>>()
-            .into_iter()
-    };
-    for _ in 0..20 {
-        let mut ranks: Vec<_> = (1..=3).map(writes).collect();
-        let mut torn = String::new();
-        while !ranks.is_empty() {
-            let chosen = random.usize(..ranks.len());
-            match ranks[chosen].next() {
-                Some(part) => torn += &part,
-                None => drop(ranks.remove(chosen)),
-            }
+    let mut random = fastrand::Rng::with_seed(16);
+    // Ranks share their addresses where load addresses are not random.
+    for (count, spacing) in [(2, 1 << 32), (5, 1 << 32), (3, 0)] {
+        let job = |job: u64| {
+            let ranks = (0..count).map(|rank| writes_of_rank(job * 10 + rank, rank * spacing, 0));
+            torn(ranks.collect(), &mut random)
+        };
+        let log: String = (100..130).map(job).collect();
+        let expected = unsigned(expected_places("servers", &chain(FAULT)));
+        let rewritten = symbolize([PLUGIN], &log);
+        assert!(!rewritten.stderr.contains(MAY_BE_MIXED), "{}", rewritten.stderr);
+        for log in [&log, rewritten.text()] {
+            assert_eq!(stacks(log).into_iter().find(|stack| *stack != expected), None);
+            assert_eq!(blamed(log), [(30 * count, place("poke_faults"))]);
         }
-        let blamed = blamed(&torn);
-        assert!(blamed.iter().all(|(_, at)| *at == place("poke_faults")), "{blamed:?}\n{torn}");
-        assert_eq!(blamed.iter().map(|(count, _)| count).sum::<u64>(), 3);
     }
+}
+
+#[test]
+fn open_mpi_ranks_whose_stacks_are_known_to_differ_are_told_apart_by_their_addresses() {
+    let mut random = fastrand::Rng::with_seed(17);
+    let job = |job: u64| {
+        let mut ranks = [writes_of_rank(job * 10, 0, 0), writes_of_rank(job * 10 + 1, 1 << 32, 2)];
+        // The signal and two frames of each come out whole.
+        let whole: String = ranks.iter_mut().flat_map(|writes| writes.drain(..7)).collect();
+        whole + &torn(ranks.into(), &mut random)
+    };
+    let log: String = (100..130).map(job).collect();
+    assert_eq!(symbolize([PLUGIN], &log).stderr.matches(MAY_BE_MIXED).count(), 1);
+    let mut stacks = stacks(&log);
+    stacks.dedup();
+    // The shorter stack starts with a return address that is taken for the faulting one.
+    stacks[0].remove(0);
+    let expected = ["", FAULT].map(|top| unsigned(expected_places("servers", &chain(top))));
+    assert_eq!(stacks, [&expected[0][1..], &expected[1]]);
 }
 
 #[test]
