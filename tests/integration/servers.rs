@@ -12,6 +12,9 @@ const PLUGIN: &str = "servers/libplugin.so";
 const INLINED: &str = "require_calls_fail<check_calls_require<parse_calls_check";
 const FAULT: &str = "poke_faults fail_calls_poke";
 const REPORT: &str = "fail_calls_report";
+/// `mpiexec` writes such lines wherever a rank has got to, even between a tag and its frame.
+const BANNER: &str =
+    "--------\nthe job has been aborted.\n[node01:5] 1 more process has sent help\n";
 const MAY_BE_MIXED: &str = "their frames may be mixed up";
 
 fn chain(top: &str) -> String {
@@ -153,7 +156,8 @@ fn open_mpi_ranks_that_tear_each_others_lines_keep_their_own_stacks() {
     for (count, spacing) in [(2, 1 << 32), (5, 1 << 32), (3, 0)] {
         let job = |job: u64| {
             let ranks = (0..count).map(|rank| writes_of_rank(job * 10 + rank, rank * spacing, 0));
-            torn(ranks.collect(), &mut random)
+            let launcher = vec![BANNER.to_owned(); 2].into();
+            torn(ranks.chain([launcher]).collect(), &mut random)
         };
         let log: String = (100..130).map(job).collect();
         let expected = unsigned(expected_places("servers", &chain(FAULT)));
@@ -164,6 +168,20 @@ fn open_mpi_ranks_that_tear_each_others_lines_keep_their_own_stacks() {
             assert_eq!(blamed(log), [(30 * count, place("poke_faults"))]);
         }
     }
+}
+
+#[test]
+fn the_launchers_banner_in_the_middle_of_a_line_costs_no_frame() {
+    let writes = writes_of_rank(7, 0, 0);
+    let with_banner_at = |at: usize| {
+        let mut writes = writes.clone();
+        writes.insert(at, BANNER.to_owned());
+        String::from_iter(writes) + &"\n".repeat(100)
+    };
+    let log: String = (0..writes.len()).map(with_banner_at).collect();
+    let expected = unsigned(expected_places("servers", &chain(FAULT)));
+    assert_eq!(stacks(&log), vec![expected; writes.len()]);
+    assert_eq!(blamed(&log), [(writes.len() as u64, place("poke_faults"))]);
 }
 
 #[test]

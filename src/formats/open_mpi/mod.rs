@@ -13,6 +13,9 @@ use crate::parse::{
 };
 
 const OPENING: &str = "*** Process received signal ***";
+/// How the handler's messages start. Each is written together with its tag.
+const MESSAGES: [&str; 6] =
+    ["*** ", "Signal", "Associated errno", "Failing at", "Sending PID", "Band event"];
 const MIXED: &str = "MPI ranks with different stacks wrote into each other's lines, so their frames may be \
     mixed up; run again with mpiexec --output-filename FOLDER";
 
@@ -43,7 +46,7 @@ impl LogFormat for OpenMpi {
         if !self.countdown.tick() {
             *self = Self::default();
         }
-        let Head { outer, tags, numbers, end } = Head::of(line);
+        let Head { outer, mut tags, numbers, end } = Head::of(line);
         let signal = end.rest().strip_prefix(b"Signal: ").and_then(fatal::described);
         let starts_report =
             signal.is_some() || end.sees(OPENING) || end.before().ends_with(b"] [ 0] ");
@@ -51,6 +54,12 @@ impl LogFormat for OpenMpi {
             return;
         }
         let found = backtrace_symbols::frame(line);
+        let is_message = MESSAGES.iter().any(|start| end.sees(start));
+        // Any other text, such as `mpiexec`'s banner, has come between a rank's tag and its frame,
+        // or is from a process that has not crashed.
+        if found.is_none() && !is_message {
+            tags.retain(|tag| self.ranks.tagged(tag).is_some());
+        }
         let is_whole = tags.len() == 1 && numbers.len() == 1;
         let is_repeated = found.as_ref().is_some_and(|found| {
             let text = line.get(outer.len()..found.span.end).unwrap_or_default();
@@ -74,8 +83,9 @@ impl LogFormat for OpenMpi {
             let prefix = Event::Prefix(rank.prefix.to_vec());
             events.extend(self.ranks.may_be_mixed().then_some(Event::Advice(MIXED)));
             events.extend([prefix, FrameMatch { number, ..found }.into()]);
-        } else if let Some(rank) = tags.last().and_then(|tag| self.ranks.tagged(tag)) {
-            // A message is written together with its tag.
+        } else if let Some(rank) =
+            tags.last().filter(|_| is_message).and_then(|tag| self.ranks.tagged(tag))
+        {
             rank.owes_frame = false;
             events.extend(signal.into_iter().flat_map(|signal| {
                 let crash =
