@@ -22,7 +22,7 @@ pub fn is_trampoline(trace: &PendingTrace<'_>, index: usize, arch: Arch) -> Opti
         _ => {}
     }
     let module = |index: usize| trace.placements[index].named.as_ref();
-    let logged = frame.symbolized.as_ref().and_then(|logged| logged.function()).map(str::as_bytes);
+    let logged = frame.logged_name().map(str::as_bytes);
     let name = frame.symbol.as_ref().map(|symbol| &symbol.name[..]).or(logged);
     let is_in_vdso = |index| module(index).is_some_and(|it| is_vdso(it.wanted.name()));
     // The vdso's other functions call nothing outside it, so they are innermost frames.

@@ -126,6 +126,7 @@ impl<'a> Reader<'a> {
         candidates: FormatSet,
         events: &mut Vec<Event>,
     ) -> Option<usize> {
+        let wanted = candidates | self.expecting;
         // A format whose frames may end in a name takes the module and all the rest for that name.
         // A frame that has a module or a source file has been read to its end.
         let name = match events.last() {
@@ -133,7 +134,7 @@ impl<'a> Reader<'a> {
                 let logged = found.frame.symbolized.as_ref();
                 Some(logged.filter(|it| it.location.is_none())?.function()?)
             }
-            None if candidates | self.expecting != 0 => None,
+            None if wanted != 0 => None,
             _ => return None,
         };
         let mut heads = trailing::heads(text).peekable();
@@ -144,7 +145,6 @@ impl<'a> Reader<'a> {
         }
         // A pattern says for itself what may follow a frame.
         let heads = heads.filter(|head| !self.is_asked_for(head));
-        let wanted = candidates | self.expecting;
         let formats = (0..self.formats.len()).filter(|index| wanted >> index & 1 != 0);
         let mut trials = heads.flat_map(|head| formats.clone().map(move |index| (head, index)));
         let (index, format, own) = trials.find_map(|(head, index)| {

@@ -1,6 +1,6 @@
 //! LLVM's crash handler on Windows, when it finds no symbolizer.
 
-use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind};
+use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};
 use crate::parse::cursor::Cursor;
 use crate::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, symbolized};
 
@@ -36,8 +36,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     };
     // LLVM itself adds the function after a comma, if Windows knows it.
     if cursor.until(" in ").is_some() {
-        frame = frame.symbolized_as(symbolized::function_and_location(cursor.rest()));
-        frame.state = FrameState::Symbolized;
+        frame = symbolized::answered(frame, cursor.rest());
     }
     let end = cursor.rest_span().end;
     Some(FrameMatch { pcs: PcRule::EXACT_FIRST, ..FrameMatch::new(frame, &FRAME, start, end..end) })

@@ -11,6 +11,7 @@ use crate::parse::cursor::{Cursor, split_number};
 use crate::parse::{
     Countdown, Event, FrameFormat, FrameMatch, Heading, Headline, Inlines, LogFormat, Number,
 };
+use crate::util::number::parse;
 
 const OPENING: &str = "*** Process received signal ***";
 /// How the handler's messages start. Each is written together with its tag.
@@ -154,11 +155,10 @@ fn tag(mut cursor: Cursor<'_>) -> Option<Cursor<'_>> {
 
 /// The `[ 3] ` that is here, and a cursor after it.
 fn number(mut cursor: Cursor<'_>) -> Option<(u32, Cursor<'_>)> {
-    let [b'[', tens @ (b' ' | b'1'..=b'9'), ones @ b'0'..=b'9', b']', b' ', ..] = *cursor.rest()
-    else {
+    let [b'[', b' ' | b'1'..=b'9', b'0'..=b'9', b']', b' ', ..] = *cursor.rest() else {
         return None;
     };
+    let value = parse(cursor.rest()[1..3].trim_ascii_start(), 10)?;
     cursor.at += "[ 3] ".len();
-    let digit = |byte: u8| char::from(byte).to_digit(10).unwrap_or(0);
-    Some((10 * digit(tens) + digit(ones), cursor))
+    Some((value.try_into().ok()?, cursor))
 }
