@@ -7,18 +7,18 @@ use std::sync::{Arc, LazyLock};
 use bstr::ByteSlice;
 
 use crate::api::{Builder, Symbolizer};
-use crate::archive::{self, Budget, Content, Member, Visitor};
 use crate::cli::run::invariants::check_log;
 use crate::cli::standin;
-use crate::envelope::{Document, Splice};
-use crate::formats;
-use crate::image::{Image, call};
+use crate::log::envelope::{Document, Splice};
+use crate::log::formats;
+use crate::log::parse::prefix::PrefixKeys;
 use crate::model::frame::{Arch, Frame};
 use crate::model::process::Process;
-use crate::names::demangle;
-use crate::names::normalize::normalized_name;
-use crate::names::short::short_name;
-use crate::parse::prefix::PrefixKeys;
+use crate::symbols::archive::{self, Budget, Content, Member, Visitor};
+use crate::symbols::image::{Image, call};
+use crate::symbols::names::demangle;
+use crate::symbols::names::normalize::normalized_name;
+use crate::symbols::names::short::short_name;
 use crate::util::limits;
 
 fn symbolizer(folders: &[&str]) -> Symbolizer {
@@ -103,7 +103,7 @@ pub fn maps(data: &[u8]) {
 
 /// A perf map, a jitdump, a class file or a jar.
 pub fn managed(data: &[u8]) {
-    crate::resolve::fuzz_managed(data);
+    crate::symbols::resolve::fuzz_managed(data);
 }
 
 pub fn name(data: &[u8]) {

@@ -45,35 +45,23 @@
 #![cfg_attr(not(all(feature = "cli", feature = "fetch")), allow(dead_code, unused_imports))]
 
 mod api;
-mod archive;
 #[cfg(feature = "cli")]
 mod cli;
-#[cfg(feature = "cli")]
-mod crash;
 mod engine;
-mod envelope;
-#[cfg(feature = "fetch")]
-mod fetch;
-mod filter;
-mod formats;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]
 pub mod fuzzing;
-mod guess;
-mod image;
-mod locate;
+mod log;
 mod model;
-mod names;
-mod parse;
+mod symbols;
 #[cfg(feature = "cli")]
-mod report;
-mod resolve;
+mod triage;
 mod util;
 
 pub use crate::api::{Binary, Builder, Symbolizer};
 #[cfg(feature = "cli")]
 pub use crate::cli::{command, main, run};
-pub use crate::filter::Filter;
+pub use crate::log::filter::Filter;
 pub use crate::model::answer::{Answer, Reason};
 pub use crate::model::diagnostic::Diagnostic;
 pub use crate::model::error::Error;

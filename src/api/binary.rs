@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::engine::{Engine, RawTrace};
 use crate::model::answer::Answer;
 use crate::model::frame::{Frame, PcKind};
-use crate::resolve::{Module, Modules};
+use crate::symbols::resolve::{Module, Modules};
 
 /// A binary or debug file that [`Symbolizer::open`](crate::Symbolizer::open) has opened.
 ///

@@ -11,16 +11,16 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::environment;
 use super::symbolizer::Symbolizer;
-use crate::archive::is_archive;
-use crate::formats;
-use crate::locate::dsym_files;
+use crate::log::formats;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::error::Error;
 use crate::model::frame::Arch;
 use crate::model::process::Process;
 use crate::model::settings::{LoadAddress, Settings};
-use crate::names::path_map::PathMap;
-use crate::resolve::{CurrentModules, Modules};
+use crate::symbols::archive::is_archive;
+use crate::symbols::locate::dsym_files;
+use crate::symbols::names::path_map::PathMap;
+use crate::symbols::resolve::{CurrentModules, Modules};
 use crate::util::limits;
 
 impl Symbolizer {
@@ -195,7 +195,7 @@ fn start_fetching(Settings { search, diagnostics, .. }: &mut Settings) {
             "there is no server to fetch from; set DEBUGINFOD_URLS or _NT_SYMBOL_PATH".into(),
         );
     }
-    let fetcher = crate::fetch::Fetcher::new(search.servers.clone(), diagnostics.clone());
+    let fetcher = crate::symbols::fetch::Fetcher::new(search.servers.clone(), diagnostics.clone());
     search.fetch = Some(Arc::new(move |wanted| fetcher.fetch(wanted)));
 }
 

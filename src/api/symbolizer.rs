@@ -6,11 +6,11 @@ use std::{fmt, io};
 
 use super::binary::Binary;
 use crate::engine::{Engine, RawTrace};
-use crate::filter::Filter;
+use crate::log::filter::Filter;
 use crate::model::answer::Answer;
 use crate::model::error::Error;
 use crate::model::frame::Frame;
-use crate::resolve::{CurrentModules, OpenFailure};
+use crate::symbols::resolve::{CurrentModules, OpenFailure};
 
 /// Finds binaries and their debug files, and symbolizes addresses, traces and logs with them.
 ///

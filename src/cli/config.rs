@@ -7,7 +7,7 @@ use bstr::BString;
 use clap::ValueEnum;
 
 use super::messages::Messages;
-use crate::crash::Baseline;
+use crate::triage::Baseline;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
 pub enum OutputFormat {

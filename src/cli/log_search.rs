@@ -7,7 +7,7 @@ use walkdir::WalkDir;
 use super::config::Log;
 use super::failure::Failure;
 use super::magic::is_text;
-use crate::archive::{is_archive, unpacked_head};
+use crate::symbols::archive::{is_archive, unpacked_head};
 use crate::util::limits;
 
 /// The text files and the archives at `root`, in the order of their names. Links in it are not followed.

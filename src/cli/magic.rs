@@ -3,8 +3,8 @@
 use std::io;
 use std::path::Path;
 
-use crate::archive::{Kind, unpacked_head};
-use crate::image::Image;
+use crate::symbols::archive::{Kind, unpacked_head};
+use crate::symbols::image::Image;
 
 /// Archives of objects, class files, and the PDBs of .NET code.
 const OTHER_MODULES: [&[u8]; 4] = [b"!<arch>\n", b"!<thin>\n", b"\xca\xfe\xba\xbe", b"BSJB"];

@@ -4,10 +4,10 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::archive::unpacked_head;
 use crate::cli::config::{Log, Query};
 use crate::cli::failure::Failure;
 use crate::cli::magic::{dump_advice, starts_like_module};
+use crate::symbols::archive::unpacked_head;
 use crate::util::number::hex;
 
 /// How the compressed files start that are not read, and what unpacks them.

@@ -10,7 +10,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::failure::Failure;
 use super::flags::Flags;
-use crate::crash::Baseline;
+use crate::triage::Baseline;
 use crate::util::limits;
 
 const VARIABLE: &str = "SYMBOLIZE_CONFIG";

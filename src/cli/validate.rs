@@ -14,8 +14,8 @@ use super::operands::Operands;
 use super::run::check_output;
 use super::settings_file;
 use crate::api::{Builder, Symbolizer};
-use crate::archive::is_archive;
 use crate::model::settings::{PcType, SearchPaths};
+use crate::symbols::archive::is_archive;
 
 pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
     let messages = Messages::new(flags.quiet);

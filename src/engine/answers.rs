@@ -12,10 +12,10 @@ use crate::model::answer::Answer;
 use crate::model::frame::{Frame, PcKind, Subject};
 use crate::model::settings::Settings;
 use crate::model::source::SourceFrame;
-use crate::names::demangle::without_clone_marks;
-use crate::names::normalize::normalized_name;
-use crate::names::short::{SCOPED_MARK, short_name};
-use crate::resolve::{Lookup, Module, ModuleId};
+use crate::symbols::names::demangle::without_clone_marks;
+use crate::symbols::names::normalize::normalized_name;
+use crate::symbols::names::short::{SCOPED_MARK, short_name};
+use crate::symbols::resolve::{Lookup, Module, ModuleId};
 use crate::util::parallel::{self, Memo};
 
 type Address = (ModuleId, u64);

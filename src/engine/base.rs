@@ -5,11 +5,11 @@ use foldhash::HashSet;
 use super::calls::{self, Reading, Vote, Way};
 use super::pending::PendingTrace;
 use super::position::{Spot, address_in, at_bias, offset_at};
-use crate::image::call::{self, Call, ReturnIndex};
 use crate::model::answer::BaseSource;
 use crate::model::frame::PcKind;
 use crate::model::process::UNSIGNED_BITS;
-use crate::resolve::Module;
+use crate::symbols::image::call::{self, Call, ReturnIndex};
+use crate::symbols::resolve::Module;
 
 /// The most bases that luck alone may be expected to fit as well as the chosen one does.
 pub const NEGLIGIBLE: f64 = 1e-3;

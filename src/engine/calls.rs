@@ -3,9 +3,9 @@
 use super::pending::PendingTrace;
 use super::position::{Spot, is_inside, offset_at};
 use super::signals;
-use crate::image::call::{self, Call};
 use crate::model::frame::{Arch, PcKind, Subject};
-use crate::resolve::Module;
+use crate::symbols::image::call::{self, Call};
+use crate::symbols::resolve::Module;
 
 /// With this many return addresses after calls, a file has not fitted by luck.
 pub const CONVINCING: usize = 3;

@@ -8,9 +8,9 @@ use super::fit::{Fit, accept, fit, has_seen};
 use super::history::History;
 use super::pending::PendingTrace;
 use super::position::run_of;
-use crate::locate::Tier;
 use crate::model::answer::{Reason, Remedy, Unresolved, VerifiedBy};
-use crate::resolve::{Candidates, Module};
+use crate::symbols::locate::Tier;
+use crate::symbols::resolve::{Candidates, Module};
 
 /// What became of a module that this machine's system libraries were tried for.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -15,10 +15,10 @@ use super::calls::{CONVINCING, Reading, Vote, starts_function};
 use super::history::{History, Run};
 use super::pending::PendingTrace;
 use super::position::{self, Spot, StatedSpots};
-use crate::image::FileFormat;
 use crate::model::answer::{Reason, Remedy, Unresolved, VerifiedBy};
 use crate::model::frame::{CodeBytes, Offset, PcKind};
-use crate::resolve::Module;
+use crate::symbols::image::FileFormat;
+use crate::symbols::resolve::Module;
 
 /// How a module came to be tried for some frames.
 #[derive(Clone, Copy)]

@@ -10,7 +10,7 @@ use super::pending::PendingTrace;
 use super::placement::{Outcome, Position};
 use super::position::{self, Spot, StatedSpots};
 use crate::model::answer::{BaseSource, Reason, Unresolved, VerifiedBy};
-use crate::resolve::Module;
+use crate::symbols::resolve::Module;
 use std::sync::atomic::Ordering;
 
 /// What trying a file costs, in addresses that could be checked for a call in that time.

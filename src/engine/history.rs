@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use crate::model::answer::{Unresolved, VerifiedBy};
-use crate::resolve::{Module, ModuleId};
+use crate::symbols::resolve::{Module, ModuleId};
 use crate::util::limits;
 
 /// Load addresses kept for each module; older runs are searched for again.

@@ -57,7 +57,7 @@ pub use self::raw_trace::RawTrace;
 pub use self::trial::Trial;
 use crate::model::answer::{Answer, BaseSource, Reason};
 use crate::model::frame::{Frame, PcKind, Subject};
-use crate::resolve::{Module, Modules};
+use crate::symbols::resolve::{Module, Modules};
 
 /// Symbolizes the traces of one log, in their order.
 pub struct Engine {

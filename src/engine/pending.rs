@@ -9,7 +9,7 @@ use crate::model::answer::{BaseSource, Unresolved};
 use crate::model::frame::{Arch, Frame, ModuleRef, PcKind, Subject};
 use crate::model::process::Mapping;
 use crate::model::settings::Settings;
-use crate::resolve::{Candidates, ModuleId, Modules};
+use crate::symbols::resolve::{Candidates, ModuleId, Modules};
 
 pub struct PendingTrace<'a> {
     pub raw: &'a RawTrace<'a>,

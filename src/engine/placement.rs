@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use crate::image::call::Call;
 use crate::model::answer::{Answer, BaseSource, Unresolved, VerifiedBy};
 use crate::model::frame::PcKind;
-use crate::resolve::{Candidates, Module};
+use crate::symbols::image::call::Call;
+use crate::symbols::resolve::{Candidates, Module};
 
 /// Where a frame lies.
 #[derive(Clone)]

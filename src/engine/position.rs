@@ -2,11 +2,11 @@
 
 use super::history::Run;
 use super::pending::PendingTrace;
-use crate::image::FileFormat;
 use crate::model::answer::BaseSource;
 use crate::model::frame::{Arch, Frame, Offset, PcKind, SymbolOffset};
 use crate::model::process::Anchor;
-use crate::resolve::Module;
+use crate::symbols::image::FileFormat;
+use crate::symbols::resolve::Module;
 use crate::util::text::printable;
 
 /// A frame in a module's own address space.
@@ -191,7 +191,7 @@ fn load_addresses<'a>(
         None => !module.in_system || trace.settings.search.files.contains(&module.image.path),
         Some(name) => {
             named.is_some_and(|named| *name == named.path || name == named.name())
-                || name == crate::locate::file_name(&module.image.path)
+                || name == crate::symbols::locate::file_name(&module.image.path)
                 || name == module.path.as_bytes()
         }
     });

@@ -1,7 +1,7 @@
 //! Addresses that the user asks about, on the command line or as the lines of a log.
 
 use crate::model::frame::{Frame, Offset};
-use crate::resolve::Modules;
+use crate::symbols::resolve::Modules;
 
 /// The frame that `address` stands for. It is the file's own address, unless a load address or
 /// a map says where the file was loaded.

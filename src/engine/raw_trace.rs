@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crate::model::frame::Frame;
 use crate::model::process::Process;
-use crate::resolve::Module;
+use crate::symbols::resolve::Module;
 
 /// A trace, or the latest part of one.
 #[derive(Clone, Copy, Default)]

@@ -6,12 +6,12 @@
 
 use super::pending::PendingTrace;
 use super::placement::{Outcome, Position};
-use crate::image::FileFormat;
 use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::model::frame::{Arch, Frame, Offset, PcKind};
-use crate::names::demangle::without_clone_marks;
-use crate::names::runtime::{is_trampoline_name, is_vdso};
-use crate::resolve::Module;
+use crate::symbols::image::FileFormat;
+use crate::symbols::names::demangle::without_clone_marks;
+use crate::symbols::names::runtime::{is_trampoline_name, is_vdso};
+use crate::symbols::resolve::Module;
 
 /// Whether a frame that is not in the module being tried is a trampoline. `None` if it may be one.
 pub fn is_trampoline(trace: &PendingTrace<'_>, index: usize, arch: Arch) -> Option<bool> {

@@ -10,7 +10,7 @@ use super::history::History;
 use super::pending::PendingTrace;
 use super::placement::Outcome;
 use crate::model::answer::{Reason, Remedy, Unresolved};
-use crate::resolve::Candidates;
+use crate::symbols::resolve::Candidates;
 
 /// After a trace from another system, a later one needs this many clues to count as from this one.
 const CLUES_AFTER_REFUTATION: usize = 2;

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use crate::image::Callee;
-use crate::resolve::Module;
+use crate::symbols::image::Callee;
+use crate::symbols::resolve::Module;
 use crate::util::limits;
 
 /// A tail call.

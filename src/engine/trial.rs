@@ -9,7 +9,7 @@ use super::raw_trace::RawTrace;
 use super::{Engine, place, signals};
 use crate::model::answer::{Answer, Reason, Remedy, Unresolved};
 use crate::model::frame::{Frame, PcKind};
-use crate::resolve::{Module, ModuleId};
+use crate::symbols::resolve::{Module, ModuleId};
 
 /// Parts of the names of the functions that a program calls to get its own stack.
 const CAPTURERS: [&str; 4] = ["backtrace", "unwind", "stacktrace", "stack_trace"];

@@ -11,7 +11,7 @@ use super::placement::Outcome;
 use super::position;
 use crate::model::answer::{BaseSource, Reason, Remedy, Unresolved};
 use crate::model::frame::ModuleRef;
-use crate::resolve::Builds;
+use crate::symbols::resolve::Builds;
 use bstr::ByteSlice;
 
 pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, members: &[usize]) {

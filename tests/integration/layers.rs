@@ -25,16 +25,24 @@ fn sources() -> Vec<(String, String)> {
 #[test]
 fn each_folder_imports_only_what_the_table_allows() {
     let page = fs::read_to_string(project().join("docs/architecture.md")).unwrap();
-    let import = Regex::new(r"\bcrate::(\w+)").unwrap();
-    for (name, code) in sources() {
-        let Some((folder, _)) = name.split_once('/') else { continue };
-        let row = page.lines().find(|line| line.starts_with(&format!("| `{folder}/` |")));
-        let allowed = row.and_then(|row| row.split('|').nth(3)).expect(folder);
-        for used in import.captures_iter(&code).map(|found| found[1].to_owned()) {
-            let is_allowed = [folder, "util", "model"].contains(&&*used)
-                || allowed.contains(&format!("`{used}`"))
+    let row = Regex::new(r"(?m)^\| `([a-z/]+/)` \|[^|]*\|([^|]*)\|$").unwrap();
+    let rows: Vec<[&str; 2]> = row.captures_iter(&page).map(|row| row.extract().1).collect();
+    let row_of = |path: &str| {
+        let around = rows.iter().filter(|[folder, _]| path.starts_with(folder));
+        *around.max_by_key(|[folder, _]| folder.len()).expect(path)
+    };
+    let import = Regex::new(r"\bcrate::([\w:]+)").unwrap();
+    for (name, code) in sources().iter().filter(|(name, _)| name.contains('/')) {
+        let [folder, allowed] = row_of(name);
+        for found in import.captures_iter(code) {
+            let [used, _] = row_of(&(found[1].replace("::", "/") + "/"));
+            // A folder is listed by its own name, or by that of the folder around it.
+            let is_listed = used.split('/').any(|part| allowed.contains(&format!("`{part}`")));
+            let is_allowed = used.starts_with(folder)
+                || ["util/", "model/"].contains(&used)
+                || is_listed
                 || allowed.contains("all of the above");
-            assert!(is_allowed && (folder, &*used) != ("util", "model"), "{name} uses {used}");
+            assert!(is_allowed && (folder, used) != ("util/", "model/"), "{name} uses {used}");
         }
     }
 }

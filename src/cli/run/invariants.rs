@@ -9,9 +9,9 @@ use super::session::Session;
 use crate::api::Symbolizer;
 use crate::cli::config::{Config, FailOn, OutputFormat};
 use crate::cli::messages::Messages;
-use crate::filter::Pace;
-use crate::report::crash_list::Report;
-use crate::report::sarif;
+use crate::log::filter::Pace;
+use crate::triage::output::crash_list::Report;
+use crate::triage::output::sarif;
 
 /// Panics unless `log` comes out the same with and without the prefilter, with and without the
 /// report flags, and however it is cut into reads.

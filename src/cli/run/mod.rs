@@ -24,8 +24,8 @@ use self::session::{Findings, Session};
 use crate::api::Symbolizer;
 use crate::cli::config::{Config, FailOn, Job, OutputFormat};
 use crate::cli::failure::Failure;
-use crate::report::crash_list::Report;
-use crate::report::{github, markdown, sarif, summary};
+use crate::triage::output::crash_list::Report;
+use crate::triage::output::{github, markdown, sarif, summary};
 use crate::util::limits;
 use crate::util::text::counted;
 

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::io::{self, Write};
 
 use super::unresolved::UnresolvedFrames;
-use crate::crash::{Blame, Incident, Incidents};
 use crate::model::trace::Finding;
-use crate::report::json::Record;
+use crate::triage::output::json::Record;
+use crate::triage::{Blame, Incident, Incidents};
 
 /// Traces that may wait behind one whose crash has no signature yet.
 const WAITING_TRACES: usize = 64;

@@ -7,15 +7,15 @@ use super::session::Session;
 use crate::cli::config::{OutputFormat, Query};
 use crate::cli::messages::advice;
 use crate::engine::{Engine, RawTrace, query};
-use crate::filter::color;
-use crate::filter::rewrite::{Style, write_symbol};
-use crate::formats::ONE_SHOT;
+use crate::log::filter::color;
+use crate::log::filter::rewrite::{Style, write_symbol};
+use crate::log::formats::ONE_SHOT;
+use crate::log::parse::Rewrite;
 use crate::model::answer::Answer;
 use crate::model::frame::{Frame, PcKind, SymbolOffset};
 use crate::model::source::SourceFrame;
 use crate::model::trace::{Trace, TraceRole};
-use crate::parse::Rewrite;
-use crate::report::json;
+use crate::triage::output::json;
 use crate::util::text::printable;
 
 const HINT: &str =

@@ -5,11 +5,11 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use super::files::Status;
-use crate::archive::unpacked_head;
 use crate::cli::config::{Config, Job, Log, OutputFormat};
 use crate::cli::console::standard_output;
 use crate::cli::failure::Failure;
 use crate::cli::magic::starts_like_module;
+use crate::symbols::archive::unpacked_head;
 
 /// Less than a block of the log, so that one without frames is not copied again.
 const BUFFER_BYTES: usize = 32 << 10;

@@ -11,10 +11,10 @@ use crate::api::Symbolizer;
 use crate::cli::config::{Config, FailOn, Job, OutputFormat};
 use crate::cli::failure::Failure;
 use crate::cli::messages::Messages;
-use crate::crash::{Baseline, Blame, Groups, Incident};
-use crate::filter::{Filter, Pace, Totals};
+use crate::log::filter::{Filter, Pace, Totals};
 use crate::model::error::Error;
-use crate::resolve::Modules;
+use crate::symbols::resolve::Modules;
+use crate::triage::{Baseline, Blame, Groups, Incident};
 use crate::util::parallel::lock;
 use crate::util::text::counted;
 

@@ -11,12 +11,12 @@ use super::output::Outputs;
 use super::pipe::LivePipe;
 use super::progress::Progress;
 use super::session::Session;
-use crate::archive::{self, Budget, Content, Member, Refusal, Visitor};
 use crate::cli::config::Log;
 use crate::cli::failure::Failure;
 use crate::cli::magic::{check_is_log, is_text};
-use crate::filter::Pace;
+use crate::log::filter::Pace;
 use crate::model::error::Error;
+use crate::symbols::archive::{self, Budget, Content, Member, Refusal, Visitor};
 use crate::util::compression::Compression;
 
 pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failure> {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use crate::cli::messages::{Messages, advice};
-use crate::crash::Blame;
 use crate::model::answer::{Answer, Reason, Unresolved};
 use crate::model::trace::Trace;
+use crate::triage::Blame;
 use crate::util::limits;
 use crate::util::text::{base_name, counted, printable};
 

@@ -1,7 +1,7 @@
 //! A UTF-16 log becomes UTF-8 when it is rewritten, which would garble any part that is not UTF-16.
 
 use super::compressed::unpacked;
-use crate::filter::Pace;
+use crate::log::filter::Pace;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;

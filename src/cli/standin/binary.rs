@@ -10,12 +10,12 @@ use super::reply::{Reply, ReplyFrame, Variable};
 use super::request::Kind;
 use super::tool::Tool;
 use crate::cli::config::Query;
-use crate::image::{FileFormat, SectionTable};
 use crate::model::answer::{Answer, EnclosingSymbol};
 use crate::model::frame::{Frame, PcKind, Subject};
 use crate::model::source::{Function, Location, SourceFrame};
-use crate::names::demangle::looks_mangled;
-use crate::resolve::{Module, enclosing};
+use crate::symbols::image::{FileFormat, SectionTable};
+use crate::symbols::names::demangle::looks_mangled;
+use crate::symbols::resolve::{Module, enclosing};
 
 pub struct Binary {
     pub section_table: SectionTable,

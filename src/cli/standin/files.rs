@@ -10,7 +10,7 @@ use super::binary::Binary;
 use super::target::Target;
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::frame::{Arch, BuildId, ModuleRef};
-use crate::resolve::{Module, ModuleId, Modules, OpenFailure};
+use crate::symbols::resolve::{Module, ModuleId, Modules, OpenFailure};
 use crate::util::limits::{self, PATH_BYTES};
 use crate::util::parallel::Memo;
 

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use super::options::Options;
 use super::tool::Tool;
-use crate::names::demangle::{demangle, looks_mangled, without_clone_marks};
-use crate::names::demangler::Demangler;
+use crate::symbols::names::demangle::{demangle, looks_mangled, without_clone_marks};
+use crate::symbols::names::demangler::Demangler;
 use crate::util::parallel::Memo;
 
 const LITERAL_SUFFIXES: [(&str, &str); 5] = [

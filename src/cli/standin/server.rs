@@ -19,7 +19,7 @@ use crate::cli::failure::Failure;
 use crate::cli::messages::Messages;
 use crate::engine::{Engine, RawTrace};
 use crate::model::frame::Frame;
-use crate::resolve::CurrentModules;
+use crate::symbols::resolve::CurrentModules;
 use crate::util::limits;
 
 /// Requests that go to the engine together.

@@ -1,0 +1,138 @@
+//! Which of a record's other fields tell one process from another.
+//!
+//! A process id must keep two traces apart, while a time or a counter must not split one. Usual
+//! names and values settle that. Any other field is judged by the records nearby: a process's label
+//! stays the same or comes back, and a counter's never does.
+
+use std::collections::VecDeque;
+use std::hash::BuildHasher;
+use std::rc::Rc;
+
+use foldhash::fast::FixedState;
+use foldhash::{HashMap, HashSet};
+
+use crate::log::parse::prefix::PrefixKeys;
+use crate::log::parse::search::Search;
+use crate::util::limits;
+
+const OF_PROCESS: [&str; 9] =
+    ["pid", "tid", "rank", "host", "container", "pod", "proc", "thread", "stream"];
+const OF_RECORD: [&str; 15] = [
+    "time", "stamp", "date", "cursor", "seq", "offset", "level", "severity", "priority", "caller",
+    "line", "file", "func", "elapsed", "logger",
+];
+/// A verdict that rests on this many lines is final.
+const ENOUGH_LINES: usize = 16;
+
+#[derive(Clone, Copy)]
+pub struct Label {
+    key: u64,
+    value: u64,
+    /// Whether it is a process's, where its name or its value shows that.
+    hint: Option<bool>,
+    /// It counts only if most lines have it.
+    is_loose: bool,
+}
+
+fn hash(value: impl std::hash::Hash) -> u64 {
+    FixedState::default().hash_one(value)
+}
+
+impl Label {
+    /// A field without a name is known by its column.
+    pub(super) fn new((key, column): (&[u8], usize), value: &[u8], is_loose: bool) -> Self {
+        let lower = key.to_ascii_lowercase();
+        let is_in = |names: &[&str]| names.iter().any(|name| lower.holds(name));
+        let is_clock = |part: &[u8]| part[0].is_ascii_digit() && part[1] == b':' && part[4] == b':';
+        let is_time = value.windows(5).any(is_clock);
+        let hint = if is_time || is_in(&OF_RECORD) {
+            Some(false)
+        } else {
+            is_in(&OF_PROCESS).then_some(true)
+        };
+        Self {
+            key: if key.is_empty() { hash(column) } else { hash(key) },
+            value: hash(value),
+            hint,
+            is_loose,
+        }
+    }
+
+    /// For the text before a record, as `docker compose logs` writes it.
+    pub(super) fn of_prefix(prefix: &[u8], keys: &PrefixKeys) -> Self {
+        let mut timeless = Vec::new();
+        keys.key(prefix, &mut timeless);
+        Self::of_key(&timeless)
+    }
+
+    pub(super) fn of_key(key: &[u8]) -> Self {
+        Self { key: 0, value: hash(key), hint: Some(true), is_loose: false }
+    }
+
+    fn sure_verdict(&self) -> Option<bool> {
+        self.hint.filter(|&is_of_process| !(is_of_process && self.is_loose))
+    }
+}
+
+#[derive(Default)]
+pub struct Scopes {
+    /// By a label's key, whether it is a process's.
+    verdicts: HashMap<u64, bool>,
+    /// The labels of the latest lines, while some verdict is open.
+    recent: VecDeque<Rc<[Label]>>,
+    /// Those and the next lines', and the line that they were gathered for.
+    nearby: (u64, Vec<Rc<[Label]>>),
+}
+
+impl Scopes {
+    /// Whether the lines that follow are needed to judge one of `labels`.
+    pub fn needs_more(&self, labels: &[Label]) -> bool {
+        labels
+            .iter()
+            .take(limits::LABELS)
+            .any(|it| it.sure_verdict().is_none() && !self.verdicts.contains_key(&it.key))
+    }
+
+    /// Bytes that only the lines of one process share. `following` gives the next lines' labels.
+    pub fn scope(
+        &mut self,
+        (labels, line): (&Rc<[Label]>, u64),
+        following: impl FnOnce() -> Vec<Rc<[Label]>>,
+    ) -> Vec<u8> {
+        if self.nearby.0 != line && self.needs_more(labels) {
+            self.recent.push_back(Rc::clone(labels));
+            self.nearby = (line, self.recent.iter().cloned().chain(following()).collect());
+            if self.recent.len() >= ENOUGH_LINES {
+                self.recent.pop_front();
+            }
+            if self.verdicts.len() >= limits::REMEMBERED {
+                self.verdicts.clear();
+            }
+        }
+        let (mut scope, nearby) = (None, &self.nearby.1);
+        for label in labels.iter().take(limits::LABELS) {
+            let known = label.sure_verdict().or(self.verdicts.get(&label.key).copied());
+            let is_of_process = known.unwrap_or_else(|| judge(label, nearby));
+            if known.is_none() && nearby.len() >= ENOUGH_LINES {
+                self.verdicts.insert(label.key, is_of_process);
+            }
+            if is_of_process {
+                scope = Some(hash((scope, label.key, label.value)));
+            }
+        }
+        // No text starts with this byte, so no prefix can be mistaken for a scope.
+        scope.map(|scope| [&[0xff][..], &scope.to_le_bytes()].concat()).unwrap_or_default()
+    }
+}
+
+fn judge(label: &Label, nearby: &[Rc<[Label]>]) -> bool {
+    let own = |labels: &Rc<[Label]>| {
+        Some(labels.iter().take(limits::LABELS).find(|it| it.key == label.key)?.value)
+    };
+    let mut values: Vec<u64> = nearby.iter().filter_map(own).collect();
+    let lines = nearby.iter().filter(|labels| label.is_loose || !labels.is_empty()).count();
+    let is_common = values.len() > usize::from(label.is_loose) && 2 * values.len() > lines;
+    values.dedup();
+    let comes_back = values.iter().collect::<HashSet<_>>().len() < values.len();
+    is_common && label.hint.unwrap_or(values.len() == 1 || comes_back)
+}

@@ -1,0 +1,9 @@
+//! Debuggers, tracers and profilers, which look at a program from outside.
+
+pub mod eu_stack;
+pub mod gdb;
+pub mod gdb_maps;
+pub mod lldb;
+pub mod perf;
+pub mod strace;
+pub mod windows;

@@ -1,0 +1,53 @@
+//! The call chains of `perf script`, whose numbers are positions in a module's file.
+
+use bstr::ByteSlice;
+
+use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, appended, symbolized};
+use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind};
+
+const WIDTH: usize = 16;
+
+/// `            13c9 [unknown] (/srv/app) in run /src/a.c:4:3`
+static FRAME: FrameFormat = FrameFormat::appending("perf");
+
+#[derive(Clone)]
+pub struct Perf;
+
+impl LogFormat for Perf {
+    fn literals(&self) -> Vec<&'static str> {
+        vec![" [unknown] (", "+0x… (…)"]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        events.extend(Cursor::at_each(line, "\t").find_map(frame));
+    }
+}
+
+fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
+    let start = cursor.at;
+    cursor.expect("\t")?;
+    cursor.take_while(|byte| byte == b' ');
+    let number = cursor.hex().filter(|_| cursor.at == start + 1 + WIDTH && cursor.eat(" "))?;
+    let (own, _other_text) = cursor.until_answer().rsplit_once_str(")")?;
+    let (symbol, path) = own.rsplit_once_str(" (")?;
+    let name = split_number(symbol, "+0x", 16).map(|(name, _)| name);
+    name.or(symbol.strip_prefix(b"[unknown]"))?;
+    // The program's own stack starts after the kernel's, where it was interrupted.
+    if path.starts_with(b"[kernel.") || path.ends_with(b".ko") {
+        return Some(Event::EndOfTrace { start });
+    }
+    // With DWARF unwinding, perf takes one off.
+    let mut frame = Frame::new(PcKind::ReturnOrAdjusted);
+    if path.starts_with(b"/") {
+        frame.module = Some(ModuleRef::new(path));
+        (frame.offset, frame.address) = match u32::try_from(number) {
+            Ok(_) => (Some(Offset::InFile(number)), None),
+            Err(_) => (None, Some(number)),
+        };
+    } else {
+        frame.state = FrameState::NoCode;
+    }
+    let frame = frame.symbolized_as(symbolized::frame(name.unwrap_or_default(), None));
+    Some(FrameMatch { pcs: PcRule::EXACT_FIRST, ..appended(frame, &FRAME, start, cursor)? }.into())
+}

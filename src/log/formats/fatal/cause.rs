@@ -1,0 +1,128 @@
+//! What a program's runtime says before it aborts.
+
+use bstr::ByteSlice;
+
+use crate::log::parse::cursor::{Cursor, path_start, split_number};
+use crate::log::parse::search::Search;
+use crate::log::parse::symbolized;
+use crate::model::crash::{Class, Crash, Reporter};
+use crate::model::source::Location;
+use crate::util::text::printable;
+
+/// Messages that say nothing more, and their kinds.
+const MESSAGES: [(&str, &str); 14] = [
+    ("*** stack smashing detected ***", "stack-smashing"),
+    ("*** buffer overflow detected ***", "buffer-overflow"),
+    ("free(): double free detected", "double-free"),
+    ("double free or corruption (", "heap-corruption"),
+    ("free(): invalid ", "heap-corruption"),
+    ("free(): corrupted ", "heap-corruption"),
+    ("malloc(): corrupted ", "heap-corruption"),
+    ("malloc(): invalid ", "heap-corruption"),
+    ("malloc(): unaligned ", "heap-corruption"),
+    ("realloc(): invalid ", "heap-corruption"),
+    ("munmap_chunk(): invalid pointer", "heap-corruption"),
+    ("corrupted size vs. prev_size", "heap-corruption"),
+    ("corrupted double-linked list", "heap-corruption"),
+    ("Fortran runtime error: ", "fortran-runtime-error"),
+];
+
+pub fn literals() -> Vec<&'static str> {
+    let assertions = [": Assertion ", "Assertion fail", "] Check failed: "];
+    let others = [" panicked at ", "terminate called ", "libc++abi: terminating"];
+    [&assertions[..], &others, &MESSAGES.map(|(text, _)| text)].concat()
+}
+
+/// Where the notice starts, and what it says.
+pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
+    let message = || {
+        let found = |(text, kind): &(&str, &'static str)| Some((line.position_of(text)?, *kind));
+        let (start, kind) = MESSAGES.iter().find_map(found)?;
+        Some((start, Crash::new(kind, Reporter::Runtime)))
+    };
+    let readers = [glibc_assertion, other_assertion, check, panic, terminate];
+    readers.iter().find_map(|read| read(line)).or_else(message)
+}
+
+fn place(text: &[u8]) -> Option<Location> {
+    symbolized::location(text).filter(|location| location.line > 0)
+}
+
+fn assertion(subject: &[u8], start: usize, location: Option<Location>) -> (usize, Crash) {
+    (start, Crash { location, ..Crash::new("assertion", Reporter::Runtime).about(subject) })
+}
+
+/// ``app: io.c:12: load: Assertion `size > 0' failed.``
+fn glibc_assertion(line: &[u8]) -> Option<(usize, Crash)> {
+    let (before, rest) = line.cut_at(": Assertion ")?;
+    let quoted = rest.strip_suffix(b"' failed.")?;
+    let subject = quoted.strip_prefix(b"`").or(quoted.strip_prefix(b"'"))?;
+    // A time in the prefix also ends in a colon and digits, but has no file's extension.
+    let is_place = |&end: &usize| {
+        split_number(&before[..end], ":", 10)
+            .is_some_and(|(file, _)| file.last().is_some_and(|byte| !byte.is_ascii_digit()))
+    };
+    let end = before.rfind_iter(": ").take(16).find(is_place)?;
+    let start = path_start(&before[..end]);
+    let (start, crash) = assertion(subject, start, place(&before[start..end]));
+    Some((start, Crash { function: Some(printable(&before[end + ": ".len()..]).into()), ..crash }))
+}
+
+/// The assertions of Apple's, Microsoft's and musl's C libraries, and Mozilla's.
+fn other_assertion(line: &[u8]) -> Option<(usize, Crash)> {
+    let start = line.position_of("Assertion fail")?;
+    let text = &line[start..];
+    if let Some(text) = text.strip_prefix(b"Assertion failure: ") {
+        let (subject, at) = text.rsplit_once_str(", at ").unwrap_or((text, b""));
+        return Some(assertion(subject, start, place(at)));
+    }
+    let text = text.strip_prefix(b"Assertion failed: ")?;
+    let apple_or_microsoft = || {
+        let (head, number) = split_number(text.strip_suffix(b".").unwrap_or(text), ", line ", 10)?;
+        let (head, file) = head.rsplit_once_str(", file ")?;
+        Some((head.rsplit_once_str(", function ").map_or(head, |(head, _)| head), file, number))
+    };
+    let musl = || {
+        let (head, number) = split_number(text.strip_suffix(b")")?, ": ", 10)?;
+        let (subject, file) = head.rsplit_once_str(": ")?.0.rsplit_once_str(" (")?;
+        Some((subject, file, number))
+    };
+    let (subject, file, number) = apple_or_microsoft().or_else(musl)?;
+    Some(assertion(subject, start, place(&[file, format!(":{number}").as_bytes()].concat())))
+}
+
+/// `F0131 23:59:59.999999 7 io.cc:12] Check failed: size > 0 (0 vs. 0)`
+fn check(line: &[u8]) -> Option<(usize, Crash)> {
+    let (before, _) = line.cut_at("] Check failed: ")?;
+    let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
+    // The message goes on with values, which differ from run to run.
+    Some(assertion(b"", start, Some(place(&before[start..])?)))
+}
+
+/// `thread 'main' (7) panicked at src/io.rs:12:9:`, or before Rust 1.73, `at 'why', src/io.rs:12:9`
+fn panic(line: &[u8]) -> Option<(usize, Crash)> {
+    let cursor = Cursor::after(line, " panicked at ")?;
+    let start = cursor.before().rfind("thread '")?;
+    let text = cursor.rest();
+    let at = text.strip_suffix(b":").or(text.rsplit_once_str("', ").map(|(_, at)| at));
+    let location = at.and_then(place);
+    // A panic that may not unwind is followed by one of the runtime's own.
+    let is_sequel = location.as_ref().is_some_and(|at| at.file.path.ends_with("/src/panicking.rs"));
+    let reporter = if is_sequel { Reporter::Handler } else { Reporter::Runtime };
+    Some((start, Crash { location, class: Class::Panic, ..Crash::new("panic", reporter) }))
+}
+
+fn terminate(line: &[u8]) -> Option<(usize, Crash)> {
+    let start = line
+        .position_of("terminate called ")
+        .or_else(|| line.position_of("libc++abi: terminating"))?;
+    let text = &line[start..];
+    let gnu = || Cursor::after(text, " an instance of '")?.rest().strip_suffix(b"'");
+    let llvm = || {
+        let rest = Cursor::after(text, " exception of type ")?.rest();
+        Some(rest.cut_at(": ").map_or(rest, |(name, _)| name))
+    };
+    let subject = gnu().or_else(llvm);
+    let kind = if subject.is_some() { "uncaught-exception" } else { "terminate" };
+    Some((start, Crash::new(kind, Reporter::Runtime).about(subject.unwrap_or_default())))
+}

@@ -1,0 +1,146 @@
+//! A fatal signal, as a handler, a shell or a launcher reports it.
+
+use bstr::ByteSlice;
+
+use crate::log::parse::cursor::Cursor;
+use crate::log::parse::search::Search;
+use crate::model::crash::{Crash, Reporter, Signal};
+
+/// The number that all systems give a signal, and what shells call it.
+const SIGNALS: [(Signal, Option<u64>, &str); 6] = [
+    (Signal::Segv, Some(11), "Segmentation fault"),
+    (Signal::Abrt, Some(6), "Abort"),
+    (Signal::Bus, None, "Bus error"),
+    (Signal::Ill, Some(4), "Illegal instruction"),
+    (Signal::Fpe, Some(8), "Floating point exception"),
+    (Signal::Trap, Some(5), "Trace/breakpoint trap"),
+];
+
+/// The words before `signal`, in any case, and whose they are.
+const LEADS: [(&str, Reporter); 14] = [
+    ("caught ", Reporter::Handler),
+    ("received ", Reporter::Handler),
+    ("fatal ", Reporter::Handler),
+    ("got ", Reporter::Handler),
+    ("crashed by ", Reporter::Handler),
+    ("error: ", Reporter::Handler),
+    ("uncaught target ", Reporter::Launcher),
+    ("killed by ", Reporter::Launcher),
+    ("terminated by ", Reporter::Launcher),
+    ("terminated with ", Reporter::Launcher),
+    ("exited on ", Reporter::Launcher),
+    ("died with ", Reporter::Launcher),
+    ("died from ", Reporter::Launcher),
+    ("` (", Reporter::Launcher),
+];
+
+pub fn literals() -> Vec<&'static str> {
+    let words =
+        SIGNALS.iter().filter(|(signal, ..)| *signal != Signal::Abrt).map(|(.., words)| *words);
+    let aborts = ["Aborted", "Abort: ", "Abort trap: "];
+    words.chain(aborts).chain([" signal", " Signal", "(signal", "(Signal"]).collect()
+}
+
+/// Where the notice starts, and what it says.
+pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
+    Cursor::at_each(line, "ignal")
+        .find_map(told_signal)
+        .or_else(|| in_words(line))
+        .or_else(|| shell(line))
+}
+
+/// `Caught signal 11`, `Error: signal SIGSEGV`, `(signal: 6, SIGABRT: process abort signal)`
+fn told_signal(mut cursor: Cursor<'_>) -> Option<(usize, Crash)> {
+    let before = cursor.before();
+    let before = before.strip_suffix(b"s").or(before.strip_suffix(b"S"))?;
+    let (start, producer, reporter) = LEADS.iter().find_map(|&(lead, reporter)| {
+        let start = before.len().checked_sub(lead.len())?;
+        before[start..].eq_ignore_ascii_case(lead.as_bytes()).then_some((start, lead, reporter))
+    })?;
+    cursor.expect("ignal")?;
+    cursor.eat(":");
+    cursor.blanks();
+    let number = cursor.decimal();
+    cursor.take_while(|byte| b" ,:(".contains(&byte));
+    let is_meant =
+        |(_, known, _): &&(Signal, Option<u64>, &str)| number.is_some() && *known == number;
+    let known =
+        SIGNALS.iter().find(|(.., words)| cursor.sees(words)).or(SIGNALS.iter().find(is_meant));
+    let signal = Signal::starting(cursor.rest()).or(known.map(|(signal, ..)| *signal))?;
+    // Ceph writes its report to standard error, to its log, and among its latest events.
+    let may_repeat = before.ends_with(b"*** Caught ") && cursor.rest().ends_with(b") **");
+    let is_event = may_repeat && before.holds("    0> ");
+    (!is_event).then(|| {
+        (
+            start,
+            Crash {
+                producer,
+                may_repeat,
+                is_long: producer == "crashed by ",
+                ..Crash::signal(signal, reporter)
+            },
+        )
+    })
+}
+
+/// The signal whose description, as `strsignal` gives it, starts `text`.
+pub fn described(text: &[u8]) -> Option<Signal> {
+    let known = SIGNALS.iter().find(|(.., words)| text.starts_with(words.as_bytes()));
+    known
+        .map(|(signal, ..)| *signal)
+        .or(text.starts_with(b"Floating-point exception").then_some(Signal::Fpe))
+}
+
+/// MPICH's `… EXIT STRING: Aborted (signal 6)`, and backward-cpp's
+/// `Aborted (Signal sent by tkill() 7 0)` or `Bus error (Nonexisting physical address [0x1])`.
+fn in_words(line: &[u8]) -> Option<(usize, Crash)> {
+    let (start, signal) =
+        SIGNALS.iter().find_map(|&(signal, _, words)| Some((line.position_of(words)?, signal)))?;
+    let (before, detail) = (&line[..start], line[start..].strip_suffix(b")")?.cut_at(" (")?.1);
+    let (start, producer, reporter) = if before.ends_with(b" EXIT STRING: ") {
+        (0, "mpich", Reporter::Launcher)
+    } else {
+        let is_detailed = detail.starts_with(b"Signal sent by ")
+            || (detail.holds(" [") && detail.ends_with(b"]"));
+        (is_detailed && is_only_prefix(before)).then_some((start, "psiginfo", Reporter::Handler))?
+    };
+    let follows_stack = reporter == Reporter::Handler;
+    Some((start, Crash { producer, follows_stack, ..Crash::signal(signal, reporter) }))
+}
+
+/// Whether `text` is what a CI system or a launcher puts before a line, and no part of a sentence.
+pub fn is_only_prefix(text: &[u8]) -> bool {
+    let after_tag = text.rfind_byteset("]|>").map_or(text, |end| &text[end + 1..]);
+    // A time has these two letters.
+    !after_tag.iter().any(|byte| byte.is_ascii_alphabetic() && !b"TZ".contains(byte))
+}
+
+/// `Aborted (core dumped)`, or `run.sh: line 3:  712 Segmentation fault      ./app`
+fn shell(line: &[u8]) -> Option<(usize, Crash)> {
+    let (start, signal, words) = SIGNALS
+        .iter()
+        .find_map(|&(signal, _, words)| Some((line.position_of(words)?, signal, words)))?;
+    let mut cursor = Cursor::new(line, start + words.len());
+    let mut darwin = cursor;
+    let is_darwin = (darwin.eat(": ") || darwin.eat(" trap: ")) && darwin.decimal().is_some();
+    if is_darwin {
+        cursor = darwin;
+    } else if signal == Signal::Abrt {
+        cursor.expect("ed")?;
+    }
+    let is_padded = cursor.blanks() > 1;
+    let has_core = cursor.sees("(core dumped)");
+    // These words are common in prose, so only a prefix or a process id may come before them.
+    let before = line[..start].trim_ascii_end();
+    let follows_pid =
+        before.last().is_some_and(u8::is_ascii_digit) && (is_padded || before.holds(": line "));
+    let is_tagged = before.last().is_none_or(|it| it.is_ascii_digit() || b"]|:Z".contains(it));
+    let stands_alone = follows_pid || (cursor.is_at_end() && is_tagged && is_only_prefix(before));
+    let start = if cursor.is_at_end() || has_core { start } else { 0 };
+    cursor.eat("(core dumped)");
+    cursor.blanks();
+    // Settings may come before the command.
+    let command = cursor.rest().split(|&byte| byte == b' ').find(|word| !word.contains(&b'='));
+    let crash = Crash::signal(signal, Reporter::Shell).in_program(command.unwrap_or_default());
+    (has_core || stands_alone).then_some((start, Crash { producer: "shell", ..crash }))
+}

@@ -1,0 +1,53 @@
+//! backward-cpp, which lists the outermost frame first, and has taken one off each return address.
+
+use bstr::{ByteSlice, ByteVec};
+
+use crate::log::parse::cursor::Cursor;
+use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, symbolized};
+use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind};
+
+/// `#1    Object "./app", at 0x559c7e035604, in run at /src/a.c:4:3`
+static FRAME: FrameFormat = FrameFormat::new("backward", |rewrite, out| {
+    out.push_str("in ");
+    rewrite.function_at(out);
+})
+.outermost_first();
+
+#[derive(Clone)]
+pub struct Backward;
+
+impl LogFormat for Backward {
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["#…Object \"…, at 0x"]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let frames = Cursor::at_each_number(line)
+            .map(|(start, number, cursor)| Some((frame(start, cursor)?, number)));
+        if let Some((found, number)) = frames.flatten().next() {
+            let end = (number.value == 0).then_some(Event::EndOfTrace { start: found.start });
+            events.extend([found.into()].into_iter().chain(end));
+        }
+    }
+}
+
+fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
+    cursor.blanks();
+    cursor.expect("Object \"")?;
+    let path = cursor.until("\", at ")?;
+    let address = cursor.address().filter(|_| cursor.eat(", ") && cursor.sees("in"))?;
+    let text = cursor.rest()["in".len()..].trim_ascii();
+    let frame = match address {
+        u64::MAX => Frame { state: FrameState::Marker, ..Frame::default() },
+        _ => Frame {
+            module: Some(ModuleRef::new(path)).filter(|_| !path.is_empty()),
+            state: FrameState::symbolized_if(text.contains_str(" in ")),
+            ..Frame::new(PcKind::Adjusted).with_address(address)
+        },
+    };
+    let frame = symbolized::with_chain(frame, text, |first| {
+        let (name, location) = symbolized::split_place(first);
+        symbolized::frame(name, location)
+    });
+    Some(FrameMatch::new(frame, &FRAME, start, cursor.rest_span()))
+}

@@ -1,0 +1,5 @@
+//! What the user describes or asks about, and what an earlier pass has written.
+
+pub mod addresses;
+pub mod pattern;
+pub mod source_block;

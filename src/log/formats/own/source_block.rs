@@ -1,0 +1,21 @@
+//! The source lines that an earlier pass added after a trace. They are no frames or headlines.
+
+use bstr::ByteSlice;
+
+use crate::log::parse::{Event, LogFormat};
+
+/// Is in every line of a block.
+pub const MARK: &str = "┆";
+
+#[derive(Clone)]
+pub struct SourceBlock;
+
+impl LogFormat for SourceBlock {
+    fn literals(&self) -> Vec<&'static str> {
+        vec![MARK]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        events.extend(line.find(MARK).map(|start| Event::EndOfTrace { start }));
+    }
+}

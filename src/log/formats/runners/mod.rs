@@ -1,0 +1,4 @@
+//! Test runners.
+
+pub mod catch2;
+pub mod test_runners;

@@ -1,0 +1,112 @@
+//! A Go program's panic or fatal signal. Go names its own frames, but not a faulting address in C code.
+
+use bstr::ByteSlice;
+
+use crate::log::parse::cursor::Cursor;
+use crate::log::parse::search::Search;
+use crate::log::parse::{
+    Countdown, Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, appended,
+    symbolized,
+};
+use crate::model::crash::{Crash, Reporter, Signal};
+use crate::model::frame::{Frame, PcKind};
+use crate::util::text::printable;
+
+const HEADLINES: [&str; 7] = [
+    "panic: ",
+    "fatal error: ",
+    "SIGSEGV: segmentation violation",
+    "SIGABRT: abort",
+    "SIGBUS: bus error",
+    "SIGILL: illegal instruction",
+    "SIGFPE: floating-point exception",
+];
+const RUNTIME: [&str; 4] = ["runtime.", "runtime/", "internal/", "testing."];
+
+/// `PC=0x47e5c0 in poke /src/a.c:4:3 m=0 sigcode=1`
+static FAULT: FrameFormat = FrameFormat::appending("go").inlines(Inlines::SameLine);
+
+#[derive(Clone, Default)]
+pub struct Go {
+    /// Other programs print those words too, so it is a crash only once a goroutine's stack follows.
+    suspected: Option<Crash>,
+    is_in_stack: bool,
+    /// The function on the line before.
+    function: Option<String>,
+    countdown: Countdown,
+}
+
+impl LogFormat for Go {
+    fn literals(&self) -> Vec<&'static str> {
+        HEADLINES.into()
+    }
+
+    fn expects_more(&self) -> bool {
+        self.suspected.is_some()
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if !self.countdown.tick() {
+            *self = Self::default();
+        }
+        if self.is_in_stack {
+            return events
+                .extend(self.frame(line).map(|crash| Heading::crash("go", crash, 0).into()));
+        } else if let Some(crash) = headline(line) {
+            // A panic that was recovered and raised again is indented under the first.
+            if self.suspected.is_none() || !line.holds("\tpanic: ") {
+                self.suspected = Some(crash);
+                self.countdown.start();
+            }
+        } else if let Some(mut cursor) = Cursor::after(line, "goroutine ") {
+            self.is_in_stack =
+                self.suspected.is_some() && cursor.decimal().is_some() && line.ends_with(b"]:");
+        }
+        events.extend(self.suspected.as_ref().and_then(|_| fault(line)).map(Event::from));
+    }
+}
+
+impl Go {
+    /// The crash, at the first frame outside the runtime or at the end of the stack.
+    fn frame(&mut self, line: &[u8]) -> Option<Crash> {
+        let Some(function) = self.function.take() else {
+            let call = line.strip_suffix(b")").and_then(|it| it.rsplit_once_str("("));
+            let name = call.and_then(|(head, _)| head.rsplit_str(" ").next());
+            self.function = name.map(|name| printable(name).into_owned());
+            return if name.is_none() { std::mem::take(self).suspected } else { None };
+        };
+        let is_runtime = function == "panic"
+            || function.contains("._Cfunc_")
+            || RUNTIME.iter().any(|it| function.starts_with(it));
+        let place = line.rsplit_str("\t").next().filter(|_| !is_runtime)?;
+        let location = symbolized::location(place.cut_at(" +0x").map_or(place, |(place, _)| place));
+        Some(Crash { location, function: Some(function), ..std::mem::take(self).suspected? })
+    }
+}
+
+/// `PC=0x47e5c0 m=0 …`, or `[signal SIGSEGV: … pc=0x47e5c0]`.
+fn fault(line: &[u8]) -> Option<FrameMatch> {
+    let (text, start, lead) = match line.position_of("[signal SIG") {
+        Some(start) => (line.strip_suffix(b"]")?, start, " pc="),
+        None => {
+            (line.cut_at(" m=").map_or(line, |(head, _)| head), line.position_of("PC=")?, "PC=")
+        }
+    };
+    let mut cursor = Cursor::after(text, lead).filter(|cursor| cursor.at > start)?;
+    // In Go's own code, the stack below already has the line.
+    let frame =
+        Frame { doubtful: true, ..Frame::new(PcKind::Exact).with_address(cursor.address()?) };
+    Some(appended(frame, &FAULT, start, cursor)?.frame_role(FrameRole::Alone))
+}
+
+fn headline(line: &[u8]) -> Option<Crash> {
+    let (lead, start) = HEADLINES.iter().find_map(|lead| Some((*lead, line.position_of(lead)?)))?;
+    let crash = match Signal::starting(lead.as_bytes()) {
+        Some(signal) => Crash::signal(signal, Reporter::Handler),
+        None => Crash::new(
+            if lead == HEADLINES[0] { "panic" } else { "fatal-error" },
+            Reporter::Runtime,
+        ),
+    };
+    Some(Crash { headline: printable(&line[start..]).into_owned(), ..crash })
+}

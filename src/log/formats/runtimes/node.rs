@@ -1,0 +1,44 @@
+//! Node's native stack: return addresses, with the nearest export's name.
+
+use bstr::ByteSlice;
+
+use crate::log::parse::cursor::Cursor;
+use crate::log::parse::{
+    Event, FrameFormat, FrameMatch, LogFormat, Numbering, appended, symbolized,
+};
+use crate::model::frame::{Frame, ModuleRef, PcKind};
+
+/// ` 3: 0x7fdd0e26a657  [/srv/addon.node] in run /src/a.c:4:3`
+static FRAME: FrameFormat =
+    FrameFormat::appending("node").numbering(Numbering::Repeated).starting_in_printer();
+
+#[derive(Clone)]
+pub struct Node;
+
+impl LogFormat for Node {
+    fn literals(&self) -> Vec<&'static str> {
+        vec![": 0x… […]"]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        events.extend(Cursor::at_each(line, ": 0x").find_map(frame).map(Event::from));
+    }
+}
+
+fn frame(colon: Cursor<'_>) -> Option<FrameMatch> {
+    let mut cursor = colon.back_over(|byte| byte.is_ascii_digit());
+    let start = cursor.at;
+    let is_padded = matches!(cursor.before(), [.., b' ' | b'\t']) || (start == 0 && colon.at > 1);
+    let number =
+        cursor.number().filter(|number| is_padded && number.span.len() <= 3 && cursor.eat(": "))?;
+    let address =
+        cursor.address().filter(|&address| address > u16::MAX.into() && cursor.sees(" "))?;
+    let (name, path) = cursor.until_answer().strip_suffix(b"]")?.rsplit_once_str(" [")?;
+    let is_program = path.contains(&b'/') || path == b"node";
+    let frame = Frame {
+        module: Some(ModuleRef::new(path)),
+        ..Frame::new(PcKind::Return).with_address(address)
+    };
+    let frame = frame.symbolized_as(symbolized::frame(name.trim_ascii(), None));
+    Some(appended(frame, &FRAME, start, cursor).filter(|_| is_program)?.numbered(number))
+}

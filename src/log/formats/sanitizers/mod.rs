@@ -1,0 +1,7 @@
+//! Sanitizers and other checkers of memory and threads.
+
+pub mod device_sanitizer;
+pub mod markup;
+pub mod sanitizer;
+pub mod sanitizer_report;
+pub mod valgrind;

@@ -1,0 +1,121 @@
+//! Android's tombstones, also in logcat: frame 0 is exact, and the rest are adjusted.
+
+use bstr::{ByteSlice, ByteVec};
+
+use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::search::Search;
+use crate::log::parse::{
+    Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
+};
+use crate::model::crash::{Crash, Reporter, Signal};
+use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
+use crate::model::trace::TraceRole;
+use crate::util::number::parse;
+
+const NAME: &str = "android";
+
+/// Files of bytecode and of what the runtime compiles from it.
+const MANAGED: [&str; 6] = [".oat", ".odex", ".vdex", ".dex", ".jar", ".art"];
+
+/// `#01 pc 00000000000014e8  /lib/libw.so (fail+40) (BuildId: cc8b) at /src/chain.c:20:5`
+static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
+    out.push_str(" (");
+    out.push_str(rewrite.function());
+    if let Some(offset) = rewrite.offset_in_function().filter(|&offset| offset > 0) {
+        out.push_str(format!("+{offset}"));
+    }
+    out.push(b')');
+    out.push_str(rewrite.kept);
+    rewrite.place(" at ", out);
+})
+.numbering(Numbering::Zeros);
+
+#[derive(Clone)]
+pub struct Android;
+
+impl LogFormat for Android {
+    fn literals(&self) -> Vec<&'static str> {
+        vec!["#… pc ", "), code ", "--- --- ---", "deallocated by thread "]
+    }
+
+    fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let frame = Cursor::at_each_number(line).find_map(|(start, number, cursor)| {
+            let pc = if number.value == 0 { PcKind::Exact } else { PcKind::Adjusted };
+            Some(frame(start, cursor, pc)?.numbered(number).into())
+        });
+        events.extend(frame.or_else(|| heading(line).map(Event::from)));
+    }
+}
+
+fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch> {
+    // The Play Console adds a blank and `0x`.
+    cursor.eat(" ");
+    cursor.expect("pc ")?;
+    cursor.eat("0x");
+    let digits = cursor.take_while(|byte| byte.is_ascii_hexdigit());
+    let number = parse(digits, 16).filter(|_| digits.len() >= 8 && cursor.blanks() > 0)?;
+    let (text, location) = symbolized::split_place(cursor.rest());
+    let (named, build_id) = match text.rsplit_once_str(" (BuildId: ") {
+        Some((named, id)) => (named, id.cut_at(")").and_then(|(id, _)| BuildId::from_hex(id))),
+        None => (text, None),
+    };
+    let path = named.cut_at(" (").map_or(named, |(path, _)| path);
+    let mut rest = Cursor::new(named, path.len());
+    rest.eat(" (deleted)");
+    // Where the library starts in its package. The pc does not count from there.
+    if rest.eat(" (offset 0x") {
+        rest.until(")")?;
+    }
+    let symbol = rest.rest().strip_prefix(b" (").and_then(|symbol| symbol.strip_suffix(b")"));
+    let has_foreign_text = symbol.is_none() && !rest.is_at_end();
+    let symbol = symbol.map(|symbol| split_number(symbol, "+", 10).unwrap_or((symbol, 0)));
+    let mut frame = located(path, number, build_id);
+    frame.pc = pc;
+    if let Some((name, offset)) = symbol {
+        frame.symbol = location.is_none().then(|| SymbolOffset::new(name, offset));
+        frame.settle(FrameState::symbolized_if(frame.module.is_none()));
+        frame = frame.symbolized_as(symbolized::frame(name, location));
+    }
+    let found = FrameMatch::new(frame, &FRAME, start, cursor.at + rest.at..cursor.rest_span().end);
+    Some(FrameMatch {
+        has_foreign_text,
+        ..found.keeping(cursor.at + named.len()..cursor.at + text.len())
+    })
+}
+
+fn located(path: &[u8], pc: u64, build_id: Option<BuildId>) -> Frame {
+    let anonymous = path.strip_prefix(b"<anonymous:").and_then(|base| Cursor::new(base, 0).hex());
+    if let Some(base) = anonymous.or((path == b"<unknown>").then_some(0)) {
+        return Frame { address: base.checked_add(pc), doubtful: true, ..Frame::default() };
+    }
+    let is_managed = MANAGED.iter().any(|ending| path.ends_with_str(ending))
+        || path.starts_with(b"[anon:")
+        || path.starts_with(b"/memfd:");
+    let library = path.rsplit_once_str("!").map_or(path, |(_package, library)| library);
+    Frame {
+        module: Some(ModuleRef { build_id, ..ModuleRef::new(library) }),
+        offset: Some(Offset::Address(pc)),
+        state: if is_managed { FrameState::NoCode } else { FrameState::Raw },
+        ..Frame::default()
+    }
+}
+
+fn heading(line: &[u8]) -> Option<Heading> {
+    if line.ends_with(b"--- --- --- --- --- --- --- ---") {
+        return Some(Heading { format: Some(NAME), ..Heading::title(TraceRole::Thread) });
+    } else if line.holds("deallocated by thread ") {
+        return Some(Heading::title(TraceRole::Freed));
+    }
+    // libc logs `Fatal signal 11 …` too, but the frames come under the tombstone's line.
+    Cursor::at_each(line, "signal ").find_map(|mut cursor| {
+        let start = Some(cursor.at).filter(|_| !cursor.before().ends_with(b"Fatal "))?;
+        cursor.expect("signal ")?;
+        cursor.decimal()?;
+        cursor.expect(" (")?;
+        Some(Heading::crash(
+            NAME,
+            Crash::signal(Signal::starting(cursor.until("), code ")?)?, Reporter::Handler),
+            start,
+        ))
+    })
+}

@@ -1,0 +1,74 @@
+//! Symbol files that hold only functions, lines and inlined calls: LLVM's GSYM and Breakpad's `.sym`.
+
+pub mod breakpad;
+pub mod gsym;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+use super::code::Code;
+use super::debug_info::Scope;
+use super::layout::Layout;
+use super::symbols::{Entries, Symbol, SymbolTable};
+use crate::model::source::{Function, Location};
+use crate::symbols::names::demangle::looks_mangled;
+use crate::util::limits;
+use crate::util::text::printable;
+
+/// An inlined function, and where it is called.
+struct Call<'a> {
+    name: &'a [u8],
+    entry: u64,
+    site: Option<Location>,
+}
+
+/// `calls` are those that hold the address, outermost first, and `place` is its own line.
+fn scopes(function: Symbol<'_>, calls: Vec<Call<'_>>, place: Option<Location>) -> Vec<Scope> {
+    let mut scopes = vec![scope(function.name, function.address)];
+    for call in calls {
+        scopes.last_mut().into_iter().for_each(|caller| caller.location.clone_from(&call.site));
+        scopes.push(scope(call.name, call.entry));
+    }
+    scopes.reverse();
+    scopes[0].location = place;
+    scopes
+}
+
+fn scope(name: &[u8], entry: u64) -> Scope {
+    let name: Option<Arc<str>> =
+        Some(printable(&name[..name.len().min(limits::NAME_BYTES)]).into())
+            .filter(|_| !name.is_empty());
+    let function = match name {
+        Some(ref it) if looks_mangled(it) => Function { linkage_name: name, ..Function::default() },
+        _ => Function { name, ..Function::default() },
+    };
+    Scope { function: Some(Arc::new(function)), entry: Some(entry), location: None }
+}
+
+fn symbol(name: &[u8], address: u64, size: u64) -> Symbol<'_> {
+    Symbol { address, size, is_global: true, is_resolver: false, name }
+}
+
+fn table<'a>(functions: impl Iterator<Item = Symbol<'a>>) -> SymbolTable {
+    let (mut entries, mut room) = (Entries::default(), limits::MEMBER_PATH_BYTES);
+    for function in functions {
+        // Any number of functions can point at one long name.
+        let Some(left) = room.checked_sub(function.name.len() as u64) else { break };
+        room = left;
+        entries.add_function(function.name, function.address, function.size, true);
+    }
+    SymbolTable::new(entries, 0)
+}
+
+/// Neither format says where sections lie, so all that follows the first function counts as code.
+fn layout(base: u64, code: Range<u64>) -> (Layout, Code) {
+    let layout = Layout {
+        extent: base..code.end.max(base),
+        page_size: 0x1000,
+        address_bits: 64,
+        ..Layout::default()
+    };
+    (layout, Code::new(vec![(code, Bytes::new())]))
+}

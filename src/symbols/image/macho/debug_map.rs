@@ -1,0 +1,121 @@
+//! The debug map: without a dSYM, a program's DWARF stays in the objects that it was linked from.
+
+use std::sync::{Arc, OnceLock};
+
+use object::read::macho::{MachHeader, MachOFile, Nlist};
+use object::{File, macho};
+
+use super::object_file::{ObjectFile, Program, Record};
+use crate::symbols::image::{CallSite, Callee, Companions, DebugInfo, Image, Scope};
+use crate::util::range_map::RangeMap;
+use crate::util::text::printable;
+
+pub struct DebugMap {
+    program: Program,
+    objects: Vec<(Record, OnceLock<Option<ObjectFile>>)>,
+    /// Which object, and which of its functions.
+    functions: RangeMap<(usize, usize)>,
+    reported: OnceLock<()>,
+}
+
+pub fn has_debug_map(image: &Image) -> bool {
+    !records(image).is_empty()
+}
+
+fn records(image: &Image) -> Vec<Record> {
+    match File::parse(&*image.bytes) {
+        Ok(File::MachO32(file)) => read_records(&file),
+        Ok(File::MachO64(file)) => read_records(&file),
+        _ => Vec::new(),
+    }
+}
+
+fn read_records<Mach: MachHeader>(file: &MachOFile<'_, Mach>) -> Vec<Record> {
+    let (endian, table) = (file.endian(), file.macho_symbol_table());
+    let (mut records, mut begun) = (Vec::<Record>::new(), None);
+    for symbol in table.iter() {
+        let name = || symbol.name(endian, table.strings()).unwrap_or_default();
+        let value: u64 = symbol.n_value(endian).into();
+        match symbol.stab() {
+            Some(macho::N_OSO) => {
+                records.push(Record { name: name().into(), modified: value, functions: Vec::new() })
+            }
+            Some(macho::N_FUN) if !name().is_empty() => begun = Some((name(), value)),
+            // A function's second entry has its size.
+            Some(macho::N_FUN) => {
+                if let Some(((name, start), record)) = begun.take().zip(records.last_mut()) {
+                    record.functions.push((name.into(), start..start.saturating_add(value)));
+                }
+            }
+            _ => {}
+        }
+    }
+    records
+}
+
+impl DebugMap {
+    pub fn new(image: &Image, companions: Arc<dyn Companions>) -> Self {
+        let records = records(image);
+        let functions = records.iter().enumerate().flat_map(|(object, record)| {
+            let ranges = record.functions.iter().map(|(_, range)| range.clone());
+            ranges.enumerate().map(move |(function, range)| (range, (object, function)))
+        });
+        let (path, code) = (image.path.clone(), image.code.clone());
+        Self {
+            program: Program { path, arch: image.arch, code, companions },
+            functions: functions.collect(),
+            objects: records.into_iter().map(|record| (record, OnceLock::new())).collect(),
+            reported: OnceLock::new(),
+        }
+    }
+
+    /// The object that has the code at `address`, and the address there.
+    fn object_at(&self, address: u64) -> Option<(&ObjectFile, u64)> {
+        let (range, &(object, function)) = self.functions.covering(address).next()?;
+        let (record, file) = &self.objects[object];
+        let report = |problem| {
+            let (path, name) = (self.program.path.display(), printable(&record.name));
+            let advice = "pass its dSYM, or the folder with the objects as they were linked";
+            let message = format!("{path}: no lines from {name}: {problem}; {advice}");
+            self.reported.get_or_init(|| self.program.companions.warn(message));
+        };
+        let file =
+            file.get_or_init(|| ObjectFile::find(record, &self.program).map_err(report).ok());
+        let file = file.as_ref()?;
+        Some((file, file.start_of(function)?.checked_add(address - range.start)?))
+    }
+}
+
+fn linked_callee(object: &ObjectFile, callee: Callee) -> Callee {
+    Callee { entry: callee.entry.and_then(|entry| object.linked(entry)), ..callee }
+}
+
+impl DebugInfo for DebugMap {
+    fn scopes(&self, address: u64) -> Vec<Scope> {
+        let Some((object, own)) = self.object_at(address) else { return Vec::new() };
+        let mut scopes = object.dwarf.scopes(own);
+        for scope in &mut scopes {
+            scope.entry = scope.entry.and_then(|entry| object.linked(entry));
+        }
+        scopes
+    }
+
+    fn qualified_name(&self, address: u64, depth: usize) -> Option<Arc<str>> {
+        let (object, own) = self.object_at(address)?;
+        object.dwarf.qualified_name(own, depth)
+    }
+
+    fn callee(&self, return_address: u64) -> Option<Callee> {
+        let (object, in_call) = self.object_at(return_address.checked_sub(1)?)?;
+        Some(linked_callee(object, object.dwarf.callee(in_call.checked_add(1)?)?))
+    }
+
+    fn tail_calls(&self, entry: u64) -> Option<Vec<CallSite>> {
+        let (object, own) = self.object_at(entry)?;
+        let linked = |site: CallSite| {
+            let callee = site.callee.map(|callee| linked_callee(object, callee));
+            Some(CallSite { pc: object.linked(site.pc)?, callee })
+        };
+        object.dwarf.tail_calls(own)?.into_iter().map(linked).collect()
+    }
+}

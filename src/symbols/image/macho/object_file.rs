@@ -1,0 +1,186 @@
+//! An object that a debug map names, if it is still the one that was linked.
+
+use std::fs;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::UNIX_EPOCH;
+
+use bstr::{BString, ByteSlice};
+use bytes::Bytes;
+use foldhash::HashMap;
+use object::read::archive::ArchiveFile;
+use object::{File, Object, ObjectSection, ObjectSymbol};
+
+use super::{is_code, slices};
+use crate::model::frame::Arch;
+use crate::symbols::image::Pages;
+use crate::symbols::image::dwarf::{Dwarf, LiveCode};
+use crate::symbols::image::{Code, Companions, arch_of};
+use crate::util::range_map::RangeMap;
+
+/// What a program records of one object.
+pub struct Record {
+    /// `PATH` or `ARCHIVE(MEMBER)`.
+    pub name: BString,
+    /// When it was last changed, in seconds. 0 in a reproducible build.
+    pub modified: u64,
+    /// Each with its place in the program.
+    pub functions: Vec<(BString, Range<u64>)>,
+}
+
+/// What an object is found and checked by.
+pub struct Program {
+    pub path: PathBuf,
+    pub arch: Arch,
+    pub code: Code,
+    pub companions: Arc<dyn Companions>,
+}
+
+/// Copying a build can leave an object this many seconds newer than its program.
+const COPYING_SECONDS: u64 = 5;
+const ARM64_NOP: [u8; 4] = 0xd503_201f_u32.to_le_bytes();
+const CHANGED: &str = "it has changed since the program was linked";
+
+pub struct ObjectFile {
+    pub dwarf: Dwarf,
+    /// Where each of the record's functions is in the object.
+    starts: Vec<Option<u64>>,
+    /// Where each function is in the program, by its place in the object.
+    linked: RangeMap<u64>,
+}
+
+impl ObjectFile {
+    pub fn find(record: &Record, program: &Program) -> Result<Self, &'static str> {
+        let in_archive = record.name.strip_suffix(b")").and_then(|name| name.rsplit_once_str("("));
+        let (path, member) = in_archive.map_or((&record.name[..], None), |(a, m)| (a, Some(m)));
+        let mut problem = "it was not found";
+        for path in program.companions.find(&program.path, path, None) {
+            let Ok(bytes) = program.companions.read(&path) else { continue };
+            for (bytes, member_time) in slices(&bytes).iter().flat_map(|it| objects(it, member)) {
+                let opened = match is_as_old_as_recorded(&path, member_time, record, program) {
+                    true => Self::open(&path, &bytes, record, program),
+                    false => {
+                        Err("its modification time is not the one that it had when it was linked")
+                    }
+                };
+                match opened {
+                    Ok(object) => return Ok(object),
+                    Err(why) => problem = why,
+                }
+            }
+        }
+        Err(problem)
+    }
+
+    fn open(
+        path: &Path,
+        bytes: &Bytes,
+        record: &Record,
+        program: &Program,
+    ) -> Result<Self, &'static str> {
+        let file = File::parse(&**bytes).map_err(|_| "it is damaged")?;
+        if arch_of(file.architecture()) != program.arch {
+            return Err("it is for another processor");
+        }
+        let (mut sections, mut relocated) = (Vec::new(), Vec::new());
+        for section in file.sections().filter(is_code) {
+            let (start, data) = (section.address(), section.data().map_err(|_| "it is damaged")?);
+            sections.push((start..start.saturating_add(section.size()), bytes.slice_ref(data)));
+            relocated.extend(section.relocations().map(|(offset, _)| start.wrapping_add(offset)));
+        }
+        relocated.sort_unstable();
+        let code = crate::symbols::image::Code::new(sections);
+        let defined = file.symbols().filter(|symbol| symbol.section_index().is_some());
+        let addresses: HashMap<&[u8], u64> =
+            defined.filter_map(|s| Some((s.name_bytes().ok()?, s.address()))).collect();
+
+        // An edit to any function can move the lines of all the others.
+        let (mut starts, mut linked) = (Vec::new(), Vec::new());
+        for (name, range) in &record.functions {
+            let start = addresses.get(name.as_slice()).copied();
+            starts.push(start);
+            // Link-time optimization adds `.llvm.` and the like to some names.
+            let Some(start) = start else {
+                if name.contains(&b'.') { continue } else { return Err(CHANGED) }
+            };
+            let size = usize::try_from(range.end - range.start).map_err(|_| CHANGED)?;
+            let compiled = code.from(start).and_then(|code| code.get(..size)).unwrap_or_default();
+            let in_program = program.code.from(range.start).and_then(|code| code.get(..size));
+            if !in_program
+                .is_some_and(|it| is_linked(compiled, it, start, &relocated, program.arch))
+            {
+                return Err(CHANGED);
+            }
+            linked.push((start..start.saturating_add(size as u64), range.start));
+        }
+        let companions = program.companions.clone();
+        let dwarf = Dwarf::new(
+            path,
+            (bytes, &Pages::default()),
+            LiveCode::new(code.ranges(), None, true),
+            companions,
+        );
+        Ok(Self {
+            dwarf: dwarf.ok_or("it is damaged")?,
+            starts,
+            linked: linked.into_iter().collect(),
+        })
+    }
+
+    pub fn start_of(&self, function: usize) -> Option<u64> {
+        *self.starts.get(function)?
+    }
+
+    /// The program's address for one of the object's, unless that code was dropped.
+    pub fn linked(&self, address: u64) -> Option<u64> {
+        let (range, start) = self.linked.covering(address).next()?;
+        start.checked_add(address - range.start)
+    }
+}
+
+/// The file itself, or an archive's members of that name, with their times of change.
+fn objects(bytes: &Bytes, member: Option<&[u8]>) -> Vec<(Bytes, Option<u64>)> {
+    let Some(name) = member else { return vec![(bytes.clone(), None)] };
+    let Ok(archive) = ArchiveFile::parse(&**bytes) else { return Vec::new() };
+    let named = archive.members().map_while(Result::ok).filter(|member| member.name() == name);
+    // A member may lie at an odd place, and headers are read in place only if they are aligned.
+    let copies = named.filter_map(|it| Some((it.data(&**bytes).ok()?.to_vec().into(), it.date())));
+    copies.collect()
+}
+
+/// An edit can move lines and leave the code as it was, which only times can show.
+fn is_as_old_as_recorded(
+    path: &Path,
+    member_time: Option<u64>,
+    record: &Record,
+    program: &Program,
+) -> bool {
+    let modified = |path: &Path| {
+        Some(fs::metadata(path).ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok()?.as_secs())
+    };
+    match record.modified {
+        0 => modified(path) <= modified(&program.path).map(|linked| linked + COPYING_SECONDS),
+        // A linker gives an archive's member its own time or the archive's.
+        recorded => [member_time, modified(path)].contains(&Some(recorded)),
+    }
+}
+
+/// Whether linking can have made `linked` of `compiled`, which lies at `start` in its object.
+fn is_linked(compiled: &[u8], linked: &[u8], start: u64, relocated: &[u64], arch: Arch) -> bool {
+    // On x86 the linker may also change the opcode before a relocated field.
+    let (unit, reach_back) = if matches!(arch, Arch::X86 | Arch::X86_64) { (1, 3) } else { (4, 0) };
+    let is_relocated = |address: u64| {
+        let after = relocated.partition_point(|&at| at <= address.saturating_add(reach_back));
+        relocated[..after].last().is_some_and(|&at| address < at.saturating_add(4))
+    };
+    // Where the linker drops an instruction of an arm64 address, it may rewrite the load too.
+    let mut spare = 0_i64;
+    for (index, (before, after)) in compiled.chunks(unit).zip(linked.chunks(unit)).enumerate() {
+        if before != after {
+            spare += i64::from(after == ARM64_NOP);
+            spare -= i64::from(!is_relocated(start.wrapping_add((index * unit) as u64)));
+        }
+    }
+    compiled.len() == linked.len() && spare >= 0
+}

@@ -1,0 +1,219 @@
+//! The bytes at a path, whether it names a file, a compressed binary or a member of an archive.
+
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+use bstr::ByteSlice;
+use bytes::Bytes;
+use foldhash::{HashMap, HashSet};
+
+use super::names::{file_name, is_source_like, may_be_binary};
+use crate::model::diagnostic::Diagnostics;
+use crate::model::frame::BuildId;
+use crate::symbols::archive::{self, Budget, Content, Member, Refusal, Visitor, spool};
+use crate::symbols::image::{Image, map_file};
+use crate::util::compression::Compression;
+use crate::util::limits;
+use crate::util::parallel::lock;
+
+/// However small a kept member is, it takes one of the few mappings that a process may have.
+const LEAST_KEPT_BYTES: u64 = 64 << 10;
+const LINKS_FOLLOWED: usize = 16;
+
+/// What the first bytes of a binary or a debug file say.
+#[derive(Clone)]
+pub struct Glance {
+    /// `None` if it does not show so early.
+    pub id: Option<BuildId>,
+}
+
+impl Glance {
+    fn at(head: &[u8]) -> Option<Self> {
+        Image::has_magic(head).then(|| Self { id: Image::id_in_head(head) })
+    }
+}
+
+enum Listed {
+    File { archive: Arc<Path>, glance: Option<Glance>, bytes: Option<Result<Bytes, String>> },
+    Link(PathBuf),
+}
+
+#[derive(Default)]
+pub struct Files {
+    members: Mutex<HashMap<PathBuf, Listed>>,
+    refused: Mutex<HashSet<PathBuf>>,
+}
+
+impl Files {
+    /// Reads an archive through. Returns the paths of its members, and how much it has unpacked.
+    pub fn list(
+        &self,
+        archive: &Path,
+        bound: Option<u64>,
+        diagnostics: &Diagnostics,
+    ) -> (Vec<PathBuf>, u64) {
+        let budget = budget_for(archive, bound);
+        let mut listing =
+            Listing { archive: archive.into(), members: Vec::new(), room: limits::KEPT_BYTES };
+        diagnostics.explain(|| format!("{}: opened as an archive", archive.display()));
+        let refusals =
+            diagnostics.while_reading(archive, || archive::walk(archive, &budget, &mut listing));
+        for Refusal { path, problem } in &refusals {
+            diagnostics.warn(format!("{} is not used: {problem}", path.display()));
+        }
+        lock(&self.refused).extend((!refusals.is_empty()).then(|| archive.into()));
+        listing.members.retain(|(path, _)| !refusals.iter().any(|it| it.covers(path)));
+        let paths = listing.members.iter().map(|(path, _)| path.clone()).collect();
+        lock(&self.members).extend(listing.members);
+        (paths, budget.unpacked())
+    }
+
+    pub fn has_refused(&self, archive: &Path) -> bool {
+        lock(&self.refused).contains(archive)
+    }
+
+    /// The one path of all that lead to this file, if there is one.
+    pub fn real_path(&self, path: &Path) -> Option<PathBuf> {
+        let members = lock(&self.members);
+        let Some(mut found) = members.get_key_value(path) else {
+            drop(members);
+            return path.canonicalize().ok();
+        };
+        for _ in 0..LINKS_FOLLOWED {
+            match found {
+                (_, Listed::Link(target)) => found = members.get_key_value(target)?,
+                (path, Listed::File { .. }) => return Some(path.clone()),
+            }
+        }
+        None
+    }
+
+    /// `None` unless it is a binary or a debug file. No member is unpacked for this.
+    pub fn glance(&self, path: &Path) -> Option<Glance> {
+        match lock(&self.members).get(path) {
+            Some(Listed::File { glance, .. }) => return glance.clone(),
+            Some(Listed::Link(_)) => return None,
+            None => {}
+        }
+        let mut head = [0; 1024];
+        let length =
+            std::fs::File::open(path.is_file().then_some(path)?).ok()?.read(&mut head).ok()?;
+        Glance::at(&head[..length])
+    }
+
+    /// Unpacks those of `paths` that are members, with one pass over each archive.
+    pub fn prepare(&self, paths: &[&Path]) {
+        let mut members = lock(&self.members);
+        let mut wanted: HashMap<Arc<Path>, Unpacking> = HashMap::default();
+        for &path in paths {
+            if let Some(Listed::File { archive, bytes: None, .. }) = members.get(path) {
+                wanted.entry(Arc::clone(archive)).or_default().add(path);
+            }
+        }
+        for (archive, mut unpacking) in wanted {
+            let refusals = archive::walk(&archive, &budget_for(&archive, None), &mut unpacking);
+            for path in &unpacking.wanted {
+                let refusal =
+                    refusals.iter().find(|it| it.covers(path)).map(|it| it.problem.clone());
+                if let Some(Listed::File { bytes, .. }) = members.get_mut(path) {
+                    *bytes = refusal.map(Err).or_else(|| unpacking.unpacked.remove(path).map(Ok));
+                }
+            }
+        }
+    }
+
+    /// The bytes are always those of a mapped file, on which `Pages` relies.
+    pub fn read(&self, path: &Path) -> io::Result<Bytes> {
+        let real = self.real_path(path).unwrap_or_else(|| path.to_owned());
+        self.prepare(&[&real]);
+        let member = match lock(&self.members).get(&real) {
+            Some(Listed::File { bytes, .. }) => {
+                Some(bytes.clone().unwrap_or(Err("its archive has changed".into())))
+            }
+            _ => None,
+        };
+        let stored =
+            member.map_or_else(|| map_file(path), |bytes| bytes.map_err(io::Error::other))?;
+        let Some(compression) = Compression::of(&stored) else { return Ok(stored) };
+        let mut head = Vec::new();
+        compression.decoder(&stored[..])?.take(64).read_to_end(&mut head)?;
+        if !Image::has_magic(&head) {
+            return Ok(stored);
+        }
+        spool(
+            &mut Budget::new(stored.len() as u64, None).counting(compression.decoder(&stored[..])?),
+        )
+    }
+}
+
+fn budget_for(archive: &Path, bound: Option<u64>) -> Budget {
+    Budget::new(archive.metadata().map_or(0, |it| it.len()), bound)
+}
+
+struct Listing {
+    archive: Arc<Path>,
+    members: Vec<(PathBuf, Listed)>,
+    /// What is left of `KEPT_BYTES`.
+    room: u64,
+}
+
+impl Visitor for Listing {
+    fn wants(&self, path: &Path) -> bool {
+        !is_source_like(file_name(path))
+    }
+
+    fn visit(
+        &mut self,
+        Member { path, size, content, head, is_at_hand, .. }: Member<'_>,
+    ) -> io::Result<()> {
+        let listed = match content {
+            Content::Link(target) | Content::HardLink(target) => {
+                Listed::Link(target.to_path_lossy().into())
+            }
+            Content::File(reader) => {
+                let glance = Glance::at(head);
+                let is_packed_binary = Compression::of(head).is_some()
+                    && file_name(path).contains(&b'.')
+                    && may_be_binary(file_name(path));
+                let left = self.room.checked_sub(size.max(LEAST_KEPT_BYTES));
+                let left = left.filter(|_| !is_at_hand && (glance.is_some() || is_packed_binary));
+                self.room = left.unwrap_or(self.room);
+                let bytes = left.map(|_| spool(reader)).transpose()?.map(Ok);
+                Listed::File { archive: Arc::clone(&self.archive), glance, bytes }
+            }
+        };
+        self.members.push((path.to_owned(), listed));
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+struct Unpacking {
+    wanted: HashSet<PathBuf>,
+    /// The archives inside the archive that hold those.
+    holders: HashSet<PathBuf>,
+    unpacked: HashMap<PathBuf, Bytes>,
+}
+
+impl Unpacking {
+    fn add(&mut self, member: &Path) {
+        let bytes = member.as_os_str().as_encoded_bytes();
+        self.holders
+            .extend(bytes.find_iter("!/").map(|end| bytes[..end].to_path_lossy().into_owned()));
+        self.wanted.insert(member.to_owned());
+    }
+}
+
+impl Visitor for Unpacking {
+    fn wants(&self, path: &Path) -> bool {
+        self.wanted.contains(path) || self.holders.contains(path)
+    }
+
+    fn visit(&mut self, member: Member<'_>) -> io::Result<()> {
+        if let Content::File(reader) = member.content {
+            self.unpacked.insert(member.path.to_owned(), spool(reader)?);
+        }
+        Ok(())
+    }
+}

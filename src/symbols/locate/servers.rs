@@ -1,0 +1,69 @@
+//! Which file to ask the servers for, and what Windows' symbol stores on this machine already hold.
+
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use super::Locator;
+use super::names::default_pdb_name;
+use super::platform::pdb_of;
+use crate::model::frame::{BuildId, ModuleRef};
+use crate::model::servers::{Wanted, store_key};
+use crate::symbols::image::{FileFormat, Image};
+use crate::util::text::{base_name, may_leave_machine};
+
+/// No linker makes a longer id.
+const LONGEST_ID: usize = 64;
+
+impl Locator {
+    pub fn could_fetch(&self) -> bool {
+        self.search.could_fetch()
+    }
+
+    pub(super) fn fetch(&self, wanted: &Wanted<'_>) -> Option<PathBuf> {
+        let (Wanted::Executable(id) | Wanted::DebugFile(id) | Wanted::Pdb(_, id)) = wanted;
+        self.search.fetch.as_ref().filter(|_| id.0.len() <= LONGEST_ID)?(wanted)
+    }
+
+    /// A binary leads to its debug file, so it is asked for first.
+    pub(super) fn fetch_module(&self, module: &ModuleRef) -> Option<PathBuf> {
+        let (id, name) = (module.build_id.as_ref()?, module.name().to_ascii_lowercase());
+        if [".exe", ".dll", ".sys", ".pdb"].iter().any(|it| name.ends_with_str(it)) {
+            return self.fetch(&Wanted::Pdb(plain_name(&default_pdb_name(module.name()))?, id));
+        }
+        self.fetch(&Wanted::Executable(id)).or_else(|| self.fetch(&Wanted::DebugFile(id)))
+    }
+
+    pub(super) fn fetch_debug_file(&self, binary: &Image) -> Option<PathBuf> {
+        let id = binary.id.as_ref()?;
+        match pdb_of(binary) {
+            Some(path) => self.fetch(&Wanted::Pdb(plain_name(base_name(path))?, id)),
+            None => {
+                self.fetch(&(binary.format == FileFormat::Elf).then_some(Wanted::DebugFile(id))?)
+            }
+        }
+    }
+
+    /// The copies of this PDB in the folders of `_NT_SYMBOL_PATH`.
+    pub(super) fn in_symbol_stores(&self, name: &[u8], id: &BuildId) -> Vec<PathBuf> {
+        let Some(name) = plain_name(name) else { return Vec::new() };
+        let stores = self.search.servers.symbol_servers.iter().flat_map(|it| &it.stores);
+        let is_share = |store: &PathBuf| may_leave_machine(store.as_os_str().as_encoded_bytes());
+        let stores = stores.filter(|store| self.search.fetch.is_some() || !is_share(store));
+        let filed = PathBuf::from_iter([name, &store_key(id), name]);
+        // A large store has a further level, named for the first two letters.
+        let tier: String = name.chars().take(2).collect();
+        let paths = stores.flat_map(|store| {
+            [store.join(&filed), store.join(&tier).join(&filed), store.join(name)]
+        });
+        paths.filter(|path| path.is_file()).collect()
+    }
+}
+
+/// A name from a log or a binary, if it can only ever be one part of a path.
+fn plain_name(name: &[u8]) -> Option<&str> {
+    let is_plain = |it: char| !it.is_control() && !r#"/\:*?"<>|"#.contains(it);
+    let name = name.to_str().ok()?;
+    (name.chars().all(is_plain) && (1..256).contains(&name.len()) && !name.starts_with('.'))
+        .then_some(name)
+}

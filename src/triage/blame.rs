@@ -1,0 +1,63 @@
+//! Which frames can be to blame for a crash, by the built-in lists and the user's own.
+
+use crate::model::answer::Answer;
+use crate::model::frame::Frame;
+use crate::model::source::{Location, SourceFrame};
+use crate::symbols::names::normalize::normalized_name;
+use crate::symbols::names::path_map::PathMap;
+use crate::symbols::names::runtime;
+use crate::util::text::{base_name, matches_glob, printable};
+
+pub struct Blame {
+    /// For the paths that a log has. An answer's have been mapped already.
+    pub path_map: PathMap,
+    /// `--ignore-frames`
+    pub ignored: Vec<String>,
+}
+
+impl Blame {
+    /// Whether `symbol`, which is one of `frame`'s functions, is the user's own code.
+    pub fn is_in_app(&self, symbol: &SourceFrame, frame: &Frame, answer: &Answer) -> bool {
+        let is_listed = |name: &str| {
+            let normalized = normalized_name(name);
+            self.is_ignored(name)
+                || self.is_ignored(&normalized)
+                || (frame.is_in_kernel() && runtime::is_kernel_reporter(&normalized))
+        };
+        let may_be_listed = !self.ignored.is_empty() || frame.is_in_kernel();
+        runtime::is_in_app(symbol, answer.in_system)
+            && self.is_users_module(frame, answer)
+            && !symbol.file().is_some_and(|file| self.is_ignored_path(file))
+            && !(may_be_listed
+                && [symbol.function(), symbol.compared_name()].into_iter().flatten().any(is_listed))
+    }
+
+    pub fn is_users_module(&self, frame: &Frame, answer: &Answer) -> bool {
+        let logged = || frame.module.as_ref().map(|module| printable(&module.path));
+        let is_listed = |path: &str| {
+            runtime::is_runtime_library(&printable(base_name(path.as_bytes())))
+                || self.is_ignored_path(path)
+        };
+        !answer.in_system
+            && !answer
+                .module
+                .as_deref()
+                .map(Into::into)
+                .or_else(logged)
+                .is_some_and(|it| is_listed(&it))
+    }
+
+    pub fn is_users_place(&self, place: &Location) -> bool {
+        !runtime::is_runtime_source(&place.file.path) && !self.is_ignored_path(&place.file.path)
+    }
+
+    fn is_ignored(&self, text: &str) -> bool {
+        self.ignored.iter().any(|glob| matches_glob(glob, text.as_bytes()))
+    }
+
+    /// A glob may leave out a path's first folders.
+    fn is_ignored_path(&self, path: &str) -> bool {
+        let tails = path.match_indices(['/', '\\']).map(|(at, _)| &path[at + 1..]);
+        !self.ignored.is_empty() && tails.chain([path]).any(|tail| self.is_ignored(tail))
+    }
+}

@@ -1,0 +1,145 @@
+//! `--format json`: one object a line, one for each trace.
+
+use std::borrow::Cow;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use crate::model::answer::{Answer, Reason};
+use crate::model::frame::{Frame, PcKind};
+use crate::model::source::SourceFrame;
+use crate::model::trace::{Trace, TraceRole};
+use crate::triage::{Incident, Signature};
+use crate::util::text::printable;
+
+#[derive(Serialize)]
+struct TraceObject<'a> {
+    log: Option<&'a str>,
+    line: Option<u64>,
+    #[serde(rename = "dialect")]
+    format: &'a str,
+    crash: Option<CrashObject<'a>>,
+    frames: &'a RawValue,
+}
+
+#[derive(Serialize)]
+struct CrashObject<'a> {
+    kind: &'a str,
+    role: &'a str,
+    signature: String,
+    test: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct FrameObject<'a> {
+    address: Option<Hex>,
+    module: Option<Cow<'a, str>>,
+    offset: Option<Hex>,
+    pc_kind: &'a str,
+    base_source: Option<&'a str>,
+    verified_by: Option<&'a str>,
+    reason: Option<&'a str>,
+    symbols: Vec<SymbolObject<'a>>,
+}
+
+#[derive(Serialize)]
+struct SymbolObject<'a> {
+    function: Option<&'a str>,
+    mangled: Option<&'a str>,
+    file: Option<&'a str>,
+    line: Option<u32>,
+    column: Option<u32>,
+    inlined: bool,
+    tail_call: bool,
+    folded: bool,
+}
+
+/// An address does not fit a JSON number.
+struct Hex(u64);
+
+impl Serialize for Hex {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(&format_args!("{:#x}", self.0))
+    }
+}
+
+/// A trace, ready to be written once its crash has a signature.
+pub struct Record {
+    line: u64,
+    format: &'static str,
+    role: TraceRole,
+    frames: Box<RawValue>,
+}
+
+impl Record {
+    pub fn new(trace: &Trace<'_>) -> io::Result<Self> {
+        let frames: Vec<_> = trace.frames.iter().zip(trace.answers).map(frame_object).collect();
+        let frames = serde_json::value::to_raw_value(&frames)?;
+        Ok(Self { line: trace.log_line, format: trace.format, role: trace.role, frames })
+    }
+
+    /// `log` is `None` for address operands.
+    pub fn write(
+        &self,
+        log: Option<&str>,
+        crash: Option<(&Incident, Signature)>,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let object = TraceObject {
+            log,
+            line: log.map(|_| self.line),
+            format: self.format,
+            crash: crash.map(|(crash, signature)| CrashObject {
+                kind: &crash.kind,
+                test: crash.test.as_deref(),
+                role: self.role.name(),
+                signature: signature.to_string(),
+            }),
+            frames: &self.frames,
+        };
+        writeln!(out, "{}", inert(serde_json::to_string(&object)?))
+    }
+}
+
+/// The same JSON without `##`, which starts a command if a CI job prints it.
+pub(super) fn inert(json: String) -> String {
+    if json.contains("##") { json.replace("##", r"#\u0023") } else { json }
+}
+
+fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a> {
+    let logged = frame.logged_symbols().filter(|_| !frame.is_raw());
+    let logged_module = frame.module.as_ref().filter(|_| frame.module_index.is_none());
+    let logged_module = logged_module.map(|module| printable(&module.path));
+    let offset = answer.offset.or(match frame.offset {
+        Some(crate::model::frame::Offset::Address(offset)) => Some(offset),
+        _ => None,
+    });
+    FrameObject {
+        address: frame.address.or(offset.filter(|_| frame.module.is_none())).map(Hex),
+        module: logged_module.or(answer.module.as_deref().map(Cow::from)),
+        offset: offset.map(Hex),
+        pc_kind: match answer.pc {
+            PcKind::Exact => "exact",
+            PcKind::Return | PcKind::ReturnOrAdjusted => "return",
+            PcKind::Adjusted => "adjusted",
+        },
+        base_source: answer.base_source.map(|source| source.name()),
+        verified_by: answer.verified_by.map(|by| by.name()),
+        reason: answer.reason().map(Reason::name),
+        symbols: answer.symbols.iter().chain(logged).map(symbol_object).collect(),
+    }
+}
+
+fn symbol_object(symbol: &SourceFrame) -> SymbolObject<'_> {
+    SymbolObject {
+        function: symbol.function(),
+        mangled: symbol.mangled_name(),
+        file: symbol.file(),
+        line: symbol.line(),
+        column: symbol.column(),
+        inlined: symbol.inlined,
+        tail_call: symbol.tail_call,
+        folded: symbol.folded,
+    }
+}

@@ -1,0 +1,36 @@
+//! `--summary`: the distinct crashes, for people.
+
+use std::io::{self, Write};
+
+use super::crash_list::{Report, caption};
+use crate::log::filter::color::{FUNCTION, PLACE, RESET};
+use crate::util::text::{counted, without_commands};
+
+pub fn write(report: &Report<'_>, color: bool, out: &mut dyn Write) -> io::Result<()> {
+    let paint = |code: &str, text: String| {
+        let text = without_commands(&text);
+        if color { format!("{code}{text}{RESET}") } else { text }
+    };
+    writeln!(out, "{}", report.title())?;
+    for row in &report.rows {
+        let (group, state) =
+            (row.group, report.state(row).map(|it| format!("{it}: ")).unwrap_or_default());
+        writeln!(out, "\n{:>6}  {state}{}", row.count, paint(FUNCTION, caption(group)))?;
+        if let (Some(location), _) = group.first.culprit() {
+            writeln!(out, "        source     {}", paint(PLACE, report.place(location)))?;
+        }
+        if let Some(tests) = row.tests() {
+            writeln!(out, "        tests      {}", without_commands(&tests))?;
+        }
+        writeln!(out, "        first      {}", without_commands(&report.first_seen(group)))?;
+        let others = Some(row.signatures.len() as u64 - 1).filter(|&others| others > 0);
+        let others =
+            others.map(|others| format!(" and {}", counted(others, "other"))).unwrap_or_default();
+        writeln!(out, "        signature  {}{others}", group.signature)?;
+    }
+    for (entry, index) in report.absent().iter().zip(0..) {
+        let title = if index == 0 { "\nIn the baseline, but not seen:\n" } else { "" };
+        writeln!(out, "{title}      - {}", without_commands(entry))?;
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! As much of a trace as a signature and a report need.
+
+use std::sync::Arc;
+
+use super::blame::Blame;
+use crate::model::answer::Answer;
+use crate::model::frame::{Frame, FrameState, Offset, PcKind};
+use crate::model::source::{Location, SourceFrame};
+use crate::model::trace::{Trace, TraceRole};
+use crate::symbols::names::normalize::normalized_name;
+use crate::symbols::names::runtime;
+use crate::symbols::names::short::short_name;
+use crate::util::limits;
+use crate::util::text::{base_name, printable};
+
+/// A signal handler's frames and the way to `abort` lie within this many of a stack's top.
+const HANDLER_FRAMES: usize = 32;
+
+/// One function of a stack.
+pub struct StackFrame {
+    /// Where it has no name, its module and offset.
+    pub label: String,
+    pub short_label: String,
+    pub location: Option<Location>,
+    pub module: Option<String>,
+    pub(super) normalized_name: String,
+    pub(super) is_named: bool,
+    /// Only this program adds such frames, so they are no part of a signature.
+    pub(super) is_restored: bool,
+    pub is_in_app: bool,
+    is_interrupted: bool,
+}
+
+pub struct Stack {
+    pub role: TraceRole,
+    pub frames: Vec<StackFrame>,
+    /// The line of its first frame, which tells the rest of a trace from another trace.
+    pub(super) line: u64,
+    /// How many frames the log printed.
+    pub(super) depth: usize,
+    pub(super) starts_in_printer: bool,
+    /// A signal handler printed it, and so is on it.
+    pub(super) has_handler: bool,
+}
+
+impl Stack {
+    pub(super) fn new(trace: &Trace<'_>, blame: &Blame) -> Self {
+        let Trace { role, line, starts_in_printer, .. } = *trace;
+        let mut stack = Self {
+            role,
+            frames: Vec::new(),
+            line,
+            depth: 0,
+            starts_in_printer,
+            has_handler: false,
+        };
+        stack.extend(trace, blame);
+        stack
+    }
+
+    pub(super) fn extend(&mut self, trace: &Trace<'_>, blame: &Blame) {
+        self.depth += trace.frames.len();
+        let frames = trace.frames.iter().zip(trace.answers);
+        let room = limits::REPORTED_FRAMES.saturating_sub(self.frames.len());
+        let functions = frames.flat_map(|(frame, answer)| {
+            let logged = answer.symbols.is_empty().then(|| logged(frame, blame));
+            let symbols = answer.symbols.iter().cloned().chain(logged.into_iter().flatten());
+            symbols.map(move |symbol| StackFrame::new(symbol, frame, answer, blame))
+        });
+        self.frames.extend(functions.take(room));
+    }
+
+    /// The in-app frames, from the one that is to blame down to `main`.
+    pub fn in_app_frames(&self) -> Vec<&StackFrame> {
+        let below_handler = &self.frames[self.handler_frames()..];
+        let mut in_app: Vec<_> = below_handler.iter().filter(|frame| frame.is_in_app).collect();
+        let is_main =
+            |frame: &&StackFrame| frame.normalized_name.rsplit("::").next() == Some("main");
+        if let Some(main) = in_app.iter().position(is_main) {
+            in_app.truncate(main + 1);
+        }
+        let helpers =
+            in_app.iter().take_while(|frame| runtime::is_failure_helper(&frame.normalized_name));
+        in_app.split_off(helpers.count().min(in_app.len().saturating_sub(1)))
+    }
+
+    /// The same frames with the runtime's that lie between them.
+    pub fn around_in_app_frames(&self) -> &[StackFrame] {
+        let in_app = self.in_app_frames();
+        let index = |frame: Option<&&StackFrame>| self.frames.element_offset(frame?);
+        index(in_app.first())
+            .zip(index(in_app.last()))
+            .map_or(&[], |(first, last)| &self.frames[first..=last])
+    }
+
+    /// How many frames at the top ran only after the crash.
+    fn handler_frames(&self) -> usize {
+        let last_in_app = self.frames.iter().rposition(|frame| frame.is_in_app && frame.is_named);
+        let top = &self.frames[..last_in_app.map_or(0, |last| last + 1).min(HANDLER_FRAMES)];
+        let named = top.iter().rposition(|frame| runtime::is_gate(&frame.normalized_name));
+        let seen = top.windows(2).rposition(|pair| !pair[0].is_in_app && pair[1].is_interrupted);
+        // Without the C library's symbols, its first frame under a handler is the trampoline.
+        let unnamed = top.windows(2).position(|pair| pair[0].is_in_app && !pair[1].is_in_app);
+        let gate = named.max(seen).or(unnamed.filter(|_| self.has_handler));
+        gate.map_or(0, |gate| gate + 1).min(top.len().saturating_sub(1))
+    }
+}
+
+/// What the log itself says of a frame.
+fn logged(frame: &Frame, blame: &Blame) -> impl Iterator<Item = SourceFrame> {
+    let mut logged = frame.symbolized.clone().unwrap_or_default();
+    let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
+    let signal = || (frame.state == FrameState::Marker).then(|| runtime::SIGNAL_FRAME.into());
+    logged.function = logged.function.or_else(symbol).or_else(signal);
+    [logged].into_iter().chain(frame.symbolized_outer.iter().cloned()).map(|logged| SourceFrame {
+        location: logged.location.map(|location| blame.path_map.apply(location)),
+        ..logged
+    })
+}
+
+impl StackFrame {
+    fn new(symbol: SourceFrame, frame: &Frame, answer: &Answer, blame: &Blame) -> Self {
+        let logged = frame.module.as_ref().map(|module| &module.path[..]);
+        let module = logged.or(answer.module.as_deref().map(str::as_bytes));
+        let module = module.map(|path| clipped(&printable(base_name(path))).to_owned());
+        let position =
+            || format!("{}+{:#x}", module.as_deref().unwrap_or("??"), offset(frame, answer));
+        let label = |spell: fn(&str) -> String| {
+            symbol.function().map_or_else(position, |name| clipped(&spell(name)).to_owned())
+        };
+        let (label, short_label) = (label(str::to_owned), label(short_name));
+        // A stub is no function of its own, so a signature has its position.
+        let is_stub = !answer.symbols.is_empty() && label.ends_with(SourceFrame::STUB_MARK);
+        let symbol = if is_stub { SourceFrame::default() } else { symbol };
+        let normalized_name = symbol.compared_name().map_or_else(position, normalized_name);
+        Self {
+            is_in_app: blame.is_in_app(&symbol, frame, answer),
+            is_named: symbol.function.is_some(),
+            short_label,
+            is_restored: symbol.tail_call,
+            is_interrupted: answer.pc == PcKind::Exact && frame.pc != PcKind::Exact,
+            location: symbol.location.filter(|at| at.file.path.len() <= limits::REPORTED_BYTES),
+            normalized_name: clipped(&normalized_name).to_owned(),
+            label,
+            module,
+        }
+    }
+}
+
+/// A number that is the same wherever the module was loaded.
+fn offset(frame: &Frame, answer: &Answer) -> u64 {
+    const WITHIN_PAGE: u64 = 0xfff;
+    match frame.offset {
+        Some(
+            Offset::Address(offset)
+            | Offset::FromBase(offset)
+            | Offset::AddressOrFromBase(offset)
+            | Offset::InFile(offset)
+            | Offset::FromCodePage(offset)
+            | Offset::FromText(offset),
+        ) => offset,
+        Some(Offset::InCodeMapping { distance, .. }) => distance.into(),
+        None => answer.offset.unwrap_or(frame.address.unwrap_or(0) & WITHIN_PAGE),
+    }
+}
+
+pub(super) fn clipped(text: &str) -> &str {
+    &text[..text.floor_char_boundary(limits::REPORTED_BYTES)]
+}
