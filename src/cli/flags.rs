@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::{ColorChoice, Parser, ValueHint};
 
 use crate::cli::config::{FailOn, Names, OutputFormat};
+use crate::cli::value_error::ValueError;
 use crate::model::frame::Arch;
 use crate::model::settings::{LoadAddress, PcType};
 use crate::util::number::hex;
@@ -151,19 +152,18 @@ pub struct Flags {
     pub quiet: bool,
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+fn pair(text: &str) -> Result<(String, String), ValueError> {
     let pair = text.split_once('=').filter(|(left, _)| !left.is_empty());
-    pair.map(|(left, right)| (left.into(), right.into())).ok_or("expected two parts joined by =")
+    pair.map(|(left, right)| (left.into(), right.into())).ok_or(ValueError::NoPair)
 }
 
-fn load_address(text: &str) -> Result<LoadAddress, &'static str> {
+fn load_address(text: &str) -> Result<LoadAddress, ValueError> {
     let (module, address) =
         text.rsplit_once('=').map_or((None, text), |(module, rest)| (Some(module.into()), rest));
-    let address =
-        hex(address.as_bytes()).ok_or("expected a hex address, such as 0x55d0c41b2000")?;
+    let address = hex(address.as_bytes()).ok_or(ValueError::NoAddress)?;
     Ok(LoadAddress { module, address })
 }
 
-fn arch(text: &str) -> Result<Arch, &'static str> {
-    Arch::from_name(text.as_bytes()).ok_or("expected x86, x86_64, arm, arm64, riscv32 or riscv64")
+fn arch(text: &str) -> Result<Arch, ValueError> {
+    Arch::from_name(text.as_bytes()).ok_or(ValueError::UnknownArch)
 }

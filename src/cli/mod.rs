@@ -13,6 +13,7 @@ mod settings_file;
 pub mod standin;
 mod teardown;
 mod validate;
+mod value_error;
 
 use std::ffi::OsString;
 use std::io::{self, IsTerminal};

@@ -2,15 +2,24 @@
 
 use std::ffi::OsString;
 use std::fs::File;
-use std::io::Read;
+use std::io::{self, Read};
 
 use bstr::ByteSlice;
 
 use super::tool::Tool;
 use crate::util::limits;
 
+/// Why an `@FILE` that exists gives no arguments.
+#[derive(Debug, thiserror::Error)]
+pub enum ArgumentFileError {
+    #[error("cannot read {}: {error}", argument.display())]
+    Unreadable { argument: OsString, error: io::Error },
+    #[error("cannot read {}: it is too large", argument.display())]
+    TooLarge { argument: OsString },
+}
+
 /// The words of the tool's variable, then `arguments` with each `@FILE` replaced by its words.
-pub fn expanded(tool: Tool, arguments: &[OsString]) -> Result<Vec<OsString>, String> {
+pub fn expanded(tool: Tool, arguments: &[OsString]) -> Result<Vec<OsString>, ArgumentFileError> {
     let preset = match tool {
         Tool::LlvmSymbolizer => std::env::var_os("LLVM_SYMBOLIZER_OPTS"),
         Tool::LlvmAddr2line => std::env::var_os("LLVM_ADDR2LINE_OPTS"),
@@ -25,15 +34,14 @@ pub fn expanded(tool: Tool, arguments: &[OsString]) -> Result<Vec<OsString>, Str
             continue;
         };
         let mut text = Vec::new();
-        let problem = match file.take(limits::HELD_BYTES + 1).read_to_end(&mut text) {
-            Err(error) => error.to_string(),
-            Ok(size) if size as u64 > limits::HELD_BYTES => "it is too large".into(),
-            Ok(_) => {
-                all.extend(words(&text));
-                continue;
+        let argument = argument.clone();
+        match file.take(limits::HELD_BYTES + 1).read_to_end(&mut text) {
+            Err(error) => return Err(ArgumentFileError::Unreadable { argument, error }),
+            Ok(size) if size as u64 > limits::HELD_BYTES => {
+                return Err(ArgumentFileError::TooLarge { argument });
             }
-        };
-        return Err(format!("cannot read {}: {problem}\n", argument.display()));
+            Ok(_) => all.extend(words(&text)),
+        }
     }
     Ok(all)
 }

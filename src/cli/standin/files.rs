@@ -1,8 +1,8 @@
 //! From the name in a request to an opened binary.
 
-use std::fs;
 use std::path::Path;
 use std::sync::Arc;
+use std::{fs, io};
 
 use bstr::ByteSlice;
 
@@ -14,10 +14,28 @@ use crate::symbols::resolve::{Module, ModuleId, Modules, OpenFailure};
 use crate::util::limits::{self, PATH_BYTES};
 use crate::util::parallel::Memo;
 
-const NO_BUILD_ID: &str = "could not find build ID";
+/// Why a request's file cannot be opened, in LLVM's words, which its JSON carries.
+#[derive(Debug, thiserror::Error)]
+pub enum TargetError {
+    #[error("File name too long")]
+    NameTooLong,
+    #[error("could not find build ID")]
+    UnknownBuildId,
+    #[error("Is a directory")]
+    Folder,
+    #[error("The file was not recognized as a valid object file")]
+    NoObjectFile,
+    #[error("No object file for requested architecture")]
+    NoSlice,
+    #[error("Several object files for requested architecture")]
+    SeveralSlices,
+    #[error("{}", .0.message)]
+    PastLimit(Unresolved),
+    #[error("{}", without_error_number(.0))]
+    Unreadable(io::Error),
+}
 
-/// The binary, or what went wrong in LLVM's words, which its JSON carries.
-pub type Opened = Result<Arc<Binary>, String>;
+pub type Opened = Result<Arc<Binary>, TargetError>;
 
 pub struct Files {
     pub modules: Arc<Modules>,
@@ -42,10 +60,10 @@ impl Files {
             return Ok(binary);
         }
         let module = match target {
-            Target::Path(path) if path.len() > PATH_BYTES => Err("File name too long".into()),
+            Target::Path(path) if path.len() > PATH_BYTES => Err(TargetError::NameTooLong),
             Target::Path(path) => self.at_path(path),
-            Target::BuildId(id) if id.0.len() > PATH_BYTES => Err(NO_BUILD_ID.into()),
-            Target::BuildId(id) => self.with_id(id).ok_or(NO_BUILD_ID.into()),
+            Target::BuildId(id) if id.0.len() > PATH_BYTES => Err(TargetError::UnknownBuildId),
+            Target::BuildId(id) => self.with_id(id).ok_or(TargetError::UnknownBuildId),
         }?;
         let binary = self.by_module.get_or_compute(&module.id(), || {
             if let Unresolved { reason: Reason::WrongBuild, message, .. } = module.nameless() {
@@ -56,16 +74,16 @@ impl Files {
         Ok(self.by_name.get_or_compute(target, || binary))
     }
 
-    fn at_path(&self, name: &[u8]) -> Result<Arc<Module>, String> {
+    fn at_path(&self, name: &[u8]) -> Result<Arc<Module>, TargetError> {
         let with_arch = name.rsplit_once_str(":").filter(|_| !name.to_path_lossy().exists());
         let with_arch = with_arch.and_then(|(path, arch)| Some((path, Some(arch_named(arch)?))));
         let (path, arch) = with_arch.unwrap_or((name, self.default_arch));
         let path = path.to_path_lossy();
         self.modules.open(&path, arch).map_err(|failure| match failure {
-            OpenFailure::Refused(why) if why.reason == Reason::Limit => why.message.to_string(),
+            OpenFailure::Refused(why) if why.reason == Reason::Limit => TargetError::PastLimit(why),
             OpenFailure::Missing | OpenFailure::Refused(_) => why_unreadable(&path),
-            OpenFailure::NoSlice => "No object file for requested architecture".into(),
-            OpenFailure::SeveralSlices => "Several object files for requested architecture".into(),
+            OpenFailure::NoSlice => TargetError::NoSlice,
+            OpenFailure::SeveralSlices => TargetError::SeveralSlices,
         })
     }
 
@@ -83,13 +101,17 @@ fn arch_named(name: &[u8]) -> Option<Arch> {
     Arch::from_name(name).or(is_other.then_some(Arch::Other))
 }
 
-fn why_unreadable(path: &Path) -> String {
+fn why_unreadable(path: &Path) -> TargetError {
     let kind = fs::metadata(path).map(|metadata| metadata.file_type());
     match kind
         .and_then(|kind| if kind.is_file() { fs::File::open(path).map(|_| kind) } else { Ok(kind) })
     {
-        Ok(kind) if kind.is_dir() => "Is a directory".into(),
-        Ok(_) => "The file was not recognized as a valid object file".into(),
-        Err(error) => error.to_string().split(" (os error").take(1).collect(),
+        Ok(kind) if kind.is_dir() => TargetError::Folder,
+        Ok(_) => TargetError::NoObjectFile,
+        Err(error) => TargetError::Unreadable(error),
     }
+}
+
+fn without_error_number(error: &io::Error) -> String {
+    error.to_string().split(" (os error").take(1).collect()
 }

@@ -11,6 +11,7 @@ use super::options::{Functions, Options, Paths, ReplyStyle};
 use super::request::c_number;
 use super::target::Target;
 use super::tool::Tool;
+use crate::cli::value_error::ValueError;
 use crate::model::frame::{Arch, BuildId};
 
 const VERSION: &str = concat!("(symbolize) ", env!("CARGO_PKG_VERSION"));
@@ -24,8 +25,8 @@ const OLD_SPELLINGS: [(&str, &str); 4] = [
 ];
 
 pub fn parse(tool: Tool, arguments: &[OsString]) -> Result<Options, clap::Error> {
-    let arguments =
-        expanded(tool, arguments).map_err(|why| clap::Error::raw(ErrorKind::Io, why))?;
+    let arguments = expanded(tool, arguments)
+        .map_err(|why| clap::Error::raw(ErrorKind::Io, format!("{why}\n")))?;
     let arguments = [tool.name().into()].into_iter().chain(arguments);
     if tool == Tool::GnuAddr2line {
         return GnuFlags::try_parse_from(arguments).map(GnuFlags::options);
@@ -226,10 +227,10 @@ impl GnuFlags {
     }
 }
 
-fn number(text: &str) -> Result<u64, &'static str> {
-    c_number(text.as_bytes()).ok_or("expected a number that is not negative")
+fn number(text: &str) -> Result<u64, ValueError> {
+    c_number(text.as_bytes()).ok_or(ValueError::NoNumber)
 }
 
-fn build_id(text: &str) -> Result<BuildId, &'static str> {
-    BuildId::from_hex(text.as_bytes()).ok_or("expected pairs of hex digits")
+fn build_id(text: &str) -> Result<BuildId, ValueError> {
+    BuildId::from_hex(text.as_bytes()).ok_or(ValueError::NoBuildId)
 }

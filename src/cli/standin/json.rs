@@ -4,13 +4,14 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
+use super::files::TargetError;
 use super::options::Options;
 use super::reply::{PrintedLocation, Reply, ReplyFrame};
 use super::request::Request;
 use super::target::Target;
 use crate::cli::config::Query;
 
-pub fn object(request: &Request, reply: Result<&Reply, &str>, options: &Options) -> Value {
+pub fn object(request: &Request, reply: Result<&Reply, &TargetError>, options: &Options) -> Value {
     let name = request.target.as_ref().map(Target::name).unwrap_or_default();
     let mut object = json!({ "ModuleName": name });
     match &request.query {
@@ -20,7 +21,7 @@ pub fn object(request: &Request, reply: Result<&Reply, &str>, options: &Options)
     }
     let list = |frames: &[ReplyFrame]| frames.iter().map(|each| frame(each, options)).collect();
     let (key, value) = match reply {
-        Err(message) => ("Error", json!({ "Message": message })),
+        Err(error) => ("Error", json!({ "Message": error.to_string() })),
         Ok(Reply::Code(frames)) if frames.is_empty() => ("Symbol", list(&[ReplyFrame::default()])),
         Ok(Reply::Code(frames)) => ("Symbol", list(frames)),
         Ok(Reply::Named(frames)) => ("Loc", list(frames)),

@@ -17,14 +17,32 @@ pub enum Kind {
     Frame,
 }
 
+/// What is wrong with a line, in LLVM's words where it has any.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum RequestError {
+    #[error("past the limit on line length (1 MiB)")]
+    LineTooLong,
+    #[error("duplicate input file specification prefix")]
+    SecondPrefix,
+    #[error("input file has already been specified")]
+    SecondFile,
+    #[error("no input filename has been specified")]
+    NoFile,
+    #[error("wrong format of build-id")]
+    WrongBuildId,
+    #[error("no module offset has been specified")]
+    NoOffset,
+    #[error("expected a number as module offset")]
+    WrongOffset,
+}
+
 #[derive(Default)]
 pub struct Request {
     pub kind: Kind,
     pub target: Option<Target>,
     /// `None` if the line asks nothing. It is still answered, as an unknown address is.
     pub query: Option<Query>,
-    /// What is wrong with the line.
-    pub complaint: Option<&'static str>,
+    pub complaint: Option<RequestError>,
 }
 
 impl Request {
@@ -43,11 +61,11 @@ impl Request {
     }
 
     pub fn overlong() -> Self {
-        Self { complaint: Some("past the limit on line length (1 MiB)"), ..Self::default() }
+        Self { complaint: Some(RequestError::LineTooLong), ..Self::default() }
     }
 
     /// `[CODE|DATA|FRAME] [[FILE:|BUILDID:]NAME] ADDRESS`
-    fn read_llvm(&mut self, line: &[u8], options: &Options) -> Result<Query, &'static str> {
+    fn read_llvm(&mut self, line: &[u8], options: &Options) -> Result<Query, RequestError> {
         let kinds = [("CODE ", Kind::Code), ("DATA ", Kind::Data), ("FRAME ", Kind::Frame)];
         let (kind, rest) = prefix(line, kinds).unwrap_or((Kind::Code, line));
         self.kind = kind;
@@ -57,28 +75,28 @@ impl Request {
         let marked = prefix(skip_spaces(rest), marks);
         let (is_build_id, mut rest) = marked.unwrap_or((false, rest));
         if marked.is_some() && prefix(skip_spaces(rest), marks).is_some() {
-            return Err("duplicate input file specification prefix");
+            return Err(RequestError::SecondPrefix);
         } else if marked.is_some() && options.target.is_some() {
-            return Err("input file has already been specified");
+            return Err(RequestError::SecondFile);
         }
         if self.target.is_none() {
             let name;
-            (name, rest) = word(rest).ok_or("no input filename has been specified")?;
+            (name, rest) = word(rest).ok_or(RequestError::NoFile)?;
             self.target = Some(match is_build_id {
-                true => Target::BuildId(BuildId::from_hex(name).ok_or("wrong format of build-id")?),
+                true => Target::BuildId(BuildId::from_hex(name).ok_or(RequestError::WrongBuildId)?),
                 false => Target::Path(name.into()),
             });
         }
 
         let text = skip_spaces(rest).split_str(" ").next().filter(|text| !text.is_empty());
-        let text = text.ok_or("no module offset has been specified")?;
+        let text = text.ok_or(RequestError::NoOffset)?;
         let address = match options.tool {
             Tool::LlvmSymbolizer => c_number(text),
             _ => hex(text),
         };
         match address {
             Some(address) => Ok(Query::Address(address)),
-            None if text[0].is_ascii_digit() => Err("expected a number as module offset"),
+            None if text[0].is_ascii_digit() => Err(RequestError::WrongOffset),
             None => Ok(symbol(text)),
         }
     }

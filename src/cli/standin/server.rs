@@ -1,13 +1,14 @@
 //! The request loop: one reply for each line, and none held back while waiting for the next.
 
 use std::cell::RefCell;
+use std::fmt::Display;
 use std::io::{self, BufRead, ErrorKind, Write};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use super::files::{Files, Opened};
+use super::files::{Files, Opened, TargetError};
 use super::options::{Options, ReplyStyle};
 use super::reply::Reply;
 use super::request::Request;
@@ -35,7 +36,7 @@ pub struct Server<'a> {
 struct Exchange<'a> {
     request: &'a Request,
     /// Why the request's file could not be opened.
-    problem: Option<&'a str>,
+    problem: Option<&'a TargetError>,
     reply: Reply,
 }
 
@@ -64,7 +65,7 @@ impl<'a> Server<'a> {
     fn check_target(&self) -> bool {
         let Some(target) = &self.options.target else { return true };
         let problem = match (self.files.borrow().open(target), &self.options.section) {
-            (Err(problem), _) => problem,
+            (Err(problem), _) => problem.to_string(),
             (Ok(binary), Some(name))
                 if binary.section_table.sections.iter().all(|s| s.name != *name) =>
             {
@@ -176,7 +177,7 @@ impl<'a> Server<'a> {
                 _ => Reply::unknown(request.kind),
             };
             let problem = opened.as_ref().and_then(|opened| opened.as_ref().err());
-            visit(&Exchange { request, problem: problem.map(String::as_str), reply })?;
+            visit(&Exchange { request, problem, reply })?;
         }
         Ok(())
     }
@@ -219,7 +220,7 @@ impl<'a> Server<'a> {
         text::write_gnu(address.unwrap_or(0), is_32_bit, frames, self.options, out)
     }
 
-    fn complain(&self, subject: &str, problem: &str) {
+    fn complain(&self, subject: &str, problem: impl Display) {
         self.messages
             .about(self.options.tool.name(), format_args!("error: '{subject}': {problem}"));
     }

@@ -7,6 +7,7 @@
 mod budget;
 mod deb;
 mod entry;
+mod error;
 mod kind;
 mod rpm;
 mod spool;
@@ -16,6 +17,7 @@ mod zip;
 
 pub use self::budget::Budget;
 pub use self::entry::{Content, peek};
+pub use self::error::ArchiveError;
 pub use self::kind::{Kind, has_archive_name, is_archive, unpacked_head, without_compression};
 pub use self::spool::spool;
 pub use self::walk::{Member, Refusal, Visitor, walk};

@@ -1,13 +1,14 @@
 //! Goes through an archive once, and into the archives that it holds.
 
 use std::fs::File;
-use std::io::{self, BufReader, ErrorKind, Read};
+use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
 
 use bstr::{BString, ByteSlice};
 
 use super::budget::Budget;
 use super::entry::{Content, damaged, peek, skip_rest};
+use super::error::ArchiveError;
 use super::kind::{Kind, has_archive_name, is_jar, without_compression};
 use super::spool::spool;
 use super::{deb, rpm, tar, zip};
@@ -42,17 +43,12 @@ pub trait Visitor {
 /// An archive or a member that cannot be read. What was visited of it is not to be trusted.
 pub struct Refusal {
     pub path: PathBuf,
-    pub problem: String,
+    pub problem: ArchiveError,
 }
 
 impl Refusal {
-    fn new(path: &Path, error: &io::Error) -> Self {
-        let problem = match error.kind() {
-            ErrorKind::UnexpectedEof => "it is cut short".into(),
-            ErrorKind::InvalidData | ErrorKind::InvalidInput => format!("it is damaged ({error})"),
-            _ => error.to_string(),
-        };
-        Self { path: path.to_owned(), problem }
+    fn new(path: &Path, error: io::Error) -> Self {
+        Self { path: path.to_owned(), problem: error.into() }
     }
 
     pub fn covers(&self, member: &Path) -> bool {
@@ -75,7 +71,7 @@ pub fn walk(archive: &Path, budget: &Budget, visitor: &mut dyn Visitor) -> Vec<R
     });
     match outcome.map_err(|error| budget.exceeded().map_or(error, io::Error::other)) {
         Ok(()) => walk.refusals,
-        Err(error) => vec![Refusal::new(archive, &error)],
+        Err(error) => vec![Refusal::new(archive, error)],
     }
 }
 
@@ -202,7 +198,7 @@ impl Walk<'_> {
                     Err(_) if self.refusals.len() >= limits::MESSAGES => {
                         return Err(damaged("many of its members cannot be read"));
                     }
-                    Err(error) => self.refusals.push(Refusal::new(path, &error)),
+                    Err(error) => self.refusals.push(Refusal::new(path, error)),
                     Ok(()) => {}
                 }
                 return Ok(());

@@ -4,7 +4,7 @@ use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::path::Path;
 
-use super::download::Failure;
+use super::error::FetchError;
 use crate::model::frame::BuildId;
 use crate::symbols::image::{Image, map_file, map_open_file};
 
@@ -18,9 +18,9 @@ fn make_folder_for(target: &Path) -> io::Result<&Path> {
     builder.recursive(true).create(folder).map(|()| folder)
 }
 
-fn check(bytes: &bytes::Bytes, id: &BuildId) -> Result<(), String> {
+fn check(bytes: &bytes::Bytes, id: &BuildId) -> Result<(), FetchError> {
     let has_id = Image::parse(Path::new(""), bytes)?.iter().any(|image| image.has_id(id));
-    has_id.then_some(()).ok_or_else(|| "it is a file of another build".into())
+    if has_id { Ok(()) } else { Err(FetchError::OtherBuild) }
 }
 
 pub fn holds(target: &Path, id: &BuildId) -> bool {
@@ -31,17 +31,18 @@ pub fn holds(target: &Path, id: &BuildId) -> bool {
 pub fn store(
     target: &Path,
     id: &BuildId,
-    download: impl FnOnce(&mut File) -> Result<(), Failure>,
-) -> Result<(), Failure> {
-    let unwritable = |error: io::Error| {
-        Failure::Dead(format!("cannot write {}: {}", target.display(), error.kind()))
+    download: impl FnOnce(&mut File) -> Result<(), FetchError>,
+) -> Result<(), FetchError> {
+    // The whole error would name the temporary file, which means nothing to the user.
+    let unwritable = |error: io::Error| FetchError::Unwritable {
+        path: target.into(),
+        error: error.kind().into(),
     };
     let folder = make_folder_for(target).map_err(unwritable)?;
     let outcome =
         tempfile::NamedTempFile::new_in(folder).map_err(unwritable).and_then(|mut file| {
             download(file.as_file_mut())?;
-            check(&map_open_file(file.as_file()).unwrap_or_default(), id)
-                .map_err(Failure::Unfit)?;
+            check(&map_open_file(file.as_file()).unwrap_or_default(), id)?;
             file.as_file().sync_all().map_err(unwritable)?;
             file.persist(target).map(drop).map_err(|it| unwritable(it.error))
         });

@@ -1,7 +1,7 @@
 //! One HTTP request, within elfutils' limits on time and size.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{Read, Write};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -9,6 +9,7 @@ use std::time::Instant;
 use ureq::Agent;
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::error::FetchError;
 use crate::model::diagnostic::Diagnostics;
 use crate::model::servers::Servers;
 use crate::util::limits;
@@ -16,15 +17,6 @@ use crate::util::limits;
 /// A server that sends less than this within the time-out is too slow.
 const LEAST_BYTES: u64 = 100 << 10;
 const REDIRECTS: u32 = 30;
-
-pub enum Failure {
-    Missing,
-    /// This file is of no use, but others of its server may be.
-    Unfit(String),
-    /// It is worth another try.
-    Passing(String),
-    Dead(String),
-}
 
 pub struct Client {
     agent: Agent,
@@ -79,11 +71,11 @@ impl Client {
         is_debuginfod: bool,
         out: &mut File,
         target: &Path,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), FetchError> {
         let start = Instant::now();
         if let Some(path) = url.strip_prefix("file://") {
             return self.copy(
-                File::open(path).map_err(|_| Failure::Missing)?,
+                File::open(path).map_err(|_| FetchError::Missing)?,
                 None,
                 (out, target),
                 start,
@@ -95,7 +87,7 @@ impl Client {
         if url.starts_with("http:") && self.servers.has_no_http_proxy {
             request = request.config().proxy(None).build();
         }
-        let body = request.call().map_err(failure)?.into_body();
+        let body = request.call()?.into_body();
         let total = body.content_length();
         self.copy(body.into_reader(), total, (out, target), start)
     }
@@ -106,17 +98,16 @@ impl Client {
         total: Option<u64>,
         (out, target): (&mut File, &Path),
         start: Instant,
-    ) -> Result<(), Failure> {
+    ) -> Result<(), FetchError> {
         let most = self.servers.most_bytes.unwrap_or(u64::MAX).min(limits::INFLATED_BYTES);
         let (mut buffer, mut bytes, mut window) = (vec![0; 64 << 10], 0, (start, 0));
         loop {
             if total.unwrap_or(0).max(bytes) > most {
-                return Err(Failure::Unfit(format!("it is larger than the limit of {most} bytes")));
+                return Err(FetchError::TooLarge { limit: most });
             }
-            let count = body.read(&mut buffer).map_err(|error| failure(error.into()))?;
-            out.write_all(&buffer[..count]).map_err(|error| {
-                Failure::Dead(format!("cannot write {}: {error}", target.display()))
-            })?;
+            let count = body.read(&mut buffer).map_err(ureq::Error::from)?;
+            out.write_all(&buffer[..count])
+                .map_err(|error| FetchError::Unwritable { path: target.into(), error })?;
             bytes += count as u64;
             if count == 0 {
                 return Ok(());
@@ -126,28 +117,8 @@ impl Client {
             } else if self.servers.timeout.is_some_and(|it| window.0.elapsed() > it)
                 && total != Some(bytes)
             {
-                return Err(Failure::Dead("it is too slow".into()));
+                return Err(FetchError::TooSlow);
             }
         }
-    }
-}
-
-fn failure(error: ureq::Error) -> Failure {
-    use ureq::Error::{Io, StatusCode, Timeout, TooManyRedirects};
-    match error {
-        StatusCode(404 | 410) => Failure::Missing,
-        StatusCode(406) => Failure::Unfit("it is larger than DEBUGINFOD_MAXSIZE".into()),
-        StatusCode(code @ 500..) => Failure::Passing(format!("it answers with status {code}")),
-        StatusCode(code) => Failure::Dead(format!("it answers with status {code}")),
-        TooManyRedirects => Failure::Dead("it redirects without end".into()),
-        Timeout(_) => Failure::Dead("it is too slow".into()),
-        Io(error) if error.kind() == io::ErrorKind::UnexpectedEof => {
-            Failure::Passing("its reply is cut short".into())
-        }
-        Io(error) if error.kind() == io::ErrorKind::ConnectionReset => {
-            Failure::Passing(error.to_string())
-        }
-        Io(error) => Failure::Dead(error.to_string()),
-        error => Failure::Dead(error.to_string()),
     }
 }

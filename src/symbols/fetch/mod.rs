@@ -2,6 +2,7 @@
 
 mod cache;
 mod download;
+mod error;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
@@ -9,7 +10,8 @@ use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
-use self::download::{Client, Failure};
+use self::download::Client;
+use self::error::FetchError;
 use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::BuildId;
 use crate::model::servers::{Servers, Wanted, store_key};
@@ -107,7 +109,7 @@ impl Fetcher {
         let outcome = self.diagnostics.while_reading(target, || {
             let retried = (0..self.servers.retries.min(10))
                 .map(|_| download())
-                .find(|it| !matches!(it, Err(Failure::Passing(_))));
+                .find(|it| !it.as_ref().is_err_and(FetchError::is_transient));
             retried.unwrap_or_else(download)
         });
         let (shown, shown_server) = (without_password(&url), without_password(server));
@@ -116,15 +118,15 @@ impl Fetcher {
                 self.diagnostics.explain(|| format!("{}: fetched from {shown}", target.display()));
                 return Ok(());
             }
-            Err(Failure::Missing) => {
+            Err(FetchError::Missing) => {
                 self.diagnostics.explain(|| format!("{shown}: not there"));
                 (url, true)
             }
-            Err(Failure::Unfit(problem)) => {
+            Err(problem) if problem.is_about_file() => {
                 self.diagnostics.warn(format!("{shown} is not used: {problem}"));
                 (url, false)
             }
-            Err(Failure::Passing(problem) | Failure::Dead(problem)) => {
+            Err(problem) => {
                 self.diagnostics.warn(format!("{shown_server} is not asked again: {problem}"));
                 (server.to_owned(), false)
             }

@@ -12,7 +12,7 @@ use super::file::part;
 use super::layout::Segment;
 use super::relocate::section_addresses;
 use super::symbols::{Entries, Entry, Kind};
-use super::{Code, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
+use super::{Code, Damage, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
 use crate::model::frame::{Arch, BuildId};
 use crate::util::compression::Compression;
 use crate::util::limits;
@@ -20,13 +20,13 @@ use crate::util::limits;
 /// The smallest page of any system that loads ELF.
 const PAGE_SIZE: u64 = 0x1000;
 
-pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, String> {
-    let file = File::parse(&**bytes).map_err(|error| error.to_string())?;
+pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
+    let file = File::parse(&**bytes)?;
     let addresses = section_addresses(&file);
     match &file {
         File::Elf32(elf) => image(path, bytes, elf, &addresses),
         File::Elf64(elf) => image(path, bytes, elf, &addresses),
-        _ => Err("no ELF header".into()),
+        _ => Err(Damage::NoHeader { format: "ELF" }),
     }
 }
 
@@ -35,7 +35,7 @@ fn image<Elf: FileHeader<Endian = Endianness>>(
     bytes: &Bytes,
     file: &ElfFile<'_, Elf>,
     addresses: &[u64],
-) -> Result<Image, String> {
+) -> Result<Image, Damage> {
     let arch = arch_of(file.architecture());
     let code = code(bytes, file, addresses)?;
     let has_section = |name| file.section_by_name(name).is_some();
@@ -87,13 +87,13 @@ fn code<Elf: FileHeader>(
     bytes: &Bytes,
     file: &ElfFile<'_, Elf>,
     addresses: &[u64],
-) -> Result<Code, String> {
+) -> Result<Code, Damage> {
     let endian = file.endian();
     let mut sections = Vec::new();
     for (header, &address) in file.elf_section_table().iter().zip(addresses) {
         if header.sh_flags(endian).contains(elf::SHF_EXECINSTR) {
             let (offset, size) = header.file_range(endian).unwrap_or_default();
-            let data = part(bytes, offset, size).ok_or("its code lies past its end")?;
+            let data = part(bytes, offset, size).ok_or(Damage::CodePastEnd)?;
             let end = address.saturating_add(header.sh_size(endian).into());
             sections.push((address..end, data));
         }
@@ -104,7 +104,7 @@ fn code<Elf: FileHeader>(
     for header in segments.filter(|header| is_code_segment::<Elf>(header, endian)) {
         let (address, (offset, size)): (u64, _) =
             (header.p_vaddr(endian).into(), header.file_range(endian));
-        let data = part(bytes, offset, size).ok_or("its code lies past its end")?;
+        let data = part(bytes, offset, size).ok_or(Damage::CodePastEnd)?;
         sections.push((address..address.saturating_add(size), data));
     }
     Ok(Code::new(sections))

@@ -6,6 +6,7 @@ mod compact;
 mod debug_info;
 mod dwarf;
 mod elf;
+mod error;
 mod file;
 mod inflate;
 mod layout;
@@ -28,6 +29,7 @@ use object::{Architecture, FileKind};
 pub use self::code::Code;
 use self::compact::{breakpad, gsym};
 pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Scope};
+pub use self::error::{Damage, ImageError};
 pub use self::file::{Pages, map_file, map_open_file};
 pub use self::layout::Layout;
 pub use self::section_table::SectionTable;
@@ -88,7 +90,7 @@ pub struct Image {
     /// The binary that this is the debug file of, which knows where functions end.
     binary: Option<Bytes>,
     crc: OnceLock<u32>,
-    pdb: OnceLock<Result<Arc<pdb::Contents>, String>>,
+    pdb: OnceLock<Result<Arc<pdb::Contents>, pdb::PdbError>>,
 }
 
 impl Default for Image {
@@ -117,7 +119,7 @@ impl Default for Image {
 
 impl Image {
     /// The images in a file: one, or one for each slice of a fat binary.
-    pub fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Self>, String> {
+    pub fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Self>, ImageError> {
         let images = match FileKind::parse(&**bytes) {
             Ok(FileKind::Elf32 | FileKind::Elf64) => elf::parse(path, bytes).map(|elf| vec![elf]),
             _ if bytes.starts_with(b"MZ") => pe::parse(path, bytes).map(|pe| vec![pe]),
@@ -129,10 +131,10 @@ impl Image {
             _ if breakpad::has_magic(bytes) => {
                 breakpad::parse(path, bytes, None).map(|it| vec![it])
             }
-            _ if bytes.starts_with(b"BSJB") => return Err("it is a PDB for .NET code".into()),
-            _ => return Err("it is not a binary or a debug file".into()),
+            _ if bytes.starts_with(b"BSJB") => return Err(ImageError::DotNetPdb),
+            _ => return Err(ImageError::UnknownKind),
         };
-        images.map_err(|error| format!("it is truncated or damaged ({error})"))
+        images.map_err(ImageError::Damaged)
     }
 
     /// Whether a file that starts with `head` is one that `parse` would try.
@@ -259,7 +261,7 @@ impl Image {
         })
     }
 
-    fn pdb_contents(&self) -> &Result<Arc<pdb::Contents>, String> {
+    fn pdb_contents(&self) -> &Result<Arc<pdb::Contents>, pdb::PdbError> {
         self.pdb.get_or_init(|| pdb::Contents::read(self))
     }
 }

@@ -10,7 +10,7 @@ use object::{Architecture, File, LittleEndian as LE, Object, ObjectSection, Obje
 
 use super::layout::Segment;
 use super::symbols::{Entries, Starts};
-use super::{Code, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
+use super::{Code, Damage, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
 use crate::model::frame::{Arch, BuildId};
 
 /// Windows loads images at multiples of this.
@@ -21,11 +21,11 @@ const CHAINED: u32 = 4 << 3;
 /// The sizes of functions, by their addresses.
 pub type Sizes = BTreeMap<u64, u64>;
 
-pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, String> {
-    match File::parse(&**bytes).map_err(|error| error.to_string())? {
+pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
+    match File::parse(&**bytes)? {
         File::Pe32(file) => image(path, bytes, &file),
         File::Pe64(file) => image(path, bytes, &file),
-        _ => Err("no PE header".into()),
+        _ => Err(Damage::NoHeader { format: "PE" }),
     }
 }
 
@@ -50,13 +50,13 @@ fn image<Pe: ImageNtHeaders>(
     path: &Path,
     bytes: &Bytes,
     file: &PeFile<'_, Pe>,
-) -> Result<Image, String> {
+) -> Result<Image, Damage> {
     let (arch, headers) = (arch_of(file.architecture()), file.nt_headers());
     let (mut code, mut segments) = (Vec::new(), Vec::new());
     for section in file.sections() {
         let address = section.address();
         if is_code(section.pe_section()) {
-            let data = section.data().map_err(|_| "its code lies past its end")?;
+            let data = section.data().map_err(|_| Damage::CodePastEnd)?;
             code.push((address..address.saturating_add(section.size()), bytes.slice_ref(data)));
         }
         let in_file = section.file_range().map(|(offset, size)| offset..offset + size);

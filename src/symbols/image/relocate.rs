@@ -6,6 +6,8 @@ use object::{
     RelocationFlags, RelocationKind, RelocationTarget, Section, SectionFlags, SectionKind, elf,
 };
 
+use super::error::SectionError;
+
 /// Each section's address, by its index. In a relocatable file all claim address 0, so they
 /// are laid out in a row, code first: `.text` keeps its addresses.
 pub fn section_addresses(file: &File<'_>) -> Vec<u64> {
@@ -34,12 +36,16 @@ fn is_loaded(section: &Section<'_, '_>) -> bool {
 }
 
 /// `data`, the contents of `section`, with its relocations applied.
-pub fn apply(file: &File<'_>, section: &Section<'_, '_>, data: &[u8]) -> Result<Bytes, String> {
+pub fn apply(
+    file: &File<'_>,
+    section: &Section<'_, '_>,
+    data: &[u8],
+) -> Result<Bytes, SectionError> {
     let addresses = section_addresses(file);
     let mut data = data.to_vec();
     for (offset, relocation) in section.relocations() {
         apply_one(file, &addresses, &mut data, offset, &relocation)
-            .ok_or_else(|| format!("a relocation at {offset:#x} cannot be applied"))?;
+            .ok_or(SectionError::Relocation { offset })?;
     }
     Ok(data.into())
 }

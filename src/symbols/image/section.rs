@@ -7,13 +7,13 @@ use bytes::Bytes;
 use memmap2::MmapMut;
 use object::{CompressionFormat, File, Object, ObjectSection, SectionIndex};
 
+use super::error::SectionError;
 use super::file::part;
 use super::inflate::{Inflater, SeekingInflater};
 use super::relocate;
 use crate::util::limits;
 use crate::util::parallel::lock;
 
-const DAMAGED: &str = "its compressed data is damaged";
 /// Up to this size, keeping all of a section costs less than going back for its parts.
 const KEPT_WHOLE_BYTES: usize = 24 << 20;
 const HUGE_PAGE_BYTES: usize = 2 << 20;
@@ -25,7 +25,7 @@ pub struct Section {
     size: usize,
     /// The file and section to take relocations from.
     relocations: Option<(Bytes, SectionIndex)>,
-    whole: OnceLock<Result<Bytes, String>>,
+    whole: OnceLock<Result<Bytes, SectionError>>,
     seeker: Option<Mutex<SeekingInflater>>,
 }
 
@@ -54,19 +54,18 @@ impl Section {
         file: &File<'_>,
         bytes: &Bytes,
         section: &object::Section<'_, '_>,
-    ) -> Result<Self, String> {
-        let range = section.compressed_file_range().map_err(|e| e.to_string())?;
+    ) -> Result<Self, SectionError> {
+        let range = section.compressed_file_range()?;
         let stored = part(bytes, range.offset, range.compressed_size);
-        let stored = stored.ok_or("it lies past the end of the file")?;
+        let stored = stored.ok_or(SectionError::PastEnd)?;
         let compression = Some(range.format).filter(|&format| format != CompressionFormat::None);
         let allowed = range.compressed_size.saturating_mul(limits::INFLATION_RATIO);
         let allowed = allowed.clamp(limits::ALWAYS_INFLATED_BYTES, limits::INFLATED_BYTES);
         let claimed = range.uncompressed_size;
-        let size = usize::try_from(claimed).ok();
-        let size =
-            size.filter(|_| compression.is_none() || claimed <= allowed).ok_or_else(|| {
-                format!("it claims {claimed} bytes, past the limit on inflated section size")
-            })?;
+        if compression.is_some() && claimed > allowed {
+            return Err(SectionError::TooLarge { claimed });
+        }
+        let size = usize::try_from(claimed).map_err(|_| SectionError::TooLarge { claimed })?;
         let is_relocated =
             relocate::needs_relocation(file) && section.relocations().next().is_some();
         Ok(Self {
@@ -103,25 +102,27 @@ impl Section {
         self.seeker.is_some()
     }
 
-    pub fn part(&self, range: Range<usize>) -> Result<Bytes, String> {
+    pub fn part(&self, range: Range<usize>) -> Result<Bytes, SectionError> {
         match &self.seeker {
-            Some(seeker) => Ok(lock(seeker).read(range).ok_or(DAMAGED)?.into()),
+            Some(seeker) => {
+                Ok(lock(seeker).read(range).ok_or(SectionError::DamagedCompression)?.into())
+            }
             None => part(self.whole()?, range.start as u64, range.len() as u64)
-                .ok_or_else(|| "a unit lies past its end".into()),
+                .ok_or(SectionError::UnitPastEnd),
         }
     }
 
-    pub fn whole(&self) -> Result<&Bytes, String> {
+    pub fn whole(&self) -> Result<&Bytes, SectionError> {
         let whole = self.whole.get_or_init(|| self.relocate(self.inflate()?));
         whole.as_ref().map_err(Clone::clone)
     }
 
-    fn inflate(&self) -> Result<Bytes, String> {
+    fn inflate(&self) -> Result<Bytes, SectionError> {
         let Some(compression) = self.compression else {
             return Ok(self.stored.clone());
         };
         let mut buffer =
-            buffer_for(self.size).map_err(|e| format!("it cannot be inflated: {e}"))?;
+            buffer_for(self.size).map_err(|error| SectionError::NoMemory(error.into()))?;
         let output = &mut buffer[..self.size];
         let inflated = match compression {
             CompressionFormat::Zlib => Inflater::new(self.stored.clone())
@@ -129,18 +130,18 @@ impl Section {
             CompressionFormat::Zstandard => zstd::bulk::decompress_to_buffer(&self.stored, output)
                 .ok()
                 .and_then(|size| (size == self.size).then_some(())),
-            _ => return Err("its kind of compression is unknown".into()),
+            _ => return Err(SectionError::UnknownCompression),
         };
-        inflated.ok_or(DAMAGED)?;
+        inflated.ok_or(SectionError::DamagedCompression)?;
         Ok(Bytes::from_owner(buffer).slice(..self.size))
     }
 
-    fn relocate(&self, contents: Bytes) -> Result<Bytes, String> {
+    fn relocate(&self, contents: Bytes) -> Result<Bytes, SectionError> {
         let Some((bytes, index)) = &self.relocations else {
             return Ok(contents);
         };
-        let file = File::parse(&**bytes).map_err(|error| error.to_string())?;
-        let section = file.section_by_index(*index).map_err(|error| error.to_string())?;
+        let file = File::parse(&**bytes)?;
+        let section = file.section_by_index(*index)?;
         relocate::apply(&file, &section, &contents)
     }
 }

@@ -11,7 +11,9 @@ use foldhash::{HashMap, HashSet};
 use super::names::{file_name, is_source_like, may_be_binary};
 use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::BuildId;
-use crate::symbols::archive::{self, Budget, Content, Member, Refusal, Visitor, spool};
+use crate::symbols::archive::{
+    self, ArchiveError, Budget, Content, Member, Refusal, Visitor, spool,
+};
 use crate::symbols::image::{Image, map_file};
 use crate::util::compression::Compression;
 use crate::util::limits;
@@ -35,7 +37,7 @@ impl Glance {
 }
 
 enum Listed {
-    File { archive: Arc<Path>, glance: Option<Glance>, bytes: Option<Result<Bytes, String>> },
+    File { archive: Arc<Path>, glance: Option<Glance>, bytes: Option<Result<Bytes, ArchiveError>> },
     Link(PathBuf),
 }
 
@@ -129,7 +131,7 @@ impl Files {
         self.prepare(&[&real]);
         let member = match lock(&self.members).get(&real) {
             Some(Listed::File { bytes, .. }) => {
-                Some(bytes.clone().unwrap_or(Err("its archive has changed".into())))
+                Some(bytes.clone().unwrap_or(Err(ArchiveError::Changed)))
             }
             _ => None,
         };

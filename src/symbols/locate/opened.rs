@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use super::files::Files;
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::diagnostic::Diagnostics;
-use crate::symbols::image::{Image, Pages};
+use crate::symbols::image::{Image, ImageError, Pages};
 use crate::util::limits;
 use crate::util::parallel::lock;
 
@@ -33,7 +33,7 @@ impl Opened {
             let advice = format!("past the limit of {limit} open files; pass fewer logs or files");
             return Err(Unresolved::new(Reason::Limit, advice));
         }
-        let bytes = files.read(path).map_err(|error| error.to_string());
+        let bytes = files.read(path).map_err(ImageError::from);
         let images = match bytes.and_then(|bytes| Ok((Image::parse(path, &bytes)?, bytes))) {
             Ok((mut images, bytes)) => {
                 for (image, slice) in images.iter_mut().zip(0..) {

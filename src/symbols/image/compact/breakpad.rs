@@ -19,7 +19,7 @@ use memchr::memmem;
 use super::Call;
 use crate::model::frame::{Arch, BuildId};
 use crate::model::source::Location;
-use crate::symbols::image::{DebugInfo, FileFormat, Image, Scope, Symbol, SymbolTable, pe};
+use crate::symbols::image::{Damage, DebugInfo, FileFormat, Image, Scope, Symbol, SymbolTable, pe};
 use crate::util::limits;
 use crate::util::number::parse as number;
 use crate::util::text::printable;
@@ -30,12 +30,12 @@ pub fn has_magic(head: &[u8]) -> bool {
 }
 
 /// `binary` says where the module's first byte is in its own addresses.
-pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, String> {
+pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Damage> {
     let mut lines = bytes.lines();
     let [_, system, arch, id, name] =
-        fields(lines.next().unwrap_or_default()).ok_or("its first line is wrong")?;
+        fields(lines.next().unwrap_or_default()).ok_or(Damage::WrongFirstLine)?;
     let guid = id.get(..32).and_then(|it| hex::decode_to_array(it).ok());
-    let mut guid: [u8; 16] = guid.ok_or("its id is wrong")?;
+    let mut guid: [u8; 16] = guid.ok_or(Damage::WrongId)?;
     let arch = Arch::from_name(arch).unwrap_or(Arch::Other);
     let (id, other_bases): (_, &[u64]) = match (&system.to_ascii_lowercase()[..], arch) {
         (b"windows", _) => (
@@ -61,7 +61,7 @@ pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image
     let base = binary.map_or(0, |it| it.layout.extent.start);
     let (mut layout, code) = super::layout(
         base,
-        base..base.saturating_add(end_of_code(bytes).ok_or("it has no function")?),
+        base..base.saturating_add(end_of_code(bytes).ok_or(Damage::NoFunction)?),
     );
     layout.other_bases = other_bases.into();
     Ok(Image {

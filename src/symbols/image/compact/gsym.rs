@@ -8,10 +8,11 @@ use gimli::{EndianSlice, Reader as _, RunTimeEndian};
 use super::Call;
 use crate::model::frame::BuildId;
 use crate::model::source::Location;
-use crate::symbols::image::{DebugInfo, FileFormat, Image, Scope, Symbol, SymbolTable};
+use crate::symbols::image::{Damage, DebugInfo, FileFormat, Image, Scope, Symbol, SymbolTable};
 use crate::util::limits;
 use crate::util::text::{is_windows_path, printable};
 
+const VERSION: u16 = 1;
 const HEADER_BYTES: usize = 48;
 const LINE_TABLE: u32 = 1;
 const INLINE_TREE: u32 = 2;
@@ -33,10 +34,10 @@ pub struct Gsym {
     id: Vec<u8>,
 }
 
-pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, String> {
-    let gsym = Gsym::new(bytes).ok_or("its header is wrong, or of a version other than 1")?;
+pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
+    let gsym = Gsym::new(bytes).ok_or(Damage::WrongHeader { version: VERSION })?;
     let last = gsym.count.checked_sub(1).and_then(|last| gsym.function(last));
-    let (first, (last, _)) = gsym.address(0).zip(last).ok_or("its last function is missing")?;
+    let (first, (last, _)) = gsym.address(0).zip(last).ok_or(Damage::NoLastFunction)?;
     let (mut layout, code) =
         super::layout(gsym.base, first..last.address.saturating_add(last.size.max(1)));
     // An ELF file that can be loaded anywhere starts at 0, and a Mach-O program at 4 GiB.
@@ -66,7 +67,8 @@ impl Gsym {
             header.read_u32().ok()?.into(),
         )?;
         let id = header.slice().get(..id_length.into())?.to_vec();
-        let is_sound = version == 1 && matches!(width, 1 | 2 | 4 | 8) && count <= bytes.len() / 4;
+        let is_sound =
+            version == VERSION && matches!(width, 1 | 2 | 4 | 8) && count <= bytes.len() / 4;
         is_sound.then(|| Self {
             bytes: bytes.clone(),
             endian,

@@ -16,7 +16,7 @@ pub use self::debug_map::{DebugMap, has_debug_map};
 pub use self::symbols::symbols;
 use super::file::part;
 use super::layout::Segment;
-use super::{Code, FileFormat, Image, Layout, arch_of};
+use super::{Code, Damage, FileFormat, Image, Layout, arch_of};
 use crate::model::frame::{Arch, BuildId};
 use crate::util::text::base_name;
 
@@ -33,18 +33,18 @@ pub fn has_magic(head: &[u8]) -> bool {
     }
 }
 
-pub fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, String> {
-    let slice = |bytes: &Bytes| match File::parse(&**bytes).map_err(|error| error.to_string())? {
+pub fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
+    let slice = |bytes: &Bytes| match File::parse(&**bytes)? {
         File::MachO32(file) => image(path, bytes, &file),
         File::MachO64(file) => image(path, bytes, &file),
-        _ => Err("no Mach-O header".into()),
+        _ => Err(Damage::NoHeader { format: "Mach-O" }),
     };
     let slices = slices(bytes);
     let images: Vec<Image> = slices.iter().filter_map(|bytes| slice(bytes).ok()).collect();
     match slices.first() {
         _ if !images.is_empty() => Ok(images),
         Some(first) => slice(first).map(|image| vec![image]),
-        None => Err("its slices lie past its end".into()),
+        None => Err(Damage::SlicesPastEnd),
     }
 }
 
@@ -71,13 +71,13 @@ fn image<Mach: MachHeader<Endian = Endianness>>(
     path: &Path,
     bytes: &Bytes,
     file: &MachOFile<'_, Mach>,
-) -> Result<Image, String> {
+) -> Result<Image, Damage> {
     let arch = arch_of(file.architecture());
     let is_debug_file = file.macho_header().filetype(file.endian()) == macho::MH_DSYM;
     let mut code = Vec::new();
     for section in file.sections().filter(is_code) {
         let (offset, size) = section.file_range().filter(|_| !is_debug_file).unwrap_or_default();
-        let data = part(bytes, offset, size).ok_or("its code lies past its end")?;
+        let data = part(bytes, offset, size).ok_or(Damage::CodePastEnd)?;
         code.push((section.address()..section.address().saturating_add(section.size()), data));
     }
     let code = Code::new(code);

@@ -40,7 +40,21 @@ pub struct Program {
 /// Copying a build can leave an object this many seconds newer than its program.
 const COPYING_SECONDS: u64 = 5;
 const ARM64_NOP: [u8; 4] = 0xd503_201f_u32.to_le_bytes();
-const CHANGED: &str = "it has changed since the program was linked";
+
+/// Why an object's lines cannot be used for the program.
+#[derive(Debug, thiserror::Error)]
+pub enum ObjectFileError {
+    #[error("it was not found")]
+    NotFound,
+    #[error("it is damaged")]
+    Damaged,
+    #[error("it is for another processor")]
+    OtherProcessor,
+    #[error("its modification time is not the one that it had when it was linked")]
+    OtherTime,
+    #[error("it has changed since the program was linked")]
+    Changed,
+}
 
 pub struct ObjectFile {
     pub dwarf: Dwarf,
@@ -51,18 +65,16 @@ pub struct ObjectFile {
 }
 
 impl ObjectFile {
-    pub fn find(record: &Record, program: &Program) -> Result<Self, &'static str> {
+    pub fn find(record: &Record, program: &Program) -> Result<Self, ObjectFileError> {
         let in_archive = record.name.strip_suffix(b")").and_then(|name| name.rsplit_once_str("("));
         let (path, member) = in_archive.map_or((&record.name[..], None), |(a, m)| (a, Some(m)));
-        let mut problem = "it was not found";
+        let mut problem = ObjectFileError::NotFound;
         for path in program.companions.find(&program.path, path, None) {
             let Ok(bytes) = program.companions.read(&path) else { continue };
             for (bytes, member_time) in slices(&bytes).iter().flat_map(|it| objects(it, member)) {
                 let opened = match is_as_old_as_recorded(&path, member_time, record, program) {
                     true => Self::open(&path, &bytes, record, program),
-                    false => {
-                        Err("its modification time is not the one that it had when it was linked")
-                    }
+                    false => Err(ObjectFileError::OtherTime),
                 };
                 match opened {
                     Ok(object) => return Ok(object),
@@ -78,14 +90,15 @@ impl ObjectFile {
         bytes: &Bytes,
         record: &Record,
         program: &Program,
-    ) -> Result<Self, &'static str> {
-        let file = File::parse(&**bytes).map_err(|_| "it is damaged")?;
+    ) -> Result<Self, ObjectFileError> {
+        let file = File::parse(&**bytes).map_err(|_| ObjectFileError::Damaged)?;
         if arch_of(file.architecture()) != program.arch {
-            return Err("it is for another processor");
+            return Err(ObjectFileError::OtherProcessor);
         }
         let (mut sections, mut relocated) = (Vec::new(), Vec::new());
         for section in file.sections().filter(is_code) {
-            let (start, data) = (section.address(), section.data().map_err(|_| "it is damaged")?);
+            let (start, data) =
+                (section.address(), section.data().map_err(|_| ObjectFileError::Damaged)?);
             sections.push((start..start.saturating_add(section.size()), bytes.slice_ref(data)));
             relocated.extend(section.relocations().map(|(offset, _)| start.wrapping_add(offset)));
         }
@@ -102,15 +115,16 @@ impl ObjectFile {
             starts.push(start);
             // Link-time optimization adds `.llvm.` and the like to some names.
             let Some(start) = start else {
-                if name.contains(&b'.') { continue } else { return Err(CHANGED) }
+                if name.contains(&b'.') { continue } else { return Err(ObjectFileError::Changed) }
             };
-            let size = usize::try_from(range.end - range.start).map_err(|_| CHANGED)?;
+            let size =
+                usize::try_from(range.end - range.start).map_err(|_| ObjectFileError::Changed)?;
             let compiled = code.from(start).and_then(|code| code.get(..size)).unwrap_or_default();
             let in_program = program.code.from(range.start).and_then(|code| code.get(..size));
             if !in_program
                 .is_some_and(|it| is_linked(compiled, it, start, &relocated, program.arch))
             {
-                return Err(CHANGED);
+                return Err(ObjectFileError::Changed);
             }
             linked.push((start..start.saturating_add(size as u64), range.start));
         }
@@ -122,7 +136,7 @@ impl ObjectFile {
             companions,
         );
         Ok(Self {
-            dwarf: dwarf.ok_or("it is damaged")?,
+            dwarf: dwarf.ok_or(ObjectFileError::Damaged)?,
             starts,
             linked: linked.into_iter().collect(),
         })

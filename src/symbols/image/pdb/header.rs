@@ -8,7 +8,7 @@ use pdb::{DebugInformation, FallibleIterator, MachineType, PDB};
 
 use super::pages::{Pages, damaged};
 use crate::model::frame::Arch;
-use crate::symbols::image::{Code, FileFormat, Image, Layout, pe};
+use crate::symbols::image::{Code, Damage, FileFormat, Image, Layout, pe};
 use crate::util::guard::guarded;
 use crate::util::number;
 
@@ -16,7 +16,7 @@ pub const MAGIC: &[u8] = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS";
 const S_ENVBLOCK: u16 = 0x113d;
 
 /// `binary` gives the base. Without it, the linker's command line has to.
-pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, String> {
+pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Damage> {
     guarded::<_, pdb::Error>(|| {
         let mut file = PDB::open(Pages(bytes.clone()))?;
         let (identity, streams) = (file.pdb_information()?, file.debug_information()?);
@@ -57,6 +57,7 @@ pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image
             ..Image::default()
         })
     })
+    .map_err(|error| Damage::Refused(error.into()))
 }
 
 /// In lower case, with `/` before each option.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bstr::{BString, ByteSlice};
 use pdb::{FallibleIterator, ModuleInfo, PdbInternalSectionOffset, SymbolData, SymbolIndex};
 
-use super::pages::damaged;
+use super::pages::{PdbError, damaged};
 use super::streams::Streams;
 use crate::model::frame::Arch;
 use crate::model::source::Function;
@@ -50,7 +50,7 @@ pub struct Index {
     /// The sizes of the pieces that hold one function or variable each.
     comdats: pe::Sizes,
     /// Why some module could not be read.
-    pub damage: Option<String>,
+    pub damage: Option<PdbError>,
 }
 
 impl Index {

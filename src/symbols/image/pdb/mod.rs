@@ -17,6 +17,7 @@ pub use self::header::{MAGIC, parse};
 use self::index::{Index, Procedure};
 use self::inlinees::Inlinees;
 use self::pages::Pages;
+pub use self::pages::PdbError;
 use self::streams::Streams;
 use super::{Companions, DebugInfo, Image, Scope, SymbolTable};
 use crate::util::guard::guarded;
@@ -29,7 +30,7 @@ pub struct Contents {
 }
 
 impl Contents {
-    pub fn read(image: &Image) -> Result<Arc<Self>, String> {
+    pub fn read(image: &Image) -> Result<Arc<Self>, PdbError> {
         guarded::<_, pdb::Error>(|| {
             let mut file = PDB::open(Pages(image.bytes.clone()))?;
             let addresses = file.address_map()?;
@@ -75,7 +76,7 @@ impl Pdb {
         })
     }
 
-    fn report(&self, problem: &str) {
+    fn report(&self, problem: &PdbError) {
         self.reported.get_or_init(|| self.companions.warn(damage_report(&self.path, problem)));
     }
 
@@ -95,8 +96,9 @@ impl Pdb {
     }
 }
 
-fn damage_report(path: &Path, problem: &str) -> String {
+fn damage_report(path: &Path, problem: &PdbError) -> String {
     let loss = "some frames lack their lines; use an intact copy";
+    let problem = problem.to_string();
     let problem = problem.trim_start_matches("IO error while reading PDB: ");
     format!("{}: it is damaged ({problem}); {loss}", path.display())
 }

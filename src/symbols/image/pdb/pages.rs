@@ -7,6 +7,9 @@ use bytes::Bytes;
 use pdb::{Source, SourceSlice, SourceView};
 
 use crate::symbols::image::file::part;
+use crate::util::guard::GuardError;
+
+pub type PdbError = GuardError<pdb::Error>;
 
 pub fn damaged(problem: &'static str) -> pdb::Error {
     io::Error::other(problem).into()

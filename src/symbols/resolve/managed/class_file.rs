@@ -1,7 +1,7 @@
 //! The methods of a class file, with their instructions and line tables.
 
 use std::ops::RangeInclusive;
-use std::thread;
+use std::{io, thread};
 
 use cafebabe::attributes::{AttributeData, AttributeInfo, CodeData};
 use cafebabe::{MethodAccessFlags, MethodInfo, ParseOptions};
@@ -12,6 +12,23 @@ use crate::util::limits::CLASS_BYTES;
 /// The parser recurses into whatever a file nests, and three bytes make a level.
 const STACK_PER_BYTE: usize = 512;
 const INVOKES: RangeInclusive<u8> = 0xb6..=0xba;
+
+/// Why a class cannot be read, from its own file or from a jar.
+#[derive(Debug, thiserror::Error)]
+pub enum ClassError {
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error(transparent)]
+    Jar(#[from] rawzip::Error),
+    #[error("it is damaged, or packed in a way that Java cannot read")]
+    DamagedEntry,
+    #[error("it is past the limit of {} MiB for a class", CLASS_BYTES >> 20)]
+    TooLarge,
+    #[error("it is damaged, or no class file")]
+    Malformed,
+    #[error("it is damaged")]
+    ParserPanicked,
+}
 
 pub struct Class {
     /// With slashes.
@@ -30,22 +47,22 @@ pub struct Method {
 }
 
 impl Class {
-    pub fn read(bytes: &[u8]) -> Result<Self, String> {
+    pub fn read(bytes: &[u8]) -> Result<Self, ClassError> {
         if bytes.len() > CLASS_BYTES {
-            return Err(too_large());
+            return Err(ClassError::TooLarge);
         }
         let builder = thread::Builder::new().stack_size((1 << 20) + bytes.len() * STACK_PER_BYTE);
         thread::scope(|scope| {
             let parser = builder.spawn_scoped(scope, || Self::parse(bytes));
-            parser.map_err(|error| error.to_string())?.join().unwrap_or(Err("it is damaged".into()))
+            parser?.join().unwrap_or(Err(ClassError::ParserPanicked))
         })
     }
 
-    fn parse(bytes: &[u8]) -> Result<Self, String> {
+    fn parse(bytes: &[u8]) -> Result<Self, ClassError> {
         // The parser would allocate for a switch whatever the file claims.
         let mut options = ParseOptions::default();
         let class = cafebabe::parse_class_with_options(bytes, options.parse_bytecode(false))
-            .map_err(|_| "it is damaged, or no class file")?;
+            .map_err(|_| ClassError::Malformed)?;
         let source_file = class.attributes.iter().find_map(|attribute| match &attribute.data {
             AttributeData::SourceFile(name) => Some(name.to_string()),
             _ => None,
@@ -56,10 +73,6 @@ impl Class {
         let methods = class.methods.iter().map(named).collect();
         Ok(Self { name: class.this_class.to_string(), source_file, methods })
     }
-}
-
-pub fn too_large() -> String {
-    format!("it is past the limit of {} MiB for a class", CLASS_BYTES >> 20)
 }
 
 impl Method {

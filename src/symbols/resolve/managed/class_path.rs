@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::class_file::Class;
+use super::class_file::{Class, ClassError};
 use super::jar;
 use crate::model::diagnostic::Diagnostics;
 use crate::symbols::image::Companions;
@@ -19,7 +19,7 @@ const JARS: [&str; 3] = [".jar", ".war", ".jmod"];
 pub struct ClassCopy {
     /// Safe to print.
     pub origin: String,
-    pub class: Result<Class, String>,
+    pub class: Result<Class, ClassError>,
 }
 
 struct ClassEntry {
@@ -71,7 +71,7 @@ impl ClassPath {
                 Some(entry) => entry.path.ends_with(wanted.as_bytes()).then_some(true)?,
                 None => path.ends_with(Path::new(&wanted)),
             };
-            let bytes = locator.read(path).map_err(|error| error.to_string());
+            let bytes = locator.read(path).map_err(ClassError::from);
             let class = bytes.and_then(|bytes| match &place.entry {
                 Some(entry) => Class::read(&entry.extract(&bytes)?),
                 None => Class::read(&bytes),

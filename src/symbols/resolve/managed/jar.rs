@@ -4,7 +4,7 @@ use std::io::Read;
 
 use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder};
 
-use super::class_file::too_large;
+use super::class_file::ClassError;
 use crate::util::limits::CLASS_BYTES;
 
 pub struct Entry {
@@ -33,15 +33,15 @@ pub fn classes(jar: &[u8]) -> Result<Vec<Entry>, rawzip::Error> {
 }
 
 impl Entry {
-    pub fn extract(&self, jar: &[u8]) -> Result<Vec<u8>, String> {
+    pub fn extract(&self, jar: &[u8]) -> Result<Vec<u8>, ClassError> {
         let size = usize::try_from(self.position.uncompressed_size_hint()).ok();
-        let size = size.filter(|&size| size <= CLASS_BYTES).ok_or_else(too_large)?;
-        let archive = ZipArchive::from_slice(jar).map_err(|error| error.to_string())?;
-        let packed = archive.get_entry(self.position).map_err(|error| error.to_string())?.data();
+        let size = size.filter(|&size| size <= CLASS_BYTES).ok_or(ClassError::TooLarge)?;
+        let archive = ZipArchive::from_slice(jar)?;
+        let packed = archive.get_entry(self.position)?.data();
         let bytes =
             if self.is_stored { packed.get(..size).map(Vec::from) } else { inflate(packed, size) };
         let sound = bytes.filter(|bytes| crc32fast::hash(bytes) == self.checksum);
-        sound.ok_or_else(|| "it is damaged, or packed in a way that Java cannot read".into())
+        sound.ok_or(ClassError::DamagedEntry)
     }
 }
 
