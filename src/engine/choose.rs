@@ -94,14 +94,14 @@ fn choose(
                         *on_host = OnHost::Refuted;
                     }
                     first_refusal.get_or_insert(unresolved);
-                    refused.push(module.image.format.system());
+                    refused.push(module.image.source.platform());
                 }
             }
         }
         // A stale binary does not make way for its namesake from another system.
         fits.retain(|fit| {
             refused.is_empty()
-                || refused.contains(&fit.module.image.format.system())
+                || refused.contains(&fit.module.image.source.platform())
                 || fit.reading.fits >= CONVINCING
                 || fit.is_trusted
         });

@@ -17,7 +17,6 @@ use super::pending::PendingTrace;
 use super::position::{self, Spot, StatedSpots};
 use crate::model::answer::{Reason, Remedy, Unresolved, VerifiedBy};
 use crate::model::frame::{CodeBytes, Offset, PcKind};
-use crate::symbols::image::FileFormat;
 use crate::symbols::resolve::Module;
 
 /// How a module came to be tried for some frames.
@@ -151,7 +150,7 @@ impl Evidence<'_> {
         }
         match frame.offset {
             Some(Offset::InCodeMapping { size, .. })
-                if !image.is_compact()
+                if image.source.knows_segments()
                     && !image
                         .layout
                         .code_pages
@@ -168,8 +167,9 @@ impl Evidence<'_> {
 
     /// The function of the frame at `position`, if the next frame in the log is its caller.
     fn called_function(&self, position: usize) -> Option<(u64, bool)> {
-        // Only an ELF file's symbols are sure to cover their functions.
-        (self.module.image.format == FileFormat::Elf).then_some(())?;
+        if !self.module.image.source.sizes_cover_functions() {
+            return None;
+        }
         let (spot, (vote, pc)) = (self.stated.spots[position], self.reading.votes[position]);
         let (callee, caller) =
             (&self.trace.frames[spot.index], self.trace.frames.get(spot.index + 1)?);

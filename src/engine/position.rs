@@ -5,7 +5,6 @@ use super::pending::PendingTrace;
 use crate::model::answer::BaseSource;
 use crate::model::frame::{Arch, Frame, Offset, PcKind, SymbolOffset};
 use crate::model::process::Anchor;
-use crate::symbols::image::FileFormat;
 use crate::symbols::resolve::Module;
 use crate::util::text::printable;
 
@@ -78,7 +77,7 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
     let is_too_high =
         |&index: &usize| is_32_bit && trace.frames[index].address > Some(u32::MAX.into());
     if (module.in_system
-        && !module.image.is_compact()
+        && module.image.source.knows_processor()
         && trace.arch.is_some_and(|ran_on| ran_on != arch))
         || (!members.is_empty() && members.iter().all(is_too_high))
     {
@@ -209,7 +208,7 @@ fn by_symbol(
     let functions = module.functions_named(&symbol.name);
     let name = || printable(&symbol.name);
     // Elsewhere a producer may print the nearest export, however far away it is.
-    let honours_sizes = image.format == FileFormat::Elf;
+    let honours_sizes = image.source.sizes_cover_functions();
     if functions.is_empty() {
         let is_plain = symbol.name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
         let is_taken =

@@ -8,7 +8,6 @@ use super::pending::PendingTrace;
 use super::placement::{Outcome, Position};
 use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::model::frame::{Arch, Frame, Offset, PcKind};
-use crate::symbols::image::FileFormat;
 use crate::symbols::names::demangle::without_clone_marks;
 use crate::symbols::names::runtime::{is_trampoline_name, is_vdso};
 use crate::symbols::resolve::Module;
@@ -61,7 +60,7 @@ pub fn settle(trace: &mut PendingTrace<'_>) {
     for index in 1..trace.frames.len() {
         let is_open = |place: &&Position| {
             place.pc == PcKind::Return
-                && place.module.image.format.system() != FileFormat::Pe
+                && place.module.image.source.platform().has_signals()
                 && trace.frames[index].is_raw()
                 && !trace.frames[index].is_caller
                 && !trace.frames[index].follows_gap

@@ -13,7 +13,7 @@ use crate::cli::config::Query;
 use crate::model::answer::{Answer, EnclosingSymbol};
 use crate::model::frame::{Frame, PcKind, Subject};
 use crate::model::source::{Function, Location, SourceFrame};
-use crate::symbols::image::{FileFormat, SectionTable};
+use crate::symbols::image::SectionTable;
 use crate::symbols::names::demangle::looks_mangled;
 use crate::symbols::resolve::{Module, enclosing};
 
@@ -147,8 +147,9 @@ impl Binary {
         let name = match options.functions {
             Functions::None => None,
             Functions::Short => function.and_then(|function| function.name.clone()),
-            // A PDB's symbols are its procedures' short names.
-            Functions::Linkage if is_gnu || self.module.debug_image().format == FileFormat::Pdb => {
+            Functions::Linkage
+                if is_gnu || !self.module.debug_image().source.has_linker_names() =>
+            {
                 let has_linkage_name = function.is_some_and(|f| f.linkage_name.is_some());
                 let fuller = linked.clone().filter(|name| !has_linkage_name && looks_mangled(name));
                 fuller.or(described).or(linked)

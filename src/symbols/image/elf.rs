@@ -2,17 +2,21 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use bytes::Bytes;
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader, SectionHeader, Sym};
-use object::{Architecture, Endianness, File, Object, ObjectKind, ObjectSection, elf};
+use object::{Architecture, Endianness, File, FileKind, Object, ObjectKind, ObjectSection, elf};
 
 use super::file::part;
 use super::layout::Segment;
 use super::relocate::section_addresses;
 use super::symbols::{Entries, Entry, Kind};
-use super::{Code, Damage, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
+use super::{
+    Code, Companions, Damage, DebugInfo, DebugLink, Image, Layout, Platform, SymbolSource,
+    SymbolTable, arch_of, plt,
+};
 use crate::model::frame::{Arch, BuildId};
 use crate::util::compression::Compression;
 use crate::util::limits;
@@ -20,13 +24,69 @@ use crate::util::limits;
 /// The smallest page of any system that loads ELF.
 const PAGE_SIZE: u64 = 0x1000;
 
-pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
-    let file = File::parse(&**bytes)?;
-    let addresses = section_addresses(&file);
-    match &file {
-        File::Elf32(elf) => image(path, bytes, elf, &addresses),
-        File::Elf64(elf) => image(path, bytes, elf, &addresses),
-        _ => Err(Damage::NoHeader { format: "ELF" }),
+pub struct ElfSource;
+
+impl SymbolSource for ElfSource {
+    fn has_magic(head: &[u8]) -> bool {
+        head.starts_with(b"\x7fELF")
+    }
+
+    fn is_worth_parsing(bytes: &[u8]) -> bool {
+        matches!(FileKind::parse(bytes), Ok(FileKind::Elf32 | FileKind::Elf64))
+    }
+
+    fn id_in_head(head: &[u8]) -> Option<BuildId> {
+        id_in_notes::<elf::FileHeader64<Endianness>>(head)
+            .or_else(|| id_in_notes::<elf::FileHeader32<Endianness>>(head))
+    }
+
+    fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
+        let file = File::parse(&**bytes)?;
+        let addresses = section_addresses(&file);
+        match &file {
+            File::Elf32(elf) => Ok(vec![image(path, bytes, elf, &addresses)?]),
+            File::Elf64(elf) => Ok(vec![image(path, bytes, elf, &addresses)?]),
+            _ => Err(Damage::NoHeader { format: "ELF" }),
+        }
+    }
+
+    fn symbols(&self, image: &Image) -> SymbolTable {
+        let mut entries = Entries::default();
+        add_file(&mut entries, &image.bytes);
+        if !image.has_all_symbols
+            && let Some(mini) = mini_debug_info(&image.bytes)
+        {
+            add_file(&mut entries, &mini);
+        }
+        SymbolTable::new(entries, b'@')
+    }
+
+    fn debug_info(
+        &self,
+        image: &Image,
+        companions: Arc<dyn Companions>,
+    ) -> Option<Box<dyn DebugInfo>> {
+        image.dwarf(may_overlay_discarded_code(image).then(|| image.symbols()), companions)
+    }
+
+    fn stubs(&self, image: &Image) -> SymbolTable {
+        plt::stubs(&image.bytes, image.arch).unwrap_or_default()
+    }
+
+    fn platform(&self) -> Platform {
+        Platform::Unix
+    }
+
+    fn often_lacks_id(&self) -> bool {
+        true
+    }
+
+    fn is_served_by_debuginfod(&self) -> bool {
+        true
+    }
+
+    fn sizes_cover_functions(&self) -> bool {
+        true
     }
 }
 
@@ -49,8 +109,6 @@ fn image<Elf: FileHeader<Endian = Endianness>>(
     });
     let id = file.build_id().ok().flatten().filter(|id| !id.is_empty());
     Ok(Image {
-        path: path.to_owned(),
-        format: FileFormat::Elf,
         arch,
         id: id.map(|id| BuildId(id.to_vec())),
         layout: layout(file, arch, &code),
@@ -61,26 +119,20 @@ fn image<Elf: FileHeader<Endian = Endianness>>(
         has_all_symbols: file.symbol_table().is_some(),
         may_fold: has_section(".note.gnu.gold-version")
             || ["Linker: ", "mold "].iter().any(|l| comment.contains_str(l)),
-        bytes: bytes.clone(),
-        ..Image::default()
+        ..Image::new(ElfSource, path, bytes)
     })
 }
 
 /// Linkers put the note right after the program headers.
-pub fn id_in_head(head: &[u8]) -> Option<BuildId> {
-    fn read<Elf: FileHeader>(head: &[u8]) -> Option<BuildId> {
-        let header = Elf::parse(head).ok()?;
-        let endian = header.endian().ok()?;
-        let segments = header.program_headers(endian, head).ok()?.iter();
-        let mut notes =
-            segments.filter_map(|it| it.notes(endian, head).ok()?).flatten().map_while(Result::ok);
-        let note = notes.find(|it| {
-            it.name() == elf::ELF_NOTE_GNU && it.n_type(endian) == elf::NT_GNU_BUILD_ID
-        })?;
-        Some(BuildId(note.desc().to_vec())).filter(|id| !id.0.is_empty())
-    }
-    read::<elf::FileHeader64<Endianness>>(head)
-        .or_else(|| read::<elf::FileHeader32<Endianness>>(head))
+fn id_in_notes<Elf: FileHeader>(head: &[u8]) -> Option<BuildId> {
+    let header = Elf::parse(head).ok()?;
+    let endian = header.endian().ok()?;
+    let segments = header.program_headers(endian, head).ok()?.iter();
+    let mut notes =
+        segments.filter_map(|it| it.notes(endian, head).ok()?).flatten().map_while(Result::ok);
+    let note = notes
+        .find(|it| it.name() == elf::ELF_NOTE_GNU && it.n_type(endian) == elf::NT_GNU_BUILD_ID)?;
+    Some(BuildId(note.desc().to_vec())).filter(|id| !id.0.is_empty())
 }
 
 fn code<Elf: FileHeader>(
@@ -146,7 +198,7 @@ fn layout<Elf: FileHeader>(file: &ElfFile<'_, Elf>, arch: Arch, code: &Code) -> 
 }
 
 /// Whether the addresses that the linker left discarded code at can be those of live code.
-pub fn may_overlay_discarded_code(image: &Image) -> bool {
+fn may_overlay_discarded_code(image: &Image) -> bool {
     let Ok(file @ (File::Elf32(_) | File::Elf64(_))) = File::parse(&*image.bytes) else {
         return false;
     };
@@ -154,17 +206,6 @@ pub fn may_overlay_discarded_code(image: &Image) -> bool {
     image.has_all_symbols
         && file.kind() != ObjectKind::Relocatable
         && (is_by_gold || image.code.contains(0))
-}
-
-pub fn symbols(image: &Image) -> SymbolTable {
-    let mut entries = Entries::default();
-    add_file(&mut entries, &image.bytes);
-    if !image.has_all_symbols
-        && let Some(mini) = mini_debug_info(&image.bytes)
-    {
-        add_file(&mut entries, &mini);
-    }
-    SymbolTable::new(entries, b'@')
 }
 
 /// The small ELF file of symbols that some distributions keep inside a stripped one.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use bytes::Bytes;
@@ -10,7 +11,10 @@ use object::{Architecture, File, LittleEndian as LE, Object, ObjectSection, Obje
 
 use super::layout::Segment;
 use super::symbols::{Entries, Starts};
-use super::{Code, Damage, DebugLink, FileFormat, Image, Layout, SymbolTable, arch_of};
+use super::{
+    Code, Companions, Damage, DebugFileSearch, DebugInfo, DebugLink, Image, Layout, Platform,
+    SymbolSource, SymbolTable, arch_of,
+};
 use crate::model::frame::{Arch, BuildId};
 
 /// Windows loads images at multiples of this.
@@ -21,11 +25,56 @@ const CHAINED: u32 = 4 << 3;
 /// The sizes of functions, by their addresses.
 pub type Sizes = BTreeMap<u64, u64>;
 
-pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
-    match File::parse(&**bytes)? {
-        File::Pe32(file) => image(path, bytes, &file),
-        File::Pe64(file) => image(path, bytes, &file),
-        _ => Err(Damage::NoHeader { format: "PE" }),
+pub struct PeSource;
+
+impl SymbolSource for PeSource {
+    /// A log may start with `MZ` too, but has no NUL.
+    fn has_magic(head: &[u8]) -> bool {
+        head.starts_with(b"MZ") && head.contains(&0)
+    }
+
+    fn is_worth_parsing(bytes: &[u8]) -> bool {
+        bytes.starts_with(b"MZ")
+    }
+
+    fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
+        match File::parse(&**bytes)? {
+            File::Pe32(file) => Ok(vec![image(path, bytes, &file)?]),
+            File::Pe64(file) => Ok(vec![image(path, bytes, &file)?]),
+            _ => Err(Damage::NoHeader { format: "PE" }),
+        }
+    }
+
+    fn symbols(&self, image: &Image) -> SymbolTable {
+        let mut entries = Entries::default();
+        match File::parse(&*image.bytes) {
+            Ok(File::Pe32(file)) if image.has_all_symbols => add_symbols(&mut entries, &file),
+            Ok(File::Pe64(file)) if image.has_all_symbols => add_symbols(&mut entries, &file),
+            Ok(File::Pe32(file)) => drop(add_exports(&mut entries, &file, &image.code)),
+            Ok(File::Pe64(file)) => drop(add_exports(&mut entries, &file, &image.code)),
+            _ => {}
+        }
+        SymbolTable::new(entries, 0)
+    }
+
+    fn debug_info(
+        &self,
+        image: &Image,
+        companions: Arc<dyn Companions>,
+    ) -> Option<Box<dyn DebugInfo>> {
+        image.dwarf(None, companions)
+    }
+
+    fn platform(&self) -> Platform {
+        Platform::Windows
+    }
+
+    /// MinGW's debug link has a checksum, and the path of a PDB has none.
+    fn debug_file_search<'a>(&self, image: &'a Image) -> DebugFileSearch<'a> {
+        match &image.debug_link {
+            Some(DebugLink { path, crc: None }) => DebugFileSearch::Pdb(path),
+            _ => DebugFileSearch::Gnu,
+        }
     }
 }
 
@@ -69,8 +118,6 @@ fn image<Pe: ImageNtHeaders>(
     let size = headers.optional_header().size_of_image().into();
     let flags = headers.file_header().characteristics.get(LE);
     Ok(Image {
-        path: path.to_owned(),
-        format: FileFormat::Pe,
         arch,
         id: record.map(|record| build_id(in_printed_order(record.guid()), record.age())),
         layout: Layout {
@@ -83,8 +130,7 @@ fn image<Pe: ImageNtHeaders>(
         has_debug_info: file.section_by_name(".debug_info").is_some(),
         has_all_symbols: file.symbols().any(|symbol| symbol.section_index().is_some()),
         may_fold: true,
-        bytes: bytes.clone(),
-        ..Image::default()
+        ..Image::new(PeSource, path, bytes)
     })
 }
 
@@ -103,18 +149,6 @@ fn gnu_debug_link<Pe: ImageNtHeaders>(file: &PeFile<'_, Pe>) -> Option<DebugLink
     let (name, _) = data.split_once_str("\0")?;
     let crc = data.get((name.len() + 1).next_multiple_of(4)..)?.first_chunk()?;
     Some(DebugLink { path: name.into(), crc: Some(u32::from_le_bytes(*crc)) })
-}
-
-pub fn symbols(image: &Image) -> SymbolTable {
-    let mut entries = Entries::default();
-    match File::parse(&*image.bytes) {
-        Ok(File::Pe32(file)) if image.has_all_symbols => add_symbols(&mut entries, &file),
-        Ok(File::Pe64(file)) if image.has_all_symbols => add_symbols(&mut entries, &file),
-        Ok(File::Pe32(file)) => drop(add_exports(&mut entries, &file, &image.code)),
-        Ok(File::Pe64(file)) => drop(add_exports(&mut entries, &file, &image.code)),
-        _ => {}
-    }
-    SymbolTable::new(entries, 0)
 }
 
 /// What follows an export may be a static function, so only unwind data can give it a size.

@@ -10,12 +10,11 @@ use bytes::Bytes;
 use super::files::Glance;
 use super::folders::Folders;
 use super::names::{file_name, is_symbol_file, stem};
-use super::platform::pdb_of;
 use super::{Locator, filed_by_id};
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::frame::BuildId;
 use crate::model::servers::Wanted;
-use crate::symbols::image::{Companions, FileFormat, Image};
+use crate::symbols::image::{Companions, DebugFileSearch, Image, Platform};
 use crate::util::text::{base_name, may_leave_machine, printable};
 
 /// Whether two files came out of one run of the linker.
@@ -43,6 +42,12 @@ pub fn is_same_build(one: &Image, other: &Image) -> bool {
             || is_debug_file_of(other, one))
 }
 
+/// Whether a debug file that cannot be read gets a warning when it is met. On other platforms it
+/// becomes the reason that `binary`'s frames have no answer.
+fn warns_at_once(binary: &Image) -> bool {
+    binary.source.platform() == Platform::Unix
+}
+
 impl Locator {
     /// The file of `binary`'s build that has its debug information, or at least its symbols.
     pub fn debug_file(&self, binary: &Image) -> Option<Arc<Image>> {
@@ -68,16 +73,18 @@ impl Locator {
                 })
             })
             .map(|debug| debug.completed_by(binary).map_or(debug, Arc::new));
-        if let Some(pdb) = pdb_of(binary).filter(|_| found.is_none()) {
+        if let DebugFileSearch::Pdb(pdb) = binary.debug_file_search()
+            && found.is_none()
+        {
             let (path, pdb) = (binary.path.display(), printable(base_name(pdb)));
             let advice = format!("{path} needs {pdb}; pass it, or the folder that holds it");
             self.refusals
                 .get_or_compute(&binary.path, || Unresolved::new(Reason::NoSymbol, advice));
         }
         let found = found.or_else(|| {
-            let objects = binary.debug_map()?;
+            let inner = binary.inner_source()?;
             self.say_refusal(binary);
-            Some(Arc::new(objects))
+            Some(Arc::new(inner))
         });
         let found = found.or_else(|| self.symbol_file(binary, is_system)).or(with_symbols);
         self.diagnostics.explain(|| match &found {
@@ -111,7 +118,7 @@ impl Locator {
 
     /// Frames that get their names from the binary are not left, so nothing else would tell.
     fn say_refusal(&self, binary: &Image) {
-        let goes_unsaid = binary.has_all_symbols && binary.format != FileFormat::Elf;
+        let goes_unsaid = binary.has_all_symbols && !warns_at_once(binary);
         let refusal = self.refusals.get(&binary.path).filter(|it| it.reason != Reason::NoSymbol);
         if let Some(refusal) = refusal.filter(|_| goes_unsaid) {
             self.diagnostics.warn(refusal.message.to_string());
@@ -127,7 +134,7 @@ impl Locator {
         images
     }
 
-    /// A GSYM or Breakpad file of `binary`'s build.
+    /// A file of `binary`'s build that has only lines, as GSYM's and Breakpad's do.
     fn symbol_file(&self, binary: &Image, is_system: bool) -> Option<Arc<Image>> {
         let name = file_name(&binary.path);
         let mut paths: Vec<PathBuf> =
@@ -146,18 +153,21 @@ impl Locator {
             .flat_map(|()| self.of_same_build(self.folders(), binary));
         let mut images = self.operand_images().images.into_iter().chain(named).chain(others);
         let is_wanted = |image: &Arc<Image>| {
-            image.is_compact() && !(self.search.ignores_gsym && image.format == FileFormat::Gsym)
+            image.source.has_only_lines() && !image.source.is_disabled_by(&self.search)
         };
         let found = images.find(|image| is_wanted(image) && is_same_build(binary, image))?;
         Some(found.completed_by(binary).map_or(found, Arc::new))
     }
 
     fn debug_paths(&self, binary: &Image) -> Vec<PathBuf> {
-        match binary.format {
-            FileFormat::Pe if pdb_of(binary).is_some() => return self.pdb_paths(binary),
-            FileFormat::MachO => return self.dsym_paths(binary),
-            _ => {}
+        match binary.debug_file_search() {
+            DebugFileSearch::Gnu => self.gnu_paths(binary),
+            DebugFileSearch::Pdb(recorded) => self.pdb_paths(binary, recorded),
+            DebugFileSearch::Dsym => self.dsym_paths(binary),
         }
+    }
+
+    fn gnu_paths(&self, binary: &Image) -> Vec<PathBuf> {
         let own_name = file_name(&binary.path);
         let link = binary.debug_link.as_ref().map(|link| base_name(&link.path));
         let conventional = [own_name, b".debug"].concat();
@@ -180,7 +190,7 @@ impl Locator {
         let images = match self.open(path) {
             Ok(images) => images,
             Err(unresolved) => {
-                if binary.format == FileFormat::Elf {
+                if warns_at_once(binary) {
                     self.diagnostics.warn(unresolved.message.to_string());
                 } else {
                     self.refusals.get_or_compute(&binary.path, || unresolved);

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Locator;
 use super::names::{default_pdb_name, file_name};
 use crate::model::servers::store_key;
-use crate::symbols::image::{FileFormat, Image};
+use crate::symbols::image::Image;
 use crate::util::text::base_name;
 
 /// From a program up to its bundle: `App.app/Contents/MacOS/App`, `A.framework/Versions/A/A`.
@@ -16,10 +16,10 @@ const IN_BUNDLE: &str = "Contents/Resources/DWARF";
 impl Locator {
     /// A PDB or dSYM cannot be checked against a trace, so it never competes with a binary.
     pub(super) fn drop_stale_debug_files(&self, images: &mut Vec<Arc<Image>>) {
-        let is_binary = |image: &Image| image.format != FileFormat::Elf && image.code.has_bytes();
+        let is_binary = |image: &Image| !image.source.often_lacks_id() && image.code.has_bytes();
         let binaries: Vec<Arc<Image>> = images.iter().filter(|it| is_binary(it)).cloned().collect();
         images.retain(|image| {
-            let is_stale = image.format != FileFormat::Elf
+            let is_stale = !image.source.often_lacks_id()
                 && binaries.iter().any(|binary| binary.arch == image.arch)
                 && binaries.iter().all(|binary| binary.id != image.id);
             if is_stale {
@@ -30,8 +30,8 @@ impl Locator {
         });
     }
 
-    pub(super) fn pdb_paths(&self, binary: &Image) -> Vec<PathBuf> {
-        let Some((recorded, id)) = pdb_of(binary).zip(binary.id.as_ref()) else {
+    pub(super) fn pdb_paths(&self, binary: &Image, recorded: &[u8]) -> Vec<PathBuf> {
+        let Some(id) = &binary.id else {
             return Vec::new();
         };
         let default_name = default_pdb_name(file_name(&binary.path));
@@ -69,12 +69,6 @@ impl Locator {
         paths.extend(self.in_folders_named(name).filter(is_in_bundle));
         paths
     }
-}
-
-/// The path that a Windows binary records for its PDB.
-pub fn pdb_of(binary: &Image) -> Option<&[u8]> {
-    let link = binary.debug_link.as_ref().filter(|link| link.crc.is_none())?;
-    (binary.format == FileFormat::Pe).then_some(&link.path)
 }
 
 /// The debug files in a `.dSYM` bundle. Empty for anything else.

@@ -6,10 +6,9 @@ use bstr::ByteSlice;
 
 use super::Locator;
 use super::names::default_pdb_name;
-use super::platform::pdb_of;
 use crate::model::frame::{BuildId, ModuleRef};
 use crate::model::servers::{Wanted, store_key};
-use crate::symbols::image::{FileFormat, Image};
+use crate::symbols::image::{DebugFileSearch, Image};
 use crate::util::text::{base_name, may_leave_machine};
 
 /// No linker makes a longer id.
@@ -36,11 +35,12 @@ impl Locator {
 
     pub(super) fn fetch_debug_file(&self, binary: &Image) -> Option<PathBuf> {
         let id = binary.id.as_ref()?;
-        match pdb_of(binary) {
-            Some(path) => self.fetch(&Wanted::Pdb(plain_name(base_name(path))?, id)),
-            None => {
-                self.fetch(&(binary.format == FileFormat::Elf).then_some(Wanted::DebugFile(id))?)
+        match binary.debug_file_search() {
+            DebugFileSearch::Pdb(path) => {
+                self.fetch(&Wanted::Pdb(plain_name(base_name(path))?, id))
             }
+            _ if binary.source.is_served_by_debuginfod() => self.fetch(&Wanted::DebugFile(id)),
+            _ => None,
         }
     }
 

@@ -48,7 +48,7 @@ impl Module {
         let described =
             || self.debug_info().and_then(|it| it.symbol_at(address)).into_iter().collect();
         // Making a table of a symbol file's functions would read all of it.
-        if self.image.is_compact() {
+        if !self.image.source.has_symbol_table() {
             return described();
         }
         let mut aliases = self.symbols().functions_at(address);

@@ -128,8 +128,8 @@ impl Module {
     pub fn prepare(&self, addresses: &[u64]) {
         let Some(debug_info) = self.debug_info() else { return };
         self.context.diagnostics.while_reading(&self.debug_image().path, || {
-            if self.symbols.get().or(self.debug_symbols.get()).is_none() && !self.image.is_compact()
-            {
+            let has_read_symbols = self.symbols.get().or(self.debug_symbols.get()).is_some();
+            if !has_read_symbols && self.image.source.has_symbol_table() {
                 parallel::join(|| self.symbols(), || debug_info.prepare(addresses));
             } else {
                 debug_info.prepare(addresses);

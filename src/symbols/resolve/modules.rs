@@ -110,9 +110,9 @@ impl Modules {
                 .filter(|image| is_same_build(image, debug));
             let mut full = None;
             let binary = images.find(|image| {
-                full = full.take().or_else(|| {
-                    Some(Arc::clone(image)).filter(|it| it.has_debug_info && debug.is_compact())
-                });
+                if full.is_none() && image.has_debug_info && debug.source.has_only_lines() {
+                    full = Some(Arc::clone(image));
+                }
                 image.code.has_bytes()
             });
             binary.or(full)
@@ -125,10 +125,9 @@ impl Modules {
     pub fn arch_of(&self, candidates: &Candidates) -> Option<Arch> {
         let (first, others) =
             self.tiers(candidates).find_map(|builds| builds.modules.split_first())?;
-        // GSYM does not say.
-        Some(first.image.arch).filter(|&arch| {
-            !first.image.is_compact() && others.iter().all(|other| other.image.arch == arch)
-        })
+        let arch = first.image.arch;
+        let is_agreed = others.iter().all(|other| other.image.arch == arch);
+        (first.image.source.knows_processor() && is_agreed).then_some(arch)
     }
 
     /// The builds that were given by hand.

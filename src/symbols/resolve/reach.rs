@@ -5,7 +5,7 @@
 //! one function to the other.
 
 use super::module::Module;
-use crate::symbols::image::{FileFormat, Symbol, call};
+use crate::symbols::image::{Symbol, call};
 use crate::util::limits;
 
 /// A larger function most likely has an indirect call, so it is not worth reading.
@@ -22,7 +22,9 @@ impl Module {
     ///
     /// A call into another module leaves a frame there, unless that frame may have been skipped.
     pub fn reaches(&self, from: u64, goal: u64, may_skip_modules: bool) -> Option<bool> {
-        (self.image.format == FileFormat::Elf).then_some(())?;
+        if !self.image.source.sizes_cover_functions() {
+            return None;
+        }
         self.reached.get_or_compute(&(from, goal, may_skip_modules), || {
             self.search(from, goal, may_skip_modules)
         })

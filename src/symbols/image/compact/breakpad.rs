@@ -10,6 +10,7 @@
 //! ```
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 use bytes::Bytes;
@@ -19,18 +20,68 @@ use memchr::memmem;
 use super::Call;
 use crate::model::frame::{Arch, BuildId};
 use crate::model::source::Location;
-use crate::symbols::image::{Damage, DebugInfo, FileFormat, Image, Scope, Symbol, SymbolTable, pe};
+use crate::symbols::image::{
+    Companions, Damage, DebugInfo, Image, Platform, Scope, Symbol, SymbolSource, SymbolTable, pe,
+};
 use crate::util::limits;
 use crate::util::number::parse as number;
 use crate::util::text::printable;
 
-pub fn has_magic(head: &[u8]) -> bool {
-    let words: Vec<&[u8]> = head[..head.len().min(64)].splitn_str(4, " ").collect();
-    matches!(words[..], [b"MODULE", _, _, id] if id.len() >= 4 && id.iter().take(32).all(u8::is_ascii_hexdigit))
+pub struct BreakpadSource;
+
+impl SymbolSource for BreakpadSource {
+    fn has_magic(head: &[u8]) -> bool {
+        let words: Vec<&[u8]> = head[..head.len().min(64)].splitn_str(4, " ").collect();
+        matches!(words[..], [b"MODULE", _, _, id] if id.len() >= 4 && id.iter().take(32).all(u8::is_ascii_hexdigit))
+    }
+
+    fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
+        Ok(vec![image(path, bytes, None)?])
+    }
+
+    fn symbols(&self, image: &Image) -> SymbolTable {
+        Breakpad::new(image).symbols()
+    }
+
+    fn debug_info(&self, image: &Image, _: Arc<dyn Companions>) -> Option<Box<dyn DebugInfo>> {
+        Some(Box::new(Breakpad::new(image)))
+    }
+
+    fn completed_by(&self, alone: &Image, binary: &Image) -> Option<Image> {
+        image(&alone.path, &alone.bytes, Some(binary)).ok()
+    }
+
+    /// The system in its first line decides only how its id and its base are read.
+    fn platform(&self) -> Platform {
+        Platform::Unix
+    }
+
+    /// Without a `CODE_ID`, the file has only 16 bytes of an id, cut or padded.
+    fn is_same_id(&self, own: &BuildId, id: &BuildId) -> bool {
+        let is_cut = own.0.len() == 16 && (id.0.starts_with(&own.0) || own.stands_for(id));
+        id.stands_for(own) || is_cut
+    }
+
+    fn has_symbol_table(&self) -> bool {
+        false
+    }
+
+    fn has_only_lines(&self) -> bool {
+        true
+    }
+
+    /// Its first line names one, but in words that are not all known here.
+    fn knows_processor(&self) -> bool {
+        false
+    }
+
+    fn knows_segments(&self) -> bool {
+        false
+    }
 }
 
 /// `binary` says where the module's first byte is in its own addresses.
-pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Damage> {
+fn image(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Damage> {
     let mut lines = bytes.lines();
     let [_, system, arch, id, name] =
         fields(lines.next().unwrap_or_default()).ok_or(Damage::WrongFirstLine)?;
@@ -65,15 +116,12 @@ pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image
     );
     layout.other_bases = other_bases.into();
     Ok(Image {
-        path: path.to_owned(),
-        format: FileFormat::Breakpad,
         arch,
         id: Some(id),
         layout,
         code,
         soname: Some(name.into()),
-        bytes: bytes.clone(),
-        ..Image::default()
+        ..Image::new(BreakpadSource, path, bytes)
     })
 }
 
@@ -157,7 +205,7 @@ impl<'a> Record<'a> {
     }
 }
 
-pub struct Breakpad {
+struct Breakpad {
     text: Bytes,
     base: u64,
     /// A PDB lists every function, so there a symbol without a size reaches to the next.
@@ -171,7 +219,7 @@ pub struct Breakpad {
 
 impl Breakpad {
     /// Notes where the records are. A function's own are read when it is asked for.
-    pub fn new(image: &Image) -> Self {
+    fn new(image: &Image) -> Self {
         let text = image.bytes.slice_ref(without_stack_records(&image.bytes));
         let starts = |kind: &'static str| memmem::find_iter(&text, kind).map(|at| at + 1);
         let numbered = |kind| {
@@ -197,7 +245,7 @@ impl Breakpad {
         }
     }
 
-    pub fn symbols(&self) -> SymbolTable {
+    fn symbols(&self) -> SymbolTable {
         super::table((0..self.functions.len()).filter_map(|index| self.symbol(index)))
     }
 

@@ -1,14 +1,18 @@
 //! GSYM, as `llvm-gsymutil --convert` writes it. Its tables are sorted, so a lookup reads only one function.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use gimli::{EndianSlice, Reader as _, RunTimeEndian};
 
 use super::Call;
 use crate::model::frame::BuildId;
+use crate::model::settings::SearchPaths;
 use crate::model::source::Location;
-use crate::symbols::image::{Damage, DebugInfo, FileFormat, Image, Scope, Symbol, SymbolTable};
+use crate::symbols::image::{
+    Companions, Damage, DebugInfo, Image, Platform, Scope, Symbol, SymbolSource, SymbolTable,
+};
 use crate::util::limits;
 use crate::util::text::{is_windows_path, printable};
 
@@ -19,11 +23,52 @@ const INLINE_TREE: u32 = 2;
 
 type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
 
-pub fn has_magic(head: &[u8]) -> bool {
-    matches!(head, [b'M', b'Y', b'S', b'G', _, 0, ..] | [b'G', b'S', b'Y', b'M', 0, _, ..])
+pub struct GsymSource;
+
+impl SymbolSource for GsymSource {
+    fn has_magic(head: &[u8]) -> bool {
+        matches!(head, [b'M', b'Y', b'S', b'G', _, 0, ..] | [b'G', b'S', b'Y', b'M', 0, _, ..])
+    }
+
+    fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
+        Ok(vec![image(path, bytes)?])
+    }
+
+    fn symbols(&self, image: &Image) -> SymbolTable {
+        Gsym::new(&image.bytes).map(|gsym| gsym.symbols()).unwrap_or_default()
+    }
+
+    fn debug_info(&self, image: &Image, _: Arc<dyn Companions>) -> Option<Box<dyn DebugInfo>> {
+        Some(Box::new(Gsym::new(&image.bytes)?))
+    }
+
+    /// The file does not say, and most are made from ELF files.
+    fn platform(&self) -> Platform {
+        Platform::Unix
+    }
+
+    fn is_disabled_by(&self, search: &SearchPaths) -> bool {
+        search.ignores_gsym
+    }
+
+    fn has_symbol_table(&self) -> bool {
+        false
+    }
+
+    fn has_only_lines(&self) -> bool {
+        true
+    }
+
+    fn knows_processor(&self) -> bool {
+        false
+    }
+
+    fn knows_segments(&self) -> bool {
+        false
+    }
 }
 
-pub struct Gsym {
+struct Gsym {
     bytes: Bytes,
     endian: RunTimeEndian,
     /// The width of each function's distance from `base`.
@@ -34,7 +79,7 @@ pub struct Gsym {
     id: Vec<u8>,
 }
 
-pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
+fn image(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
     let gsym = Gsym::new(bytes).ok_or(Damage::WrongHeader { version: VERSION })?;
     let last = gsym.count.checked_sub(1).and_then(|last| gsym.function(last));
     let (first, (last, _)) = gsym.address(0).zip(last).ok_or(Damage::NoLastFunction)?;
@@ -43,18 +88,15 @@ pub fn parse(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
     // An ELF file that can be loaded anywhere starts at 0, and a Mach-O program at 4 GiB.
     layout.is_fixed = (1..1 << 32).contains(&gsym.base);
     Ok(Image {
-        path: path.to_owned(),
-        format: FileFormat::Gsym,
         id: Some(gsym.id).filter(|id| !id.is_empty()).map(BuildId),
         layout,
         code,
-        bytes: bytes.clone(),
-        ..Image::default()
+        ..Image::new(GsymSource, path, bytes)
     })
 }
 
 impl Gsym {
-    pub fn new(bytes: &Bytes) -> Option<Self> {
+    fn new(bytes: &Bytes) -> Option<Self> {
         let endian =
             if bytes.starts_with(b"MYSG") { RunTimeEndian::Little } else { RunTimeEndian::Big };
         let mut header = Reader::new(bytes.get(4..HEADER_BYTES)?, endian);
@@ -80,7 +122,7 @@ impl Gsym {
         })
     }
 
-    pub fn symbols(&self) -> SymbolTable {
+    fn symbols(&self) -> SymbolTable {
         super::table((0..self.count).filter_map(|index| Some(self.function(index)?.0)))
     }
 

@@ -5,21 +5,49 @@ use std::sync::{Arc, OnceLock};
 use object::read::macho::{MachHeader, MachOFile, Nlist};
 use object::{File, macho};
 
+use super::MachOSource;
 use super::object_file::{ObjectFile, Program, Record};
-use crate::symbols::image::{CallSite, Callee, Companions, DebugInfo, Image, Scope};
+use crate::symbols::image::{
+    CallSite, Callee, Companions, DebugInfo, Image, Platform, Scope, SymbolSource, SymbolTable,
+};
 use crate::util::range_map::RangeMap;
 use crate::util::text::printable;
 
-pub struct DebugMap {
+/// A Mach-O binary as the index of its objects' debug information.
+pub struct DebugMapSource;
+
+impl SymbolSource for DebugMapSource {
+    fn inside(binary: &Image) -> Option<Image> {
+        if !MachOSource::has_magic(&binary.bytes) || records(binary).is_empty() {
+            return None;
+        }
+        let copy = MachOSource::parse(&binary.path, &binary.bytes).ok()?.pop()?;
+        Some(Image { source: Box::new(Self), has_debug_info: true, ..copy })
+    }
+
+    fn symbols(&self, image: &Image) -> SymbolTable {
+        super::symbols::symbols(image, None)
+    }
+
+    fn debug_info(
+        &self,
+        image: &Image,
+        companions: Arc<dyn Companions>,
+    ) -> Option<Box<dyn DebugInfo>> {
+        Some(Box::new(DebugMap::new(image, companions)))
+    }
+
+    fn platform(&self) -> Platform {
+        Platform::Apple
+    }
+}
+
+struct DebugMap {
     program: Program,
     objects: Vec<(Record, OnceLock<Option<ObjectFile>>)>,
     /// Which object, and which of its functions.
     functions: RangeMap<(usize, usize)>,
     reported: OnceLock<()>,
-}
-
-pub fn has_debug_map(image: &Image) -> bool {
-    !records(image).is_empty()
 }
 
 fn records(image: &Image) -> Vec<Record> {
@@ -54,7 +82,7 @@ fn read_records<Mach: MachHeader>(file: &MachOFile<'_, Mach>) -> Vec<Record> {
 }
 
 impl DebugMap {
-    pub fn new(image: &Image, companions: Arc<dyn Companions>) -> Self {
+    fn new(image: &Image, companions: Arc<dyn Companions>) -> Self {
         let records = records(image);
         let functions = records.iter().enumerate().flat_map(|(object, record)| {
             let ranges = record.functions.iter().map(|(_, range)| range.clone());

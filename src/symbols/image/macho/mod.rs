@@ -5,6 +5,7 @@ mod object_file;
 mod symbols;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use bytes::Bytes;
 use object::read::macho::{FatArch, MachHeader, MachOFatFile, MachOFile, Nlist};
@@ -12,39 +13,74 @@ use object::{
     Endianness, File, FileKind, Object, ObjectSection, ObjectSegment, SectionFlags, macho,
 };
 
-pub use self::debug_map::{DebugMap, has_debug_map};
-pub use self::symbols::symbols;
+pub use self::debug_map::DebugMapSource;
 use super::file::part;
 use super::layout::Segment;
-use super::{Code, Damage, FileFormat, Image, Layout, arch_of};
+use super::{
+    Code, Companions, Damage, DebugFileSearch, DebugInfo, Image, Layout, Platform, SymbolSource,
+    SymbolTable, arch_of,
+};
 use crate::model::frame::{Arch, BuildId};
 use crate::util::text::base_name;
 
 /// Where a fat file has its number of slices, a Java class file has a version from this on.
 const FIRST_CLASS_VERSION: u32 = 45;
 
-pub fn has_magic(head: &[u8]) -> bool {
-    match *head {
-        [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] | [0xfe, 0xed, 0xfa, 0xce | 0xcf, ..] => true,
-        [0xca, 0xfe, 0xba, 0xbe | 0xbf, a, b, c, d, ..] => {
-            u32::from_be_bytes([a, b, c, d]) < FIRST_CLASS_VERSION
-        }
-        _ => false,
-    }
+#[derive(Default)]
+pub struct MachOSource {
+    /// The program that this is the dSYM of, which knows where functions end.
+    binary: Option<Bytes>,
 }
 
-pub fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
-    let slice = |bytes: &Bytes| match File::parse(&**bytes)? {
-        File::MachO32(file) => image(path, bytes, &file),
-        File::MachO64(file) => image(path, bytes, &file),
-        _ => Err(Damage::NoHeader { format: "Mach-O" }),
-    };
-    let slices = slices(bytes);
-    let images: Vec<Image> = slices.iter().filter_map(|bytes| slice(bytes).ok()).collect();
-    match slices.first() {
-        _ if !images.is_empty() => Ok(images),
-        Some(first) => slice(first).map(|image| vec![image]),
-        None => Err(Damage::SlicesPastEnd),
+impl SymbolSource for MachOSource {
+    fn has_magic(head: &[u8]) -> bool {
+        match *head {
+            [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..] | [0xfe, 0xed, 0xfa, 0xce | 0xcf, ..] => true,
+            [0xca, 0xfe, 0xba, 0xbe | 0xbf, a, b, c, d, ..] => {
+                u32::from_be_bytes([a, b, c, d]) < FIRST_CLASS_VERSION
+            }
+            _ => false,
+        }
+    }
+
+    fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
+        let slice = |bytes: &Bytes| match File::parse(&**bytes)? {
+            File::MachO32(file) => image(path, bytes, &file),
+            File::MachO64(file) => image(path, bytes, &file),
+            _ => Err(Damage::NoHeader { format: "Mach-O" }),
+        };
+        let slices = slices(bytes);
+        let images: Vec<Image> = slices.iter().filter_map(|bytes| slice(bytes).ok()).collect();
+        match slices.first() {
+            _ if !images.is_empty() => Ok(images),
+            Some(first) => slice(first).map(|image| vec![image]),
+            None => Err(Damage::SlicesPastEnd),
+        }
+    }
+
+    fn symbols(&self, image: &Image) -> SymbolTable {
+        symbols::symbols(image, self.binary.as_deref())
+    }
+
+    fn debug_info(
+        &self,
+        image: &Image,
+        companions: Arc<dyn Companions>,
+    ) -> Option<Box<dyn DebugInfo>> {
+        image.dwarf(None, companions)
+    }
+
+    fn completed_by(&self, image: &Image, binary: &Image) -> Option<Image> {
+        let alone = Self::parse(&image.path, &image.bytes).ok()?.pop()?;
+        Some(Image { source: Box::new(Self { binary: Some(binary.bytes.clone()) }), ..alone })
+    }
+
+    fn platform(&self) -> Platform {
+        Platform::Apple
+    }
+
+    fn debug_file_search<'a>(&self, _: &'a Image) -> DebugFileSearch<'a> {
+        DebugFileSearch::Dsym
     }
 }
 
@@ -84,8 +120,6 @@ fn image<Mach: MachHeader<Endian = Endianness>>(
     // `strip` leaves one local symbol, in no section, as its mark.
     let is_local = |symbol: &Mach::Nlist| symbol.is_definition() && !symbol.n_type().is_ext();
     Ok(Image {
-        path: path.to_owned(),
-        format: FileFormat::MachO,
         arch,
         id: file.mach_uuid().ok().flatten().map(|uuid| BuildId(uuid.to_vec())),
         layout: layout(file, arch, &code),
@@ -94,8 +128,7 @@ fn image<Mach: MachHeader<Endian = Endianness>>(
         has_debug_info: file.section_by_name("__debug_info").is_some(),
         has_all_symbols: is_debug_file || file.macho_symbol_table().iter().any(is_local),
         may_fold: true,
-        bytes: bytes.clone(),
-        ..Image::default()
+        ..Image::new(MachOSource::default(), path, bytes)
     })
 }
 

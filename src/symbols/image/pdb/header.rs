@@ -1,18 +1,19 @@
 //! What a PDB says about the image that it belongs to.
 
 use std::path::Path;
+use std::sync::OnceLock;
 
 use bstr::ByteSlice;
 use bytes::Bytes;
 use pdb::{DebugInformation, FallibleIterator, MachineType, PDB};
 
+use super::PdbSource;
 use super::pages::{Pages, damaged};
 use crate::model::frame::Arch;
-use crate::symbols::image::{Code, Damage, FileFormat, Image, Layout, pe};
+use crate::symbols::image::{Code, Damage, Image, Layout, pe};
 use crate::util::guard::guarded;
 use crate::util::number;
 
-pub const MAGIC: &[u8] = b"Microsoft C/C++ MSF 7.00\r\n\x1aDS";
 const S_ENVBLOCK: u16 = 0x113d;
 
 /// `binary` gives the base. Without it, the linker's command line has to.
@@ -43,9 +44,9 @@ pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image
         let code = Code::new(code);
         // Tools that add to a PDB count up the age in its header, but not the linker's own.
         let age = streams.age().unwrap_or(identity.age);
+        let source =
+            PdbSource { binary: binary.map(|it| it.bytes.clone()), contents: OnceLock::new() };
         Ok(Image {
-            path: path.to_owned(),
-            format: FileFormat::Pdb,
             arch,
             id: Some(pe::build_id(*identity.guid.as_bytes(), age)),
             layout: Layout { other_bases, ..pe::layout(base, size, arch, &code) },
@@ -53,8 +54,7 @@ pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image
             has_debug_info: true,
             has_all_symbols: true,
             may_fold: true,
-            bytes: bytes.clone(),
-            ..Image::default()
+            ..Image::new(source, path, bytes)
         })
     })
     .map_err(|error| Damage::Refused(error.into()))

@@ -10,27 +10,85 @@ mod streams;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use pdb::{PDB, StringTable};
 
 use self::body::{Body, ModuleLines};
-pub use self::header::{MAGIC, parse};
 use self::index::{Index, Procedure};
 use self::inlinees::Inlinees;
-use self::pages::Pages;
-pub use self::pages::PdbError;
+use self::pages::{Pages, PdbError};
 use self::streams::Streams;
-use super::{Companions, DebugInfo, Image, Scope, SymbolTable};
+use super::{Companions, Damage, DebugInfo, Image, Platform, Scope, SymbolSource, SymbolTable};
 use crate::util::guard::guarded;
 use crate::util::parallel::{Memo, lock};
 
+pub struct PdbSource {
+    /// The program that this is the PDB of, which knows where functions end.
+    binary: Option<Bytes>,
+    contents: OnceLock<Result<Arc<Contents>, PdbError>>,
+}
+
+impl PdbSource {
+    fn contents(&self, image: &Image) -> &Result<Arc<Contents>, PdbError> {
+        self.contents.get_or_init(|| Contents::read(image))
+    }
+}
+
+impl SymbolSource for PdbSource {
+    fn has_magic(head: &[u8]) -> bool {
+        head.starts_with(b"Microsoft C/C++ MSF 7.00\r\n\x1aDS")
+    }
+
+    fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
+        Ok(vec![header::parse(path, bytes, None)?])
+    }
+
+    fn symbols(&self, image: &Image) -> SymbolTable {
+        match self.contents(image) {
+            Ok(contents) => contents.index.symbols(image.arch, self.binary.as_deref()),
+            Err(_) => SymbolTable::default(),
+        }
+    }
+
+    fn debug_info(
+        &self,
+        image: &Image,
+        companions: Arc<dyn Companions>,
+    ) -> Option<Box<dyn DebugInfo>> {
+        match self.contents(image) {
+            Ok(contents) => Some(Box::new(Pdb::new(&image.path, Arc::clone(contents), companions))),
+            Err(problem) => {
+                companions.warn(damage_report(&image.path, problem));
+                None
+            }
+        }
+    }
+
+    fn completed_by(&self, image: &Image, binary: &Image) -> Option<Image> {
+        if binary.source.platform() != Platform::Windows {
+            return None;
+        }
+        header::parse(&image.path, &image.bytes, Some(binary)).ok()
+    }
+
+    fn platform(&self) -> Platform {
+        Platform::Windows
+    }
+
+    /// A PDB's symbols are its procedures' short names.
+    fn has_linker_names(&self) -> bool {
+        false
+    }
+}
+
 /// What a PDB's symbol table and its debug information share.
-pub struct Contents {
+struct Contents {
     streams: Streams,
     index: Index,
 }
 
 impl Contents {
-    pub fn read(image: &Image) -> Result<Arc<Self>, PdbError> {
+    fn read(image: &Image) -> Result<Arc<Self>, PdbError> {
         guarded::<_, pdb::Error>(|| {
             let mut file = PDB::open(Pages(image.bytes.clone()))?;
             let addresses = file.address_map()?;
@@ -38,13 +96,9 @@ impl Contents {
             Ok(Arc::new(Self { index: Index::read(&streams, image)?, streams }))
         })
     }
-
-    pub fn symbols(&self, image: &Image, binary: Option<&[u8]>) -> SymbolTable {
-        self.index.symbols(image.arch, binary)
-    }
 }
 
-pub struct Pdb {
+struct Pdb {
     path: PathBuf,
     contents: Arc<Contents>,
     companions: Arc<dyn Companions>,
@@ -56,16 +110,9 @@ pub struct Pdb {
 }
 
 impl Pdb {
-    pub fn new(image: &Image, companions: Arc<dyn Companions>) -> Option<Self> {
-        let contents = match image.pdb_contents() {
-            Ok(contents) => Arc::clone(contents),
-            Err(problem) => {
-                companions.warn(damage_report(&image.path, problem));
-                return None;
-            }
-        };
-        Some(Self {
-            path: image.path.clone(),
+    fn new(path: &Path, contents: Arc<Contents>, companions: Arc<dyn Companions>) -> Self {
+        Self {
+            path: path.to_owned(),
             contents,
             companions,
             strings: OnceLock::new(),
@@ -73,7 +120,7 @@ impl Pdb {
             modules: Memo::default(),
             bodies: Memo::default(),
             reported: OnceLock::new(),
-        })
+        }
     }
 
     fn report(&self, problem: &PdbError) {
