@@ -14,7 +14,7 @@ use crate::log::formats;
 use crate::log::parse::prefix::PrefixKeys;
 use crate::model::frame::{Arch, Frame};
 use crate::model::process::Process;
-use crate::symbols::archive::{self, Budget, Content, Member, Visitor};
+use crate::symbols::archive::{self, ArchiveMember, Budget, Content, Visitor};
 use crate::symbols::image::{Image, call};
 use crate::symbols::names::demangle;
 use crate::symbols::names::normalize::normalized_name;
@@ -74,7 +74,7 @@ pub fn archive(data: &[u8]) {
             true
         }
 
-        fn visit(&mut self, member: Member<'_>) -> io::Result<()> {
+        fn visit(&mut self, member: ArchiveMember<'_>) -> io::Result<()> {
             let name = member.path.as_os_str().as_encoded_bytes();
             let inside = name.strip_prefix(self.0.as_os_str().as_encoded_bytes());
             assert!(inside.is_some_and(|it| it.starts_with(b"!/") && !it.contains_str("/../")));

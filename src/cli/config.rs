@@ -28,7 +28,7 @@ pub enum FailOn {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Names {
+pub enum NameStyle {
     Full,
     Short,
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use clap::{ColorChoice, Parser, ValueHint};
 
-use crate::cli::config::{FailOn, Names, OutputFormat};
+use crate::cli::config::{FailOn, NameStyle, OutputFormat};
 use crate::cli::value_error::ValueError;
 use crate::model::frame::Arch;
 use crate::model::settings::{LoadAddress, PcType};
@@ -130,7 +130,7 @@ pub struct Flags {
         hide_possible_values = true,
         help_heading = "Output"
     )]
-    pub names: Names,
+    pub names: NameStyle,
     /// End each rewritten frame with (module+0xoffset)
     #[arg(long, help_heading = "Output")]
     pub keep_addresses: bool,

@@ -3,7 +3,7 @@
 use std::io;
 use std::path::Path;
 
-use crate::symbols::archive::{Kind, unpacked_head};
+use crate::symbols::archive::{ArchiveKind, unpacked_head};
 use crate::symbols::image::Image;
 
 /// Archives of objects, class files, and the PDBs of .NET code.
@@ -13,7 +13,7 @@ const OTHER_MODULES: [&[u8]; 4] = [b"!<arch>\n", b"!<thin>\n", b"\xca\xfe\xba\xb
 pub fn starts_like_module(head: &[u8]) -> bool {
     Image::has_magic(head)
         || OTHER_MODULES.iter().any(|magic| head.starts_with(magic))
-        || Kind::of(head).is_some()
+        || ArchiveKind::of(head).is_some()
 }
 
 /// For a process's memory: what it is, and the command that prints its stacks.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::console;
 use clap::ColorChoice;
 
-use super::config::{Config, FailOn, Job, Log, Names, OutputFormat};
+use super::config::{Config, FailOn, Job, Log, NameStyle, OutputFormat};
 use super::failure::Failure;
 use super::flags::Flags;
 use super::log_search::logs_in;
@@ -127,7 +127,7 @@ fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {
         .on_diagnostic(messages.reporter())
         .explain(flags.explain)
         .tail_calls(!flags.no_tail_calls)
-        .short_names(flags.names == Names::Short)
+        .short_names(flags.names == NameStyle::Short)
         .verify(!flags.no_verify);
     for path in places {
         builder = if path.is_dir() { builder.search_dir(path) } else { builder.file(path) };

@@ -3,10 +3,10 @@
 use std::ops::Range;
 
 pub struct RangeMap<T> {
-    entries: Vec<Entry<T>>,
+    entries: Vec<RangeEntry<T>>,
 }
 
-struct Entry<T> {
+struct RangeEntry<T> {
     range: Range<u64>,
     /// The greatest end up to this entry, which tells a backward search when to stop.
     reach: u64,
@@ -22,8 +22,8 @@ impl<T> Default for RangeMap<T> {
 
 impl<T> FromIterator<(Range<u64>, T)> for RangeMap<T> {
     fn from_iter<I: IntoIterator<Item = (Range<u64>, T)>>(items: I) -> Self {
-        let entry = |(range, value)| Entry { range, reach: 0, value };
-        let mut entries: Vec<Entry<T>> = items.into_iter().map(entry).collect();
+        let entry = |(range, value)| RangeEntry { range, reach: 0, value };
+        let mut entries: Vec<RangeEntry<T>> = items.into_iter().map(entry).collect();
         entries.reverse();
         entries.sort_by_key(|entry| entry.range.start);
         let mut reach = 0;
@@ -37,7 +37,7 @@ impl<T> FromIterator<(Range<u64>, T)> for RangeMap<T> {
 
 impl<T> RangeMap<T> {
     /// The entries that start at or before `address`: the nearest first, then as they were given.
-    fn up_to(&self, address: u64) -> impl Iterator<Item = &Entry<T>> {
+    fn up_to(&self, address: u64) -> impl Iterator<Item = &RangeEntry<T>> {
         let after = self.entries.partition_point(|e| e.range.start <= address);
         self.entries[..after].iter().rev()
     }

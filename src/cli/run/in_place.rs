@@ -22,7 +22,7 @@ use crate::log::filter::Pace;
 use crate::model::error::Error;
 use crate::util::parallel;
 
-struct Target {
+struct LogToRewrite {
     index: usize,
     name: String,
     /// Without symbolic links, so that those stay.
@@ -57,7 +57,7 @@ pub fn rewrite_all(
 }
 
 /// Each log once, however often it was named.
-fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<Target> {
+fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<LogToRewrite> {
     let (mut paths, mut files) = (HashSet::default(), HashSet::default());
     let mut targets = Vec::new();
     for (index, log) in logs.iter().enumerate() {
@@ -70,7 +70,7 @@ fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<Target> {
             Ok(path) if !paths.insert(path.clone()) => {}
             Ok(path) => {
                 let is_counted = Status::at(&path).is_none_or(|it| files.insert(it.identity));
-                targets.push(Target { index, name, path, is_counted });
+                targets.push(LogToRewrite { index, name, path, is_counted });
             }
             Err(error) => session.fail(Failure::reading(name, error), &Progress::default()),
         }
@@ -80,8 +80,8 @@ fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<Target> {
 
 impl Rewriter<'_> {
     /// Only a failure to write `json` is an error of the whole run.
-    fn rewrite(&self, target: &Target, json: Option<&mut dyn Write>) -> io::Result<()> {
-        let Target { index, name, path, is_counted } = target;
+    fn rewrite(&self, target: &LogToRewrite, json: Option<&mut dyn Write>) -> io::Result<()> {
+        let LogToRewrite { index, name, path, is_counted } = target;
         let log_name = LogName { index: *index, name, is_counted: *is_counted };
         let mut replacement = Replacement::new(path);
         let filtered = self.open(path).map_err(Error::Read).and_then(|(input, original)| {

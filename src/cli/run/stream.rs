@@ -16,7 +16,7 @@ use crate::cli::failure::Failure;
 use crate::cli::magic::{check_is_log, is_text};
 use crate::log::filter::Pace;
 use crate::model::error::Error;
-use crate::symbols::archive::{self, Budget, Content, Member, Refusal, Visitor};
+use crate::symbols::archive::{self, ArchiveMember, Budget, Content, Refusal, Visitor};
 use crate::util::compression::Compression;
 
 pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failure> {
@@ -66,9 +66,9 @@ pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failur
     Ok(outputs)
 }
 
-type Input<'a> = io::Result<(Box<dyn Read + 'a>, Pace)>;
+type OpenedLog<'a> = io::Result<(Box<dyn Read + 'a>, Pace)>;
 
-fn open(file: io::Result<File>, progress: &Progress) -> Input<'static> {
+fn open(file: io::Result<File>, progress: &Progress) -> OpenedLog<'static> {
     let file = file?;
     let (log, pace): (Box<dyn Read>, _) = match Status::of(&file).map(|it| it.kind) {
         Some(FileKind::Regular) => (Box::new(progress.following(file)), Pace::Stored),
@@ -88,7 +88,7 @@ struct Logs<'a> {
 }
 
 impl Logs<'_> {
-    fn filter(&mut self, name: &str, input: Input<'_>) {
+    fn filter(&mut self, name: &str, input: OpenedLog<'_>) {
         let (text, json) = self.outputs.split();
         let log_name = LogName { index: self.count, name, is_counted: true };
         let totals = input.map_err(Error::Read).and_then(|input| match text {
@@ -118,7 +118,7 @@ impl Visitor for Logs<'_> {
         self.failure.is_none()
     }
 
-    fn visit(&mut self, member: Member<'_>) -> io::Result<()> {
+    fn visit(&mut self, member: ArchiveMember<'_>) -> io::Result<()> {
         if let Content::File(reader) = member.content {
             let log = match Compression::of(member.head) {
                 Some(compression) => {

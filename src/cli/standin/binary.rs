@@ -4,10 +4,10 @@ use std::sync::{Arc, OnceLock};
 
 use foldhash::HashMap;
 
-use super::names::Names;
-use super::options::{Functions, Options, ReplyStyle};
+use super::names::NameSpeller;
+use super::options::{FunctionNames, Options, ReplyStyle};
 use super::reply::{Reply, ReplyFrame, Variable};
-use super::request::Kind;
+use super::request::RequestKind;
 use super::tool::Tool;
 use crate::cli::config::Query;
 use crate::model::answer::{Answer, EnclosingSymbol};
@@ -17,18 +17,18 @@ use crate::symbols::image::SectionTable;
 use crate::symbols::names::demangle::looks_mangled;
 use crate::symbols::resolve::{Module, enclosing};
 
-pub struct Binary {
+pub struct ServedBinary {
     pub section_table: SectionTable,
     pub module: Arc<Module>,
-    names: Names,
+    names: NameSpeller,
 
     local_files: OnceLock<HashMap<u64, Arc<str>>>,
 }
 
-impl Binary {
+impl ServedBinary {
     pub fn new(module: Arc<Module>) -> Self {
         let section_table = module.image.section_table();
-        Self { section_table, module, names: Names::default(), local_files: OnceLock::new() }
+        Self { section_table, module, names: NameSpeller::default(), local_files: OnceLock::new() }
     }
 
     /// A symbol in GNU's protocol is only another way to write an address.
@@ -44,21 +44,21 @@ impl Binary {
     }
 
     /// What to ask the engine. A name stands for an address in each function that has it.
-    pub fn frames_for(&self, kind: Kind, query: &Query, options: &Options) -> Vec<Frame> {
+    pub fn frames_for(&self, kind: RequestKind, query: &Query, options: &Options) -> Vec<Frame> {
         let is_gnu = options.tool == Tool::GnuAddr2line;
         let own = |address| self.own_address(address, options);
         let addresses = match *query {
             Query::Address(_) if is_gnu => Vec::from_iter(self.gnu_address(query).and_then(own)),
             Query::Address(address) => Vec::from_iter(own(address)),
             Query::Symbol { .. } if is_gnu => Vec::from_iter(self.gnu_address(query)),
-            Query::Symbol { .. } if kind == Kind::Code => self.places_named(query),
+            Query::Symbol { .. } if kind == RequestKind::Code => self.places_named(query),
             Query::Symbol { .. } => Vec::new(),
         };
         let subjects: &[Subject] = match kind {
-            Kind::Code => &[Subject::Code],
+            RequestKind::Code => &[Subject::Code],
             // In a relocatable file, nothing says which section's data is meant.
-            Kind::Data if !self.section_table.is_relocatable => &[Subject::Data],
-            Kind::Data | Kind::Frame => &[],
+            RequestKind::Data if !self.section_table.is_relocatable => &[Subject::Data],
+            RequestKind::Data | RequestKind::Frame => &[],
         };
         // The caller has done any adjusting that it wants, so an address is looked up as it is.
         let frame = |address, subject: &Subject| Frame {
@@ -69,17 +69,23 @@ impl Binary {
     }
 
     /// `answers` are those for `frames_for`.
-    pub fn reply(&self, kind: Kind, query: &Query, answers: &[Answer], options: &Options) -> Reply {
+    pub fn reply(
+        &self,
+        kind: RequestKind,
+        query: &Query,
+        answers: &[Answer],
+        options: &Options,
+    ) -> Reply {
         let is_by_name =
             matches!(query, Query::Symbol { .. }) && options.tool != Tool::GnuAddr2line;
         match (kind, answers) {
-            (Kind::Code, _) if is_by_name => {
+            (RequestKind::Code, _) if is_by_name => {
                 let frames = answers
                     .iter()
                     .filter_map(|answer| collapsed(self.frames(answer, options), options));
                 Reply::Named(frames.filter(|frame| frame.location.is_some()).collect())
             }
-            (Kind::Code, [answer]) => {
+            (RequestKind::Code, [answer]) => {
                 let mut frames = self.frames(answer, options);
                 match options.style {
                     _ if options.inlines => {}
@@ -88,7 +94,7 @@ impl Binary {
                 }
                 Reply::Code(frames)
             }
-            (Kind::Data, [answer]) => {
+            (RequestKind::Data, [answer]) => {
                 Reply::Data(self.variable(answer, options).unwrap_or_default())
             }
             _ => Reply::unknown(kind),
@@ -141,20 +147,20 @@ impl Binary {
     ) -> ReplyFrame {
         let function = source.described.as_deref();
         let is_gnu = options.tool == Tool::GnuAddr2line;
-        let symbol = symbol.filter(|_| is_gnu || options.functions == Functions::Linkage);
+        let symbol = symbol.filter(|_| is_gnu || options.functions == FunctionNames::Linkage);
         let linked = symbol.map(|symbol| Arc::clone(&symbol.name));
         let described = function.and_then(Function::symbol_name).cloned();
         let name = match options.functions {
-            Functions::None => None,
-            Functions::Short => function.and_then(|function| function.name.clone()),
-            Functions::Linkage
+            FunctionNames::None => None,
+            FunctionNames::Short => function.and_then(|function| function.name.clone()),
+            FunctionNames::Linkage
                 if is_gnu || !self.module.debug_image().source.has_linker_names() =>
             {
                 let has_linkage_name = function.is_some_and(|f| f.linkage_name.is_some());
                 let fuller = linked.clone().filter(|name| !has_linkage_name && looks_mangled(name));
                 fuller.or(described).or(linked)
             }
-            Functions::Linkage => linked.or(described),
+            FunctionNames::Linkage => linked.or(described),
         };
         let start = symbol.map(|symbol| symbol.address).or(function.and(source.entry));
         ReplyFrame {
@@ -217,7 +223,7 @@ fn collapsed(mut frames: Vec<ReplyFrame>, options: &Options) -> Option<ReplyFram
     let outermost = frames.pop()?;
     Some(match frames.into_iter().next() {
         None => outermost,
-        Some(innermost) if options.functions != Functions::Linkage => innermost,
+        Some(innermost) if options.functions != FunctionNames::Linkage => innermost,
         Some(innermost) => {
             ReplyFrame { function: outermost.function, start: outermost.start, ..innermost }
         }

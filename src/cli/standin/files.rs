@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use bstr::ByteSlice;
 
-use super::binary::Binary;
-use super::target::Target;
+use super::binary::ServedBinary;
+use super::target::RequestTarget;
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::frame::{Arch, BuildId, ModuleRef};
 use crate::symbols::resolve::{Module, ModuleId, Modules, OpenFailure};
@@ -35,17 +35,17 @@ pub enum TargetError {
     Unreadable(io::Error),
 }
 
-pub type Opened = Result<Arc<Binary>, TargetError>;
+pub type OpenedTarget = Result<Arc<ServedBinary>, TargetError>;
 
-pub struct Files {
+pub struct ServedFiles {
     pub modules: Arc<Modules>,
     default_arch: Option<Arch>,
     /// A file that is missing is looked for again, and takes up no room here.
-    by_name: Memo<Target, Arc<Binary>>,
-    by_module: Memo<ModuleId, Arc<Binary>>,
+    by_name: Memo<RequestTarget, Arc<ServedBinary>>,
+    by_module: Memo<ModuleId, Arc<ServedBinary>>,
 }
 
-impl Files {
+impl ServedFiles {
     pub fn new(modules: Arc<Modules>, default_arch: Option<Arch>) -> Self {
         Self {
             modules,
@@ -55,21 +55,23 @@ impl Files {
         }
     }
 
-    pub fn open(&self, target: &Target) -> Opened {
+    pub fn open(&self, target: &RequestTarget) -> OpenedTarget {
         if let Some(binary) = self.by_name.get(target) {
             return Ok(binary);
         }
         let module = match target {
-            Target::Path(path) if path.len() > PATH_BYTES => Err(TargetError::NameTooLong),
-            Target::Path(path) => self.at_path(path),
-            Target::BuildId(id) if id.0.len() > PATH_BYTES => Err(TargetError::UnknownBuildId),
-            Target::BuildId(id) => self.with_id(id).ok_or(TargetError::UnknownBuildId),
+            RequestTarget::Path(path) if path.len() > PATH_BYTES => Err(TargetError::NameTooLong),
+            RequestTarget::Path(path) => self.at_path(path),
+            RequestTarget::BuildId(id) if id.0.len() > PATH_BYTES => {
+                Err(TargetError::UnknownBuildId)
+            }
+            RequestTarget::BuildId(id) => self.with_id(id).ok_or(TargetError::UnknownBuildId),
         }?;
         let binary = self.by_module.get_or_compute(&module.id(), || {
             if let Unresolved { reason: Reason::WrongBuild, message, .. } = module.nameless() {
                 self.modules.context.diagnostics.warn(message.to_string());
             }
-            Arc::new(Binary::new(module))
+            Arc::new(ServedBinary::new(module))
         });
         Ok(self.by_name.get_or_compute(target, || binary))
     }

@@ -7,9 +7,9 @@ use clap::error::ErrorKind;
 use clap::{ArgAction, ColorChoice, Parser};
 
 use super::arguments::expanded;
-use super::options::{Functions, Options, Paths, ReplyStyle};
+use super::options::{FunctionNames, Options, Paths, ReplyStyle};
 use super::request::c_number;
-use super::target::Target;
+use super::target::RequestTarget;
 use super::tool::Tool;
 use crate::cli::value_error::ValueError;
 use crate::model::frame::{Arch, BuildId};
@@ -56,7 +56,7 @@ struct LlvmFlags {
     addresses: bool,
     /// Which name of a function to print
     #[arg(short, long, num_args = 0..=1, require_equals = true, default_missing_value = "linkage")]
-    functions: Option<Functions>,
+    functions: Option<FunctionNames>,
     /// Demangle names
     #[arg(short = 'C', long, overrides_with = "no_demangle")]
     demangle: bool,
@@ -133,14 +133,14 @@ impl LlvmFlags {
     fn options(self, tool: Tool) -> Options {
         let is_symbolizer = tool == Tool::LlvmSymbolizer;
         let (style, functions) = match is_symbolizer {
-            true => (ReplyStyle::Llvm, Functions::Linkage),
-            false => (ReplyStyle::Gnu, Functions::None),
+            true => (ReplyStyle::Llvm, FunctionNames::Linkage),
+            false => (ReplyStyle::Gnu, FunctionNames::None),
         };
         let path = self.obj.filter(|path| !path.is_empty());
-        let path = path.map(|path| Target::Path(path.into_encoded_bytes().into()));
+        let path = path.map(|path| RequestTarget::Path(path.into_encoded_bytes().into()));
         Options {
             tool,
-            target: path.or(self.build_id.map(Target::BuildId)),
+            target: path.or(self.build_id.map(RequestTarget::BuildId)),
             operands: self.requests,
             folders: [self.dsym_hint, self.gsym_file_directory].concat(),
             fetches: self.debuginfod,
@@ -213,10 +213,10 @@ impl GnuFlags {
     fn options(self) -> Options {
         Options {
             tool: Tool::GnuAddr2line,
-            target: Some(Target::Path(self.exe.into_encoded_bytes().into())),
+            target: Some(RequestTarget::Path(self.exe.into_encoded_bytes().into())),
             operands: self.requests,
             section: self.section.map(|name| name.into_encoded_bytes().into()),
-            functions: if self.functions { Functions::Linkage } else { Functions::None },
+            functions: if self.functions { FunctionNames::Linkage } else { FunctionNames::None },
             paths: if self.basenames { Paths::BaseNames } else { Paths::Whole },
             addresses: self.addresses,
             demangle: self.demangle.is_some_and(|style| style != "none"),

@@ -8,11 +8,11 @@ use super::files::TargetError;
 use super::options::Options;
 use super::reply::{PrintedLocation, Reply, ReplyFrame};
 use super::request::Request;
-use super::target::Target;
+use super::target::RequestTarget;
 use crate::cli::config::Query;
 
 pub fn object(request: &Request, reply: Result<&Reply, &TargetError>, options: &Options) -> Value {
-    let name = request.target.as_ref().map(Target::name).unwrap_or_default();
+    let name = request.target.as_ref().map(RequestTarget::name).unwrap_or_default();
     let mut object = json!({ "ModuleName": name });
     match &request.query {
         Some(Query::Address(address)) => object["Address"] = hex(*address).into(),

@@ -17,9 +17,9 @@ const LITERAL_SUFFIXES: [(&str, &str); 5] = [
 ];
 
 #[derive(Default)]
-pub struct Names(Memo<String, Arc<str>>);
+pub struct NameSpeller(Memo<String, Arc<str>>);
 
-impl Names {
+impl NameSpeller {
     pub fn spell(&self, name: Arc<str>, demangler: &Demangler, options: &Options) -> Arc<str> {
         if !options.demangle || !looks_mangled(&name) {
             return name;

@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use bstr::BString;
 use clap::{ColorChoice, ValueEnum};
 
-use super::target::Target;
+use super::target::RequestTarget;
 use super::tool::Tool;
 use crate::model::frame::Arch;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
-pub enum Functions {
+pub enum FunctionNames {
     #[default]
     None,
     Short,
@@ -39,7 +39,7 @@ pub enum ReplyStyle {
 pub struct Options {
     pub tool: Tool,
     /// The file that all requests are about. Without it, each names its own.
-    pub target: Option<Target>,
+    pub target: Option<RequestTarget>,
     /// Requests. Without any, standard input has them.
     pub operands: Vec<OsString>,
     pub folders: Vec<PathBuf>,
@@ -55,7 +55,7 @@ pub struct Options {
     pub keep_tags: bool,
 
     pub style: ReplyStyle,
-    pub functions: Functions,
+    pub functions: FunctionNames,
     pub paths: Paths,
     pub addresses: bool,
     pub demangle: bool,

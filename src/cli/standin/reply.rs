@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::options::Paths;
-use super::request::Kind;
+use super::request::RequestKind;
 use crate::model::source::Location;
 use crate::util::text::base_name;
 
@@ -35,11 +35,11 @@ pub enum Reply {
 }
 
 impl Reply {
-    pub fn unknown(kind: Kind) -> Self {
+    pub fn unknown(kind: RequestKind) -> Self {
         match kind {
-            Kind::Code => Self::Code(Vec::new()),
-            Kind::Data => Self::Data(Variable::default()),
-            Kind::Frame => Self::Locals,
+            RequestKind::Code => Self::Code(Vec::new()),
+            RequestKind::Data => Self::Data(Variable::default()),
+            RequestKind::Frame => Self::Locals,
         }
     }
 }

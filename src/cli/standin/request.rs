@@ -3,14 +3,14 @@
 use bstr::ByteSlice;
 
 use super::options::Options;
-use super::target::Target;
+use super::target::RequestTarget;
 use super::tool::Tool;
 use crate::cli::config::Query;
 use crate::model::frame::BuildId;
 use crate::util::number::{hex, parse, without_0x};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Kind {
+pub enum RequestKind {
     #[default]
     Code,
     Data,
@@ -38,8 +38,8 @@ pub enum RequestError {
 
 #[derive(Default)]
 pub struct Request {
-    pub kind: Kind,
-    pub target: Option<Target>,
+    pub kind: RequestKind,
+    pub target: Option<RequestTarget>,
     /// `None` if the line asks nothing. It is still answered, as an unknown address is.
     pub query: Option<Query>,
     pub complaint: Option<RequestError>,
@@ -54,7 +54,9 @@ impl Request {
         } else if !line.is_empty() {
             match request.read_llvm(line, options) {
                 Ok(query) => request.query = Some(query),
-                Err(complaint) => (request.kind, request.complaint) = (Kind::Code, Some(complaint)),
+                Err(complaint) => {
+                    (request.kind, request.complaint) = (RequestKind::Code, Some(complaint))
+                }
             }
         }
         request
@@ -66,8 +68,12 @@ impl Request {
 
     /// `[CODE|DATA|FRAME] [[FILE:|BUILDID:]NAME] ADDRESS`
     fn read_llvm(&mut self, line: &[u8], options: &Options) -> Result<Query, RequestError> {
-        let kinds = [("CODE ", Kind::Code), ("DATA ", Kind::Data), ("FRAME ", Kind::Frame)];
-        let (kind, rest) = prefix(line, kinds).unwrap_or((Kind::Code, line));
+        let kinds = [
+            ("CODE ", RequestKind::Code),
+            ("DATA ", RequestKind::Data),
+            ("FRAME ", RequestKind::Frame),
+        ];
+        let (kind, rest) = prefix(line, kinds).unwrap_or((RequestKind::Code, line));
         self.kind = kind;
         self.target.clone_from(&options.target);
 
@@ -83,8 +89,10 @@ impl Request {
             let name;
             (name, rest) = word(rest).ok_or(RequestError::NoFile)?;
             self.target = Some(match is_build_id {
-                true => Target::BuildId(BuildId::from_hex(name).ok_or(RequestError::WrongBuildId)?),
-                false => Target::Path(name.into()),
+                true => RequestTarget::BuildId(
+                    BuildId::from_hex(name).ok_or(RequestError::WrongBuildId)?,
+                ),
+                false => RequestTarget::Path(name.into()),
             });
         }
 

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bstr::ByteSlice;
 use serde_json::Value;
 
-use super::files::{Files, Opened, TargetError};
+use super::files::{OpenedTarget, ServedFiles, TargetError};
 use super::options::{Options, ReplyStyle};
 use super::reply::Reply;
 use super::request::Request;
@@ -29,7 +29,7 @@ const BATCH: usize = 1 << 15;
 pub struct Server<'a> {
     options: &'a Options,
     modules: &'a CurrentModules,
-    files: RefCell<Files>,
+    files: RefCell<ServedFiles>,
     messages: Messages,
 }
 
@@ -46,7 +46,7 @@ impl<'a> Server<'a> {
         Self {
             options,
             modules,
-            files: Files::new(modules.get(), options.default_arch).into(),
+            files: ServedFiles::new(modules.get(), options.default_arch).into(),
             messages,
         }
     }
@@ -150,9 +150,9 @@ impl<'a> Server<'a> {
     ) -> io::Result<()> {
         let modules = self.modules.get();
         if !Arc::ptr_eq(&modules, &self.files.borrow().modules) {
-            self.files.replace(Files::new(Arc::clone(&modules), self.options.default_arch));
+            self.files.replace(ServedFiles::new(Arc::clone(&modules), self.options.default_arch));
         }
-        let ask = |request: &Request| -> (Option<Opened>, Vec<Frame>) {
+        let ask = |request: &Request| -> (Option<OpenedTarget>, Vec<Frame>) {
             let Some((target, query)) = request.target.as_ref().zip(request.query.as_ref()) else {
                 return (None, Vec::new());
             };

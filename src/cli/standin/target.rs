@@ -5,13 +5,13 @@ use bstr::BString;
 use crate::model::frame::BuildId;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Target {
+pub enum RequestTarget {
     /// It may end in `:ARCH`.
     Path(BString),
     BuildId(BuildId),
 }
 
-impl Target {
+impl RequestTarget {
     /// As replies and messages give it.
     pub fn name(&self) -> String {
         match self {

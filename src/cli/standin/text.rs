@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::options::{Functions, Options, ReplyStyle};
+use super::options::{FunctionNames, Options, ReplyStyle};
 use super::reply::{PrintedLocation, Reply, ReplyFrame};
 
 const UNKNOWN: &str = "??";
@@ -50,7 +50,7 @@ fn write_llvm_frame(
     options: &Options,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    if options.functions != Functions::None {
+    if options.functions != FunctionNames::None {
         write_caller_mark(is_caller, options, out)?;
         write_function(frame, options, out)?;
     }
@@ -94,7 +94,7 @@ pub fn write_gnu(
     options: &Options,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    let has_functions = options.functions != Functions::None;
+    let has_functions = options.functions != FunctionNames::None;
     if options.addresses {
         let digits = if is_32_bit { 8 } else { 16 };
         write!(out, "0x{address:0digits$x}{}", if options.pretty { ": " } else { "\n" })?;

@@ -19,14 +19,14 @@ const ENDINGS: [&str; 13] = [
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum ArchiveKind {
     Zip,
     Tar,
     Deb,
     Rpm,
 }
 
-impl Kind {
+impl ArchiveKind {
     pub fn of(head: &[u8]) -> Option<Self> {
         match head {
             [b'P', b'K', 3, 4, ..] | [b'P', b'K', 5, 6, ..] => Some(Self::Zip),
@@ -61,7 +61,7 @@ pub fn unpacked_head(path: &Path) -> io::Result<Vec<u8>> {
 
 /// A jar is a zip file too, but it is a module of its own.
 pub fn is_archive(path: &Path) -> bool {
-    !is_jar(path) && unpacked_head(path).is_ok_and(|head| Kind::of(&head).is_some())
+    !is_jar(path) && unpacked_head(path).is_ok_and(|head| ArchiveKind::of(&head).is_some())
 }
 
 pub fn is_jar(path: &Path) -> bool {

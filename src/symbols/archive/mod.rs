@@ -18,6 +18,8 @@ mod zip;
 pub use self::budget::Budget;
 pub use self::entry::{Content, peek};
 pub use self::error::ArchiveError;
-pub use self::kind::{Kind, has_archive_name, is_archive, unpacked_head, without_compression};
+pub use self::kind::{
+    ArchiveKind, has_archive_name, is_archive, unpacked_head, without_compression,
+};
 pub use self::spool::spool;
-pub use self::walk::{Member, Refusal, Visitor, walk};
+pub use self::walk::{ArchiveMember, Refusal, Visitor, walk};

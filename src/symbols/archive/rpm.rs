@@ -27,7 +27,7 @@ pub struct Header {
 }
 
 /// What cpio says of a member.
-struct Record {
+struct CpioHeader {
     name: Vec<u8>,
     inode: u64,
     mode: u64,
@@ -80,7 +80,7 @@ impl Header {
     }
 
     /// Gives the record of a file by its number, once for each file.
-    fn records(&self) -> impl FnMut(usize) -> Option<Record> {
+    fn records(&self) -> impl FnMut(usize) -> Option<CpioHeader> {
         let sizes = [self.numbers(LONG_SIZES, 8), self.numbers(SIZES, 4)].concat();
         let (modes, inodes, in_folders) =
             (self.numbers(MODES, 2), self.numbers(INODES, 4), self.numbers(FOLDER_INDEXES, 4));
@@ -94,7 +94,7 @@ impl Header {
             let has_content =
                 mode & TYPE_BITS == LINK || (mode & TYPE_BITS == REGULAR && *left == 0);
             let name = [*folders.get(*in_folders.get(file)? as usize)?, names.get(file)?].concat();
-            Some(Record {
+            Some(CpioHeader {
                 name,
                 inode,
                 mode,
@@ -114,7 +114,7 @@ pub fn read(
     let mut records = header.records();
     // Of the names of one file, only the last comes with its content.
     let mut earlier: Vec<(u64, Vec<u8>)> = Vec::new();
-    while let Some(Record { name, inode, mode, size }) = next_record(reader, &mut records)? {
+    while let Some(CpioHeader { name, inode, mode, size }) = next_record(reader, &mut records)? {
         budget.expect(size)?;
         budget.add_member(name.len())?;
         let mut content = Exactly(&mut *reader, size);
@@ -142,8 +142,8 @@ pub fn read(
 
 fn next_record(
     reader: &mut dyn Read,
-    records: &mut impl FnMut(usize) -> Option<Record>,
-) -> io::Result<Option<Record>> {
+    records: &mut impl FnMut(usize) -> Option<CpioHeader>,
+) -> io::Result<Option<CpioHeader>> {
     let mut take = |size| read_bounded(&mut *reader, size, limits::PATH_BYTES as u64);
     let number = |fields: &[u8], at: usize| {
         parse(&fields[8 * at..][..8], 16).ok_or_else(|| damaged("a member's header is wrong"))
@@ -158,7 +158,7 @@ fn next_record(
             let length = number(&fields, 11)?;
             let mut name = take((length + 2).next_multiple_of(4) - 2)?;
             name.truncate(length.saturating_sub(1) as usize);
-            let record = Record {
+            let record = CpioHeader {
                 name,
                 inode: number(&fields, 0)?,
                 mode: number(&fields, 1)?,

@@ -9,7 +9,7 @@ use bstr::{BString, ByteSlice};
 use super::budget::Budget;
 use super::entry::{Content, damaged, peek, skip_rest};
 use super::error::ArchiveError;
-use super::kind::{Kind, has_archive_name, is_jar, without_compression};
+use super::kind::{ArchiveKind, has_archive_name, is_jar, without_compression};
 use super::spool::spool;
 use super::{deb, rpm, tar, zip};
 use crate::symbols::image::map_file;
@@ -19,7 +19,7 @@ use crate::util::limits;
 /// Enough to tell what a file is, and as a rule to find an ELF file's build id.
 const HEAD_BYTES: u64 = 4096;
 
-pub struct Member<'a> {
+pub struct ArchiveMember<'a> {
     pub path: &'a Path,
     /// As far as its archive says.
     pub size: u64,
@@ -37,7 +37,7 @@ pub trait Visitor {
     /// Whether a member is wanted, or if it is an archive, any of its members.
     fn wants(&self, path: &Path) -> bool;
 
-    fn visit(&mut self, member: Member<'_>) -> io::Result<()>;
+    fn visit(&mut self, member: ArchiveMember<'_>) -> io::Result<()>;
 }
 
 /// An archive or a member that cannot be read. What was visited of it is not to be trusted.
@@ -58,9 +58,9 @@ impl Refusal {
 }
 
 pub fn walk(archive: &Path, budget: &Budget, visitor: &mut dyn Visitor) -> Vec<Refusal> {
-    let mut walk = Walk { budget, visitor, refusals: Vec::new() };
-    let outcome = map_file(archive).and_then(|bytes| match Kind::of(&bytes) {
-        Some(Kind::Zip) => walk.zip(archive, &bytes, 1),
+    let mut walk = ArchiveWalk { budget, visitor, refusals: Vec::new() };
+    let outcome = map_file(archive).and_then(|bytes| match ArchiveKind::of(&bytes) {
+        Some(ArchiveKind::Zip) => walk.zip(archive, &bytes, 1),
         // Reading it keeps its pages out of this process's memory.
         _ => walk.stream(
             archive,
@@ -75,13 +75,13 @@ pub fn walk(archive: &Path, budget: &Budget, visitor: &mut dyn Visitor) -> Vec<R
     }
 }
 
-struct Walk<'a> {
+struct ArchiveWalk<'a> {
     budget: &'a Budget,
     visitor: &'a mut dyn Visitor,
     refusals: Vec<Refusal>,
 }
 
-impl Walk<'_> {
+impl ArchiveWalk<'_> {
     /// An archive, which may be compressed. `size` is given for a member, which may be any other file too.
     fn stream(
         &mut self,
@@ -101,7 +101,7 @@ impl Walk<'_> {
                 .map(|(head, all)| (head, Box::new(all) as _))?,
             None => (head, Box::new(&mut reader)),
         };
-        let kind = match (Kind::of(&head).filter(|_| !is_single), member) {
+        let kind = match (ArchiveKind::of(&head).filter(|_| !is_single), member) {
             (Some(_), _) if depth > limits::ARCHIVE_DEPTH => {
                 return Err(io::Error::other(format!(
                     "it lies past the limit of {} archives inside each other",
@@ -110,7 +110,7 @@ impl Walk<'_> {
             }
             (Some(kind), _) => kind,
             (None, Some((size, is_at_hand))) => {
-                return self.visitor.visit(Member {
+                return self.visitor.visit(ArchiveMember {
                     path,
                     size,
                     content: Content::File(&mut reader),
@@ -122,16 +122,16 @@ impl Walk<'_> {
             (None, None) => return Err(io::Error::other("it is not an archive that is read")),
         };
         match kind {
-            Kind::Zip => self.zip(path, &spool(&mut reader)?, depth)?,
-            Kind::Tar => tar::read(&mut reader, budget, &mut |name, size, content| {
+            ArchiveKind::Zip => self.zip(path, &spool(&mut reader)?, depth)?,
+            ArchiveKind::Tar => tar::read(&mut reader, budget, &mut |name, size, content| {
                 self.entry((path, depth), name, (size, false), content)
             })?,
-            Kind::Deb => self.unpacking(deb::data(&mut reader)?, |walk, data| {
+            ArchiveKind::Deb => self.unpacking(deb::data(&mut reader)?, |walk, data| {
                 tar::read(data, budget, &mut |name, size, content| {
                     walk.entry((path, depth), name, (size, false), content)
                 })
             })?,
-            Kind::Rpm => {
+            ArchiveKind::Rpm => {
                 let header = rpm::Header::of_package(&mut reader)?;
                 self.unpacking(&mut reader, |walk, payload| {
                     rpm::read(&header, payload, budget, &mut |name, size, content| {
@@ -205,7 +205,7 @@ impl Walk<'_> {
             }
         };
         self.budget.add_member(bytes_of(&target).len())?;
-        self.visitor.visit(Member {
+        self.visitor.visit(ArchiveMember {
             path,
             size: 0,
             content: Content::Link(bytes_of(&target)),

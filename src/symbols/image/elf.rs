@@ -12,7 +12,7 @@ use object::{Architecture, Endianness, File, FileKind, Object, ObjectKind, Objec
 use super::file::part;
 use super::layout::Segment;
 use super::relocate::section_addresses;
-use super::symbols::{Entries, Entry, Kind};
+use super::symbols::{Entries, SymbolBinding, SymbolEntry};
 use super::{
     Code, Companions, Damage, DebugInfo, DebugLink, Image, Layout, Platform, SymbolSource,
     SymbolTable, arch_of, plt,
@@ -268,7 +268,8 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
                         && let Ok(Some(entry)) = descriptors.data_range(address, 8)
                         && let Ok(entry) = entry.try_into()
                     {
-                        let descriptor = Entry { kind: Kind::Local, strings, name_at };
+                        let descriptor =
+                            SymbolEntry { kind: SymbolBinding::Local, strings, name_at };
                         entries.data.push((address..address.saturating_add(8), descriptor));
                         address = object::U64::from_bytes(entry).get(endian);
                     }
@@ -279,11 +280,11 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
                 _ => continue,
             };
             let kind = match (symbol.st_bind(), symbol.st_type()) {
-                (elf::STB_LOCAL, _) => Kind::Local,
-                (_, elf::STT_GNU_IFUNC) => Kind::Resolver,
-                _ => Kind::Global,
+                (elf::STB_LOCAL, _) => SymbolBinding::Local,
+                (_, elf::STT_GNU_IFUNC) => SymbolBinding::Resolver,
+                _ => SymbolBinding::Global,
             };
-            let entry = Entry { kind, strings, name_at };
+            let entry = SymbolEntry { kind, strings, name_at };
             let end = address.saturating_add(symbol.st_size(endian).into());
             list.push((address..end, entry));
         }

@@ -27,15 +27,15 @@ impl<'a> Symbol<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum SymbolBinding {
     Local,
     Global,
     Resolver,
 }
 
 /// A symbol whose name is yet to be read: a trace needs few of them.
-pub struct Entry {
-    pub kind: Kind,
+pub struct SymbolEntry {
+    pub kind: SymbolBinding,
     /// Which string table, and where in it the NUL-ended name starts.
     pub strings: u8,
     pub name_at: u32,
@@ -46,16 +46,16 @@ pub struct SymbolTable {
     strings: Vec<Bytes>,
     /// What ends a name besides NUL: ELF appends `@VERSION`.
     name_end: u8,
-    functions: RangeMap<Entry>,
-    data: RangeMap<Entry>,
+    functions: RangeMap<SymbolEntry>,
+    data: RangeMap<SymbolEntry>,
 }
 
 /// The entries of a table under construction.
 #[derive(Default)]
 pub struct Entries {
     pub strings: Vec<Bytes>,
-    pub functions: Vec<(Range<u64>, Entry)>,
-    pub data: Vec<(Range<u64>, Entry)>,
+    pub functions: Vec<(Range<u64>, SymbolEntry)>,
+    pub data: Vec<(Range<u64>, SymbolEntry)>,
     /// The names that were added by value, which become the first string table.
     names: Vec<u8>,
 }
@@ -72,11 +72,11 @@ impl Entries {
         self.data.extend(entry.map(|entry| (address..address.saturating_add(size), entry)));
     }
 
-    fn entry(&mut self, name: &[u8], is_global: bool) -> Option<Entry> {
+    fn entry(&mut self, name: &[u8], is_global: bool) -> Option<SymbolEntry> {
         let name_at = i32::try_from(self.names.len()).ok()?.cast_unsigned();
         self.names.extend(name.iter().take(limits::NAME_BYTES).chain(&[0]));
-        Some(Entry {
-            kind: if is_global { Kind::Global } else { Kind::Local },
+        Some(SymbolEntry {
+            kind: if is_global { SymbolBinding::Global } else { SymbolBinding::Local },
             strings: 0,
             name_at,
         })
@@ -113,15 +113,15 @@ impl SymbolTable {
         }
     }
 
-    fn symbol(&self, (range, entry): (&Range<u64>, &Entry)) -> Symbol<'_> {
+    fn symbol(&self, (range, entry): (&Range<u64>, &SymbolEntry)) -> Symbol<'_> {
         let strings = self.strings.get(usize::from(entry.strings));
         let rest = strings.and_then(|s| s.get(entry.name_at as usize..));
         let rest = rest.unwrap_or_default();
         Symbol {
             address: range.start,
             size: range.end - range.start,
-            is_global: entry.kind != Kind::Local,
-            is_resolver: entry.kind == Kind::Resolver,
+            is_global: entry.kind != SymbolBinding::Local,
+            is_resolver: entry.kind == SymbolBinding::Resolver,
             name: &rest[..memchr::memchr2(0, self.name_end, rest).unwrap_or(rest.len())],
         }
     }
@@ -174,7 +174,7 @@ impl SymbolTable {
 
     fn aliases<'a>(
         &'a self,
-        nearest_first: impl Iterator<Item = (&'a Range<u64>, &'a Entry)>,
+        nearest_first: impl Iterator<Item = (&'a Range<u64>, &'a SymbolEntry)>,
     ) -> Vec<Symbol<'a>> {
         let mut start = None;
         let mut aliases: Vec<Symbol<'_>> = nearest_first

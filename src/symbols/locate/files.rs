@@ -12,7 +12,7 @@ use super::names::{file_name, is_source_like, may_be_binary};
 use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::BuildId;
 use crate::symbols::archive::{
-    self, ArchiveError, Budget, Content, Member, Refusal, Visitor, spool,
+    self, ArchiveError, ArchiveMember, Budget, Content, Refusal, Visitor, spool,
 };
 use crate::symbols::image::{Image, map_file};
 use crate::util::compression::Compression;
@@ -36,18 +36,18 @@ impl Glance {
     }
 }
 
-enum Listed {
+enum ListedMember {
     File { archive: Arc<Path>, glance: Option<Glance>, bytes: Option<Result<Bytes, ArchiveError>> },
     Link(PathBuf),
 }
 
 #[derive(Default)]
-pub struct Files {
-    members: Mutex<HashMap<PathBuf, Listed>>,
+pub struct FileStore {
+    members: Mutex<HashMap<PathBuf, ListedMember>>,
     refused: Mutex<HashSet<PathBuf>>,
 }
 
-impl Files {
+impl FileStore {
     /// Reads an archive through. Returns the paths of its members, and how much it has unpacked.
     pub fn list(
         &self,
@@ -56,8 +56,11 @@ impl Files {
         diagnostics: &Diagnostics,
     ) -> (Vec<PathBuf>, u64) {
         let budget = budget_for(archive, bound);
-        let mut listing =
-            Listing { archive: archive.into(), members: Vec::new(), room: limits::KEPT_BYTES };
+        let mut listing = ArchiveListing {
+            archive: archive.into(),
+            members: Vec::new(),
+            room: limits::KEPT_BYTES,
+        };
         diagnostics.explain(|| format!("{}: opened as an archive", archive.display()));
         let refusals =
             diagnostics.while_reading(archive, || archive::walk(archive, &budget, &mut listing));
@@ -84,8 +87,8 @@ impl Files {
         };
         for _ in 0..LINKS_FOLLOWED {
             match found {
-                (_, Listed::Link(target)) => found = members.get_key_value(target)?,
-                (path, Listed::File { .. }) => return Some(path.clone()),
+                (_, ListedMember::Link(target)) => found = members.get_key_value(target)?,
+                (path, ListedMember::File { .. }) => return Some(path.clone()),
             }
         }
         None
@@ -94,8 +97,8 @@ impl Files {
     /// `None` unless it is a binary or a debug file. No member is unpacked for this.
     pub fn glance(&self, path: &Path) -> Option<Glance> {
         match lock(&self.members).get(path) {
-            Some(Listed::File { glance, .. }) => return glance.clone(),
-            Some(Listed::Link(_)) => return None,
+            Some(ListedMember::File { glance, .. }) => return glance.clone(),
+            Some(ListedMember::Link(_)) => return None,
             None => {}
         }
         let mut head = [0; 1024];
@@ -109,7 +112,7 @@ impl Files {
         let mut members = lock(&self.members);
         let mut wanted: HashMap<Arc<Path>, Unpacking> = HashMap::default();
         for &path in paths {
-            if let Some(Listed::File { archive, bytes: None, .. }) = members.get(path) {
+            if let Some(ListedMember::File { archive, bytes: None, .. }) = members.get(path) {
                 wanted.entry(Arc::clone(archive)).or_default().add(path);
             }
         }
@@ -118,7 +121,7 @@ impl Files {
             for path in &unpacking.wanted {
                 let refusal =
                     refusals.iter().find(|it| it.covers(path)).map(|it| it.problem.clone());
-                if let Some(Listed::File { bytes, .. }) = members.get_mut(path) {
+                if let Some(ListedMember::File { bytes, .. }) = members.get_mut(path) {
                     *bytes = refusal.map(Err).or_else(|| unpacking.unpacked.remove(path).map(Ok));
                 }
             }
@@ -130,7 +133,7 @@ impl Files {
         let real = self.real_path(path).unwrap_or_else(|| path.to_owned());
         self.prepare(&[&real]);
         let member = match lock(&self.members).get(&real) {
-            Some(Listed::File { bytes, .. }) => {
+            Some(ListedMember::File { bytes, .. }) => {
                 Some(bytes.clone().unwrap_or(Err(ArchiveError::Changed)))
             }
             _ => None,
@@ -153,25 +156,25 @@ fn budget_for(archive: &Path, bound: Option<u64>) -> Budget {
     Budget::new(archive.metadata().map_or(0, |it| it.len()), bound)
 }
 
-struct Listing {
+struct ArchiveListing {
     archive: Arc<Path>,
-    members: Vec<(PathBuf, Listed)>,
+    members: Vec<(PathBuf, ListedMember)>,
     /// What is left of `KEPT_BYTES`.
     room: u64,
 }
 
-impl Visitor for Listing {
+impl Visitor for ArchiveListing {
     fn wants(&self, path: &Path) -> bool {
         !is_source_like(file_name(path))
     }
 
     fn visit(
         &mut self,
-        Member { path, size, content, head, is_at_hand, .. }: Member<'_>,
+        ArchiveMember { path, size, content, head, is_at_hand, .. }: ArchiveMember<'_>,
     ) -> io::Result<()> {
         let listed = match content {
             Content::Link(target) | Content::HardLink(target) => {
-                Listed::Link(target.to_path_lossy().into())
+                ListedMember::Link(target.to_path_lossy().into())
             }
             Content::File(reader) => {
                 let glance = Glance::at(head);
@@ -182,7 +185,7 @@ impl Visitor for Listing {
                 let left = left.filter(|_| !is_at_hand && (glance.is_some() || is_packed_binary));
                 self.room = left.unwrap_or(self.room);
                 let bytes = left.map(|_| spool(reader)).transpose()?.map(Ok);
-                Listed::File { archive: Arc::clone(&self.archive), glance, bytes }
+                ListedMember::File { archive: Arc::clone(&self.archive), glance, bytes }
             }
         };
         self.members.push((path.to_owned(), listed));
@@ -212,7 +215,7 @@ impl Visitor for Unpacking {
         self.wanted.contains(path) || self.holders.contains(path)
     }
 
-    fn visit(&mut self, member: Member<'_>) -> io::Result<()> {
+    fn visit(&mut self, member: ArchiveMember<'_>) -> io::Result<()> {
         if let Content::File(reader) = member.content {
             self.unpacked.insert(member.path.to_owned(), spool(reader)?);
         }

@@ -18,11 +18,11 @@ use std::sync::{Arc, OnceLock};
 use bstr::ByteSlice;
 
 pub use self::companion::is_same_build;
-use self::files::{Files, Glance};
+use self::files::{FileStore, Glance};
 use self::folders::Folders;
 use self::host::Host;
 pub use self::names::file_name;
-use self::opened::Opened;
+use self::opened::OpenedFiles;
 pub use self::platform::dsym_files;
 use self::watched::Watched;
 use crate::model::answer::{Reason, Unresolved};
@@ -57,7 +57,7 @@ impl Tier {
 
 /// What one tier holds for a module.
 #[derive(Default)]
-pub struct Found {
+pub struct FoundImages {
     pub images: Vec<Arc<Image>>,
     /// Why the first file that was turned down was.
     pub unresolved: Option<Unresolved>,
@@ -67,8 +67,8 @@ pub struct Locator {
     search: SearchPaths,
     host: Host,
     diagnostics: Diagnostics,
-    files: Files,
-    opened: Opened,
+    files: FileStore,
+    opened: OpenedFiles,
     pub watched: Watched,
     folders: OnceLock<Folders>,
     /// The files that `folders` leaves out.
@@ -88,8 +88,8 @@ impl Locator {
             host: Host::new(&search),
             search,
             diagnostics,
-            files: Files::default(),
-            opened: Opened::default(),
+            files: FileStore::default(),
+            opened: OpenedFiles::default(),
             packed: Default::default(),
             unpacked: AtomicU64::new(0),
             watched: Watched::default(),
@@ -116,20 +116,22 @@ impl Locator {
         system_library(path).filter(|&by| by == SystemBy::Name || !is_given())
     }
 
-    pub fn find(&self, module: &ModuleRef, tier: Tier) -> Found {
+    pub fn find(&self, module: &ModuleRef, tier: Tier) -> FoundImages {
         let mut found = self.find_named(module, tier);
         let earlier = names::before_packaging(&module.path)
             .filter(|_| found.images.is_empty() && self.alias(module).is_none());
         if let Some(name) = earlier.filter(|_| tier != Tier::Host) {
             let other = self.find_named(&ModuleRef { path: name.into(), ..module.clone() }, tier);
-            found =
-                Found { images: other.images, unresolved: found.unresolved.or(other.unresolved) };
+            found = FoundImages {
+                images: other.images,
+                unresolved: found.unresolved.or(other.unresolved),
+            };
         }
         found
     }
 
-    fn find_named(&self, module: &ModuleRef, tier: Tier) -> Found {
-        let mut found = Found::default();
+    fn find_named(&self, module: &ModuleRef, tier: Tier) -> FoundImages {
+        let mut found = FoundImages::default();
         let alias = self.alias(module);
         let paths = self.paths(module, tier, alias);
         self.files.prepare(&paths.iter().map(PathBuf::as_path).collect::<Vec<_>>());
@@ -224,7 +226,13 @@ impl Locator {
         names::serves(file_name(path), &module.path)
     }
 
-    fn consider(&self, image: Arc<Image>, module: &ModuleRef, is_named: bool, found: &mut Found) {
+    fn consider(
+        &self,
+        image: Arc<Image>,
+        module: &ModuleRef,
+        is_named: bool,
+        found: &mut FoundImages,
+    ) {
         let path = image.path.display();
         let has_id = module.build_id.as_ref().is_some_and(|logged| image.has_id(logged));
         // A debug file has lost its SONAME, and is called as the library's file is.
@@ -256,8 +264,8 @@ impl Locator {
     }
 
     /// The binaries and debug files that were given by hand.
-    pub fn operand_images(&self) -> Found {
-        let mut found = Found::default();
+    pub fn operand_images(&self) -> FoundImages {
+        let mut found = FoundImages::default();
         let aliased = self.search.aliases.iter().map(|(_, path)| path);
         let is_native = |path: &&PathBuf| {
             let kind = path.extension().unwrap_or_default();

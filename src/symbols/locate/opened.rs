@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
 
-use super::files::Files;
+use super::files::FileStore;
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::diagnostic::Diagnostics;
 use crate::symbols::image::{Image, ImageError, Pages};
@@ -15,11 +15,11 @@ use crate::util::parallel::lock;
 type Images = Result<Vec<Arc<Image>>, Unresolved>;
 
 #[derive(Default)]
-pub struct Opened(Mutex<HashMap<PathBuf, Images>>);
+pub struct OpenedFiles(Mutex<HashMap<PathBuf, Images>>);
 
-impl Opened {
+impl OpenedFiles {
     /// A file that does not exist has no images.
-    pub fn open(&self, path: &Path, files: &Files, diagnostics: &Diagnostics) -> Images {
+    pub fn open(&self, path: &Path, files: &FileStore, diagnostics: &Diagnostics) -> Images {
         let Some(real) = files.real_path(path) else {
             diagnostics.explain(|| format!("{}: not there", path.display()));
             return Ok(Vec::new());
@@ -38,7 +38,7 @@ impl Opened {
             Ok((mut images, bytes)) => {
                 for (image, slice) in images.iter_mut().zip(0..) {
                     image.serial = (opened.len(), slice);
-                    // SAFETY: `Files::read` maps a file, be it the one at `path` or a temporary one.
+                    // SAFETY: `FileStore::read` maps a file, be it the one at `path` or a temporary one.
                     image.pages = unsafe { Pages::of(bytes.clone()) };
                 }
                 Ok(images.into_iter().map(Arc::new).collect())

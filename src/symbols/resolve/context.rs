@@ -8,14 +8,14 @@ use crate::symbols::locate::Locator;
 use crate::symbols::names::demangler::Demangler;
 use crate::symbols::names::path_map::PathMap;
 
-pub struct Context {
+pub struct ModuleContext {
     pub locator: Arc<Locator>,
     pub demangler: Demangler,
     pub path_map: PathMap,
     pub diagnostics: Diagnostics,
 }
 
-impl Context {
+impl ModuleContext {
     pub fn new(settings: &Settings, path_map: PathMap) -> Arc<Self> {
         let diagnostics = settings.diagnostics.clone();
         let locator = Arc::new(Locator::new(settings.search.clone(), diagnostics.clone()));

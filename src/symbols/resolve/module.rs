@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use bstr::BString;
 
-use super::context::Context;
+use super::context::ModuleContext;
 use super::results::{Extent, Lookup, enclosing};
 use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::model::source::SourceFrame;
@@ -30,7 +30,7 @@ pub struct Module {
     pub in_system: bool,
     /// Some frame's module has had its name, or some frame has been placed in it.
     pub has_been_of_use: AtomicBool,
-    pub(super) context: Arc<Context>,
+    pub(super) context: Arc<ModuleContext>,
     pub(super) reached: Memo<(u64, u64, bool), Option<bool>>,
     pub(super) lookups: Memo<u64, Arc<Lookup>>,
     /// The hash of each symbol's name with its address, sorted.
@@ -48,7 +48,7 @@ pub struct Module {
 }
 
 impl Module {
-    pub(super) fn new(image: Arc<Image>, context: Arc<Context>) -> Self {
+    pub(super) fn new(image: Arc<Image>, context: Arc<ModuleContext>) -> Self {
         let path = image.path.as_os_str().as_encoded_bytes();
         Self {
             path: printable(path).into(),

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use foldhash::HashMap;
 
 use super::candidates::{Builds, Candidates};
-use super::context::Context;
+use super::context::ModuleContext;
 use super::managed::Managed;
 use super::module::{Module, ModuleId};
 use crate::model::answer::Unresolved;
@@ -15,7 +15,7 @@ use crate::model::error::Error;
 use crate::model::frame::{Arch, ModuleRef};
 use crate::model::settings::Settings;
 use crate::symbols::image::Image;
-use crate::symbols::locate::{Found, Tier, is_same_build};
+use crate::symbols::locate::{FoundImages, Tier, is_same_build};
 use crate::symbols::names::path_map::PathMap;
 use crate::symbols::names::runtime::SystemBy;
 use crate::util::limits;
@@ -23,7 +23,7 @@ use crate::util::parallel::{Memo, lock};
 
 pub struct Modules {
     pub settings: Settings,
-    pub context: Arc<Context>,
+    pub context: Arc<ModuleContext>,
     pub managed: Managed,
     by_image: Mutex<HashMap<ModuleId, Arc<Module>>>,
     candidates: Memo<ModuleRef, Arc<Candidates>>,
@@ -43,18 +43,18 @@ pub enum OpenFailure {
 
 impl Modules {
     pub fn new(settings: Settings, path_map: PathMap) -> Result<Self, Error> {
-        let context = Context::new(&settings, path_map);
+        let context = ModuleContext::new(&settings, path_map);
         Ok(Self::with(Managed::new(&settings.jit_maps, &context)?, settings, context))
     }
 
     /// The same settings, with nothing known of any file.
     pub fn afresh(&self) -> Self {
-        let context = Context::new(&self.settings, self.context.path_map.clone());
+        let context = ModuleContext::new(&self.settings, self.context.path_map.clone());
         context.locator.watched.inherit(&self.context.locator.watched);
         Self::with(self.managed.afresh(&context), self.settings.clone(), context)
     }
 
-    fn with(managed: Managed, settings: Settings, context: Arc<Context>) -> Self {
+    fn with(managed: Managed, settings: Settings, context: Arc<ModuleContext>) -> Self {
         Self {
             managed,
             settings,
@@ -156,13 +156,17 @@ impl Modules {
     pub fn in_folders(&self) -> &Builds {
         self.in_folders.get_or_init(|| {
             let images = self.context.locator.folder_images().to_vec();
-            self.builds(Found { images, unresolved: None }, |_| None)
+            self.builds(FoundImages { images, unresolved: None }, |_| None)
         })
     }
 
     /// A build is known by its binary where there is one, since only that can be checked.
-    fn builds(&self, found: Found, binary_of: impl Fn(&Image) -> Option<Arc<Image>>) -> Builds {
-        let Found { mut images, unresolved } = found;
+    fn builds(
+        &self,
+        found: FoundImages,
+        binary_of: impl Fn(&Image) -> Option<Arc<Image>>,
+    ) -> Builds {
+        let FoundImages { mut images, unresolved } = found;
         images.sort_by_key(|image| (!image.code.has_bytes(), !image.has_debug_info));
         let mut distinct: Vec<Arc<Image>> = Vec::new();
         for image in images {

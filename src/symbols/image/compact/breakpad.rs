@@ -17,7 +17,7 @@ use bytes::Bytes;
 use foldhash::HashMap;
 use memchr::memmem;
 
-use super::Call;
+use super::InlinedCall;
 use crate::model::frame::{Arch, BuildId};
 use crate::model::source::Location;
 use crate::symbols::image::{
@@ -159,7 +159,7 @@ fn end_of_code(text: &[u8]) -> Option<u64> {
     let text = without_stack_records(text);
     let last_function = memmem::rfind(text, b"\nFUNC ");
     let rest = last_function.unwrap_or(0);
-    let record = |at: usize| Record::read(line_at(text, at + 1));
+    let record = |at: usize| FunctionRecord::read(line_at(text, at + 1));
     // For a program with fixed addresses, dump_syms forgets to take the base off a section's.
     let mut publics =
         memmem::rfind_iter(&text[rest..], b"\nPUBLIC ").filter_map(|at| record(rest + at));
@@ -176,7 +176,7 @@ fn is_placeholder(name: &[u8]) -> bool {
 }
 
 /// A `FUNC` or a `PUBLIC` line.
-struct Record<'a> {
+struct FunctionRecord<'a> {
     address: u64,
     /// 0 for `PUBLIC`.
     size: u64,
@@ -185,7 +185,7 @@ struct Record<'a> {
     name: &'a [u8],
 }
 
-impl<'a> Record<'a> {
+impl<'a> FunctionRecord<'a> {
     fn read(line: &'a [u8]) -> Option<Self> {
         let [kind, marked] = fields(line)?;
         let rest = marked.strip_prefix(b"m ").unwrap_or(marked);
@@ -230,7 +230,7 @@ impl Breakpad {
         let records = starts("\nFUNC ").chain(starts("\nPUBLIC "));
         let mut functions: Vec<_> = records
             .filter_map(|at| {
-                Record::read(line_at(&text, at)).map(|it| (it.address, it.size == 0, at))
+                FunctionRecord::read(line_at(&text, at)).map(|it| (it.address, it.size == 0, at))
             })
             .collect();
         functions.sort_unstable();
@@ -250,8 +250,8 @@ impl Breakpad {
     }
 
     fn symbol(&self, index: usize) -> Option<Symbol<'_>> {
-        let Record { address, size, name, .. } =
-            Record::read(line_at(&self.text, self.functions[index].2))?;
+        let FunctionRecord { address, size, name, .. } =
+            FunctionRecord::read(line_at(&self.text, self.functions[index].2))?;
         let next = self.functions.get(index + 1).filter(|_| size == 0 && self.has_all_publics);
         (!is_placeholder(name)).then(|| {
             super::symbol(
@@ -284,7 +284,7 @@ impl Breakpad {
     }
 
     /// The call of an `INLINE` record, with its depth, if one of its ranges holds `own`.
-    fn call(&self, record: &[u8], own: u64) -> Option<(u64, Call<'_>)> {
+    fn call(&self, record: &[u8], own: u64) -> Option<(u64, InlinedCall<'_>)> {
         let words: Vec<&[u8]> = record.split_str(" ").collect();
         // The first form of the record has no file.
         let (head, ranges) = words.split_at_checked(4 - words.len() % 2)?;
@@ -294,7 +294,7 @@ impl Breakpad {
             self.named(&self.origins, head.last()?),
             self.location(head[2], head[1]).filter(|_| head.len() == 4),
         );
-        Some((number(head[0], 10)?, Call { name: name.unwrap_or_default(), entry, site }))
+        Some((number(head[0], 10)?, InlinedCall { name: name.unwrap_or_default(), entry, site }))
     }
 }
 
@@ -331,7 +331,7 @@ impl DebugInfo for Breakpad {
 
     fn is_folded(&self, address: u64) -> bool {
         self.function_at(address)
-            .and_then(|(_, at)| Record::read(line_at(&self.text, at)))
+            .and_then(|(_, at)| FunctionRecord::read(line_at(&self.text, at)))
             .is_some_and(|it| it.is_multiple)
     }
 }

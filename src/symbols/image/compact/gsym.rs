@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use gimli::{EndianSlice, Reader as _, RunTimeEndian};
 
-use super::Call;
+use super::InlinedCall;
 use crate::model::frame::BuildId;
 use crate::model::settings::SearchPaths;
 use crate::model::source::Location;
@@ -21,7 +21,7 @@ const HEADER_BYTES: usize = 48;
 const LINE_TABLE: u32 = 1;
 const INLINE_TREE: u32 = 2;
 
-type Reader<'a> = EndianSlice<'a, RunTimeEndian>;
+type GsymReader<'a> = EndianSlice<'a, RunTimeEndian>;
 
 pub struct GsymSource;
 
@@ -99,7 +99,7 @@ impl Gsym {
     fn new(bytes: &Bytes) -> Option<Self> {
         let endian =
             if bytes.starts_with(b"MYSG") { RunTimeEndian::Little } else { RunTimeEndian::Big };
-        let mut header = Reader::new(bytes.get(4..HEADER_BYTES)?, endian);
+        let mut header = GsymReader::new(bytes.get(4..HEADER_BYTES)?, endian);
         let (version, width, id_length) =
             (header.read_u16().ok()?, header.read_u8().ok()?, header.read_u8().ok()?);
         let (base, count) = (header.read_u64().ok()?, header.read_u32().ok()? as usize);
@@ -126,8 +126,8 @@ impl Gsym {
         super::table((0..self.count).filter_map(|index| Some(self.function(index)?.0)))
     }
 
-    fn at(&self, position: usize) -> Option<Reader<'_>> {
-        Some(Reader::new(self.bytes.get(position..)?, self.endian))
+    fn at(&self, position: usize) -> Option<GsymReader<'_>> {
+        Some(GsymReader::new(self.bytes.get(position..)?, self.endian))
     }
 
     fn address(&self, index: usize) -> Option<u64> {
@@ -165,13 +165,13 @@ impl Gsym {
     }
 
     /// With the records that follow it.
-    fn function(&self, index: usize) -> Option<(Symbol<'_>, Reader<'_>)> {
+    fn function(&self, index: usize) -> Option<(Symbol<'_>, GsymReader<'_>)> {
         let mut reader = self.at(self.word(index)? as usize)?;
         let (size, name) = (reader.read_u32().ok()?, reader.read_u32().ok()?);
         Some((super::symbol(self.string(name), self.address(index)?, size.into()), reader))
     }
 
-    fn function_at(&self, address: u64) -> Option<(Symbol<'_>, Reader<'_>)> {
+    fn function_at(&self, address: u64) -> Option<(Symbol<'_>, GsymReader<'_>)> {
         let (mut low, mut high) = (0, self.count);
         while low < high {
             let middle = low.midpoint(high);
@@ -183,7 +183,7 @@ impl Gsym {
             .filter(|(it, _)| address.wrapping_sub(it.address) < it.size.max(1))
     }
 
-    fn line(&self, mut table: Reader<'_>, start: u64, address: u64) -> Option<Location> {
+    fn line(&self, mut table: GsymReader<'_>, start: u64, address: u64) -> Option<Location> {
         let (least, most) = (table.read_sleb128().ok()?, table.read_sleb128().ok()?);
         let steps = most.checked_sub(least)?.checked_add(1).filter(|&it| it > 0)?;
         let (mut at, mut file, mut line, mut found) = (start, 1, table.read_uleb128().ok()?, None);
@@ -215,7 +215,12 @@ impl Gsym {
     }
 
     /// The tree's root is the function itself. Each node's ranges count from its parent's first one.
-    fn calls(&self, mut tree: Reader<'_>, start: u64, address: u64) -> Option<Vec<Call<'_>>> {
+    fn calls(
+        &self,
+        mut tree: GsymReader<'_>,
+        start: u64,
+        address: u64,
+    ) -> Option<Vec<InlinedCall<'_>>> {
         let (mut calls, mut bases) = (Vec::new(), vec![start]);
         while let Some(&base) =
             bases.last().filter(|_| bases.len() > calls.len() && !tree.is_empty())
@@ -233,7 +238,7 @@ impl Gsym {
             let (has_children, name) = (tree.read_u8().ok()? != 0, tree.read_u32().ok()?);
             let (file, line) = (tree.read_uleb128().ok()?, tree.read_uleb128().ok()?);
             if holds && bases.len() == calls.len() + 1 {
-                calls.push(Call {
+                calls.push(InlinedCall {
                     name: self.string(name),
                     entry,
                     site: self.location(file, line),

@@ -18,14 +18,18 @@ use crate::util::limits;
 use crate::util::text::printable;
 
 /// An inlined function, and where it is called.
-struct Call<'a> {
+struct InlinedCall<'a> {
     name: &'a [u8],
     entry: u64,
     site: Option<Location>,
 }
 
 /// `calls` are those that hold the address, outermost first, and `place` is its own line.
-fn scopes(function: Symbol<'_>, calls: Vec<Call<'_>>, place: Option<Location>) -> Vec<Scope> {
+fn scopes(
+    function: Symbol<'_>,
+    calls: Vec<InlinedCall<'_>>,
+    place: Option<Location>,
+) -> Vec<Scope> {
     let mut scopes = vec![scope(function.name, function.address)];
     for call in calls {
         scopes.last_mut().into_iter().for_each(|caller| caller.location.clone_from(&call.site));

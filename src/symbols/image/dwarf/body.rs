@@ -8,13 +8,13 @@ use super::attributes::{CodeAttributes, Reference};
 use super::basics::{RawLocation, UnitRef};
 use crate::util::limits;
 
-pub struct Inlined {
+pub struct InlinedSubroutine {
     pub origin: Option<Reference>,
     pub called_from: RawLocation,
     pub low_pc: Option<u64>,
-    /// Its part of `Body::ranges`.
+    /// Its part of `SubprogramBody::ranges`.
     ranges: Range<usize>,
-    /// The first entry of `Body::inlined` that is not inside this one.
+    /// The first entry of `SubprogramBody::inlined` that is not inside this one.
     next_sibling: usize,
 }
 
@@ -27,15 +27,15 @@ pub struct Site {
 }
 
 #[derive(Default)]
-pub struct Body {
+pub struct SubprogramBody {
     /// Each before those inside it.
-    pub inlined: Vec<Inlined>,
+    pub inlined: Vec<InlinedSubroutine>,
     ranges: Vec<Range<u64>>,
     pub sites: Vec<Site>,
     pub lists_all_tail_calls: bool,
 }
 
-impl Body {
+impl SubprogramBody {
     pub fn parse(unit: UnitRef<'_>, offset: usize) -> gimli::Result<Self> {
         let mut body = Self::default();
         let mut entries = unit.entries_raw(Some(UnitOffset(offset)))?;
@@ -90,7 +90,7 @@ impl Body {
     ) -> gimli::Result<()> {
         let first = self.ranges.len();
         entry.each_range(unit, |range| self.ranges.push(range))?;
-        self.inlined.push(Inlined {
+        self.inlined.push(InlinedSubroutine {
             origin: entry.origin,
             called_from: entry.called_from,
             low_pc: entry.low_pc,
@@ -114,7 +114,7 @@ impl Body {
     }
 
     /// The inlined copies that hold `address`, outermost first. `None` past the limit on depth.
-    pub fn inlined_at(&self, address: u64) -> Option<Vec<&Inlined>> {
+    pub fn inlined_at(&self, address: u64) -> Option<Vec<&InlinedSubroutine>> {
         let mut chain = Vec::new();
         let mut siblings = 0..self.inlined.len();
         while !siblings.is_empty() {

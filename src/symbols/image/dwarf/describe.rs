@@ -13,13 +13,13 @@ use crate::util::limits;
 use crate::util::text::printable;
 
 #[derive(Clone)]
-pub struct Entry<'a> {
+pub struct Die<'a> {
     pub file: &'a DwarfFile,
     pub unit: Arc<Unit>,
     pub offset: usize,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> Die<'a> {
     pub fn follow(&self, reference: Reference) -> Option<Self> {
         let in_file = |file: &'a DwarfFile, offset| {
             let start = file.range_holding(offset)?.start;
@@ -35,7 +35,7 @@ impl<'a> Entry<'a> {
 
     pub fn function(&self) -> Arc<Function> {
         self.unit.described.get_or_compute(&self.offset, || {
-            let mut found = Found::default();
+            let mut found = FoundAttributes::default();
             let mut next = Some(self.clone());
             for _ in 0..limits::REFERENCE_HOPS {
                 let Some(entry) = next else { break };
@@ -51,14 +51,14 @@ impl<'a> Entry<'a> {
 
 /// The nearest entry that has an attribute decides it.
 #[derive(Default)]
-struct Found {
+struct FoundAttributes {
     function: Function,
     line: Option<u32>,
 }
 
-impl Found {
+impl FoundAttributes {
     /// Takes what `entry` adds, and returns the entry that it is a copy or the definition of.
-    fn add(&mut self, entry: &Entry<'_>) -> Option<Reference> {
+    fn add(&mut self, entry: &Die<'_>) -> Option<Reference> {
         let unit = entry.unit.entries();
         let mut entries = unit.entries_raw(Some(UnitOffset(entry.offset))).ok()?;
         let mut next = None;

@@ -6,9 +6,9 @@ use super::basics::UnitRef;
 use crate::model::source::SourceFile;
 use crate::util::text::{is_absolute, is_windows_path, printable};
 
-pub struct Files(Vec<OnceLock<Option<Arc<SourceFile>>>>);
+pub struct FileTable(Vec<OnceLock<Option<Arc<SourceFile>>>>);
 
-impl Files {
+impl FileTable {
     pub fn new(unit: UnitRef<'_>) -> Self {
         let program = unit.line_program.as_ref();
         // Files count from 0 in DWARF 5 and from 1 before it.

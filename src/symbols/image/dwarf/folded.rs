@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use super::Dwarf;
 use super::functions::Subprogram;
-use super::lines::{Lines, Sequence};
+use super::lines::{LineTable, Sequence};
 use super::unit::Unit;
 use crate::model::source::Function;
 use crate::symbols::image::Scope;
@@ -15,7 +15,7 @@ use crate::symbols::image::Scope;
 /// Of the sequences at `address`, the one that starts soonest after `function` is declared.
 pub fn own_sequence<'a>(
     unit: &Unit,
-    lines: &'a Lines,
+    lines: &'a LineTable,
     address: u64,
     function: &Function,
 ) -> Option<Sequence<'a>> {

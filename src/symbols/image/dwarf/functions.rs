@@ -7,7 +7,7 @@ use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset};
 
 use super::attributes::CodeAttributes;
 use super::basics::{Slice, UnitRef};
-use super::body::Body;
+use super::body::SubprogramBody;
 use super::live::LiveCode;
 use crate::util::range_map::RangeMap;
 
@@ -16,7 +16,7 @@ pub struct Subprogram {
     /// `None` if the linker discarded its code, or folded it into another function's.
     pub entry: Option<u64>,
     /// Parsed by its unit, on first use.
-    pub body: OnceLock<Option<Box<Body>>>,
+    pub body: OnceLock<Option<Box<SubprogramBody>>>,
 }
 
 /// How far into a unit's tree of entries to look.
@@ -29,7 +29,7 @@ pub enum Depth {
 }
 
 #[derive(Default)]
-pub struct Functions {
+pub struct Subprograms {
     /// By offset.
     pub all: Vec<Subprogram>,
     by_address: RangeMap<usize>,
@@ -39,7 +39,7 @@ pub struct Functions {
     pub is_damaged: bool,
 }
 
-impl Functions {
+impl Subprograms {
     pub fn parse(unit: UnitRef<'_>, live: &LiveCode, depth: Depth) -> gimli::Result<Self> {
         let (mut all, mut ranges, mut is_complete) = (Vec::new(), Vec::new(), true);
         let mut entries = unit.entries_raw(None)?;

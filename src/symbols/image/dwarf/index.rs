@@ -18,7 +18,7 @@ use crate::util::range_map::RangeMap;
 const RESIDENT_BYTES: usize = 16 << 20;
 
 /// A unit, and the address that is wanted of it if there is only one.
-type Wanted = (usize, Option<u64>);
+type WantedUnit = (usize, Option<u64>);
 
 /// Units are named by where they start in `.debug_info`.
 pub struct UnitIndex {
@@ -28,13 +28,13 @@ pub struct UnitIndex {
     aranges: Section,
     /// The symbols' names, and the compilers'.
     names: [Section; 2],
-    listed: OnceLock<Listed>,
+    listed: OnceLock<ListedUnits>,
     /// The ranges of the units that `.debug_aranges` leaves out.
     unlisted: OnceLock<RangeMap<usize>>,
 }
 
 #[derive(Default)]
-struct Listed {
+struct ListedUnits {
     ranges: RangeMap<usize>,
     units: HashSet<usize>,
 }
@@ -85,7 +85,7 @@ impl UnitIndex {
 
     /// From a stream, one thread inflates units, in order, while another inflates the other
     /// sections. Each then parses what has arrived.
-    fn load(&self, mut wanted: Vec<Wanted>, parse: impl Fn(Arc<Unit>, Option<u64>) + Sync) {
+    fn load(&self, mut wanted: Vec<WantedUnit>, parse: impl Fn(Arc<Unit>, Option<u64>) + Sync) {
         wanted.retain(|&(start, _)| !self.file.is_loaded(start));
         if wanted.is_empty() {
             return;
@@ -96,7 +96,7 @@ impl UnitIndex {
             });
             return;
         }
-        let (sender, receiver) = mpsc::channel::<(Wanted, _)>();
+        let (sender, receiver) = mpsc::channel::<(WantedUnit, _)>();
         let receiver = Mutex::new(receiver);
         let parse_arrivals = || {
             self.file.sections.dwarf(&[]);
@@ -143,7 +143,7 @@ impl UnitIndex {
             && [".__part.", ".cold\0"].iter().any(|it| symbols.contains_str(it))
     }
 
-    fn listed(&self) -> &Listed {
+    fn listed(&self) -> &ListedUnits {
         self.listed.get_or_init(|| {
             let sections = &self.file.sections;
             let bytes = sections.or_report(SectionId::DebugAranges, self.aranges.whole());
@@ -158,7 +158,7 @@ impl UnitIndex {
                 ranges.extend(entries.filter(|(range, _)| self.live.holds(range)));
             }
             let ranges = ranges.into_iter().collect();
-            Listed { ranges, units }
+            ListedUnits { ranges, units }
         })
     }
 
@@ -186,7 +186,7 @@ fn starts_at(ranges: &RangeMap<usize>, address: u64) -> Vec<usize> {
 }
 
 /// The first unit of each address, in order, and the addresses that have none.
-fn first_starts(ranges: &RangeMap<usize>, addresses: &[u64]) -> (Vec<Wanted>, Vec<u64>) {
+fn first_starts(ranges: &RangeMap<usize>, addresses: &[u64]) -> (Vec<WantedUnit>, Vec<u64>) {
     let (mut starts, mut missed) = (Vec::new(), Vec::new());
     for &address in addresses {
         match ranges.covering(address).map(|(_, &start)| start).min() {

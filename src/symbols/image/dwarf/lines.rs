@@ -6,21 +6,21 @@ use super::basics::{RawLocation, UnitRef};
 use super::live::LiveCode;
 use crate::util::range_map::RangeMap;
 
-struct Row {
+struct LineRow {
     address: u64,
     place: RawLocation,
 }
 
 #[derive(Default)]
-pub struct Lines {
-    rows: Vec<Row>,
+pub struct LineTable {
+    rows: Vec<LineRow>,
     /// The rows of each run of contiguous code.
     sequences: RangeMap<Range<usize>>,
 }
 
 /// The lines of one run of contiguous code. It is never empty.
 #[derive(Clone, Copy)]
-pub struct Sequence<'a>(&'a [Row]);
+pub struct Sequence<'a>(&'a [LineRow]);
 
 impl Sequence<'_> {
     pub fn start(self) -> u64 {
@@ -37,12 +37,12 @@ impl Sequence<'_> {
     }
 }
 
-impl Lines {
+impl LineTable {
     pub fn parse(unit: UnitRef<'_>, live: &LiveCode) -> gimli::Result<Self> {
         let Some(program) = unit.line_program.clone() else {
             return Ok(Self::default());
         };
-        let (mut rows, mut sequences) = (Vec::<Row>::new(), Vec::new());
+        let (mut rows, mut sequences) = (Vec::<LineRow>::new(), Vec::new());
         let mut first = 0;
         let mut program = program.rows();
         while let Some((_, row)) = program.next_row()? {
@@ -59,7 +59,7 @@ impl Lines {
             // Of several rows for one address, the last describes the instruction.
             match rows[first..].last_mut() {
                 Some(last) if last.address == address => last.place = place,
-                _ => rows.push(Row { address, place }),
+                _ => rows.push(LineRow { address, place }),
             }
         }
         rows.shrink_to_fit();

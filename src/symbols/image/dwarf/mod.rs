@@ -43,7 +43,7 @@ use bytes::Bytes;
 
 use self::attributes::Reference;
 use self::basics::RawLocation;
-use self::describe::Entry;
+use self::describe::Die;
 use self::file::DwarfFile;
 use self::functions::Subprogram;
 use self::index::UnitIndex;
@@ -94,7 +94,7 @@ impl Dwarf {
     fn in_function<T>(
         &self,
         address: u64,
-        work: impl Fn(&Entry<'_>, &Subprogram) -> Option<T>,
+        work: impl Fn(&Die<'_>, &Subprogram) -> Option<T>,
     ) -> Option<T> {
         self.units_at(address).find_map(|unit| {
             let subprogram = unit.function_at(address, &self.index.live)?;
@@ -102,13 +102,13 @@ impl Dwarf {
         })?
     }
 
-    fn entry(&self, unit: &Arc<Unit>, subprogram: &Subprogram) -> Entry<'_> {
-        Entry { file: &self.index.file, unit: Arc::clone(unit), offset: subprogram.offset }
+    fn entry(&self, unit: &Arc<Unit>, subprogram: &Subprogram) -> Die<'_> {
+        Die { file: &self.index.file, unit: Arc::clone(unit), offset: subprogram.offset }
     }
 
     /// The scopes of `subprogram` at `address`, given the line table's row there.
     fn scopes_in(
-        entry: &Entry<'_>,
+        entry: &Die<'_>,
         subprogram: &Subprogram,
         address: u64,
         mut place: RawLocation,
@@ -151,7 +151,7 @@ impl Dwarf {
         })
     }
 
-    fn callee_of(&self, caller: &Entry<'_>, origin: Option<Reference>) -> Option<Callee> {
+    fn callee_of(&self, caller: &Die<'_>, origin: Option<Reference>) -> Option<Callee> {
         let origin = caller.follow(origin?)?;
         let is_local = Arc::ptr_eq(&origin.unit, &caller.unit);
         let entry =

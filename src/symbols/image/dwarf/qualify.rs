@@ -3,7 +3,7 @@
 use gimli::{DwTag, UnitOffset};
 
 use super::attributes::Reference;
-use super::describe::Entry;
+use super::describe::Die;
 use crate::util::limits;
 use crate::util::text::printable;
 
@@ -20,7 +20,7 @@ const UNSCOPED: [gimli::DwLang; 5] = [
 ];
 
 /// `None` if the debug information lacks a part of it.
-pub fn qualified_name(function: &Entry<'_>) -> Option<String> {
+pub fn qualified_name(function: &Die<'_>) -> Option<String> {
     let (mut entry, mut name) = (function.clone(), None);
     let mut parts: Vec<String> = Vec::new();
     let mut is_in_class = false;
@@ -61,7 +61,7 @@ pub fn qualified_name(function: &Entry<'_>) -> Option<String> {
 }
 
 /// This saves the pass over the unit.
-fn has_no_scopes(entry: &Entry<'_>) -> bool {
+fn has_no_scopes(entry: &Die<'_>) -> bool {
     let unit = entry.unit.entries();
     let root = unit.entry(UnitOffset(unit.header.header_size())).ok();
     let language = root.and_then(|root| root.attr_value(gimli::DW_AT_language));
@@ -77,7 +77,7 @@ struct Declaration {
 }
 
 impl Declaration {
-    fn read(entry: &Entry<'_>) -> Option<Self> {
+    fn read(entry: &Die<'_>) -> Option<Self> {
         let unit = entry.unit.entries();
         let read = unit.entry(UnitOffset(entry.offset)).ok()?;
         let name = read.attr_value(gimli::DW_AT_name).and_then(|name| unit.attr_string(name).ok());

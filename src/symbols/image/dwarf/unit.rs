@@ -7,10 +7,10 @@ use bytes::Bytes;
 use gimli::SectionId;
 
 use super::basics::{RawLocation, Slice, UnitRef};
-use super::body::Body;
-use super::files::{Files, join};
-use super::functions::{Depth, Functions, Subprogram};
-use super::lines::{Lines, first_place_at};
+use super::body::SubprogramBody;
+use super::files::{FileTable, join};
+use super::functions::{Depth, Subprogram, Subprograms};
+use super::lines::{LineTable, first_place_at};
 use super::live::LiveCode;
 use super::nesting::Nesting;
 use super::root;
@@ -50,12 +50,12 @@ self_cell::self_cell!(
 
 pub struct Unit {
     cell: ParsedCell,
-    files: OnceLock<Files>,
-    lines: OnceLock<Lines>,
+    files: OnceLock<FileTable>,
+    lines: OnceLock<LineTable>,
     /// The first address that was asked for, with its row. A trace seldom has two in one unit.
     first_place: OnceLock<(u64, Option<RawLocation>)>,
-    functions: OnceLock<Functions>,
-    outer_functions: OnceLock<Functions>,
+    functions: OnceLock<Subprograms>,
+    outer_functions: OnceLock<Subprograms>,
     nesting: OnceLock<Option<Nesting>>,
     completed: OnceLock<Option<Arc<Unit>>>,
     /// By the offset of the entry that was asked for.
@@ -135,9 +135,9 @@ impl Unit {
         root::claims(self.own()).unwrap_or_else(|| self.lines(live).ranges().collect())
     }
 
-    pub fn lines(&self, live: &LiveCode) -> &Lines {
+    pub fn lines(&self, live: &LiveCode) -> &LineTable {
         self.lines.get_or_init(|| {
-            let lines = Lines::parse(self.own(), live);
+            let lines = LineTable::parse(self.own(), live);
             self.sections().or_report(SectionId::DebugLine, lines).unwrap_or_default()
         })
     }
@@ -159,8 +159,8 @@ impl Unit {
     }
 
     /// The functions among which an address is looked for first.
-    pub fn likely_functions(&self, live: &LiveCode) -> &Functions {
-        let parse = || Functions::parse(self.entries(), live, Depth::Outer).unwrap_or_default();
+    pub fn likely_functions(&self, live: &LiveCode) -> &Subprograms {
+        let parse = || Subprograms::parse(self.entries(), live, Depth::Outer).unwrap_or_default();
         if live.has_one_owner {
             self.outer_functions.get_or_init(parse)
         } else {
@@ -168,11 +168,11 @@ impl Unit {
         }
     }
 
-    pub fn functions(&self, live: &LiveCode) -> &Functions {
+    pub fn functions(&self, live: &LiveCode) -> &Subprograms {
         self.functions.get_or_init(|| {
-            let functions = Functions::parse(self.entries(), live, Depth::All);
+            let functions = Subprograms::parse(self.entries(), live, Depth::All);
             let functions = self.sections().or_report(SectionId::DebugInfo, functions);
-            functions.unwrap_or_else(Functions::damaged)
+            functions.unwrap_or_else(Subprograms::damaged)
         })
     }
 
@@ -180,9 +180,9 @@ impl Unit {
         self.nesting.get_or_init(|| Nesting::parse(self.entries())).as_ref()
     }
 
-    pub fn body<'a>(&self, subprogram: &'a Subprogram) -> Option<&'a Body> {
+    pub fn body<'a>(&self, subprogram: &'a Subprogram) -> Option<&'a SubprogramBody> {
         let parse = || {
-            let body = Body::parse(self.entries(), subprogram.offset).map(Box::new);
+            let body = SubprogramBody::parse(self.entries(), subprogram.offset).map(Box::new);
             self.sections().or_report(SectionId::DebugInfo, body)
         };
         subprogram.body.get_or_init(parse).as_deref()
@@ -190,7 +190,7 @@ impl Unit {
 
     pub fn location(&self, place: RawLocation) -> Option<Location> {
         let own = self.own();
-        let file = self.files.get_or_init(|| Files::new(own)).get(own, place.file)?;
+        let file = self.files.get_or_init(|| FileTable::new(own)).get(own, place.file)?;
         Some(Location {
             file,
             line: place.line,

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use gimli::{Expression, Operation};
 
 use super::basics::{Slice, UnitRef};
-use super::describe::Entry;
+use super::describe::Die;
 use super::file::DwarfFile;
 use super::split::SplitFiles;
 use crate::model::source::Location;
@@ -36,7 +36,7 @@ impl Variables {
             by_unit.into_iter().rev().flatten().collect()
         });
         let &(start, offset) = variables.get(&address)?;
-        Entry { file, unit: unit_at(start)?, offset }.function().declared_at.clone()
+        Die { file, unit: unit_at(start)?, offset }.function().declared_at.clone()
     }
 }
 

@@ -6,7 +6,7 @@ use object::read::macho::{MachHeader, MachOFile, Nlist};
 use object::{File, macho};
 
 use super::MachOSource;
-use super::object_file::{ObjectFile, Program, Record};
+use super::object_file::{ObjectFile, ObjectRecord, Program};
 use crate::symbols::image::{
     CallSite, Callee, Companions, DebugInfo, Image, Platform, Scope, SymbolSource, SymbolTable,
 };
@@ -44,13 +44,13 @@ impl SymbolSource for DebugMapSource {
 
 struct DebugMap {
     program: Program,
-    objects: Vec<(Record, OnceLock<Option<ObjectFile>>)>,
+    objects: Vec<(ObjectRecord, OnceLock<Option<ObjectFile>>)>,
     /// Which object, and which of its functions.
     functions: RangeMap<(usize, usize)>,
     reported: OnceLock<()>,
 }
 
-fn records(image: &Image) -> Vec<Record> {
+fn records(image: &Image) -> Vec<ObjectRecord> {
     match File::parse(&*image.bytes) {
         Ok(File::MachO32(file)) => read_records(&file),
         Ok(File::MachO64(file)) => read_records(&file),
@@ -58,16 +58,18 @@ fn records(image: &Image) -> Vec<Record> {
     }
 }
 
-fn read_records<Mach: MachHeader>(file: &MachOFile<'_, Mach>) -> Vec<Record> {
+fn read_records<Mach: MachHeader>(file: &MachOFile<'_, Mach>) -> Vec<ObjectRecord> {
     let (endian, table) = (file.endian(), file.macho_symbol_table());
-    let (mut records, mut begun) = (Vec::<Record>::new(), None);
+    let (mut records, mut begun) = (Vec::<ObjectRecord>::new(), None);
     for symbol in table.iter() {
         let name = || symbol.name(endian, table.strings()).unwrap_or_default();
         let value: u64 = symbol.n_value(endian).into();
         match symbol.stab() {
-            Some(macho::N_OSO) => {
-                records.push(Record { name: name().into(), modified: value, functions: Vec::new() })
-            }
+            Some(macho::N_OSO) => records.push(ObjectRecord {
+                name: name().into(),
+                modified: value,
+                functions: Vec::new(),
+            }),
             Some(macho::N_FUN) if !name().is_empty() => begun = Some((name(), value)),
             // A function's second entry has its size.
             Some(macho::N_FUN) => {

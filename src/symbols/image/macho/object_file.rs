@@ -20,7 +20,7 @@ use crate::symbols::image::{Code, Companions, arch_of};
 use crate::util::range_map::RangeMap;
 
 /// What a program records of one object.
-pub struct Record {
+pub struct ObjectRecord {
     /// `PATH` or `ARCHIVE(MEMBER)`.
     pub name: BString,
     /// When it was last changed, in seconds. 0 in a reproducible build.
@@ -65,7 +65,7 @@ pub struct ObjectFile {
 }
 
 impl ObjectFile {
-    pub fn find(record: &Record, program: &Program) -> Result<Self, ObjectFileError> {
+    pub fn find(record: &ObjectRecord, program: &Program) -> Result<Self, ObjectFileError> {
         let in_archive = record.name.strip_suffix(b")").and_then(|name| name.rsplit_once_str("("));
         let (path, member) = in_archive.map_or((&record.name[..], None), |(a, m)| (a, Some(m)));
         let mut problem = ObjectFileError::NotFound;
@@ -88,7 +88,7 @@ impl ObjectFile {
     fn open(
         path: &Path,
         bytes: &Bytes,
-        record: &Record,
+        record: &ObjectRecord,
         program: &Program,
     ) -> Result<Self, ObjectFileError> {
         let file = File::parse(&**bytes).map_err(|_| ObjectFileError::Damaged)?;
@@ -167,7 +167,7 @@ fn objects(bytes: &Bytes, member: Option<&[u8]>) -> Vec<(Bytes, Option<u64>)> {
 fn is_as_old_as_recorded(
     path: &Path,
     member_time: Option<u64>,
-    record: &Record,
+    record: &ObjectRecord,
     program: &Program,
 ) -> bool {
     let modified = |path: &Path| {

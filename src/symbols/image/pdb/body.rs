@@ -46,20 +46,20 @@ impl ModuleLines {
 }
 
 /// A piece of inlined code that has one line.
-struct Inlined {
+struct InlineeLine {
     /// 0 for what the function itself calls.
     depth: usize,
     function: IdIndex,
     location: Location,
 }
 
-pub struct Body {
+pub struct ProcedureBody {
     /// By the address at which each starts.
     lines: Vec<(u64, Location)>,
-    inlined: RangeMap<Inlined>,
+    inlined: RangeMap<InlineeLine>,
 }
 
-impl Body {
+impl ProcedureBody {
     pub fn read(
         procedure: &Procedure,
         module: &ModuleLines,
@@ -67,7 +67,7 @@ impl Body {
         strings: Option<&StringTable<'static>>,
     ) -> pdb::Result<Self> {
         let tables = module.borrow_dependent();
-        let mut files = Files { lines: &tables.lines, strings, known: HashMap::default() };
+        let mut files = ModuleFiles { lines: &tables.lines, strings, known: HashMap::default() };
         let mut lines = Vec::new();
         let mut rows = tables.lines.lines_for_symbol(procedure.offset);
         while let Some(row) = rows.next()? {
@@ -96,7 +96,7 @@ impl Body {
             let mut rows = inlinee.lines(procedure.offset, &site);
             while let Some(row) = rows.next()? {
                 if let Some((start, size)) = streams.address(row.offset).zip(row.length) {
-                    let piece = Inlined { depth, function, location: files.location(&row)? };
+                    let piece = InlineeLine { depth, function, location: files.location(&row)? };
                     inlined.push((start..start.saturating_add(size.into()), piece));
                 }
             }
@@ -112,20 +112,21 @@ impl Body {
 
     /// Innermost first.
     pub fn inlined_at(&self, address: u64) -> Vec<(IdIndex, Location)> {
-        let mut pieces: Vec<&Inlined> = self.inlined.covering(address).map(|(_, it)| it).collect();
+        let mut pieces: Vec<&InlineeLine> =
+            self.inlined.covering(address).map(|(_, it)| it).collect();
         pieces.sort_by_key(|piece| piece.depth);
         pieces.dedup_by_key(|piece| piece.depth);
         pieces.iter().rev().map(|piece| (piece.function, piece.location.clone())).collect()
     }
 }
 
-struct Files<'a> {
+struct ModuleFiles<'a> {
     lines: &'a LineProgram<'a>,
     strings: Option<&'a StringTable<'static>>,
     known: HashMap<FileIndex, Arc<SourceFile>>,
 }
 
-impl Files<'_> {
+impl ModuleFiles<'_> {
     fn location(&mut self, row: &LineInfo) -> pdb::Result<Location> {
         let file = match self.known.get(&row.file_index) {
             Some(file) => Arc::clone(file),

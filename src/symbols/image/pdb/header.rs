@@ -8,7 +8,7 @@ use bytes::Bytes;
 use pdb::{DebugInformation, FallibleIterator, MachineType, PDB};
 
 use super::PdbSource;
-use super::pages::{Pages, damaged};
+use super::pages::{MsfPages, damaged};
 use crate::model::frame::Arch;
 use crate::symbols::image::{Code, Damage, Image, Layout, pe};
 use crate::util::guard::guarded;
@@ -19,7 +19,7 @@ const S_ENVBLOCK: u16 = 0x113d;
 /// `binary` gives the base. Without it, the linker's command line has to.
 pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Damage> {
     guarded::<_, pdb::Error>(|| {
-        let mut file = PDB::open(Pages(bytes.clone()))?;
+        let mut file = PDB::open(MsfPages(bytes.clone()))?;
         let (identity, streams) = (file.pdb_information()?, file.debug_information()?);
         let arch = match streams.machine_type()? {
             MachineType::X86 => Arch::X86,
@@ -62,7 +62,7 @@ pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image
 
 /// In lower case, with `/` before each option.
 fn linker_command(
-    file: &mut PDB<'static, Pages>,
+    file: &mut PDB<'static, MsfPages>,
     streams: &DebugInformation<'_>,
 ) -> Option<Vec<u8>> {
     let linker = streams.modules().ok()?.find(|m| Ok(m.module_name() == "* Linker *")).ok()??;

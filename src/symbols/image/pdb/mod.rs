@@ -13,10 +13,10 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use pdb::{PDB, StringTable};
 
-use self::body::{Body, ModuleLines};
+use self::body::{ModuleLines, ProcedureBody};
 use self::index::{Index, Procedure};
 use self::inlinees::Inlinees;
-use self::pages::{Pages, PdbError};
+use self::pages::{MsfPages, PdbError};
 use self::streams::Streams;
 use super::{Companions, Damage, DebugInfo, Image, Platform, Scope, SymbolSource, SymbolTable};
 use crate::util::guard::guarded;
@@ -90,7 +90,7 @@ struct Contents {
 impl Contents {
     fn read(image: &Image) -> Result<Arc<Self>, PdbError> {
         guarded::<_, pdb::Error>(|| {
-            let mut file = PDB::open(Pages(image.bytes.clone()))?;
+            let mut file = PDB::open(MsfPages(image.bytes.clone()))?;
             let addresses = file.address_map()?;
             let streams = Streams { file: file.into(), addresses, base: image.layout.extent.start };
             Ok(Arc::new(Self { index: Index::read(&streams, image)?, streams }))
@@ -105,7 +105,7 @@ struct Pdb {
     strings: OnceLock<Option<StringTable<'static>>>,
     inlinees: OnceLock<Option<Inlinees>>,
     modules: Memo<usize, Option<Arc<ModuleLines>>>,
-    bodies: Memo<u64, Option<Arc<Body>>>,
+    bodies: Memo<u64, Option<Arc<ProcedureBody>>>,
     reported: OnceLock<()>,
 }
 
@@ -131,7 +131,7 @@ impl Pdb {
         guarded(read).map_err(|problem| self.report(&problem)).ok()
     }
 
-    fn body(&self, procedure: &Procedure) -> Option<Arc<Body>> {
+    fn body(&self, procedure: &Procedure) -> Option<Arc<ProcedureBody>> {
         let Contents { streams, index } = &*self.contents;
         let module = self.modules.get_or_compute(&procedure.module, || {
             let records = index.records(procedure.module)?;
@@ -139,7 +139,8 @@ impl Pdb {
         })?;
         let strings =
             self.strings.get_or_init(|| guarded(|| lock(&streams.file).string_table()).ok());
-        self.or_report(|| Body::read(procedure, &module, streams, strings.as_ref())).map(Arc::new)
+        self.or_report(|| ProcedureBody::read(procedure, &module, streams, strings.as_ref()))
+            .map(Arc::new)
     }
 }
 

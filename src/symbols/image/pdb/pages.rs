@@ -16,15 +16,15 @@ pub fn damaged(problem: &'static str) -> pdb::Error {
 }
 
 /// The file, or one of its streams.
-pub struct Pages(pub Bytes);
+pub struct MsfPages(pub Bytes);
 
-impl Debug for Pages {
+impl Debug for MsfPages {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} bytes", self.0.len())
     }
 }
 
-impl Source<'static> for Pages {
+impl Source<'static> for MsfPages {
     /// No stream is longer than its file, and one that lies in a row is not copied.
     fn view(
         &mut self,
@@ -41,7 +41,7 @@ impl Source<'static> for Pages {
     }
 }
 
-impl SourceView<'static> for Pages {
+impl SourceView<'static> for MsfPages {
     fn as_slice(&self) -> &[u8] {
         &self.0
     }

@@ -4,11 +4,11 @@ use std::sync::Mutex;
 
 use pdb::{AddressMap, PDB, PdbInternalSectionOffset};
 
-use super::pages::Pages;
+use super::pages::MsfPages;
 
 /// A file's streams, each read when it is first needed.
 pub struct Streams {
-    pub file: Mutex<PDB<'static, Pages>>,
+    pub file: Mutex<PDB<'static, MsfPages>>,
     pub addresses: AddressMap<'static>,
     pub base: u64,
 }

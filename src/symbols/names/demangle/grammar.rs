@@ -28,9 +28,9 @@ const OPERATORS: [(&str, &str, u8); 49] = [
     ("cl", "()", 0), ("ix", "[]", 2), ("qu", "?", 3),
 ];
 
-type Step<'a> = fn(&mut Walk<'a>) -> Option<()>;
+type Production<'a> = fn(&mut GrammarWalk<'a>) -> Option<()>;
 
-pub struct Walk<'a> {
+pub struct GrammarWalk<'a> {
     rest: &'a str,
     depth: u32,
     /// The name so far. It is `None` inside whatever is only stepped over.
@@ -43,7 +43,7 @@ pub struct Walk<'a> {
     has_misprinted_part: bool,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> GrammarWalk<'a> {
     pub fn new(rest: &'a str) -> Self {
         Self {
             rest,
@@ -114,14 +114,14 @@ impl<'a> Walk<'a> {
     }
 
     /// Every recursion passes through here. Nothing inside `step` is spelled.
-    fn inside(&mut self, step: Step<'a>) -> Option<()> {
+    fn inside(&mut self, step: Production<'a>) -> Option<()> {
         let (spelled, class) = (self.spelled.take(), self.class);
         self.deeper(step)?;
         (self.spelled, self.class) = (spelled, class);
         Some(())
     }
 
-    fn deeper(&mut self, step: Step<'a>) -> Option<()> {
+    fn deeper(&mut self, step: Production<'a>) -> Option<()> {
         self.depth = Some(self.depth + 1).filter(|&depth| depth <= limits::NAME_NESTING)?;
         step(self)?;
         self.depth -= 1;
@@ -129,7 +129,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Repeats `step` up to `end`, and counts the steps.
-    fn until(&mut self, end: &str, step: Step<'a>) -> Option<usize> {
+    fn until(&mut self, end: &str, step: Production<'a>) -> Option<usize> {
         let mut count = 0;
         while !self.eat(end) {
             self.inside(step)?;
@@ -138,7 +138,7 @@ impl<'a> Walk<'a> {
         Some(count)
     }
 
-    fn list(&mut self, step: Step<'a>) -> Option<()> {
+    fn list(&mut self, step: Production<'a>) -> Option<()> {
         self.until("E", step).map(drop)
     }
 

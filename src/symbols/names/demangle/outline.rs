@@ -4,7 +4,7 @@
 //! arguments and parameters are stepped over, which needs the grammar but not the table of back
 //! references that a demangler can get wrong. On the way it notes what `cpp_demangle` misprints.
 
-use super::grammar::Walk;
+use super::grammar::GrammarWalk;
 
 pub struct Outline {
     pub name: String,
@@ -22,7 +22,7 @@ const THUNKS: [(&str, &str); 3] = [
 
 /// `mangled` is what follows `_Z`.
 pub fn outline(mangled: &str) -> Option<Outline> {
-    let mut walk = Walk::new(mangled);
+    let mut walk = GrammarWalk::new(mangled);
     let thunk = THUNKS.iter().find(|(code, _)| walk.eat(code));
     if thunk.is_some() {
         walk.take_while(|byte| byte.is_ascii_digit() || b"_nhv".contains(&byte));

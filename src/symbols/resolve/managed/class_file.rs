@@ -30,7 +30,7 @@ pub enum ClassError {
     ParserPanicked,
 }
 
-pub struct Class {
+pub struct ClassFile {
     /// With slashes.
     pub name: String,
     pub source_file: Option<String>,
@@ -46,7 +46,7 @@ pub struct Method {
     lines: Vec<(u16, u16)>,
 }
 
-impl Class {
+impl ClassFile {
     pub fn read(bytes: &[u8]) -> Result<Self, ClassError> {
         if bytes.len() > CLASS_BYTES {
             return Err(ClassError::TooLarge);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use foldhash::HashMap;
 
-use super::class_file::{Class, ClassError};
+use super::class_file::{ClassError, ClassFile};
 use super::jar;
 use crate::model::diagnostic::Diagnostics;
 use crate::symbols::image::Companions;
@@ -19,13 +19,13 @@ const JARS: [&str; 3] = [".jar", ".war", ".jmod"];
 pub struct ClassCopy {
     /// Safe to print.
     pub origin: String,
-    pub class: Result<Class, ClassError>,
+    pub class: Result<ClassFile, ClassError>,
 }
 
 struct ClassEntry {
     /// An index into `paths`.
     file: usize,
-    entry: Option<jar::Entry>,
+    entry: Option<jar::JarEntry>,
 }
 
 #[derive(Default)]
@@ -73,8 +73,8 @@ impl ClassPath {
             };
             let bytes = locator.read(path).map_err(ClassError::from);
             let class = bytes.and_then(|bytes| match &place.entry {
-                Some(entry) => Class::read(&entry.extract(&bytes)?),
-                None => Class::read(&bytes),
+                Some(entry) => ClassFile::read(&entry.extract(&bytes)?),
+                None => ClassFile::read(&bytes),
             });
             // A class file may lie anywhere, so its own word on its package counts.
             let is_wanted = class.as_ref().map_or(is_in_package, |class| class.name == name);

@@ -7,7 +7,7 @@ use crate::model::answer::{Answer, Reason, Unresolved};
 use crate::model::frame::{Bytecode, PcKind};
 use crate::model::source::{Location, SourceFrame};
 use crate::symbols::names::runtime::is_jdk_class;
-use crate::symbols::resolve::context::Context;
+use crate::symbols::resolve::context::ModuleContext;
 use crate::util::limits::CLASS_COPIES;
 use crate::util::parallel::Memo;
 use crate::util::text::printable;
@@ -17,13 +17,13 @@ const MISSING: &str = "(Java classes)";
 const REMEMBERED_CLASSES: usize = 1024;
 
 pub struct Classes {
-    context: Arc<Context>,
+    context: Arc<ModuleContext>,
     class_path: OnceLock<ClassPath>,
     copies: Memo<String, Arc<[ClassCopy]>>,
 }
 
 impl Classes {
-    pub fn new(context: Arc<Context>) -> Self {
+    pub fn new(context: Arc<ModuleContext>) -> Self {
         let copies = Memo::with_capacity(REMEMBERED_CLASSES);
         Self { context, class_path: OnceLock::new(), copies }
     }

@@ -7,7 +7,7 @@ use rawzip::{CompressionMethod, ZipArchive, ZipArchiveEntryWayfinder};
 use super::class_file::ClassError;
 use crate::util::limits::CLASS_BYTES;
 
-pub struct Entry {
+pub struct JarEntry {
     pub path: Vec<u8>,
     position: ZipArchiveEntryWayfinder,
     is_stored: bool,
@@ -15,13 +15,13 @@ pub struct Entry {
 }
 
 /// Reads only the jar's directory.
-pub fn classes(jar: &[u8]) -> Result<Vec<Entry>, rawzip::Error> {
+pub fn classes(jar: &[u8]) -> Result<Vec<JarEntry>, rawzip::Error> {
     let mut entries = Vec::new();
     for record in ZipArchive::from_slice(jar)?.entries() {
         let record = record?;
         let path = record.file_path();
         if path.as_ref().ends_with(b".class") {
-            entries.push(Entry {
+            entries.push(JarEntry {
                 path: path.as_ref().to_vec(),
                 position: record.wayfinder(),
                 is_stored: record.compression_method() == CompressionMethod::STORE,
@@ -32,7 +32,7 @@ pub fn classes(jar: &[u8]) -> Result<Vec<Entry>, rawzip::Error> {
     Ok(entries)
 }
 
-impl Entry {
+impl JarEntry {
     pub fn extract(&self, jar: &[u8]) -> Result<Vec<u8>, ClassError> {
         let size = usize::try_from(self.position.uncompressed_size_hint()).ok();
         let size = size.filter(|&size| size <= CLASS_BYTES).ok_or(ClassError::TooLarge)?;

@@ -8,19 +8,19 @@ use bstr::ByteSlice;
 use bytes::Bytes;
 use self_cell::self_cell;
 
-use super::jitdump::{Code, Dump, Line};
+use super::jitdump::{Dump, JitCode, JitLine};
 use super::{perf_map, v8};
 use crate::model::answer::{Answer, BaseSource, EnclosingSymbol, Reason, Unresolved};
 use crate::model::error::Error;
 use crate::model::frame::{Arch, Frame, PcKind};
 use crate::model::source::{Location, SourceFrame};
 use crate::symbols::image::map_file;
-use crate::symbols::resolve::context::Context;
+use crate::symbols::resolve::context::ModuleContext;
 use crate::util::limits;
 use crate::util::range_map::RangeMap;
 use crate::util::text::printable;
 
-type Ranges<'a> = RangeMap<Code<'a>>;
+type Ranges<'a> = RangeMap<JitCode<'a>>;
 
 self_cell!(
     struct Table {
@@ -33,7 +33,7 @@ self_cell!(
 /// The code in a jitdump or a perf map.
 pub fn read(bytes: &[u8]) -> Ranges<'_> {
     let is_code =
-        |(range, code): &(Range<u64>, Code<'_>)| !range.is_empty() && !code.name.is_empty();
+        |(range, code): &(Range<u64>, JitCode<'_>)| !range.is_empty() && !code.name.is_empty();
     match Dump::new(bytes) {
         Some(dump) => dump.code().into_iter().filter(is_code).collect(),
         None => perf_map::read(bytes).filter(is_code).collect(),
@@ -52,7 +52,7 @@ struct Tenant<'a> {
     map: &'a JitMap,
     range: &'a Range<u64>,
     name: &'a [u8],
-    line: Option<Line<'a>>,
+    line: Option<JitLine<'a>>,
 }
 
 impl JitMap {
@@ -90,11 +90,11 @@ impl JitMap {
 
 pub struct JitMaps {
     maps: Vec<JitMap>,
-    context: Arc<Context>,
+    context: Arc<ModuleContext>,
 }
 
 impl JitMaps {
-    pub fn open(paths: &[PathBuf], context: Arc<Context>) -> Result<Self, Error> {
+    pub fn open(paths: &[PathBuf], context: Arc<ModuleContext>) -> Result<Self, Error> {
         Ok(Self {
             maps: paths.iter().map(|path| JitMap::open(path)).collect::<Result<_, _>>()?,
             context,
@@ -129,7 +129,7 @@ impl JitMaps {
         Some(answer)
     }
 
-    fn source_frame(&self, name: &[u8], line: Option<Line<'_>>) -> SourceFrame {
+    fn source_frame(&self, name: &[u8], line: Option<JitLine<'_>>) -> SourceFrame {
         // The line in a name of V8's is not the frame's, and must not be taken for it.
         let scripted = v8::Name::read(name);
         let function: Arc<str> = match &scripted {
@@ -139,7 +139,8 @@ impl JitMaps {
             Some(name) => printable(name.function).into(),
             None => printable(name).into(),
         };
-        let line = line.or(scripted.map(|name| Line { file: name.script, number: 0, column: 0 }));
+        let line =
+            line.or(scripted.map(|name| JitLine { file: name.script, number: 0, column: 0 }));
         let location = line.map(|line| {
             self.context.path_map.apply(Location::new(
                 printable(line.file),
@@ -157,7 +158,7 @@ impl JitMaps {
 fn settle<'a>(
     tenants: &'a [Tenant<'a>],
     frame: &Frame,
-) -> Result<(&'a Tenant<'a>, Option<Line<'a>>), Unresolved> {
+) -> Result<(&'a Tenant<'a>, Option<JitLine<'a>>), Unresolved> {
     let named = frame.symbol.as_ref().map(|symbol| &symbol.name[..]);
     let is_meant = |tenant: &&Tenant<'_>| named.is_none_or(|named| may_name(tenant.name, named));
     let meant: Vec<&Tenant<'_>> = tenants.iter().filter(is_meant).collect();

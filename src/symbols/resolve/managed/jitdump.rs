@@ -21,18 +21,18 @@ const SAME_FILE: &[u8] = b"\xff";
 
 /// One function or stub.
 #[derive(Clone, Copy)]
-pub struct Code<'a> {
+pub struct JitCode<'a> {
     pub name: &'a [u8],
-    pub lines: Option<Lines<'a>>,
+    pub lines: Option<JitLines<'a>>,
 }
 
 #[derive(Clone, Copy)]
-struct Fields<'a> {
+struct RecordFields<'a> {
     rest: &'a [u8],
     endian: Endianness,
 }
 
-impl<'a> Fields<'a> {
+impl<'a> RecordFields<'a> {
     fn bytes(&mut self, count: usize) -> Option<&'a [u8]> {
         self.rest.split_off(..count)
     }
@@ -61,7 +61,7 @@ impl<'a> Fields<'a> {
 pub struct Dump<'a> {
     pub arch: Arch,
     is_v8: bool,
-    records: Fields<'a>,
+    records: RecordFields<'a>,
 }
 
 impl<'a> Dump<'a> {
@@ -71,7 +71,7 @@ impl<'a> Dump<'a> {
             b"JiTD" => Endianness::Big,
             _ => return None,
         };
-        let mut header = Fields { rest: &bytes[4..], endian };
+        let mut header = RecordFields { rest: &bytes[4..], endian };
         let (_version, size) = (header.u32()?, header.u32()?);
         let (machine, padding) = (header.u32()?, header.u32()?);
         const EM_ARM: u32 = 40;
@@ -79,13 +79,13 @@ impl<'a> Dump<'a> {
             // Only Arm has addresses that differ from those of the instructions.
             arch: if machine == EM_ARM { Arch::Arm } else { Arch::Other },
             is_v8: padding == V8_PADDING,
-            records: Fields { rest: bytes.get(size as usize..)?, endian },
+            records: RecordFields { rest: bytes.get(size as usize..)?, endian },
         })
     }
 
     /// Every place that code has had. A process that dies leaves a dump cut short, so
     /// whatever comes before a broken record counts.
-    pub fn code(mut self) -> Vec<(Range<u64>, Code<'a>)> {
+    pub fn code(mut self) -> Vec<(Range<u64>, JitCode<'a>)> {
         let mut loader = Loader { is_v8: self.is_v8, ..Loader::default() };
         while let Some((kind, body)) = self.records.record() {
             let _a_short_record_is_skipped = match kind {
@@ -105,21 +105,21 @@ impl<'a> Dump<'a> {
 #[derive(Default)]
 struct Loader<'a> {
     is_v8: bool,
-    placed: Vec<(Range<u64>, Code<'a>)>,
+    placed: Vec<(Range<u64>, JitCode<'a>)>,
     /// The latest entry of `placed` that starts at each address.
     latest: HashMap<u64, usize>,
     /// Line records by the address of the load that is to follow.
-    pending: HashMap<u64, Fields<'a>>,
+    pending: HashMap<u64, RecordFields<'a>>,
     scripts: v8::Scripts<'a>,
 }
 
 impl<'a> Loader<'a> {
-    fn note_lines(&mut self, mut body: Fields<'a>) -> Option<()> {
+    fn note_lines(&mut self, mut body: RecordFields<'a>) -> Option<()> {
         self.pending.insert(body.u64()?, body);
         Some(())
     }
 
-    fn load(&mut self, mut body: Fields<'a>) -> Option<()> {
+    fn load(&mut self, mut body: RecordFields<'a>) -> Option<()> {
         let _process_thread_and_mapping = body.bytes(16)?;
         let (start, size, _index) = (body.u64()?, body.u64()?, body.u64()?);
         let (name, is_v8) = (body.text()?, self.is_v8);
@@ -130,18 +130,19 @@ impl<'a> Loader<'a> {
         let shifted = start.wrapping_add(LINE_SHIFT);
         let first = lines.and_then(|mut record| record.u64().and_then(|_count| record.u64()));
         let origin = if is_v8 || first == Some(shifted) { shifted } else { start };
-        let lines = lines.map(|record| Lines { record, origin, is_v8, script, is_mendable: false });
-        self.place(start, size, Code { name, lines })
+        let lines =
+            lines.map(|record| JitLines { record, origin, is_v8, script, is_mendable: false });
+        self.place(start, size, JitCode { name, lines })
     }
 
-    fn move_code(&mut self, mut body: Fields<'a>) -> Option<()> {
+    fn move_code(&mut self, mut body: RecordFields<'a>) -> Option<()> {
         let _process_thread_and_mapping = body.bytes(16)?;
         let (from, to, size) = (body.u64()?, body.u64()?, body.u64()?);
         let (_, code) = self.placed[self.latest.remove(&from)?];
         self.place(to, size, code)
     }
 
-    fn place(&mut self, start: u64, size: u64, code: Code<'a>) -> Option<()> {
+    fn place(&mut self, start: u64, size: u64, code: JitCode<'a>) -> Option<()> {
         self.placed.push((start..start.checked_add(size)?, code));
         self.latest.insert(start, self.placed.len() - 1);
         Some(())
@@ -150,8 +151,8 @@ impl<'a> Loader<'a> {
 
 /// One function's line record, which is read only when a frame lies there.
 #[derive(Clone, Copy)]
-pub struct Lines<'a> {
-    record: Fields<'a>,
+pub struct JitLines<'a> {
+    record: RecordFields<'a>,
     /// The address that the record gives to the code's first byte.
     origin: u64,
     is_v8: bool,
@@ -161,16 +162,16 @@ pub struct Lines<'a> {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Line<'a> {
+pub struct JitLine<'a> {
     pub file: &'a [u8],
     pub number: u32,
     pub column: u32,
 }
 
-impl<'a> Lines<'a> {
+impl<'a> JitLines<'a> {
     /// The line at `offset` into the code.
-    pub fn at(mut self, offset: u64) -> Option<Line<'a>> {
-        let (mut nearest, mut file): (Option<(u64, Line<'a>)>, _) = (None, None);
+    pub fn at(mut self, offset: u64) -> Option<JitLine<'a>> {
+        let (mut nearest, mut file): (Option<(u64, JitLine<'a>)>, _) = (None, None);
         for _ in 0..self.record.u64()? {
             let start = self.record.u64()?.wrapping_sub(self.origin);
             let (number, discriminator) = (self.record.u32()?, self.record.u32()?);
@@ -178,7 +179,7 @@ impl<'a> Lines<'a> {
             if self.is_v8 && start > offset {
                 break;
             }
-            let line = Line {
+            let line = JitLine {
                 file: file.insert(self.file(file)?),
                 number,
                 column: if self.is_v8 { discriminator } else { 0 },

@@ -16,7 +16,7 @@ use foldhash::HashMap;
 
 use self::classes::Classes;
 use self::jit::JitMaps;
-use super::context::Context;
+use super::context::ModuleContext;
 use crate::model::answer::{Answer, Reason};
 use crate::model::error::Error;
 use crate::model::frame::{Frame, PcKind, Subject};
@@ -27,7 +27,7 @@ pub struct Managed {
 }
 
 impl Managed {
-    pub fn new(jit_maps: &[PathBuf], context: &Arc<Context>) -> Result<Self, Error> {
+    pub fn new(jit_maps: &[PathBuf], context: &Arc<ModuleContext>) -> Result<Self, Error> {
         Ok(Self {
             classes: Classes::new(Arc::clone(context)),
             jit_maps: JitMaps::open(jit_maps, Arc::clone(context))?.into(),
@@ -35,7 +35,7 @@ impl Managed {
     }
 
     /// With nothing known of any class. The JIT maps are one run's, so they stay.
-    pub fn afresh(&self, context: &Arc<Context>) -> Self {
+    pub fn afresh(&self, context: &Arc<ModuleContext>) -> Self {
         Self { classes: Classes::new(Arc::clone(context)), jit_maps: Arc::clone(&self.jit_maps) }
     }
 
@@ -78,5 +78,5 @@ pub fn fuzz(bytes: &[u8]) {
     for (range, code) in jit::read(bytes).iter().take(64) {
         std::hint::black_box(code.lines.and_then(|lines| lines.at(range.end - range.start - 1)));
     }
-    std::hint::black_box((class_file::Class::read(bytes).is_ok(), jar::classes(bytes).is_ok()));
+    std::hint::black_box((class_file::ClassFile::read(bytes).is_ok(), jar::classes(bytes).is_ok()));
 }

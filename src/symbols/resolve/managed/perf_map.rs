@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::jitdump::Code;
+use super::jitdump::JitCode;
 use crate::util::number;
 
 pub fn is_perf_map(bytes: &[u8]) -> bool {
@@ -13,15 +13,15 @@ pub fn is_perf_map(bytes: &[u8]) -> bool {
 }
 
 /// A last line without its ending may have been cut short, but it is still the only name there is.
-pub fn read(bytes: &[u8]) -> impl Iterator<Item = (Range<u64>, Code<'_>)> {
+pub fn read(bytes: &[u8]) -> impl Iterator<Item = (Range<u64>, JitCode<'_>)> {
     bytes.lines().filter_map(entry)
 }
 
-fn entry(line: &[u8]) -> Option<(Range<u64>, Code<'_>)> {
+fn entry(line: &[u8]) -> Option<(Range<u64>, JitCode<'_>)> {
     let (start, rest) = hex(line)?;
     let (size, name) = hex(rest)?;
     let name = Some(name.trim_ascii()).filter(|name| !name.is_empty())?;
-    Some((start..start.checked_add(size)?, Code { name, lines: None }))
+    Some((start..start.checked_add(size)?, JitCode { name, lines: None }))
 }
 
 /// The number that starts `text`, and what follows it.
