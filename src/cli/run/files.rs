@@ -1,4 +1,8 @@
 //! What the systems differ in: standard streams as files, and whether two files are one.
+//!
+//! No crate answers the second question for every file that matters here. `same-file` opens a file
+//! and keeps it open, so it fails for one that may not be read, and uses up a descriptor for each
+//! log. `file-id` takes only a path, which a standard stream does not have.
 
 use std::fs::{File, Metadata};
 use std::io;
@@ -99,7 +103,8 @@ mod system {
         }
         let (identity, links) = match winapi_util::file::information(file) {
             Ok(it) => ((it.volume_serial_number(), it.file_index()), it.number_of_links()),
-            // Wine refuses that for a stream that a Unix shell has opened.
+            // Wine refuses that for a stream that a Unix shell has opened. It does answer a newer
+            // query, which `winapi_util` does not offer.
             Err(_) => (identity(file)?, 1),
         };
         Ok(Status { kind: FileKind::Regular, identity, links })
