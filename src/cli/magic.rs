@@ -5,6 +5,7 @@ use std::path::Path;
 
 use crate::symbols::archive::{ArchiveKind, unpacked_head};
 use crate::symbols::image::Image;
+use crate::util::encoding::marked_utf16;
 
 /// Archives of objects, class files, and the PDBs of .NET code.
 const OTHER_MODULES: [&[u8]; 4] = [b"!<arch>\n", b"!<thin>\n", b"\xca\xfe\xba\xbe", b"BSJB"];
@@ -48,6 +49,6 @@ pub fn is_text(head: &[u8]) -> bool {
         .chunk_by(|one, next| is_control(one) == is_control(next))
         .filter(|run| is_control(&run[0]))
         .count();
-    let is_utf16 = matches!(head, [0xfe, 0xff, ..] | [0xff, 0xfe, ..]);
+    let is_utf16 = marked_utf16(head).is_some();
     !starts_like_module(head) && (is_utf16 || runs <= 2 || runs * 32 <= head.len())
 }

@@ -1,30 +1,25 @@
 //! The files that a team keeps its settings in: `--config` and `--baseline`.
 
 use std::ffi::OsString;
-use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use clap::Parser;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::failure::Failure;
 use super::flags::Flags;
 use crate::triage::Baseline;
+use crate::util::encoding::open_text;
 use crate::util::limits;
 
 const VARIABLE: &str = "SYMBOLIZE_CONFIG";
 
 fn text_of(path: &Path) -> Result<String, Failure> {
     let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| {
-        let decoded =
-            DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(file);
-        decoded.take(limits::SETTINGS_BYTES + 1).read_to_end(&mut bytes)
-    });
-    if read.map_err(|error| Failure::reading(path.display(), error))? as u64
-        > limits::SETTINGS_BYTES
-    {
+    open_text(path)
+        .and_then(|text| text.take(limits::SETTINGS_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| Failure::reading(path.display(), error))?;
+    if bytes.len() as u64 > limits::SETTINGS_BYTES {
         return Err(Failure::reading(path.display(), "it is past the limit of 4 MiB"));
     }
     Ok(String::from_utf8_lossy(&bytes).into_owned())

@@ -1,6 +1,7 @@
 //! Small tools that know nothing about logs or binaries.
 
 pub mod compression;
+pub mod encoding;
 pub mod guard;
 pub mod limits;
 pub mod number;
