@@ -178,3 +178,6 @@ fn place_in(module: &Arc<Module>, frame: &Frame) -> Placement {
     };
     Placement { outcome: offset.map(position).map_or(Outcome::Open, Outcome::Placed), named: None }
 }
+
+#[cfg(test)]
+mod tests;

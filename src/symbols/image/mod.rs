@@ -35,6 +35,8 @@ pub use self::layout::Layout;
 pub use self::section_table::SectionTable;
 use self::source::Recognizer;
 pub use self::source::{DebugFileSearch, Platform, SymbolSource};
+#[cfg(test)]
+pub use self::symbols::Entries;
 pub use self::symbols::{Symbol, SymbolTable};
 use crate::model::frame::{Arch, BuildId};
 

@@ -74,6 +74,14 @@ impl FileStore {
         (paths, budget.unpacked())
     }
 
+    /// Makes `path` exist, as an empty file that is on no disk.
+    #[cfg(test)]
+    pub fn pretend(&self, path: &Path) {
+        let bytes = Some(Ok(Bytes::new()));
+        let file = ListedMember::File { archive: path.into(), glance: None, bytes };
+        lock(&self.members).insert(path.to_owned(), file);
+    }
+
     pub fn has_refused(&self, archive: &Path) -> bool {
         lock(&self.refused).contains(archive)
     }

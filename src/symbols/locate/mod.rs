@@ -105,6 +105,13 @@ impl Locator {
         self.opened.open(path, &self.files, &self.diagnostics)
     }
 
+    /// From now on, opening the path of `image` gives it, although no file is there.
+    #[cfg(test)]
+    pub fn pretend(&self, image: Image) {
+        self.files.pretend(&image.path);
+        self.opened.pretend(image);
+    }
+
     /// Whether, and why, the module at `path` is the system's. A program may be installed in a
     /// system folder, so a file that the user gave is theirs, unless its name is a system library's.
     pub fn system_by(&self, path: &[u8]) -> Option<SystemBy> {

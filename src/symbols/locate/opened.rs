@@ -18,6 +18,14 @@ type Images = Result<Vec<Arc<Image>>, Unresolved>;
 pub struct OpenedFiles(Mutex<HashMap<PathBuf, Images>>);
 
 impl OpenedFiles {
+    /// Takes `image` for what the file at its path has been found to hold.
+    #[cfg(test)]
+    pub fn pretend(&self, mut image: Image) {
+        let mut opened = lock(&self.0);
+        image.serial = (opened.len(), 0);
+        opened.insert(image.path.clone(), Ok(vec![Arc::new(image)]));
+    }
+
     /// A file that does not exist has no images.
     pub fn open(&self, path: &Path, files: &FileStore, diagnostics: &Diagnostics) -> Images {
         let Some(real) = files.real_path(path) else {

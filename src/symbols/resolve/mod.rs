@@ -4,6 +4,8 @@ mod candidates;
 mod context;
 mod current;
 mod lookup;
+#[cfg(test)]
+pub mod made_up;
 mod managed;
 mod module;
 mod modules;
