@@ -13,7 +13,7 @@ use crate::log::envelope::{Document, Splice};
 use crate::log::formats;
 use crate::log::parse::prefix::PrefixKeys;
 use crate::model::frame::{Arch, Frame};
-use crate::model::process::Process;
+use crate::model::module_map::ModuleMap;
 use crate::symbols::archive::{self, ArchiveMember, Budget, Content, Visitor};
 use crate::symbols::image::{Image, call};
 use crate::symbols::names::demangle;
@@ -68,8 +68,8 @@ pub fn envelope(data: &[u8]) {
 
 /// Every kind of archive. No member's path leads out of it.
 pub fn archive(data: &[u8]) {
-    struct Reading<'a>(&'a Path);
-    impl Visitor for Reading<'_> {
+    struct MemberReader<'a>(&'a Path);
+    impl Visitor for MemberReader<'_> {
         fn wants(&self, _: &Path) -> bool {
             true
         }
@@ -87,11 +87,11 @@ pub fn archive(data: &[u8]) {
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     std::fs::write(&file, data).expect("room for it");
     let budget = Budget::new(data.len() as u64, Some(1 << 20));
-    archive::walk(file.path(), &budget, &mut Reading(file.path()));
+    archive::walk(file.path(), &budget, &mut MemberReader(file.path()));
 }
 
 pub fn maps(data: &[u8]) {
-    let mut process = Process::default();
+    let mut process = ModuleMap::default();
     for (_, mapping) in data.lines().filter_map(formats::mapping) {
         let address =
             mapping.range.as_ref().filter(|range| !range.is_empty()).map(|range| range.start);

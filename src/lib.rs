@@ -6,6 +6,7 @@
 //! - [`Symbolizer::symbolize_trace`] takes the [`Frame`]s of a whole stack. It finds their files,
 //!   works out missing load addresses, and refuses a file that has been rebuilt since.
 //! - [`Symbolizer::filter`] gives a [`Filter`], which copies a log and rewrites the frames in it.
+//!   It also finds the log's [`Crash`]es, which a [`Baseline`] tells into known and new ones.
 //!
 //! Every frame gets an [`Answer`], which has its [`SourceFrame`]s or the [`Reason`] why it has none.
 //!
@@ -14,7 +15,7 @@
 //!
 //! let symbolizer = Symbolizer::builder()
 //!     .search_dir("testdata/matrix/gcc-O2-pie")
-//!     .on_diagnostic(|diagnostic| eprintln!("{diagnostic:?}"))
+//!     .on_diagnostic(|diagnostic| eprintln!("{diagnostic}"))
 //!     .build()?;
 //! let library = symbolizer.open("testdata/matrix/gcc-O2-pie/libwork.so")?;
 //! let answer = library.lookup(0x1205, PcKind::Return);
@@ -54,7 +55,6 @@ pub mod fuzzing;
 mod log;
 mod model;
 mod symbols;
-#[cfg(feature = "cli")]
 mod triage;
 mod util;
 
@@ -67,3 +67,4 @@ pub use crate::model::diagnostic::Diagnostic;
 pub use crate::model::error::Error;
 pub use crate::model::frame::{Frame, PcKind};
 pub use crate::model::source::SourceFrame;
+pub use crate::triage::{Baseline, BaselineError, Crash, Signature};

@@ -14,6 +14,8 @@ use crate::symbols::resolve::{Module, Modules};
 /// Its addresses are the file's own, as `nm` prints them and `addr2line` takes them. A separate
 /// debug file is found and read when the first address is looked up. After a rebuild, open it again.
 ///
+/// It owns what it needs and outlives its `Symbolizer`, so a struct can keep a `Binary<'static>`.
+///
 /// ```
 /// # use trace_symbolizer::{PcKind, Symbolizer};
 /// let symbolizer = Symbolizer::builder().build()?;
@@ -27,7 +29,7 @@ use crate::symbols::resolve::{Module, Modules};
 #[non_exhaustive]
 pub struct Binary<'a> {
     pub(super) modules: Arc<Modules>,
-    pub(super) symbolizer: PhantomData<&'a Modules>,
+    pub(super) lifetime: PhantomData<&'a ()>,
     pub(super) module: Arc<Module>,
 }
 
@@ -42,11 +44,11 @@ impl Binary<'_> {
     pub fn lookup_all(&self, addresses: &[u64], pc: PcKind) -> Vec<Answer> {
         /// Frames that are made at once, which bounds the memory besides the answers.
         const BATCH: usize = 1 << 15;
-        let (mut engine, mut answers) = (Engine::new(Arc::clone(&self.modules)), Vec::new());
+        let (engine, mut answers) = (Engine::new(Arc::clone(&self.modules)), Vec::new());
         for batch in addresses.chunks(BATCH) {
             let frames: Vec<_> = batch.iter().map(|&at| Frame::new(pc).with_offset(at)).collect();
             let trace = [RawTrace::in_module(&self.module, &frames)];
-            answers.extend(engine.symbolize(&trace).flatten());
+            answers.extend(engine.symbolize(&trace).into_iter().flatten());
         }
         answers
     }

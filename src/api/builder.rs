@@ -1,13 +1,12 @@
 //! The settings of a `Symbolizer`, as a caller gives them.
 
 use std::fmt;
-use std::fs::File;
+
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bstr::ByteSlice;
-use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::environment;
 use super::symbolizer::Symbolizer;
@@ -15,12 +14,13 @@ use crate::log::formats;
 use crate::model::diagnostic::Diagnostic;
 use crate::model::error::Error;
 use crate::model::frame::Arch;
-use crate::model::process::Process;
+use crate::model::module_map::ModuleMap;
 use crate::model::settings::{LoadAddress, Settings};
 use crate::symbols::archive::is_archive;
 use crate::symbols::locate::dsym_files;
 use crate::symbols::names::path_map::PathMap;
 use crate::symbols::resolve::{CurrentModules, Modules};
+use crate::util::encoding::open_text;
 use crate::util::limits;
 
 impl Symbolizer {
@@ -206,14 +206,12 @@ fn start_fetching(settings: &mut Settings) {
         .warn("nothing is fetched, since this build lacks the feature `fetch`".into());
 }
 
-fn read_maps(path: &Path) -> Result<Process, Error> {
+fn read_maps(path: &Path) -> Result<ModuleMap, Error> {
     let mut text = Vec::new();
-    let read = File::open(path).and_then(|file| {
-        let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(file);
-        decoded.take(limits::HELD_BYTES).read_to_end(&mut text)
-    });
+    let read =
+        open_text(path).and_then(|file| file.take(limits::HELD_BYTES).read_to_end(&mut text));
     read.map_err(|error| Error::file(path, error))?;
-    let mut process = Process::default();
+    let mut process = ModuleMap::default();
     let mappings = text.lines().filter_map(|line| formats::mapping(line.trim_ascii_end()));
     if mappings.map(|(_, mapping)| process.announce(mapping)).count() == 0 {
         return Err(Error::unfit_file(path, "it maps no file; pass a copy of /proc/PID/maps"));

@@ -2,9 +2,13 @@
 
 mod binary;
 mod builder;
+mod crashes;
 mod environment;
 mod symbolizer;
 
 pub use self::binary::Binary;
 pub use self::builder::Builder;
 pub use self::symbolizer::Symbolizer;
+
+#[cfg(test)]
+mod tests;

@@ -30,10 +30,10 @@ impl Symbolizer {
     ///
     /// [`Error::File`] if the file is missing or no binary, or if it is a fat binary and
     /// [`Builder::arch`](crate::Builder::arch) does not single out one of its slices.
-    pub fn open(&self, path: impl AsRef<Path>) -> Result<Binary<'_>, Error> {
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Binary<'static>, Error> {
         let (path, modules) = (path.as_ref(), self.modules.get());
         match modules.open(path, modules.settings.search.arch) {
-            Ok(module) => Ok(Binary { modules, module, symbolizer: PhantomData }),
+            Ok(module) => Ok(Binary { modules, module, lifetime: PhantomData }),
             Err(OpenFailure::Missing) => {
                 let source = path.metadata().err().unwrap_or(io::ErrorKind::NotFound.into());
                 Err(Error::file(path, source))
@@ -64,7 +64,10 @@ impl Symbolizer {
     /// # Ok::<(), trace_symbolizer::Error>(())
     /// ```
     pub fn symbolize_trace(&self, frames: &[Frame]) -> Vec<Answer> {
-        Engine::new(self.modules.get()).symbolize(&[RawTrace::stack(frames)]).flatten().collect()
+        Engine::new(self.modules.get())
+            .symbolize(&[RawTrace::stack(frames)])
+            .pop()
+            .unwrap_or_default()
     }
 
     /// A filter that rewrites the frames in logs.

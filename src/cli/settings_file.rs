@@ -8,7 +8,7 @@ use clap::Parser;
 
 use super::failure::Failure;
 use super::flags::Flags;
-use crate::triage::Baseline;
+use crate::triage::{Baseline, BaselineError};
 use crate::util::encoding::open_text;
 use crate::util::limits;
 
@@ -30,7 +30,9 @@ fn at_line(path: &Path, number: usize, problem: &str) -> Failure {
 }
 
 pub fn baseline(path: &Path) -> Result<Baseline, Failure> {
-    Baseline::read(&text_of(path)?).map_err(|(number, problem)| at_line(path, number, &problem))
+    text_of(path)?
+        .parse()
+        .map_err(|error: BaselineError| at_line(path, error.line(), &error.to_string()))
 }
 
 /// `flags`, which `arguments` gave, with the file's flags before them so that they win.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use foldhash::HashMap;
 
 use super::calls::{return_addresses, starts_function};
-use super::placement::{Outcome, Placement, Position};
-use super::raw_trace::RawTrace;
+use super::placement::{Placement, Placing, Site};
+use super::raw_trace::{Question, RawTrace};
 use super::tail;
-use crate::model::answer::Answer;
+use crate::model::answer::{Answer, Trust};
 use crate::model::frame::{Frame, PcKind, Subject};
 use crate::model::settings::Settings;
 use crate::model::source::SourceFrame;
@@ -60,20 +60,22 @@ impl Answerer {
         let answer = |index: usize| {
             let (frame, placement) = (&raw.frames[index], &placements[index]);
             // Single addresses are no stack, so none is another's caller.
-            let caller = placements
+            let is_caller =
+                |next: &Frame| !raw.is_independent() && next.is_raw() && !next.link.is_broken();
+            let caller = raw
+                .frames
                 .get(index + 1)
-                .filter(|_| !raw.independent && raw.frames[index + 1].is_raw());
+                .filter(|next| is_caller(next))
+                .and(placements.get(index + 1));
             let mut answer = self.answer(frame, placement, caller.and_then(Placement::position));
-            let is_in_doubt = raw.independent && raw.module.is_none() && answer.pc == PcKind::Exact;
+            let is_in_doubt =
+                matches!(raw.question, Question::Address) && answer.pc == PcKind::Exact;
             answer.follows_call = placement.position().is_some_and(|place| {
                 is_in_doubt && place.module.call_ending_at(place.lookup_address()).is_some()
             });
-            let unverified = placement
-                .position()
-                .filter(|it| it.verified_by.is_none() && !it.is_vouched_for && !raw.independent);
-            answer.unverified_file = unverified
-                .filter(|_| !answer.symbols.is_empty())
-                .map(|it| Arc::clone(&it.module.path));
+            if answer.trust == Trust::Unverified && !answer.symbols.is_empty() {
+                answer.unverified_file = placement.position().map(|it| Arc::clone(&it.module.path));
+            }
             self.shorten(&mut answer);
             answer
         };
@@ -95,7 +97,7 @@ impl Answerer {
         }
     }
 
-    fn answer(&self, frame: &Frame, placement: &Placement, caller: Option<&Position>) -> Answer {
+    fn answer(&self, frame: &Frame, placement: &Placement, caller: Option<&Site>) -> Answer {
         let named = placement.named.as_ref();
         let mut answer = Answer {
             module: named.map(|named| Arc::clone(&named.path)),
@@ -104,11 +106,11 @@ impl Answerer {
             ..Answer::default()
         };
         match &placement.outcome {
-            Outcome::Answered(managed) if frame.is_raw() => return (**managed).clone(),
-            Outcome::Unresolved(unresolved) if frame.is_raw() => {
+            Placing::Answered(managed) if frame.is_raw() => return (**managed).clone(),
+            Placing::Unresolved(unresolved) if frame.is_raw() => {
                 answer.unresolved = Some(unresolved.clone())
             }
-            Outcome::Placed(place) => {
+            Placing::Placed(place) => {
                 let module = &place.module;
                 if named.is_none() {
                     (answer.module, answer.in_system) =
@@ -116,8 +118,7 @@ impl Answerer {
                 }
                 (answer.offset, answer.pc) = (Some(place.offset), place.pc);
                 answer.adjustment = place.offset.wrapping_sub(place.lookup_address());
-                (answer.base_source, answer.verified_by) =
-                    (Some(place.base_source), place.verified_by);
+                (answer.base_source, answer.trust) = (Some(place.base_source), place.trust);
                 if frame.is_raw() {
                     self.look_up(&mut answer, frame, place, caller);
                 }
@@ -127,13 +128,7 @@ impl Answerer {
         answer
     }
 
-    fn look_up(
-        &self,
-        answer: &mut Answer,
-        frame: &Frame,
-        place: &Position,
-        caller: Option<&Position>,
-    ) {
+    fn look_up(&self, answer: &mut Answer, frame: &Frame, place: &Site, caller: Option<&Site>) {
         let lookup = match frame.subject {
             Subject::Data => Arc::new(place.module.variable(place.offset).unwrap_or_default()),
             _ => place.module.lookup(place.lookup_address()),
@@ -143,14 +138,14 @@ impl Answerer {
             return;
         }
         let caller = caller.filter(|caller| caller.pc != PcKind::Exact && !place.is_trampoline);
-        let is_plain_call = |caller: &&Position| {
+        let is_plain_call = |caller: &&Site| {
             let target = caller.call.and_then(|(call, _)| call.target);
             lookup.folded.is_empty()
                 && caller.module.id() == place.module.id()
                 && target == lookup.entry
         };
         let changed = caller.filter(|caller| !is_plain_call(caller)).and_then(|caller| {
-            let key = |place: &Position| (place.module.id(), place.lookup_address());
+            let key = |place: &Site| (place.module.id(), place.lookup_address());
             self.in_context.get_or_compute(&(key(place), key(caller)), || {
                 self.called_from(place, &lookup, caller)
             })
@@ -169,9 +164,9 @@ impl Answerer {
     /// The frame's symbols with the right one of several folded functions, and with the tail calls that led to it.
     fn called_from(
         &self,
-        place: &Position,
+        place: &Site,
         lookup: &Lookup,
-        caller: &Position,
+        caller: &Site,
     ) -> Option<Arc<[SourceFrame]>> {
         // A folded caller's call sites are those of only one of the functions that share its code.
         if !caller.module.lookup(caller.lookup_address()).folded.is_empty() {

@@ -2,12 +2,12 @@
 
 use foldhash::HashSet;
 
-use super::calls::{self, Reading, Vote, Way};
+use super::calls::{self, Ballot, Vote, Way};
 use super::pending::PendingTrace;
 use super::position::{Spot, address_in, at_bias, offset_at};
 use crate::model::answer::BaseSource;
 use crate::model::frame::PcKind;
-use crate::model::process::UNSIGNED_BITS;
+use crate::model::module_map::UNSIGNED_BITS;
 use crate::symbols::image::call::{self, Call, ReturnIndex};
 use crate::symbols::resolve::Module;
 
@@ -36,7 +36,7 @@ pub enum BaseSearch {
 }
 
 /// How likely luck is to make one position fit as well as `reading` does.
-pub fn chance(module: &Module, spots: &[Spot], reading: &Reading) -> f64 {
+pub fn chance(module: &Module, spots: &[Spot], reading: &Ballot) -> f64 {
     let any_function = 1.0 / module.symbols().function_count().max(1) as f64;
     // Each frame that was let off is one more way to have been lucky.
     let mut chance = 2_f64.powi((reading.excused + reading.strays).min(SAMPLE) as i32);
@@ -87,7 +87,7 @@ pub fn search(
         trace.frames[index].pc != PcKind::Exact || trace.pc(index) != PcKind::Exact
     });
     sample.truncate(SAMPLE);
-    if sample.len() < 2 || !module.shows_calls() || trace.raw.independent {
+    if sample.len() < 2 || !module.shows_calls() || trace.raw.is_independent() {
         return BaseSearch::Unknown;
     }
     // A recursive frame's neighbours are needed too: they show what may be a trampoline.

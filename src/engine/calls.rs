@@ -3,12 +3,10 @@
 use super::pending::PendingTrace;
 use super::position::{Spot, is_inside, offset_at};
 use super::signals;
-use crate::model::frame::{Arch, PcKind, Subject};
+use super::testimony::CONVINCING;
+use crate::model::frame::{Arch, Link, PcKind, Subject};
 use crate::symbols::image::call::{self, Call};
 use crate::symbols::resolve::Module;
-
-/// With this many return addresses after calls, a file has not fitted by luck.
-pub const CONVINCING: usize = 3;
 
 /// A crash handler's own frames are fewer than this.
 const HANDLER_FRAMES: usize = 8;
@@ -31,6 +29,12 @@ pub enum Vote {
     Patched,
 }
 
+impl Vote {
+    pub fn return_address(self) -> Option<u64> {
+        if let Self::For(_, end) = self { Some(end) } else { None }
+    }
+}
+
 /// One way to take a producer's addresses.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Way {
@@ -39,7 +43,7 @@ pub enum Way {
     Forced,
 }
 
-pub struct Reading {
+pub struct Ballot {
     /// For each spot.
     pub votes: Vec<(Vote, PcKind)>,
     /// How many distinct addresses follow a call.
@@ -76,21 +80,19 @@ fn pc_kind(trace: &PendingTrace<'_>, index: usize, way: Way) -> PcKind {
 }
 
 /// The reading that speaks best for the file.
-pub fn best_reading(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> Reading {
+pub fn best_reading(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> Ballot {
     let mut readings =
         ways(trace, spots.iter().map(|spot| spot.index)).map(|way| read(trace, module, spots, way));
     let first = readings.next().unwrap_or_else(|| read(trace, module, spots, Way::Returns));
-    let doubts = |reading: &Reading| (reading.against + reading.strays, reading.excused);
+    let doubts = |reading: &Ballot| (reading.against + reading.strays, reading.excused);
     readings.fold(first, |best, next| if doubts(&next) < doubts(&best) { next } else { best })
 }
 
-pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way) -> Reading {
+pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way) -> Ballot {
     let mut votes: Vec<(Vote, PcKind)> = Vec::with_capacity(spots.len());
     for (position, spot) in spots.iter().enumerate() {
         let follows_trampoline = || match position.checked_sub(1) {
-            _ if trace.frames[spot.index].is_caller || trace.frames[spot.index].follows_gap => {
-                Some(false)
-            }
+            _ if trace.frames[spot.index].link != Link::Adjacent => Some(false),
             Some(previous) if spots[previous].index + 1 == spot.index => {
                 Some(votes[previous].0 == Vote::Trampoline)
             }
@@ -125,7 +127,7 @@ pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way)
     let patched = distinct(|vote| vote == Vote::Patched);
     let refutes =
         against > 0 || strays > 1 || (strays == 1 && !is_vouched_for()) || patched > fits.max(1);
-    Reading {
+    Ballot {
         fits,
         against,
         strays,
@@ -149,12 +151,13 @@ pub fn is_sure_to_refute(
 ) -> bool {
     let offset = |index: usize| offset_at(trace, module, index, bias);
     members.array_windows().any(|&[above, index, below]| {
-        let is_astray = |index: usize| !follows_call(index) && !trace.frames[index].is_in_kernel();
+        let is_astray = |index: usize| !follows_call(index) && !trace.frames[index].is_in_kernel;
         above + 1 == index
             && [above, index, below].iter().all(|&it| is_inside(module, offset(it)))
             && is_astray(index)
             && is_astray(below)
             && index != trace.outermost
+            && trace.frames[index].link != Link::Hole
             && trace.frames[index].subject == Subject::Code
             && pc_kind(trace, index, way) != PcKind::Exact
             && members.iter().all(|&other| other == index || offset(other) != offset(index))
@@ -227,7 +230,7 @@ fn vote(
     follows_trampoline: Option<bool>,
 ) -> (Vote, PcKind) {
     let (image, pc) = (&module.image, pc_kind(trace, spot.index, way));
-    if trace.raw.independent || trace.frames[spot.index].subject != Subject::Code {
+    if trace.raw.is_independent() || trace.frames[spot.index].subject != Subject::Code {
         return (Vote::Abstains, pc);
     }
     let in_code = image.code.contains(pc.lookup_address(spot.offset, image.arch));
@@ -245,7 +248,7 @@ fn vote(
         return (vote, pc);
     }
 
-    if in_code && trace.frames[spot.index].is_in_kernel() {
+    if in_code && trace.frames[spot.index].is_in_kernel {
         let mut ends = (1..=PATCHED_BYTES).map(|further| spot.offset.wrapping_add(further));
         let longer = ends.find_map(|end| {
             Some(Vote::For(module.call_ending_at(end).filter(|_| image.arch == Arch::X86_64)?, end))
@@ -266,7 +269,11 @@ fn vote(
     {
         // Producers that adjust their addresses leave a faulting one as it is.
         (Vote::Excused, pc)
-    } else if spot.index == trace.outermost || trace.is_innermost(spot.index) {
+    } else if spot.index == trace.outermost
+        || trace.is_innermost(spot.index)
+        // The missing frame may have been a signal trampoline.
+        || trace.frames[spot.index].link == Link::Hole
+    {
         (Vote::Stray, pc)
     } else {
         (Vote::Against, pc)

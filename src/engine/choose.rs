@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
-use super::calls::CONVINCING;
 use super::evidence::Claim;
 use super::fit::{Fit, accept, fit, has_seen};
 use super::history::History;
 use super::pending::PendingTrace;
 use super::position::run_of;
-use crate::model::answer::{Reason, Remedy, Unresolved, VerifiedBy};
+use super::testimony::CONVINCING;
+use crate::model::answer::{Reason, Remedy, Trust, Unresolved};
 use crate::symbols::locate::Tier;
 use crate::symbols::resolve::{Candidates, Module};
 
@@ -30,10 +30,12 @@ pub fn place_named(
 ) -> OnHost {
     let claim = Claim::Named { has_same_id: candidates.wanted.build_id.is_some() };
     // A lone address cannot judge a file, so it goes by the trace that it remarks on.
-    let earlier = history.verdicts.get(&candidates.id).filter(|_| trace.raw.independent);
+    let earlier = history.verdicts.get(&candidates.id).filter(|_| trace.raw.is_independent());
     let mut on_host = OnHost::NotTried;
     let chosen = match earlier.cloned() {
-        Some(verdict) => verdict.and_then(|module| fit(history, trace, &module, members, claim)),
+        Some(verdict) => verdict.and_then(|module| {
+            fit(history, trace, &module, members, claim).map_err(|it| it.against(&module))
+        }),
         None => {
             let chosen = choose(history, trace, candidates, members, claim, &mut on_host);
             let verdict = chosen.as_ref().map(|fit| Arc::clone(&fit.module));
@@ -82,18 +84,18 @@ fn choose(
         if tier == Tier::Host
             && candidates.in_system
             && sysroot.is_none()
-            && builds.unresolved.as_ref().is_some_and(Unresolved::refutes_file)
+            && builds.unresolved.as_ref().is_some_and(|it| it.reason == Reason::WrongBuild)
         {
             *on_host = OnHost::Refuted;
         }
         for module in &builds.modules {
             match fit(history, trace, module, members, claim) {
                 Ok(fit) => fits.push(fit),
-                Err(unresolved) => {
-                    if is_hosts(module) && unresolved.refutes_file() {
+                Err(objection) => {
+                    if is_hosts(module) && objection.refutes() {
                         *on_host = OnHost::Refuted;
                     }
-                    first_refusal.get_or_insert(unresolved);
+                    first_refusal.get_or_insert_with(|| objection.against(module));
                     refused.push(module.image.source.platform());
                 }
             }
@@ -121,11 +123,13 @@ fn choose(
         };
         let best = best(fits, candidates, is_same_run)?;
         if let Some(fit) = best.as_ref().filter(|fit| is_hosts(&fit.module)) {
-            *on_host = match fit.verified_by {
-                Some(VerifiedBy::BuildId) => OnHost::HasSameId,
+            *on_host = match fit.trust {
+                Trust::BuildId => OnHost::HasSameId,
                 // A symbol at its very offset is no more likely to be luck than two calls are.
-                Some(_) if fit.has_fitting_symbol => OnHost::Used(fit.reading.fits + 2),
-                verified_by => OnHost::Used(fit.reading.fits.max(verified_by.is_some().into())),
+                trust if trust.is_verified() && fit.has_fitting_symbol => {
+                    OnHost::Used(fit.reading.fits + 2)
+                }
+                trust => OnHost::Used(fit.reading.fits.max(trust.is_verified().into())),
             };
         }
         match best {

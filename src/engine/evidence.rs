@@ -11,11 +11,13 @@
 //! One clue against a file outweighs any for it but a build id. A file with no clue either way is
 //! used and marked as unverified, unless `system` knows better.
 
-use super::calls::{CONVINCING, Reading, Vote, starts_function};
-use super::history::{History, Run};
+use super::calls::{Ballot, Vote, starts_function};
+use super::history::{History, LoadedFile};
+use super::objection::Objection;
 use super::pending::PendingTrace;
 use super::position::{self, Spot, StatedSpots};
-use crate::model::answer::{Reason, Remedy, Unresolved, VerifiedBy};
+use super::testimony::CONVINCING;
+use crate::model::answer::Trust;
 use crate::model::frame::{CodeBytes, Offset, PcKind};
 use crate::symbols::resolve::Module;
 
@@ -35,77 +37,73 @@ pub enum Claim {
 const CHANGED_BYTE_IN: usize = 12;
 
 /// What a clue says: `Ok(true)` if it is in the file's favour, and `Err` with how they disagree.
-type Clue = Result<bool, String>;
-
-/// Only the first frame of a trace can be declared exact.
-pub fn remedy_for_stray(is_innermost: bool) -> Remedy {
-    if is_innermost { Remedy::MarkExactOrTrust } else { Remedy::GiveBuildIfRebuilt }
-}
+type Clue = Result<bool, Objection>;
 
 pub struct Evidence<'a> {
     pub trace: &'a PendingTrace<'a>,
     pub module: &'a Module,
     pub claim: Claim,
     pub stated: &'a StatedSpots,
-    pub reading: &'a Reading,
+    pub reading: &'a Ballot,
 }
 
 impl Evidence<'_> {
-    /// What shows that the file ran, if anything does, or why it is refused.
-    pub fn verdict(&self, history: &mut History) -> Result<Option<VerifiedBy>, Unresolved> {
+    /// How far the file can be trusted, or why it is refused.
+    pub fn verdict(&self, history: &mut History) -> Result<Trust, Objection> {
         if matches!(self.claim, Claim::Named { has_same_id: true }) {
-            return Ok(Some(VerifiedBy::BuildId));
+            return Ok(Trust::BuildId);
         }
-        let spots = &self.stated.spots;
-        let run = position::run_of(self.trace, self.module, spots);
+        let run = position::run_of(self.trace, self.module, &self.stated.spots);
         let objection = match self.weigh(history, run) {
-            Ok(verified_by) => {
-                return Ok(verified_by.max(run.1.and(history.verified.get(&run).copied())));
+            Ok(trust) => {
+                let earlier = run.1.and(history.verified.get(&run));
+                return Ok(trust.max(earlier.copied().unwrap_or_default()));
             }
-            Err(_) if self.trace.settings.no_verify && !self.trace.raw.is_guess => return Ok(None),
+            Err(_) if self.trace.settings.no_verify && !self.trace.raw.is_guess() => {
+                return Ok(Trust::Unchecked);
+            }
             Err(objection) => objection,
         };
-        let (path, reading) = (&self.module.path, self.reading);
+        let (reading, is_named) = (self.reading, matches!(self.claim, Claim::Named { .. }));
         // Frames that all lie outside it are those of another program with its name.
-        let is_about_it = spots.iter().any(|spot| position::is_inside(self.module, spot.offset));
-        let is_one_address = self.stated.objection.is_none()
-            && reading.refutes
-            && reading.against + reading.strays == 1
-            && is_about_it;
+        let is_about_it =
+            self.stated.spots.iter().any(|spot| position::is_inside(self.module, spot.offset));
         if is_about_it
             && (reading.against > 0 || !reading.refutes)
             && self.stated.objection.is_none()
         {
-            history.refuted.insert((run, matches!(self.claim, Claim::Named { .. })));
+            history.refuted.insert((run, is_named));
         }
-        let (message, remedy) = match (is_one_address, self.module.in_system) {
-            (true, _) => (
-                format!(
-                    "cannot tell whether {path} is the build that ran: one address follows no call there"
-                ),
-                remedy_for_stray(
-                    reading.votes.first().is_some_and(|(vote, _)| *vote == Vote::Stray)
-                        && self.trace.is_innermost(spots[0].index),
-                ),
-            ),
-            (_, in_system) => (
-                format!("{path} is not the build that ran: {objection}"),
-                if in_system { Remedy::GiveSysrootOrTrust } else { Remedy::GiveBuildOrTrust },
-            ),
-        };
-        self.trace.explain(|| message.clone());
-        Err(Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy))
+        if (is_named || is_about_it) && !self.trace.raw.is_independent() {
+            history.testimony.add_objection(self.module.id(), &objection);
+        }
+        self.trace.explain(|| objection.against(self.module).message.to_string());
+        Err(objection)
     }
 
-    fn weigh(&self, history: &History, run: Run) -> Result<Option<VerifiedBy>, String> {
-        let (stated, reading) = (self.stated, self.reading);
-        stated.objection.clone().map_or(Ok(()), Err)?;
-        if reading.refutes {
+    /// What the call check holds against the file, unless other traces of the report outweigh it.
+    fn astray(&self, history: &History) -> Option<Objection> {
+        let (reading, spots) = (self.reading, &self.stated.spots);
+        let is_inside = spots.iter().any(|spot| position::is_inside(self.module, spot.offset));
+        if !reading.refutes {
+            return None;
+        } else if reading.against + reading.strays != 1 || !is_inside {
             let astray = reading.against + reading.strays + reading.patched;
-            return Err(format!(
-                "return addresses that follow no call: {astray} of {}",
-                astray + reading.fits
-            ));
+            return Some(Objection::NoCalls { astray, all: astray + reading.fits });
+        }
+        let is_outweighed = reading.strays == 1
+            && reading.patched == 0
+            && history.testimony.proves(self.module.id());
+        let is_innermost = reading.votes.first().is_some_and(|(vote, _)| *vote == Vote::Stray)
+            && self.trace.is_innermost(spots[0].index);
+        let is_at_end = reading.against == 0;
+        (!is_outweighed).then_some(Objection::OneStray { is_innermost, is_at_end })
+    }
+
+    fn weigh(&self, history: &History, run: LoadedFile) -> Result<Trust, Objection> {
+        let (stated, reading) = (self.stated, self.reading);
+        if let Some(objection) = stated.objection.clone().or_else(|| self.astray(history)) {
+            return Err(objection);
         }
         let mut code_fits =
             reading.fits > 0 || reading.votes.iter().any(|(vote, _)| *vote == Vote::Trampoline);
@@ -119,11 +117,21 @@ impl Evidence<'_> {
             || (matches!(self.claim, Claim::Unnamed { .. })
                 && history.refuted.contains(&(run, false)));
         if was_refuted && reading.fits < CONVINCING && !stated.spots.is_empty() {
-            return Err("an earlier trace did not fit it".into());
+            return Err(Objection::EarlierTrace);
         }
-        Ok(code_fits
-            .then_some(VerifiedBy::Code)
-            .or(stated.has_fitting_symbol.then_some(VerifiedBy::Symbols)))
+        if let Some(objection) = history.testimony.objection(self.module.id()) {
+            // A stray address elsewhere leaves no doubt if this trace proves the file by itself.
+            if objection.stands_alone() || reading.fits < CONVINCING {
+                return Err(objection.clone());
+            }
+        }
+        Ok(match (code_fits, stated.has_fitting_symbol) {
+            _ if reading.fits >= CONVINCING => Trust::Proved,
+            (true, _) => Trust::Code,
+            (false, true) => Trust::Symbols,
+            (false, false) if self.trace.raw.is_independent() => Trust::Unchecked,
+            (false, false) => Trust::Unverified,
+        })
     }
 
     /// The kernel's `Code:` bytes, or else the size of the mapping that it names.
@@ -144,9 +152,7 @@ impl Evidence<'_> {
                 .collect();
             let changed = pairs.iter().filter(|(logged, own)| logged != own).count();
             let is_alike = !pairs.is_empty() && changed * CHANGED_BYTE_IN <= pairs.len();
-            return is_alike
-                .then_some(true)
-                .ok_or("its code is not that of the log's Code: line".into());
+            return is_alike.then_some(true).ok_or(Objection::OtherCode);
         }
         match frame.offset {
             Some(Offset::InCodeMapping { size, .. })
@@ -157,9 +163,7 @@ impl Evidence<'_> {
                         .iter()
                         .any(|it| it.end - it.start == u64::from(size)) =>
             {
-                Err(format!(
-                    "the log's mapping has {size:#x} bytes of code, and the file another amount"
-                ))
+                Err(Objection::OtherMappingSize(size))
             }
             _ => Ok(false),
         }
@@ -180,8 +184,9 @@ impl Evidence<'_> {
         // Traces can follow one another with nothing between them, and start in the same printer.
         let starts_anew =
             caller.address.is_some() && caller.address == self.trace.frames[0].address;
-        let is_adjacent = !self.trace.raw.independent && !caller.follows_gap && !starts_anew;
-        (is_plain && is_adjacent && callee.is_raw() && caller.is_raw() && !callee.is_in_kernel())
+        let is_adjacent =
+            !self.trace.raw.is_independent() && !caller.link.is_broken() && !starts_anew;
+        (is_plain && is_adjacent && callee.is_raw() && caller.is_raw() && !callee.is_in_kernel)
             .then_some(())?;
         let function =
             self.module.function_at(pc.lookup_address(spot.offset, self.module.image.arch))?;
@@ -245,10 +250,9 @@ impl Evidence<'_> {
         // A function that a signal interrupted may have no frame record yet, which hides its caller.
         match self.module.reaches(target, function, is_exact) {
             Some(false) => {
-                let [called, found] = [target, function].map(|at| name(at).unwrap_or_default());
-                Err(format!(
-                    "the call to {called} cannot lead to {found}, where the frame above it lies"
-                ))
+                let [called, found] =
+                    [target, function].map(|at| name(at).unwrap_or_default().to_string());
+                Err(Objection::CannotLead { called, found })
             }
             _ => Ok(false),
         }

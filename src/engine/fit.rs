@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use super::base::{self, BaseSearch};
-use super::calls::{self, CONVINCING, Reading, Vote};
-use super::evidence::{Claim, Evidence, remedy_for_stray};
+use super::calls::{self, Ballot, Vote};
+use super::evidence::{Claim, Evidence};
 use super::history::History;
+use super::objection::{Objection, remedy_for_stray};
 use super::pending::PendingTrace;
-use super::placement::{Outcome, Position};
+use super::placement::{Placing, Site};
 use super::position::{self, Spot, StatedSpots};
-use crate::model::answer::{BaseSource, Reason, Unresolved, VerifiedBy};
+use super::testimony::CONVINCING;
+use crate::model::answer::{BaseSource, Reason, Trust, Unresolved};
 use crate::symbols::resolve::Module;
 use std::sync::atomic::Ordering;
 
@@ -21,13 +23,13 @@ const EFFORT_OF_A_FRAME: u64 = 8;
 pub struct Fit {
     pub module: Arc<Module>,
     pub spots: Vec<Spot>,
-    pub reading: Reading,
+    pub reading: Ballot,
     ambiguous: Vec<usize>,
     /// How many files were tried for the same frames.
     rivals: usize,
     /// Its build id, or `--no-verify`, settles the matter.
     pub is_trusted: bool,
-    pub verified_by: Option<VerifiedBy>,
+    pub trust: Trust,
     pub has_fitting_symbol: bool,
 }
 
@@ -46,8 +48,8 @@ pub fn fit(
     module: &Arc<Module>,
     members: &[usize],
     claim: Claim,
-) -> Result<Fit, Unresolved> {
-    let is_trusted = (trace.settings.no_verify && !trace.raw.is_guess)
+) -> Result<Fit, Objection> {
+    let is_trusted = (trace.settings.no_verify && !trace.raw.is_guess())
         || matches!(claim, Claim::Named { has_same_id: true });
     trace.spend(EFFORT_OF_A_FILE + EFFORT_OF_A_FRAME * members.len() as u64);
     if matches!(claim, Claim::Named { .. }) {
@@ -62,15 +64,12 @@ pub fn fit(
             BaseSearch::Found(bias) => {
                 stated.spots = position::at_bias(trace, module, members, bias, BaseSource::Inferred)
             }
-            BaseSearch::NothingFits => {
-                stated.objection =
-                    Some("at no load address do the return addresses follow calls".into())
-            }
+            BaseSearch::NothingFits => stated.objection = Some(Objection::NoLoadAddress),
             BaseSearch::Unknown => {}
         }
     }
     let reading = calls::best_reading(trace, module, &stated.spots);
-    let verified_by =
+    let trust =
         Evidence { trace, module, claim, stated: &stated, reading: &reading }.verdict(history)?;
     let StatedSpots { spots, ambiguous, has_fitting_symbol, .. } = stated;
     Ok(Fit {
@@ -80,36 +79,44 @@ pub fn fit(
         ambiguous,
         rivals: if let Claim::Unnamed { rivals } = claim { rivals } else { 1 },
         is_trusted,
-        verified_by,
+        trust,
         has_fitting_symbol,
     })
 }
 
 /// An earlier trace's base if this one is of the same run, and otherwise a search.
 fn infer_bias(
-    history: &History,
+    history: &mut History,
     trace: &PendingTrace<'_>,
     module: &Module,
     members: &[usize],
     claim: Claim,
 ) -> BaseSearch {
     let is_named = matches!(claim, Claim::Named { .. });
+    let mut objection = None;
     let still_fits = |&&bias: &&u64| {
         let spots = position::at_bias(trace, module, members, bias, BaseSource::Inferred);
         if spots.is_empty() || (is_named && spots.len() < members.len()) {
             return false;
         }
         let reading = calls::best_reading(trace, module, &spots);
+        // Within one report the load address is the same, so these frames have to fit at it.
+        if reading.against > 0 && history.loaded.contains(&(module.id(), Some(bias))) {
+            let astray = reading.against + reading.strays;
+            objection = Some(Objection::NoCalls { astray, all: astray + reading.fits });
+        }
         // One call may be luck, at a load address that only happens to be near the earlier one.
         let is_same_run = reading.fits > 1
             || trace.is_of_known_run
-            || trace.raw.independent
+            || trace.raw.is_independent()
             || has_seen(history, trace, module, &spots);
         !reading.refutes && is_same_run && (reading.fits > 0 || reading.excused == 0)
     };
     let mut earlier = history.biases.get(&module.id()).into_iter().flatten();
-    match (earlier.find(still_fits), claim) {
-        (Some(&bias), _) => BaseSearch::Found(bias),
+    let earlier = earlier.find(still_fits).copied();
+    objection.iter().for_each(|it| history.testimony.add_objection(module.id(), it));
+    match (earlier, claim) {
+        (Some(bias), _) => BaseSearch::Found(bias),
         (None, Claim::Named { .. }) => base::search(trace, module, members, true, 1),
         (None, Claim::Unnamed { rivals }) => base::search(trace, module, members, false, rivals),
     }
@@ -131,23 +138,25 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
     if let Some(spot) = fit.spots.first() {
         module.has_been_of_use.store(true, Ordering::Relaxed);
         let run = position::run_of(trace, module, &fit.spots);
+        if spot.source == BaseSource::Inferred {
+            history.loaded.push(run);
+        }
         if fit.reading.fits >= CONVINCING {
             history.refuted.remove(&(run, false));
         }
         // A build id needs no help from other traces, and a log may have thousands of runs.
-        let needs_memory =
-            fit.verified_by != Some(VerifiedBy::BuildId) || spot.source != BaseSource::Log;
-        if let Some(verified_by) =
-            fit.verified_by.filter(|_| needs_memory && !trace.raw.independent)
-        {
-            let was_known = history.verified.insert(run, verified_by).is_some();
+        let needs_memory = fit.trust != Trust::BuildId || spot.source != BaseSource::Log;
+        if fit.trust.is_verified() && needs_memory && !trace.raw.is_independent() {
+            let calls = fit.reading.votes.iter().filter_map(|(vote, _)| vote.return_address());
+            history.testimony.add_fitting(module.id(), calls);
+            let was_known = history.verified.insert(run, fit.trust).is_some();
             trace.is_of_known_run |= was_known
                 && run.1.is_some_and(|bias| bias != 0)
                 && (fit.reading.fits > 1 || spot.source != BaseSource::Inferred);
             history.seen.extend(fit.spots.iter().map(|spot| (run, spot.offset)));
         }
 
-        if trace.raw.is_guess {
+        if trace.raw.is_guess() {
             let searched =
                 if spot.source == BaseSource::Inferred { base::pages(module) } else { 1.0 };
             // Its addresses were tried both as they are and as adjusted ones.
@@ -168,9 +177,9 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
         let outcome = if vote == Vote::Stray && !fit.is_trusted {
             let message = format!("in {} no call comes before it", module.path);
             let stray = Unresolved::new(Reason::WrongBuild, message);
-            Outcome::Unresolved(stray.remedied_by(remedy_for_stray(trace.is_innermost(spot.index))))
+            Placing::Unresolved(stray.remedied_by(remedy_for_stray(trace.is_innermost(spot.index))))
         } else {
-            Outcome::Placed(Position {
+            Placing::Placed(Site {
                 module: Arc::clone(module),
                 offset: spot.offset,
                 base_source: spot.source,
@@ -180,8 +189,7 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
                     _ => None,
                 },
                 is_trampoline: vote == Vote::Trampoline,
-                verified_by: fit.verified_by,
-                is_vouched_for: false,
+                trust: fit.trust,
             })
         };
         trace.placements[spot.index].outcome = outcome;

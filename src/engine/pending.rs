@@ -3,11 +3,11 @@
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::placement::{Outcome, Placement};
-use super::raw_trace::RawTrace;
+use super::placement::{Placement, Placing};
+use super::raw_trace::{Question, RawTrace};
 use crate::model::answer::{BaseSource, Unresolved};
 use crate::model::frame::{Arch, Frame, ModuleRef, PcKind, Subject};
-use crate::model::process::Mapping;
+use crate::model::module_map::Mapping;
 use crate::model::settings::Settings;
 use crate::symbols::resolve::{Candidates, ModuleId, Modules};
 
@@ -29,7 +29,7 @@ pub struct PendingTrace<'a> {
     pub interrupted: Option<u64>,
     /// For a guess: each file that was accepted, with how many were expected to fit as well by luck.
     pub luck: Vec<(ModuleId, f64)>,
-    /// What has been spent of `raw.effort`.
+    /// For a guess: the effort that has been spent.
     pub effort: Cell<u64>,
 }
 
@@ -40,8 +40,7 @@ impl<'a> PendingTrace<'a> {
         let mut placements: Vec<Placement> = Vec::with_capacity(frames.len());
         for frame in frames {
             let given = settings.maps.mapping_of(frame).map(|m| (m, BaseSource::Option));
-            let mapping =
-                given.or_else(|| Some((raw.process?.mapping_of(frame)?, BaseSource::Log)));
+            let mapping = given.or_else(|| Some((raw.map?.mapping_of(frame)?, BaseSource::Log)));
             mappings.push(mapping);
             let own = frame.module.as_ref().filter(|_| frame.module_index.is_none());
             let completed = mapping.and_then(|(mapping, _)| completed(own, mapping));
@@ -101,7 +100,7 @@ impl<'a> PendingTrace<'a> {
 
     /// Most guesses are wrong, and why their files did not fit would only mislead.
     pub fn explain(&self, message: impl FnOnce() -> String) {
-        if !self.raw.is_guess {
+        if !self.raw.is_guess() {
             self.settings.diagnostics.explain(message);
         }
     }
@@ -109,18 +108,18 @@ impl<'a> PendingTrace<'a> {
     /// Counts work that is about to be done, and says whether it may be.
     pub fn spend(&self, effort: u64) -> bool {
         self.effort.update(|spent| spent.saturating_add(effort));
-        self.raw.effort.is_none_or(|most| self.effort.get() <= most)
+        !matches!(self.raw.question, Question::Guess { effort: Some(most) } if self.effort.get() > most)
     }
 
     pub fn refuse(&mut self, members: &[usize], unresolved: &Unresolved) {
         for &index in members {
-            self.placements[index].outcome = Outcome::Unresolved(unresolved.clone());
+            self.placements[index].outcome = Placing::Unresolved(unresolved.clone());
         }
     }
 
     /// What `--pc-type` says of a frame.
     pub fn forced_pc(&self, index: usize) -> Option<PcKind> {
-        let depth = if self.raw.independent { 0 } else { self.raw.depth + index };
+        let depth = if self.raw.is_independent() { 0 } else { self.raw.depth + index };
         let is_code = self.frames[index].subject == Subject::Code;
         self.settings.pc_type.kind_at(depth).filter(|_| is_code)
     }

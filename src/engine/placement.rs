@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::model::answer::{Answer, BaseSource, Unresolved, VerifiedBy};
+use crate::model::answer::{Answer, BaseSource, Trust, Unresolved};
 use crate::model::frame::PcKind;
 use crate::symbols::image::call::Call;
 use crate::symbols::resolve::{Candidates, Module};
 
 /// Where a frame lies.
 #[derive(Clone)]
-pub struct Position {
+pub struct Site {
     pub module: Arc<Module>,
     /// The printed address, in the module's own address space.
     pub offset: u64,
@@ -18,22 +18,20 @@ pub struct Position {
     /// The call that was seen there, and the address after it.
     pub call: Option<(Call, u64)>,
     pub is_trampoline: bool,
-    pub verified_by: Option<VerifiedBy>,
-    /// Another of this machine's libraries has shown that the log is from a system like it.
-    pub is_vouched_for: bool,
+    pub trust: Trust,
 }
 
-impl Position {
+impl Site {
     pub fn lookup_address(&self) -> u64 {
         self.pc.lookup_address(self.offset, self.module.image.arch)
     }
 }
 
 #[derive(Clone, Default)]
-pub enum Outcome {
+pub enum Placing {
     #[default]
     Open,
-    Placed(Position),
+    Placed(Site),
     Unresolved(Unresolved),
     Answered(Box<Answer>),
 }
@@ -41,14 +39,14 @@ pub enum Outcome {
 /// What the trace as a whole says about one frame.
 #[derive(Clone, Default)]
 pub struct Placement {
-    pub outcome: Outcome,
+    pub outcome: Placing,
     pub named: Option<Arc<Candidates>>,
 }
 
 impl Placement {
-    pub fn position(&self) -> Option<&Position> {
+    pub fn position(&self) -> Option<&Site> {
         match &self.outcome {
-            Outcome::Placed(place) => Some(place),
+            Placing::Placed(place) => Some(place),
             _ => None,
         }
     }

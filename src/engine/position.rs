@@ -1,10 +1,11 @@
 //! Where a log's own words put its frames in a candidate file.
 
-use super::history::Run;
+use super::history::LoadedFile;
+use super::objection::Objection;
 use super::pending::PendingTrace;
 use crate::model::answer::BaseSource;
 use crate::model::frame::{Arch, Frame, Offset, PcKind, SymbolOffset};
-use crate::model::process::Anchor;
+use crate::model::module_map::Anchor;
 use crate::symbols::resolve::Module;
 use crate::util::text::printable;
 
@@ -23,7 +24,7 @@ pub struct StatedSpots {
     /// Frames whose symbol names several functions.
     pub ambiguous: Vec<usize>,
     /// How the file contradicts the log.
-    pub objection: Option<String>,
+    pub objection: Option<Objection>,
     /// A symbol lies where the log says, in a way that could have failed.
     pub has_fitting_symbol: bool,
 }
@@ -38,7 +39,7 @@ pub fn bias_of(trace: &PendingTrace<'_>, module: &Module, spot: &Spot) -> Option
     address_in(module, &trace.frames[spot.index]).map(|address| address.wrapping_sub(spot.offset))
 }
 
-pub fn run_of(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> Run {
+pub fn run_of(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> LoadedFile {
     (module.id(), spots.first().and_then(|spot| bias_of(trace, module, spot)))
 }
 
@@ -81,7 +82,7 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
         && trace.arch.is_some_and(|ran_on| ran_on != arch))
         || (!members.is_empty() && members.iter().all(is_too_high))
     {
-        positions.objection = Some("it is for another processor".into());
+        positions.objection = Some(Objection::OtherProcessor);
     }
     for &index in members {
         let frame = &trace.frames[index];
@@ -101,9 +102,9 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
             .zip(address_in(module, frame))
             .is_some_and(|((own, _), at)| own != module.image.layout.unbiased(at, 0));
         if is_relocated && module.image.layout.is_fixed {
-            positions.objection.get_or_insert("it cannot be loaded at the log's addresses".into());
+            positions.objection.get_or_insert(Objection::NotRelocatable);
         }
-        let is_checkable = by_number.is_some() || frame.address.is_some() || frame.is_in_kernel();
+        let is_checkable = by_number.is_some() || frame.address.is_some() || frame.is_in_kernel;
         positions.has_fitting_symbol |=
             is_checkable && matches!(&by_symbol, Some(Ok(offsets)) if !offsets.is_empty());
         if let Some(Err(objection)) = by_symbol {
@@ -143,7 +144,7 @@ fn by_number(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Option<
     let address = address_in(module, frame);
     // Such an offset counts from a base that the file does not record.
     let is_absolute = layout.lacks_base()
-        && !trace.raw.is_query
+        && !trace.raw.is_query()
         && matches!(frame.offset, Some(Offset::Address(own) | Offset::AddressOrFromBase(own)) if address == Some(own));
     if let Some(offset) =
         frame.offset.filter(|_| !is_absolute).and_then(|offset| layout.address_of(offset))
@@ -203,10 +204,10 @@ fn by_symbol(
     frame: &Frame,
     symbol: &SymbolOffset,
     known: Option<(u64, BaseSource)>,
-) -> Result<Vec<u64>, String> {
+) -> Result<Vec<u64>, Objection> {
     let image = &module.image;
     let functions = module.functions_named(&symbol.name);
-    let name = || printable(&symbol.name);
+    let name = || printable(&symbol.name).into_owned();
     // Elsewhere a producer may print the nearest export, however far away it is.
     let honours_sizes = image.source.sizes_cover_functions();
     if functions.is_empty() {
@@ -215,7 +216,7 @@ fn by_symbol(
             known.is_some_and(|(offset, _)| !module.symbols().functions_at(offset).is_empty());
         let should_have_it = module.debug_image().has_all_symbols || is_taken;
         return match honours_sizes && is_plain && should_have_it {
-            true => Err(format!("it has no function {}", name())),
+            true => Err(Objection::NoFunction(name())),
             false => Ok(Vec::new()),
         };
     }
@@ -249,7 +250,7 @@ fn by_symbol(
         }));
     }
     if offsets.is_empty() {
-        return Err(format!("the log's {}+{:#x} does not fit its {0}", name(), symbol.offset));
+        return Err(Objection::SymbolElsewhere { name: name(), offset: symbol.offset });
     }
     if offsets.len() > 1 && frame.pc == PcKind::Return && module.shows_calls() {
         let after_call = |offset: &u64| {

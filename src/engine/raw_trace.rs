@@ -3,8 +3,25 @@
 use std::sync::Arc;
 
 use crate::model::frame::Frame;
-use crate::model::process::Process;
+use crate::model::module_map::ModuleMap;
 use crate::symbols::resolve::Module;
+
+/// What some frames are, and so how they are judged.
+#[derive(Clone, Copy, Default)]
+pub enum Question<'a> {
+    /// Each frame is evidence for the others, and for or against the files.
+    #[default]
+    Stack,
+    /// A stack whose format is only guessed, so every file has to prove that it ran. Placing it
+    /// may cost `effort` at most, in addresses that are checked for a call.
+    Guess { effort: Option<u64> },
+    /// A remark on a stack, which goes by the verdict on that.
+    Remark,
+    /// An address that the user asks about, and so vouches for the file.
+    Address,
+    /// Addresses in a file that the caller has chosen.
+    InFile(&'a Arc<Module>),
+}
 
 /// A trace, or the latest part of one.
 #[derive(Clone, Copy, Default)]
@@ -16,17 +33,8 @@ pub struct RawTrace<'a> {
     /// How deep in its stack the first frame lies.
     pub depth: usize,
     /// The modules that the log has announced.
-    pub process: Option<&'a Process>,
-    /// The frames are single addresses, which say nothing about each other or the file.
-    pub independent: bool,
-    /// The user asks about them, and so vouches for the file.
-    pub is_query: bool,
-    /// Its format is only guessed, so every file has to prove that it ran.
-    pub is_guess: bool,
-    /// The most that it may cost to place, in addresses that are checked for a call.
-    pub effort: Option<u64>,
-    /// The caller has chosen this file, and each frame's offset is an address in it.
-    pub module: Option<&'a Arc<Module>>,
+    pub map: Option<&'a ModuleMap>,
+    pub question: Question<'a>,
 }
 
 impl<'a> RawTrace<'a> {
@@ -35,10 +43,23 @@ impl<'a> RawTrace<'a> {
     }
 
     pub fn single(frame: &'a Frame) -> Self {
-        Self { independent: true, is_query: true, ..Self::stack(std::slice::from_ref(frame)) }
+        Self { question: Question::Address, ..Self::stack(std::slice::from_ref(frame)) }
     }
 
     pub fn in_module(module: &'a Arc<Module>, frames: &'a [Frame]) -> Self {
-        Self { independent: true, is_query: true, module: Some(module), ..Self::stack(frames) }
+        Self { question: Question::InFile(module), ..Self::stack(frames) }
+    }
+
+    /// Whether the frames are single addresses, which say nothing about each other or the file.
+    pub fn is_independent(&self) -> bool {
+        !matches!(self.question, Question::Stack | Question::Guess { .. })
+    }
+
+    pub fn is_query(&self) -> bool {
+        matches!(self.question, Question::Address | Question::InFile(_))
+    }
+
+    pub fn is_guess(&self) -> bool {
+        matches!(self.question, Question::Guess { .. })
     }
 }

@@ -5,9 +5,9 @@
 //! instruction before the faulting one, or even another function.
 
 use super::pending::PendingTrace;
-use super::placement::{Outcome, Position};
+use super::placement::{Placing, Site};
 use crate::model::answer::{Reason, Remedy, Unresolved};
-use crate::model::frame::{Arch, Frame, Offset, PcKind};
+use crate::model::frame::{Arch, Frame, Link, Offset, PcKind};
 use crate::symbols::names::demangle::without_clone_marks;
 use crate::symbols::names::runtime::{is_trampoline_name, is_vdso};
 use crate::symbols::resolve::Module;
@@ -57,13 +57,13 @@ fn number(frame: &Frame) -> Option<u64> {
 
 /// Decides for each frame that follows what may be a trampoline, or takes its answer away.
 pub fn settle(trace: &mut PendingTrace<'_>) {
+    withhold_doubtful_first(trace);
     for index in 1..trace.frames.len() {
-        let is_open = |place: &&Position| {
+        let is_open = |place: &&Site| {
             place.pc == PcKind::Return
                 && place.module.image.source.platform().has_signals()
                 && trace.frames[index].is_raw()
-                && !trace.frames[index].is_caller
-                && !trace.frames[index].follows_gap
+                && trace.frames[index].link == Link::Adjacent
                 && trace.forced_pc(index).is_none()
                 && is_trampoline(trace, index - 1, place.module.image.arch).is_none()
         };
@@ -71,12 +71,10 @@ pub fn settle(trace: &mut PendingTrace<'_>) {
         let caller = trace.placements.get(index + 1).and_then(|it| it.position());
         let outcome = match was_interrupted(place, caller, || may_hide_signal(trace, index - 1)) {
             Some(false) => continue,
-            Some(true) => {
-                Outcome::Placed(Position { pc: PcKind::Exact, call: None, ..place.clone() })
-            }
+            Some(true) => Placing::Placed(Site { pc: PcKind::Exact, call: None, ..place.clone() }),
             None => {
                 let message = "it is either a return address or where a signal struck";
-                Outcome::Unresolved(
+                Placing::Unresolved(
                     Unresolved::new(Reason::Ambiguous, message)
                         .remedied_by(Remedy::GiveCalleeOrPcType),
                 )
@@ -84,6 +82,26 @@ pub fn settle(trace: &mut PendingTrace<'_>) {
         };
         trace.placements[index].outcome = outcome;
     }
+}
+
+/// A first frame that is exact only by its position may be a caller, if the lines above it were its trace's.
+fn withhold_doubtful_first(trace: &mut PendingTrace<'_>) {
+    let Some(place) = trace.placements.first().and_then(|it| it.position()) else { return };
+    if trace.frames[0].link != Link::Gap
+        || place.pc != PcKind::Exact
+        || trace.forced_pc(0).is_some()
+    {
+        return;
+    }
+    let as_caller = Site { pc: PcKind::Return, ..place.clone() };
+    if place.module.call_ending_at(place.offset).is_some() && lines_differ(&as_caller) {
+        trace.refuse(&[0], &ambiguous_first());
+    }
+}
+
+pub fn ambiguous_first() -> Unresolved {
+    let message = "a first frame is either a return address or where a signal struck";
+    Unresolved::new(Reason::Ambiguous, message).remedied_by(Remedy::GivePcType)
 }
 
 /// Whether the trace around the frame `index` looks as it would if that were a trampoline.
@@ -103,15 +121,15 @@ fn may_hide_signal(trace: &PendingTrace<'_>, index: usize) -> bool {
     number(frame).is_some_and(|number| {
         number % 16 != 15 || !matches!(frame.pc, PcKind::Return | PcKind::ReturnOrAdjusted)
     }) && !frame.is_named()
-        && !matches!(placement.outcome, Outcome::Answered(_))
+        && !matches!(placement.outcome, Placing::Answered(_))
         && !is_called_by_own_module
         && !(0..index).any(is_exact)
 }
 
 /// `None` if that cannot be told, and it makes a difference.
 fn was_interrupted(
-    place: &Position,
-    caller: Option<&Position>,
+    place: &Site,
+    caller: Option<&Site>,
     is_plausible: impl FnOnce() -> bool,
 ) -> Option<bool> {
     let module = &*place.module;
@@ -128,7 +146,7 @@ fn was_interrupted(
 }
 
 /// Whether the address itself would give another answer than the call before it does.
-pub fn lines_differ(place: &Position) -> bool {
+pub fn lines_differ(place: &Site) -> bool {
     let lines = |address| {
         let frames = &place.module.lookup(address).frames;
         frames.iter().map(|it| (it.function.clone(), it.line())).collect::<Vec<_>>()

@@ -8,8 +8,8 @@ use std::sync::Arc;
 use super::choose::OnHost;
 use super::history::History;
 use super::pending::PendingTrace;
-use super::placement::Outcome;
-use crate::model::answer::{Reason, Remedy, Unresolved};
+use super::placement::Placing;
+use crate::model::answer::{Reason, Remedy, Trust, Unresolved};
 use crate::symbols::resolve::Candidates;
 
 /// After a trace from another system, a later one needs this many clues to count as from this one.
@@ -30,7 +30,7 @@ pub fn judge(
     history.is_from_other_system = results.contains(&OnHost::Refuted)
         || (history.is_from_other_system && clues < CLUES_AFTER_REFUTATION);
     let why = match (history.is_from_other_system, clues) {
-        _ if trace.settings.no_verify || trace.raw.is_query => return,
+        _ if trace.settings.no_verify || trace.raw.is_query() => return,
         (true, _) => Some("the log is from a system with other libraries than this machine's"),
         (false, 0) => Some("nothing in the log shows that this machine's copy is the one that ran"),
         (false, _) => None,
@@ -48,8 +48,8 @@ pub fn judge(
             history.verdicts.insert(candidates.id, Err(unresolved));
         }
         for &index in members {
-            if let Outcome::Placed(place) = &mut trace.placements[index].outcome {
-                place.is_vouched_for = true;
+            if let Placing::Placed(place) = &mut trace.placements[index].outcome {
+                place.trust = place.trust.max(Trust::Vouched);
             }
         }
     }

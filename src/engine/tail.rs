@@ -8,26 +8,26 @@ use crate::util::limits;
 
 /// A tail call.
 #[derive(Clone)]
-pub struct Step<'a> {
+pub struct TailCall<'a> {
     pub module: &'a Module,
     pub pc: u64,
     /// The symbol that it calls.
     pub calls: Option<Arc<str>>,
 }
 
-impl PartialEq for Step<'_> {
+impl PartialEq for TailCall<'_> {
     fn eq(&self, other: &Self) -> bool {
         self.module.id() == other.module.id() && self.pc == other.pc
     }
 }
 
 /// A function, by its module and entry point.
-pub type Function<'a> = (&'a Module, u64);
+pub type EntryPoint<'a> = (&'a Module, u64);
 
 /// The tail calls that every way from `first` to `goal` has, outermost first, and whether the
 /// last of them is the one that reached `goal`.
-pub fn certain_steps<'a>(first: Function<'a>, goal: Function<'a>) -> (Vec<Step<'a>>, bool) {
-    let mut walk = Walk {
+pub fn certain_steps<'a>(first: EntryPoint<'a>, goal: EntryPoint<'a>) -> (Vec<TailCall<'a>>, bool) {
+    let mut walk = TailWalk {
         goal,
         path: Vec::new(),
         arrived: Vec::new(),
@@ -41,9 +41,9 @@ pub fn certain_steps<'a>(first: Function<'a>, goal: Function<'a>) -> (Vec<Step<'
     };
     let paths = || walk.arrived.iter().chain(&walk.lost);
     let shared_start =
-        |path: &Vec<Step<'a>>| sample.iter().zip(path).take_while(|(a, b)| a == b).count();
+        |path: &Vec<TailCall<'a>>| sample.iter().zip(path).take_while(|(a, b)| a == b).count();
     let start = paths().map(shared_start).min().unwrap_or(0);
-    let shared_end = |path: &Vec<Step<'a>>| {
+    let shared_end = |path: &Vec<TailCall<'a>>| {
         let pairs = sample[start..].iter().rev().zip(path[start..].iter().rev());
         pairs.take_while(|(a, b)| a == b).count()
     };
@@ -57,7 +57,7 @@ pub fn function_of<'a>(
     callee: &Callee,
     module: &'a Module,
     goal: &'a Module,
-) -> Option<Function<'a>> {
+) -> Option<EntryPoint<'a>> {
     if let Some(entry) = callee.entry {
         return Some((module, entry));
     }
@@ -68,18 +68,18 @@ pub fn function_of<'a>(
     (functions.len() == 1).then(|| (module, functions[0].address))
 }
 
-struct Walk<'a> {
-    goal: Function<'a>,
-    path: Vec<Step<'a>>,
-    arrived: Vec<Vec<Step<'a>>>,
+struct TailWalk<'a> {
+    goal: EntryPoint<'a>,
+    path: Vec<TailCall<'a>>,
+    arrived: Vec<Vec<TailCall<'a>>>,
     /// Paths to a call whose target, or whose target's tail calls, are unknown.
-    lost: Vec<Vec<Step<'a>>>,
+    lost: Vec<Vec<TailCall<'a>>>,
     budget: usize,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> TailWalk<'a> {
     /// `None` if the budget ran out.
-    fn visit(&mut self, function: Option<Function<'a>>) -> Option<()> {
+    fn visit(&mut self, function: Option<EntryPoint<'a>>) -> Option<()> {
         if function
             .is_some_and(|(module, entry)| module.id() == self.goal.0.id() && entry == self.goal.1)
         {
@@ -95,7 +95,7 @@ impl<'a> Walk<'a> {
             return Some(());
         };
         for site in sites {
-            let step = Step {
+            let step = TailCall {
                 module,
                 pc: site.pc,
                 calls: site

@@ -1,8 +1,8 @@
 //! The engine's rules, on modules that are described here and have no file.
 
-use super::{Engine, RawTrace};
+use super::{Engine, History, RawTrace};
 use crate::model::answer::{Answer, Reason};
-use crate::model::frame::{Frame, PcKind};
+use crate::model::frame::{Frame, Link, PcKind};
 use crate::symbols::resolve::made_up::{self, MadeUpModule};
 
 const LIBRARY: &str = "libwork.so";
@@ -16,10 +16,18 @@ const CALLS: [(&str, &str); 4] =
 const PLACES: [Result<(&str, u32), Reason>; 4] =
     [Ok(("scan", 23)), Ok(("parse", 34)), Ok(("run", 45)), Ok(("main", 56))];
 
-/// The answers for the `traces` of one log. No other function here calls the engine.
+/// The answers for the `traces` of one process, each in a report of its own.
 fn symbolize(builds: &[&MadeUpModule], traces: &[&[Frame]]) -> Vec<Vec<Answer>> {
+    let (engine, mut history) = (Engine::new(made_up::modules(builds)), History::default());
     let traces: Vec<RawTrace<'_>> = traces.iter().map(|frames| RawTrace::stack(frames)).collect();
-    Engine::new(made_up::modules(builds)).symbolize(&traces).collect()
+    let placed = traces.chunks(1).flat_map(|report| engine.place(&mut history, report)).collect();
+    engine.answer(&traces, placed)
+}
+
+/// The answers for the `traces` of one report.
+fn symbolize_report(builds: &[&MadeUpModule], traces: &[&[Frame]]) -> Vec<Vec<Answer>> {
+    let traces: Vec<RawTrace<'_>> = traces.iter().map(|frames| RawTrace::stack(frames)).collect();
+    Engine::new(made_up::modules(builds)).symbolize(&traces)
 }
 
 /// Each frame's function and line, or why it has none.
@@ -165,4 +173,74 @@ fn a_short_trace_leans_on_an_earlier_one_of_the_same_run() {
     assert_eq!(places(&answers[1]), PLACES);
     assert_eq!(places(&answers[2]), PLACES[..1]);
     assert_eq!(places(&answers[3]), [Err(Reason::UnknownBase)]);
+}
+
+/// `library`, with two more functions whose calls an edit has moved by `moved` bytes.
+fn with_allocator(moved: u64) -> MadeUpModule {
+    library()
+        .function("grab", 0x4000, 0x100, 60)
+        .call(0x21 + moved, "fail", 61)
+        .function("acquire", 0x4100, 0x100, 70)
+        .call(0x42 + moved, "grab", 72)
+        .function("set_up", 0x4200, 0x100, 80)
+        .call(0x13 + moved, "acquire", 83)
+}
+
+fn allocation(build: &MadeUpModule, frame: impl Fn(u64) -> Frame) -> [Frame; 3] {
+    let calls = [("grab", "fail"), ("acquire", "grab"), ("set_up", "acquire")];
+    calls.map(|(caller, callee)| frame(build.return_address(caller, callee)))
+}
+
+#[test]
+fn a_later_trace_of_a_report_takes_a_rebuild_away_from_the_first() {
+    let (ran, rebuilt) = (with_allocator(0), with_allocator(0x20));
+    let without_module = |offset| Frame::new(PcKind::Return).with_address(LOAD_ADDRESS + offset);
+    let kinds: [&dyn Fn(u64) -> Frame; 3] =
+        [&with_offset, &loaded_at(LOAD_ADDRESS), &without_module];
+    for frame in kinds {
+        let traces: [&[Frame]; 2] = [&stack(&ran, frame), &allocation(&ran, frame)];
+        assert_eq!(places(&symbolize(&[&rebuilt], &traces)[0]), PLACES, "alone, the first fits");
+        assert_eq!(
+            places(&symbolize_report(&[&rebuilt], &traces)[0]),
+            [Err(Reason::WrongBuild); 4]
+        );
+    }
+}
+
+#[test]
+fn a_later_trace_of_a_report_chooses_the_build_for_the_first() {
+    let (ran, rebuilt) = (with_allocator(0), with_allocator(0x20));
+    let traces: [&[Frame]; 2] = [&stack(&ran, with_offset), &allocation(&ran, with_offset)];
+    assert_eq!(places(&symbolize(&[&rebuilt, &ran], &traces)[0]), [Err(Reason::Ambiguous); 4]);
+    assert_eq!(places(&symbolize_report(&[&rebuilt, &ran], &traces)[0]), PLACES);
+}
+
+#[test]
+fn a_later_trace_of_a_report_gives_the_first_its_load_address() {
+    let whole = stack(&library(), loaded_at(LOAD_ADDRESS));
+    let short =
+        [whole[0].clone(), Frame::new(PcKind::Return).with_module("libc.so").with_address(7)];
+    let answers = symbolize_report(&[&library()], &[&short, &whole]);
+    assert_eq!(places(&answers[0])[0], PLACES[0]);
+}
+
+#[test]
+fn one_stray_address_counts_against_a_file_only_if_its_report_does_not_prove_it() {
+    let whole = stack(&library(), with_offset);
+    let stray = [whole[1].clone(), with_offset(library().return_address("main", "run") + 9)];
+    let answers = symbolize_report(&[&library()], &[&stray, &whole]);
+    assert_eq!(places(&answers[0]), [PLACES[1], Err(Reason::WrongBuild)]);
+    assert_eq!(places(&answers[1]), PLACES);
+    let answers = symbolize_report(&[&library()], &[&whole[..2], &stray[1..]]);
+    assert_eq!(places(&answers[0]), [Err(Reason::WrongBuild); 2]);
+}
+
+#[test]
+fn the_frame_after_a_hole_may_have_been_interrupted_and_so_refutes_no_file() {
+    let mut frames = stack(&library(), with_offset).to_vec();
+    frames.insert(1, with_offset(library().return_address("main", "run") + 9));
+    assert_eq!(places(&symbolize(&[&library()], &[&frames])[0]), [Err(Reason::WrongBuild); 5]);
+    frames[1].link = Link::Hole;
+    let answers = symbolize(&[&library()], &[&frames]);
+    assert_eq!(places(&answers[0])[..3], [PLACES[0], Err(Reason::WrongBuild), PLACES[1]]);
 }

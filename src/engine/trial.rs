@@ -4,10 +4,11 @@ use foldhash::HashSet;
 
 use super::history::History;
 use super::pending::PendingTrace;
-use super::placement::{Outcome, Placement, Position};
-use super::raw_trace::RawTrace;
-use super::{Engine, place, signals};
-use crate::model::answer::{Answer, Reason, Remedy, Unresolved};
+use super::placement::{Placement, Placing, Site};
+use super::raw_trace::{Question, RawTrace};
+use super::report::place;
+use super::{Engine, signals};
+use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, PcKind};
 use crate::symbols::resolve::{Module, ModuleId};
 
@@ -44,13 +45,13 @@ impl Trial {
 impl Engine {
     /// It leans on no earlier trace, and leaves none behind. One that takes more than `effort` fails.
     pub fn try_reading(&self, frames: &[Frame], effort: Option<u64>) -> Trial {
-        let raw = RawTrace { is_guess: true, effort, ..RawTrace::stack(frames) };
+        let raw = RawTrace { question: Question::Guess { effort }, ..RawTrace::stack(frames) };
         let mut trace = place(&self.modules, &mut History::default(), &raw);
         let position = |index: usize| trace.placements[index].position();
         let is_used = |id| (0..frames.len()).filter_map(position).any(|it| it.module.id() == id);
-        let is_astray = |it: &Placement| matches!(&it.outcome, Outcome::Unresolved(why) if why.reason == Reason::WrongBuild);
+        let is_astray = |it: &Placement| matches!(&it.outcome, Placing::Unresolved(why) if why.reason == Reason::WrongBuild);
         let returns = (0..frames.len()).filter_map(position).filter(|it| it.call.is_some());
-        let function = |it: &Position| {
+        let function = |it: &Site| {
             (
                 it.module.id(),
                 it.module.function_at(it.lookup_address()).map_or(it.offset, |it| it.address),
@@ -85,7 +86,7 @@ impl Engine {
         Trial { placements: trace.placements, ..trial }
     }
 
-    pub fn answers(&self, frames: &[Frame], trial: &Trial) -> Vec<Answer> {
+    pub fn answer_trial(&self, frames: &[Frame], trial: &Trial) -> Vec<Answer> {
         self.answerer.answers(&RawTrace::stack(frames), &trial.placements)
     }
 }
@@ -109,8 +110,9 @@ fn is_linked(trace: &PendingTrace<'_>, caller: usize) -> bool {
 /// A program can fault on the very instruction after a call, and nothing says that a first frame did not.
 fn withhold_possible_faults(trace: &mut PendingTrace<'_>) {
     for index in 0..trace.frames.len() {
-        let is_first = index == 0 || (trace.frames[index].follows_gap && !is_linked(trace, index));
-        let is_open = |place: &&Position| {
+        let is_first =
+            index == 0 || (trace.frames[index].link.is_broken() && !is_linked(trace, index));
+        let is_open = |place: &&Site| {
             let target = place.call.and_then(|(call, _)| call.target);
             place.pc == PcKind::Return
                 && trace.forced_pc(index).is_none()
@@ -118,11 +120,7 @@ fn withhold_possible_faults(trace: &mut PendingTrace<'_>) {
                 && !target.is_some_and(|target| captures_stack(&place.module, target, 2))
         };
         if is_first && trace.placements[index].position().filter(is_open).is_some() {
-            let message = "a first frame is either a return address or where a signal struck";
-            trace.refuse(
-                &[index],
-                &Unresolved::new(Reason::Ambiguous, message).remedied_by(Remedy::GivePcType),
-            );
+            trace.refuse(&[index], &signals::ambiguous_first());
         }
     }
 }

@@ -1,14 +1,14 @@
 //! Places frames that name no module, or none that is found, among the binaries that were given.
 
 use super::base::{NEGLIGIBLE, chance};
-use super::calls::CONVINCING;
 use super::choose::ambiguous;
 use super::evidence::Claim;
 use super::fit::{Fit, accept, fit};
 use super::history::History;
 use super::pending::PendingTrace;
-use super::placement::Outcome;
+use super::placement::Placing;
 use super::position;
+use super::testimony::CONVINCING;
 use crate::model::answer::{BaseSource, Reason, Remedy, Unresolved};
 use crate::model::frame::ModuleRef;
 use crate::symbols::resolve::Builds;
@@ -17,10 +17,10 @@ use bstr::ByteSlice;
 pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, members: &[usize]) {
     let modules = trace.modules;
     let open = |trace: &PendingTrace<'_>| -> Vec<usize> {
-        let is_open = |index: &usize| matches!(trace.placements[*index].outcome, Outcome::Open);
+        let is_open = |index: &usize| matches!(trace.placements[*index].outcome, Placing::Open);
         members.iter().copied().filter(is_open).collect()
     };
-    place_among(history, trace, modules.operands(), members, !trace.raw.is_guess);
+    place_among(history, trace, modules.operands(), members, !trace.raw.is_guess());
     let rest = open(trace);
     let search = &trace.settings.search;
     // One address that nothing else vouches for is not worth opening a whole folder.
@@ -61,8 +61,8 @@ pub fn place_misnamed(
     let first = &trace.frames[members[0]];
     if is_library
         || wanted.build_id.is_some()
-        || trace.raw.independent
-        || first.is_in_kernel()
+        || trace.raw.is_independent()
+        || first.is_in_kernel
         || first.module_index.is_some()
     {
         return;
@@ -114,10 +114,13 @@ fn place_among(
                     fits.push(fit);
                 }
             }
-            Err(unresolved) if is_given => {
+            Err(objection) if is_given => {
                 let spots = position::stated(trace, module, &claimed).spots;
                 let inside: Vec<usize> = spots.iter().map(|spot| spot.index).collect();
-                refusals.push((if inside.is_empty() { claimed } else { inside }, unresolved));
+                refusals.push((
+                    if inside.is_empty() { claimed } else { inside },
+                    objection.against(module),
+                ));
             }
             Err(_) => {}
         }

@@ -1,5 +1,6 @@
 //! What is found out about a frame.
 
+use std::fmt;
 use std::sync::Arc;
 
 use crate::model::frame::PcKind;
@@ -37,21 +38,38 @@ impl BaseSource {
     }
 }
 
-/// What shows that a file is the one that ran, from the weakest to the strongest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum VerifiedBy {
+/// How far the file that answered a frame can be trusted to be the one that ran, from the least to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Trust {
+    /// There was nothing to check, as for a single address.
+    #[default]
+    Unchecked,
+    /// It answered a frame of a stack, and nothing in the log speaks for or against it.
+    Unverified,
+    /// Another of this machine's libraries has shown that the log is from a system like it.
+    Vouched,
+    /// Its symbols lie where the log says.
     Symbols,
+    /// Its code fits the log.
     Code,
+    /// Its code fits so many frames that luck cannot explain it.
+    Proved,
     BuildId,
 }
 
-impl VerifiedBy {
-    pub fn name(self) -> &'static str {
+impl Trust {
+    /// What has shown that the file ran, by the name that JSON has for it.
+    pub fn verified_by(self) -> Option<&'static str> {
         match self {
-            Self::Symbols => "symbols",
-            Self::Code => "code",
-            Self::BuildId => "build_id",
+            Self::Unchecked | Self::Unverified | Self::Vouched => None,
+            Self::Symbols => Some("symbols"),
+            Self::Code | Self::Proved => Some("code"),
+            Self::BuildId => Some("build_id"),
         }
+    }
+
+    pub fn is_verified(self) -> bool {
+        self >= Self::Symbols
     }
 }
 
@@ -71,7 +89,7 @@ pub enum Reason {
     UnknownBase,
     /// The file fits, but nothing in it names the address.
     NoSymbol,
-    /// A limit on untrusted input was reached, or a live log paused too early.
+    /// A limit on untrusted input was reached.
     Limit,
     /// The file is one of this machine's system libraries, and nothing shows that it is the one that ran.
     Unverified,
@@ -90,6 +108,21 @@ impl Reason {
             Self::Limit => "limit",
             Self::Unverified => "unverified",
         }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::NotFound => "no file was found for its module",
+            Self::Unreadable => "its module's file cannot be read",
+            Self::WrongBuild => "the file is not the build that ran",
+            Self::Ambiguous => "several files or functions fit",
+            Self::UnknownBase => "its module's load address is not known",
+            Self::NoSymbol => "nothing in the file names the address",
+            Self::Limit => "a limit was reached",
+            Self::Unverified => "nothing shows that this machine's library is the one that ran",
+        })
     }
 }
 
@@ -122,12 +155,6 @@ impl Unresolved {
         Self { reason, message: message.into(), remedy: None }
     }
 
-    /// Whether a file was tried and is surely another build. One stray address leaves that open.
-    pub fn refutes_file(&self) -> bool {
-        self.reason == Reason::WrongBuild
-            && !matches!(self.remedy, Some(Remedy::MarkExactOrTrust | Remedy::GiveBuildIfRebuilt))
-    }
-
     pub fn remedied_by(self, remedy: Remedy) -> Self {
         Self { remedy: Some(remedy), ..self }
     }
@@ -151,8 +178,8 @@ pub struct Answer {
     /// A single address that was taken as exact lies just after a call instruction.
     pub(crate) follows_call: bool,
     pub(crate) unresolved: Option<Unresolved>,
-    pub(crate) verified_by: Option<VerifiedBy>,
-    /// The file that answered a frame of a stack although nothing showed that it ran.
+    pub(crate) trust: Trust,
+    /// The path of the file that answered, if its trust is `Unverified`.
     pub(crate) unverified_file: Option<Arc<str>>,
     /// The name that the log has for the frame is that of a function in the file.
     pub(crate) knows_logged_name: bool,
@@ -193,7 +220,7 @@ impl Answer {
     /// Whether a build id, the code or the symbols showed that the file is the one that ran. A file
     /// with nothing to check it by still answers, unless it is one of this machine's system libraries.
     pub fn is_verified(&self) -> bool {
-        self.verified_by.is_some()
+        self.trust.is_verified()
     }
 
     /// Whether the module belongs to the operating system or to a compiler's runtime.

@@ -1,5 +1,6 @@
 //! What the library has to say besides its answers. It goes to a callback, and is never printed.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
@@ -7,11 +8,13 @@ use foldhash::HashSet;
 
 use crate::util::limits;
 use crate::util::parallel::lock;
+use crate::util::text::printable;
 
 /// An event for the callback of [`Builder::on_diagnostic`](crate::Builder::on_diagnostic).
 ///
 /// The texts are for people, and their wording may change in any release. They can quote file
-/// names, so escape them as you would any untrusted text.
+/// names, so escape them as you would any untrusted text. `Display` gives one line, with control
+/// characters spelled out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Diagnostic<'a> {
@@ -34,6 +37,23 @@ pub enum Diagnostic<'a> {
         /// Its size, if the server has said.
         total: Option<u64>,
     },
+}
+
+impl fmt::Display for Diagnostic<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = match self {
+            Self::Warning(text) | Self::Explanation(text) => text.to_string(),
+            Self::ReadingStarted(path) => format!("reading {}", path.display()),
+            Self::ReadingFinished(path) => format!("finished reading {}", path.display()),
+            Self::Downloaded { path, bytes, total: Some(total) } => {
+                format!("fetched {bytes} of {total} bytes of {}", path.display())
+            }
+            Self::Downloaded { path, bytes, total: None } => {
+                format!("fetched {bytes} bytes of {}", path.display())
+            }
+        };
+        f.write_str(&printable(text.as_bytes()))
+    }
 }
 
 #[derive(Clone, Default)]

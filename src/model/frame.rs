@@ -192,13 +192,32 @@ pub enum FrameState {
     NoCode,
     /// A row that stands for no function: the mark at a stack's end, or `<signal handler called>`.
     Marker,
-    /// Its line went out during a pause in the log, before the line was whole.
-    TooLate,
 }
 
 impl FrameState {
     pub fn symbolized_if(is_symbolized: bool) -> Self {
         if is_symbolized { Self::Symbolized } else { Self::Raw }
+    }
+}
+
+/// How a frame is related to the one above it in its trace.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Link {
+    /// It called that frame, or was interrupted if that is a signal trampoline.
+    #[default]
+    Adjacent,
+    /// Its producer lists no interrupted frame, so it is a caller even after a signal trampoline.
+    Caller,
+    /// Something lies between them, so nothing shows that they are caller and callee. A first
+    /// frame with this link may not be the first of its stack.
+    Gap,
+    /// A frame is missing above it, since its line was torn or left out.
+    Hole,
+}
+
+impl Link {
+    pub fn is_broken(self) -> bool {
+        matches!(self, Self::Gap | Self::Hole)
     }
 }
 
@@ -228,10 +247,9 @@ pub struct Frame {
     /// Only where the producer's word can be trusted, since it is evidence against a file.
     pub(crate) symbol: Option<SymbolOffset>,
     pub(crate) pc: PcKind,
-    /// Its producer lists no interrupted frame, so it is a caller even after a signal trampoline.
-    pub(crate) is_caller: bool,
-    /// The frame before it in the log is not the one that it called.
-    pub(crate) follows_gap: bool,
+    pub(crate) link: Link,
+    /// A kernel rewrites many of its calls when it starts, so they differ from its file's.
+    pub(crate) is_in_kernel: bool,
     pub(crate) code: Option<Box<CodeBytes>>,
     pub(crate) subject: Subject,
     /// The function and place that the line already shows.
@@ -241,6 +259,8 @@ pub struct Frame {
     pub(crate) state: FrameState,
     /// Ordinary text can look like this, so it is worth no message if it stays unresolved.
     pub(crate) doubtful: bool,
+    /// Other text is in its line, or an unread line follows it inside its trace and may be its own end.
+    pub(crate) may_be_torn: bool,
 }
 
 impl Frame {
@@ -317,11 +337,6 @@ impl Frame {
         if self.is_raw() {
             self.state = state;
         }
-    }
-
-    /// Only a kernel prints its symbols' sizes, and it rewrites many of its calls when it starts.
-    pub(crate) fn is_in_kernel(&self) -> bool {
-        self.symbol.as_ref().is_some_and(|symbol| symbol.size.is_some())
     }
 
     /// Whether the log itself names the function.

@@ -7,7 +7,7 @@ use bstr::BString;
 
 use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::{Arch, PcKind};
-use crate::model::process::Process;
+use crate::model::module_map::ModuleMap;
 use crate::model::servers::{Servers, Wanted};
 
 /// Where binaries and debug files are looked for.
@@ -73,7 +73,7 @@ pub struct Settings {
     pub search: SearchPaths,
     pub load_addresses: Vec<LoadAddress>,
     /// From `--maps`.
-    pub maps: Process,
+    pub maps: ModuleMap,
     pub jit_maps: Vec<PathBuf>,
     pub pc_type: PcType,
     pub no_tail_calls: bool,

@@ -1,5 +1,7 @@
 //! What a test runner's lines say about which test is running.
 
+use crate::model::prefix::Moment;
+
 /// A later one names a test more closely than an earlier one, which may have started it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Runner {
@@ -24,6 +26,7 @@ pub enum Step {
     AllEnd,
 }
 
+#[derive(Clone)]
 pub struct TestMark {
     pub runner: Runner,
     pub step: Step,
@@ -31,6 +34,6 @@ pub struct TestMark {
     pub name: String,
     /// What the test's own lines start with. The filter reduces it to what tells processes apart.
     pub prefix: Vec<u8>,
-    /// The mark's line in the log, from 1, which the filter fills in.
-    pub line: u64,
+    /// Where the mark is, which the filter fills in.
+    pub at: Moment,
 }

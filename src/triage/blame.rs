@@ -22,9 +22,9 @@ impl Blame {
             let normalized = normalized_name(name);
             self.is_ignored(name)
                 || self.is_ignored(&normalized)
-                || (frame.is_in_kernel() && runtime::is_kernel_reporter(&normalized))
+                || (frame.is_in_kernel && runtime::is_kernel_reporter(&normalized))
         };
-        let may_be_listed = !self.ignored.is_empty() || frame.is_in_kernel();
+        let may_be_listed = !self.ignored.is_empty() || frame.is_in_kernel;
         runtime::is_in_app(symbol, answer.in_system)
             && self.is_users_module(frame, answer)
             && !symbol.file().is_some_and(|file| self.is_ignored_path(file))

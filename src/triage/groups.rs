@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 
 use foldhash::HashMap;
 
-use super::incident::Incident;
+use super::crash::Crash;
 use super::signature::{Signature, file_name};
-use crate::model::crash::Class;
+use crate::model::headline::Class;
 use crate::util::limits;
 
 /// The crashes that have one signature and one guilty line.
@@ -19,7 +19,7 @@ pub struct Group {
     /// The first few by name.
     pub tests: BTreeSet<String>,
     /// The first of them, and the name of its log.
-    pub first: Incident,
+    pub first: Crash,
     pub log: String,
     /// The log's position on the command line, and the line in it.
     pub order: (usize, u64),
@@ -27,7 +27,7 @@ pub struct Group {
 
 /// What tells apart the crashes of one signature, which has neither a line nor a program in it.
 #[derive(PartialEq, Eq, Hash)]
-enum Detail {
+enum Distinction {
     /// The guilty file and line, and the headline's line.
     Lines(Option<(String, u32)>, Option<u32>),
     /// With no stack and no place: its test and its program, or failing both its log.
@@ -36,7 +36,7 @@ enum Detail {
 
 #[derive(Default)]
 pub struct Groups {
-    groups: HashMap<(Signature, Detail), Group>,
+    groups: HashMap<(Signature, Distinction), Group>,
     pub total: u64,
     /// Crashes that the baseline lacks.
     pub new: u64,
@@ -45,22 +45,22 @@ pub struct Groups {
 }
 
 impl Groups {
-    pub fn add(&mut self, incident: Incident, is_new: bool, log_index: usize, log: &str) {
+    pub fn add(&mut self, crash: Crash, is_new: bool, log_index: usize, log: &str) {
         self.total += 1;
         self.new += u64::from(is_new);
-        let (signature, order) = (incident.signature(), (log_index, incident.line));
-        let key = (signature, detail(&incident, log_index));
+        let (signature, order) = (crash.signature(), (log_index, crash.line));
+        let key = (signature, detail(&crash, log_index));
         let (mut count, mut was_new, mut tests) = (0, false, BTreeSet::new());
-        let test = incident.test.clone();
+        let test = crash.test.clone();
         let (first, log, order) = match self.groups.remove(&key) {
             None if self.groups.len() >= limits::DISTINCT_CRASHES => return self.unlisted += 1,
-            None => (incident, log.into(), order),
+            None => (crash, log.into(), order),
             Some(group) => {
                 (count, was_new, tests) = (group.count, group.is_new, group.tests);
                 if group.order <= order {
                     (group.first, group.log, group.order)
                 } else {
-                    (incident, log.into(), order)
+                    (crash, log.into(), order)
                 }
             }
         };
@@ -90,21 +90,21 @@ impl Groups {
     }
 }
 
-fn detail(incident: &Incident, log_index: usize) -> Detail {
-    if incident.is_bare() {
-        let is_unknown = incident.test.is_none() && incident.program.is_none();
-        return Detail::Origin(
-            incident.test.clone(),
-            incident.program.clone(),
+fn detail(crash: &Crash, log_index: usize) -> Distinction {
+    if crash.is_bare() {
+        let is_unknown = crash.test.is_none() && crash.program.is_none();
+        return Distinction::Origin(
+            crash.test.clone(),
+            crash.program.clone(),
             is_unknown.then_some(log_index),
         );
     }
     // A recursion is one bug, on whichever of its lines the stack ran out.
-    let place = incident.culprit().0.filter(|_| incident.class != Class::StackOverflow);
-    let rival = incident.rival_culprit().and_then(|frame| frame.location.as_ref());
-    Detail::Lines(
+    let place = crash.culprit().0.filter(|_| crash.class != Class::StackOverflow);
+    let rival = crash.rival_culprit().and_then(|frame| frame.location.as_ref());
+    Distinction::Lines(
         // Either side of a race may be the one that is caught.
         place.into_iter().chain(rival).map(|place| (file_name(place), place.line)).min(),
-        incident.decisive_place().map(|place| place.line),
+        crash.decisive_place().map(|place| place.line),
     )
 }

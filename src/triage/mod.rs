@@ -10,32 +10,37 @@
 //! run.sh: line 3:  712 Aborted      ./app
 //! ```
 //!
-//! The formats have read each headline into a typed `Crash`, so nothing here looks at a log's text.
+//! The formats have read each headline into a typed `Headline`, so nothing here looks at a log's text.
 //!
-//! 1. `incidents` opens an `Incident` for the first headline, which comes from the program's runtime.
+//! 1. `cases` opens a `case` for the first headline, which comes from the program's runtime. It alone
+//!    decides whose crash each report is.
 //! 2. `duplicate` sees that a handler's `SIGABRT` and then a shell's are what follows a failed
-//!    assertion. They join the incident, and so does the handler's trace.
+//!    assertion. They join the case's `crash`, and so does the handler's trace.
 //! 3. `stack` finds the in-app frames of that trace: those below the handler and `abort`, that
 //!    `blame` takes for no runtime's. The first of them is to blame.
 //! 4. `signature` hashes the kind, the expression and the first three in-app functions.
 //! 5. `running` names the test that was running, and `baseline` says whether the crash is known.
-//! 6. `groups` counts the incidents that share a signature and a guilty line, over all the logs of a run.
+//! 6. `groups` counts the crashes that share a signature and a guilty line, over all the logs of a run.
 
 mod baseline;
 mod blame;
+mod case;
+mod cases;
+mod crash;
 mod duplicate;
+#[cfg(feature = "cli")]
 mod groups;
-mod incident;
-mod incidents;
+#[cfg(feature = "cli")]
 pub mod output;
 mod running;
 mod signature;
 mod stack;
 
-pub use self::baseline::Baseline;
+pub use self::baseline::{Baseline, BaselineError};
 pub use self::blame::Blame;
+pub use self::cases::{Cases, Membership};
+pub use self::crash::Crash;
+#[cfg(feature = "cli")]
 pub use self::groups::{Group, Groups};
-pub use self::incident::Incident;
-pub use self::incidents::Incidents;
 pub use self::signature::Signature;
 pub use self::stack::{Stack, StackFrame};

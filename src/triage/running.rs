@@ -3,6 +3,7 @@
 use crate::model::test_mark::{Runner, Step, TestMark};
 use crate::util::limits;
 
+#[derive(Clone)]
 struct Test {
     runner: Runner,
     name: String,
@@ -13,7 +14,7 @@ struct Test {
     only_line: Option<u64>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct RunningTests(Vec<Test>);
 
 impl RunningTests {
@@ -28,7 +29,7 @@ impl RunningTests {
             Step::Crashes | Step::Crashed => true,
         });
         if matches!(mark.step, Step::Starts | Step::Speaks | Step::Crashes) {
-            if self.0.len() >= limits::OPEN_TRACES {
+            if self.0.len() >= limits::PROCESSES {
                 self.0.remove(0);
             }
             self.0.push(Test {
@@ -36,7 +37,7 @@ impl RunningTests {
                 name: mark.name.clone(),
                 prefix: mark.prefix.clone(),
                 has_seen_crash: false,
-                only_line: (mark.step == Step::Crashes).then_some(mark.line),
+                only_line: (mark.step == Step::Crashes).then_some(mark.at.line),
             });
         }
     }

@@ -6,7 +6,7 @@ use std::fmt;
 use md5::{Digest, Md5};
 
 use super::stack::{Stack, StackFrame};
-use crate::model::crash::Class;
+use crate::model::headline::Class;
 use crate::model::source::Location;
 use crate::util::text::base_name;
 
@@ -16,12 +16,19 @@ const UNNAMED_FRAMES: usize = 12;
 /// A function that is on a stack this often is part of a recursion.
 const RECURSION: usize = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+/// Identifies a bug across runs, builds and machines. It is displayed as 16 hex digits, as in reports.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Signature([u8; 8]);
 
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&hex::encode(self.0))
+    }
+}
+
+impl fmt::Debug for Signature {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Signature({self})")
     }
 }
 
@@ -68,6 +75,10 @@ fn stack_key(stack: &Stack, class: Class) -> String {
     }
     keys.dedup();
     keys.truncate(if is_named { NAMED_FRAMES } else { UNNAMED_FRAMES });
+    // What is left of a torn stack must not pass for a crash in the caller.
+    if stack.lacks_culprit() {
+        keys.insert(0, "??".into());
+    }
     keys.join("\t")
 }
 

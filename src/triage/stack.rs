@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::blame::Blame;
 use crate::model::answer::Answer;
-use crate::model::frame::{Frame, FrameState, Offset, PcKind};
+use crate::model::frame::{Frame, FrameState, Link, Offset, PcKind};
+use crate::model::report::{Trace, TraceRole};
 use crate::model::source::{Location, SourceFrame};
-use crate::model::trace::{Trace, TraceRole};
 use crate::symbols::names::normalize::normalized_name;
 use crate::symbols::names::runtime;
 use crate::symbols::names::short::short_name;
@@ -16,7 +16,11 @@ use crate::util::text::{base_name, printable};
 /// A signal handler's frames and the way to `abort` lie within this many of a stack's top.
 const HANDLER_FRAMES: usize = 32;
 
+/// The same for the frames of the program's own handler.
+const PRINTER_FRAMES: usize = 8;
+
 /// One function of a stack.
+#[derive(Clone)]
 pub struct StackFrame {
     /// Where it has no name, its module and offset.
     pub label: String,
@@ -29,54 +33,96 @@ pub struct StackFrame {
     pub(super) is_restored: bool,
     pub is_in_app: bool,
     is_interrupted: bool,
+    /// A frame is missing just above it, or it is what is left of one.
+    follows_hole: bool,
 }
 
+#[derive(Clone)]
 pub struct Stack {
     pub role: TraceRole,
     pub frames: Vec<StackFrame>,
-    /// The line of its first frame, which tells the rest of a trace from another trace.
-    pub(super) line: u64,
     /// How many frames the log printed.
     pub(super) depth: usize,
-    pub(super) starts_in_printer: bool,
-    /// A signal handler printed it, and so is on it.
-    pub(super) has_handler: bool,
+    starts_in_printer: bool,
+    /// Its first frame is where the program was stopped, so no handler's frames lie above that.
+    starts_exact: bool,
+    /// A signal's handler may have printed it.
+    pub(super) is_of_signal: bool,
 }
 
 impl Stack {
-    pub(super) fn new(trace: &Trace<'_>, blame: &Blame) -> Self {
-        let Trace { role, line, starts_in_printer, .. } = *trace;
+    pub(super) fn new(trace: &Trace, role: TraceRole, blame: &Blame) -> Self {
         let mut stack = Self {
             role,
             frames: Vec::new(),
-            line,
             depth: 0,
-            starts_in_printer,
-            has_handler: false,
+            starts_in_printer: trace.starts_in_printer,
+            starts_exact: trace.answers.first().is_some_and(|first| first.pc == PcKind::Exact),
+            is_of_signal: false,
         };
         stack.extend(trace, blame);
         stack
     }
 
-    pub(super) fn extend(&mut self, trace: &Trace<'_>, blame: &Blame) {
+    pub(super) fn extend(&mut self, trace: &Trace, blame: &Blame) {
         self.depth += trace.frames.len();
-        let frames = trace.frames.iter().zip(trace.answers);
+        let frames = trace.frames.iter().zip(&trace.answers);
         let room = limits::REPORTED_FRAMES.saturating_sub(self.frames.len());
         let functions = frames.flat_map(|(frame, answer)| {
             let logged = answer.symbols.is_empty().then(|| logged(frame, blame));
             let symbols = answer.symbols.iter().cloned().chain(logged.into_iter().flatten());
-            symbols.map(move |symbol| StackFrame::new(symbol, frame, answer, blame))
+            symbols.zip(0..).map(move |(symbol, depth)| StackFrame {
+                follows_hole: depth == 0 && (frame.link == Link::Hole || is_misread(frame, answer)),
+                ..StackFrame::new(symbol, frame, answer, blame)
+            })
         });
         self.frames.extend(functions.take(room));
     }
 
-    /// The in-app frames, from the one that is to blame down to `main`.
+    /// The in-app frames, from the one that is to blame down to `main`. None if that one may be missing.
     pub fn in_app_frames(&self) -> Vec<&StackFrame> {
+        if self.lacks_culprit() { Vec::new() } else { self.printed_in_app_frames() }
+    }
+
+    /// Whether a frame is missing that could be the one to blame, or could show which is.
+    pub(super) fn lacks_culprit(&self) -> bool {
+        if !self.frames.iter().any(|frame| frame.follows_hole) {
+            return false;
+        }
+        let (handler, in_app) = (self.handler_frames(), self.printed_in_app_frames());
+        let culprit = in_app.iter().find(|frame| frame.location.is_some()).or(in_app.first());
+        let culprit = culprit.and_then(|frame| self.frames.element_offset(frame));
+        // The missing frame may be the trampoline, and all above it the handler's.
+        let may_hide_handler = self.is_of_signal && !self.starts_exact && handler == 0;
+        let last =
+            culprit.unwrap_or(usize::MAX).max(if may_hide_handler { PRINTER_FRAMES } else { 0 });
+        self.frames
+            .iter()
+            .take(last.saturating_add(1))
+            .skip(handler)
+            .any(|frame| frame.follows_hole)
+    }
+
+    /// Whether both show the same functions at the same lines.
+    pub(super) fn has_frames_of(&self, other: &Self) -> bool {
+        let is_same = |(one, other): (&StackFrame, &StackFrame)| {
+            one.normalized_name == other.normalized_name && one.location == other.location
+        };
+        self.frames.len() == other.frames.len()
+            && self.frames.iter().zip(&other.frames).all(is_same)
+    }
+
+    /// Whether it ends in the program's own code, short of `main`.
+    pub(super) fn is_cut_short(&self) -> bool {
+        self.frames.last().is_some_and(|last| last.is_in_app && last.is_named)
+            && !self.frames.iter().any(StackFrame::is_main)
+    }
+
+    fn printed_in_app_frames(&self) -> Vec<&StackFrame> {
         let below_handler = &self.frames[self.handler_frames()..];
         let mut in_app: Vec<_> = below_handler.iter().filter(|frame| frame.is_in_app).collect();
-        let is_main =
-            |frame: &&StackFrame| frame.normalized_name.rsplit("::").next() == Some("main");
-        if let Some(main) = in_app.iter().position(is_main) {
+
+        if let Some(main) = in_app.iter().position(|frame| frame.is_main()) {
             in_app.truncate(main + 1);
         }
         let helpers =
@@ -101,9 +147,16 @@ impl Stack {
         let seen = top.windows(2).rposition(|pair| !pair[0].is_in_app && pair[1].is_interrupted);
         // Without the C library's symbols, its first frame under a handler is the trampoline.
         let unnamed = top.windows(2).position(|pair| pair[0].is_in_app && !pair[1].is_in_app);
-        let gate = named.max(seen).or(unnamed.filter(|_| self.has_handler));
+        let has_handler = self.is_of_signal && self.starts_in_printer;
+        let gate = named.max(seen).or(unnamed.filter(|_| has_handler));
         gate.map_or(0, |gate| gate + 1).min(top.len().saturating_sub(1))
     }
+}
+
+/// Whether another writer's text may have become a part of the frame's module or name.
+fn is_misread(frame: &Frame, answer: &Answer) -> bool {
+    let has_place = frame.symbolized.as_ref().is_some_and(|logged| logged.location.is_some());
+    frame.may_be_torn && answer.symbols.is_empty() && !has_place && !answer.in_system
 }
 
 /// What the log itself says of a frame.
@@ -119,6 +172,10 @@ fn logged(frame: &Frame, blame: &Blame) -> impl Iterator<Item = SourceFrame> {
 }
 
 impl StackFrame {
+    fn is_main(&self) -> bool {
+        self.normalized_name.rsplit("::").next() == Some("main")
+    }
+
     fn new(symbol: SourceFrame, frame: &Frame, answer: &Answer, blame: &Blame) -> Self {
         let logged = frame.module.as_ref().map(|module| &module.path[..]);
         let module = logged.or(answer.module.as_deref().map(str::as_bytes));
@@ -138,6 +195,7 @@ impl StackFrame {
             is_named: symbol.function.is_some(),
             short_label,
             is_restored: symbol.tail_call,
+            follows_hole: false,
             is_interrupted: answer.pc == PcKind::Exact && frame.pc != PcKind::Exact,
             location: symbol.location.filter(|at| at.file.path.len() <= limits::REPORTED_BYTES),
             normalized_name: clipped(&normalized_name).to_owned(),

@@ -11,8 +11,8 @@ pub const HELD_FRAMES: usize = 4096;
 pub const HELD_LINES: u64 = 20_000;
 /// Bytes held behind such a trace.
 pub const HELD_BYTES: u64 = 16 * MIB as u64;
-/// Line prefixes followed at once; the one that was quiet for longest makes room.
-pub const OPEN_TRACES: usize = 256;
+/// Processes followed at once; the one that was quiet for longest makes room.
+pub const PROCESSES: usize = 256;
 /// Modules that a log may announce for one process; the oldest makes room.
 pub const ANNOUNCED_MODULES: usize = 4096;
 /// Binaries and debug files kept open.

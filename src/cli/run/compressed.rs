@@ -2,7 +2,7 @@
 
 use std::io::{self, Cursor, ErrorKind, Read, Write};
 
-use crate::log::filter::Pace;
+use crate::log::Pace;
 use crate::util::compression::Compression;
 
 /// The log's text, and how it was compressed.

@@ -18,7 +18,7 @@ use super::utf16::check_converts_whole;
 use crate::cli::config::OutputFormat;
 use crate::cli::failure::Failure;
 use crate::cli::magic::check_is_log;
-use crate::log::filter::Pace;
+use crate::log::Pace;
 use crate::model::error::Error;
 use crate::util::parallel;
 

@@ -9,8 +9,8 @@ use super::session::Session;
 use crate::api::Symbolizer;
 use crate::cli::config::{Config, FailOn, OutputFormat};
 use crate::cli::messages::Messages;
-use crate::log::filter::Pace;
-use crate::triage::output::crash_list::Report;
+use crate::log::Pace;
+use crate::triage::output::crash_list::CrashList;
 use crate::triage::output::sarif;
 
 /// Panics unless `log` comes out the same with and without the prefilter, with and without the
@@ -64,7 +64,8 @@ fn outcome(
     let name = LogName { index: 0, name: "-", is_counted: true };
     let totals = session.filter(name, (log, Pace::Stored), &mut text, Some(&mut reports));
     let is_changed = totals.expect("memory can be read and written").is_changed;
-    sarif::write(&Report::new(&session.finish().crashes, None), &mut reports).expect("so can this");
+    sarif::write(&CrashList::new(&session.finish().crashes, None), &mut reports)
+        .expect("so can this");
     Outcome { text: text.into(), is_changed, reports: reports.into() }
 }
 

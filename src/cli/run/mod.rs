@@ -5,6 +5,7 @@ mod files;
 mod in_place;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod invariants;
+mod json_queue;
 mod observer;
 mod one_shot;
 mod output;
@@ -24,7 +25,7 @@ use self::session::{Findings, Session};
 use crate::api::Symbolizer;
 use crate::cli::config::{Config, FailOn, Job, OutputFormat};
 use crate::cli::failure::Failure;
-use crate::triage::output::crash_list::Report;
+use crate::triage::output::crash_list::CrashList;
 use crate::triage::output::{github, markdown, sarif, summary};
 use crate::util::limits;
 use crate::util::text::counted;
@@ -82,11 +83,11 @@ fn report(config: &Config, findings: &Findings, outputs: &mut Outputs) -> io::Re
         return Ok(());
     }
     let report =
-        Report::new(&findings.crashes, config.baseline.as_ref().map(|_| &findings.baseline));
+        CrashList::new(&findings.crashes, config.baseline.as_ref().map(|_| &findings.baseline));
     match config.format {
         // JSON has been written trace by trace, and text is the log itself.
         OutputFormat::Text | OutputFormat::Json => {}
-        OutputFormat::Baseline => write!(outputs.result(), "{}", findings.baseline)?,
+        OutputFormat::Baseline => findings.baseline.write(outputs.result())?,
         OutputFormat::Sarif => sarif::write(&report, outputs.result())?,
         OutputFormat::Github => github::write(&report, outputs.result())?,
         OutputFormat::Markdown => markdown::write(&report, outputs.result())?,

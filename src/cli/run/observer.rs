@@ -1,15 +1,12 @@
 //! Takes what the filter finds in one log to the tallies, the crashes and the JSON.
 
-use std::collections::VecDeque;
 use std::io::{self, Write};
 
+use super::json_queue::JsonQueue;
 use super::unresolved::UnresolvedFrames;
-use crate::model::trace::Finding;
-use crate::triage::output::json::Record;
-use crate::triage::{Blame, Incident, Incidents};
-
-/// Traces that may wait behind one whose crash has no signature yet.
-const WAITING_TRACES: usize = 64;
+use crate::log::Observer;
+use crate::model::report::Finding;
+use crate::triage::{Blame, Cases, Crash};
 
 /// A log's position on the command line, and its name there.
 #[derive(Clone, Copy)]
@@ -20,100 +17,96 @@ pub struct LogName<'a> {
     pub is_counted: bool,
 }
 
-pub struct Observer<'a> {
+pub struct LogObserver<'a> {
     /// Takes each crash of which nothing more can be said.
-    add_crash: &'a dyn Fn(Incident),
+    add_crash: &'a dyn Fn(Crash),
     blame: &'a Blame,
     log: LogName<'a>,
     unresolved: UnresolvedFrames,
     /// `None` if nothing asks for crashes.
-    incidents: Option<Incidents<'a>>,
-    json: Option<&'a mut dyn Write>,
-    /// Each with the number of its crash.
-    waiting: VecDeque<(Record, Option<u64>)>,
+    cases: Option<Cases<'a>>,
+    json: Option<JsonQueue<'a>>,
 }
 
-impl<'a> Observer<'a> {
+impl<'a> LogObserver<'a> {
     pub fn new(
         log: LogName<'a>,
         blame: &'a Blame,
         follows_crashes: bool,
-        add_crash: &'a dyn Fn(Incident),
+        add_crash: &'a dyn Fn(Crash),
         json: Option<&'a mut dyn Write>,
     ) -> Self {
-        let incidents = follows_crashes.then(|| Incidents::new(blame));
-        let (unresolved, waiting) = Default::default();
-        Self { add_crash, blame, log, unresolved, incidents, json, waiting }
-    }
-
-    pub fn see(&mut self, finding: Finding<'_>) -> io::Result<()> {
-        match &finding {
-            Finding::Trace(trace) => {
-                self.unresolved.count(trace, self.blame);
-                if trace.is_guessed {
-                    self.unresolved
-                        .guessed
-                        .get_or_insert_with(|| format!("{}:{}", self.log.name, trace.log_line));
-                }
-            }
-            Finding::Suspect { log_line } => {
-                self.unresolved
-                    .suspect
-                    .get_or_insert_with(|| format!("{}:{log_line}", self.log.name));
-            }
-            Finding::Advice(advice) => self.unresolved.advise(advice),
-            _ => {}
-        }
-        let Some(incidents) = &mut self.incidents else { return Ok(()) };
-        match finding {
-            Finding::Crash(crash) => {
-                incidents.headline(crash);
-                if incidents.is_crowded() {
-                    self.sweep()?;
-                }
-            }
-            Finding::Advice(_) | Finding::Suspect { .. } => {}
-            Finding::Test(mark) => incidents.test(mark),
-            Finding::Growth { line, added } => incidents.growth(line, added),
-            Finding::Trace(trace) => {
-                let crash = incidents.trace(&trace);
-                if self.json.is_some() && !trace.is_aside {
-                    self.waiting.push_back((Record::new(&trace)?, crash));
-                    self.write_settled(trace.line)?;
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn sweep(&mut self) -> io::Result<()> {
-        self.write_settled(u64::MAX)?;
-        let finished = self.incidents.iter_mut().flat_map(Incidents::take_finished);
-        finished.for_each(self.add_crash);
-        Ok(())
-    }
-
-    /// The log has been read up to `line`.
-    fn write_settled(&mut self, line: u64) -> io::Result<()> {
-        let (Some(json), Some(incidents)) = (&mut self.json, &mut self.incidents) else {
-            return Ok(());
-        };
-        while let Some((record, crash)) = self.waiting.front() {
-            let is_settled = crash.is_none_or(|crash| incidents.is_settled(crash, line));
-            if !is_settled && self.waiting.len() <= WAITING_TRACES {
-                break;
-            }
-            let crash = crash.and_then(|crash| incidents.settle(crash));
-            record.write(Some(self.log.name), crash, json)?;
-            self.waiting.pop_front();
-        }
-        json.flush()
+        let cases = follows_crashes.then(|| Cases::new(blame));
+        let json = json.map(|out| JsonQueue::new(out, log.name));
+        Self { add_crash, blame, log, unresolved: UnresolvedFrames::default(), cases, json }
     }
 
     pub fn finish(mut self) -> io::Result<UnresolvedFrames> {
-        self.write_settled(u64::MAX)?;
-        let incidents = self.incidents.into_iter().flat_map(Incidents::into_all);
-        incidents.for_each(self.add_crash);
+        self.close_until(u64::MAX)?;
         Ok(self.unresolved)
+    }
+
+    fn count(&mut self, finding: &Finding) {
+        let place = |line: u64| format!("{}:{line}", self.log.name);
+        match finding {
+            Finding::Report(report) => {
+                for trace in &report.traces {
+                    self.unresolved.count(trace, self.blame);
+                    if trace.is_guessed {
+                        self.unresolved.guessed.get_or_insert_with(|| place(trace.log_line));
+                    }
+                    if trace.is_retracted {
+                        self.unresolved.retracted.get_or_insert_with(|| place(trace.log_line));
+                    }
+                }
+            }
+            Finding::Suspect { log_line } => {
+                self.unresolved.suspect.get_or_insert_with(|| place(*log_line));
+            }
+            Finding::Advice(advice) => self.unresolved.advise(advice),
+            Finding::Test(_) => {}
+        }
+    }
+
+    /// Closes the cases up to the one with the id `last`.
+    fn close_until(&mut self, last: u64) -> io::Result<()> {
+        let Some(cases) = &mut self.cases else { return Ok(()) };
+        self.json.iter_mut().try_for_each(|json| json.write_until(last, cases))?;
+        cases.close_until(last).for_each(self.add_crash);
+        Ok(())
+    }
+}
+
+impl Observer for LogObserver<'_> {
+    fn see(&mut self, finding: Finding) -> io::Result<()> {
+        self.count(&finding);
+        let Some(cases) = &mut self.cases else { return Ok(()) };
+        match finding {
+            Finding::Report(report) => {
+                let memberships = cases.report(&report);
+                if let Some(json) = &mut self.json {
+                    json.add(&report, memberships, cases)?;
+                }
+            }
+            Finding::Test(mark) => cases.test(&mark),
+            Finding::Advice(_) | Finding::Suspect { .. } => {}
+        }
+        cases.overdue().map_or(Ok(()), |oldest| self.close_until(oldest))
+    }
+
+    fn foresee(&mut self, findings: &mut dyn Iterator<Item = Finding>) -> io::Result<()> {
+        let (Some(json), Some(cases)) = (&mut self.json, &self.cases) else { return Ok(()) };
+        let mut cases = cases.clone();
+        for finding in findings {
+            match finding {
+                Finding::Report(report) => {
+                    let memberships = cases.report(&report);
+                    json.add_early(&report, memberships, &cases)?;
+                }
+                Finding::Test(mark) => cases.test(&mark),
+                Finding::Advice(_) | Finding::Suspect { .. } => {}
+            }
+        }
+        Ok(())
     }
 }

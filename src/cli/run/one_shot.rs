@@ -7,14 +7,14 @@ use super::session::Session;
 use crate::cli::config::{OutputFormat, Query};
 use crate::cli::messages::advice;
 use crate::engine::{Engine, RawTrace, query};
-use crate::log::filter::color;
-use crate::log::filter::rewrite::{Style, write_symbol};
+use crate::log::edit::color;
+use crate::log::edit::rewrite::{Style, write_symbol};
 use crate::log::formats::ONE_SHOT;
 use crate::log::parse::Rewrite;
 use crate::model::answer::Answer;
 use crate::model::frame::{Frame, PcKind, SymbolOffset};
+use crate::model::report::Trace;
 use crate::model::source::SourceFrame;
-use crate::model::trace::{Trace, TraceRole};
 use crate::triage::output::json;
 use crate::util::text::printable;
 
@@ -32,8 +32,8 @@ pub fn answer(session: &Session<'_>, queries: &[Query], out: &mut dyn Write) -> 
     };
     let frames: Vec<Frame> = queries.iter().map(frame).collect();
     let traces: Vec<_> = frames.iter().map(RawTrace::single).collect();
-    let mut engine = Engine::new(session.modules.clone());
-    let answers: Vec<Answer> = engine.symbolize(&traces).flatten().collect();
+    let engine = Engine::new(session.modules.clone());
+    let answers: Vec<Answer> = engine.symbolize(&traces).into_iter().flatten().collect();
     let mut lines = Vec::new();
     for ((query, frame), answer) in queries.iter().zip(&frames).zip(&answers) {
         let label = label(query);
@@ -47,32 +47,24 @@ pub fn answer(session: &Session<'_>, queries: &[Query], out: &mut dyn Write) -> 
         }
         if let Some(unresolved) = &answer.unresolved {
             config.messages.about(&label, advice(unresolved));
-        } else if differs_as_return_address(&mut engine, frame, answer) {
+        } else if differs_as_return_address(&engine, frame, answer) {
             config.messages.about(&label, HINT);
         }
     }
     if config.format == OutputFormat::Json {
-        json::Record::new(&trace(&frames, &answers))?.write(None, None, out)?;
+        json::JsonTrace::new(&trace(&frames, &answers), 0)?.write(None, None, out)?;
     } else {
         out.write_all(&lines)?;
     }
     Ok(answers.iter().all(|answer| !answer.symbols.is_empty()))
 }
 
-fn trace<'a>(frames: &'a [Frame], answers: &'a [Answer]) -> Trace<'a> {
+fn trace(frames: &[Frame], answers: &[Answer]) -> Trace {
     Trace {
         format: ONE_SHOT.format,
-        line: 0,
-        last_line: 0,
-        log_line: 0,
-        is_guessed: false,
-        crash: None,
-        role: TraceRole::Other,
-        continues_after: 0,
-        is_aside: false,
-        starts_in_printer: false,
-        frames,
-        answers,
+        frames: frames.into(),
+        answers: answers.into(),
+        ..Trace::default()
     }
 }
 
@@ -100,7 +92,7 @@ fn write_lines(label: &str, frame: &Frame, answer: &Answer, style: &Style, out: 
 }
 
 /// An address copied from a backtrace is a return address, and its own line is the next one.
-fn differs_as_return_address(engine: &mut Engine, frame: &Frame, answer: &Answer) -> bool {
+fn differs_as_return_address(engine: &Engine, frame: &Frame, answer: &Answer) -> bool {
     let lines = |answer: &Answer| -> Vec<_> {
         let line = |at: &SourceFrame| (at.function.clone(), at.line(), at.column());
         answer.symbols.iter().map(line).collect()
@@ -108,7 +100,7 @@ fn differs_as_return_address(engine: &mut Engine, frame: &Frame, answer: &Answer
     answer.follows_call && {
         let frame = Frame { pc: PcKind::Return, ..frame.clone() };
         let trace = [RawTrace::single(&frame)];
-        let mut calls = engine.symbolize(&trace).flatten();
+        let mut calls = engine.symbolize(&trace).into_iter().flatten();
         calls.any(|call| !call.symbols.is_empty() && lines(&call) != lines(answer))
     }
 }

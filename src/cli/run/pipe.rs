@@ -6,10 +6,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::thread;
 use std::time::Duration;
 
+use crate::log::PAUSE;
+
 const CHUNK_BYTES: usize = 64 << 10;
 const CHUNKS_READ_AHEAD: usize = 8;
-/// A pipe that is silent for this long gets what the filter has buffered.
-const PAUSE: Duration = Duration::from_millis(200);
 
 pub struct LivePipe {
     chunks: Receiver<io::Result<Vec<u8>>>,

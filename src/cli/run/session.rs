@@ -4,17 +4,18 @@ use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::observer::{LogName, Observer};
+use super::observer::{LogName, LogObserver};
 use super::progress::Progress;
 use super::unresolved::UnresolvedFrames;
 use crate::api::Symbolizer;
 use crate::cli::config::{Config, FailOn, Job, OutputFormat};
 use crate::cli::failure::Failure;
 use crate::cli::messages::Messages;
-use crate::log::filter::{Filter, Pace, Totals};
+use crate::log::filter::Filter;
+use crate::log::{Pace, Totals};
 use crate::model::error::Error;
 use crate::symbols::resolve::Modules;
-use crate::triage::{Baseline, Blame, Groups, Incident};
+use crate::triage::{Baseline, Blame, Crash, Groups};
 use crate::util::parallel::lock;
 use crate::util::text::counted;
 
@@ -52,11 +53,9 @@ impl<'a> Session<'a> {
             .color(config.color);
         let filter = config.source_context.into_iter().fold(filter, Filter::source_context);
         let filter = config.patterns.iter().try_fold(filter, |it, pattern| it.pattern(pattern))?;
+        let filter = config.ignored_frames.iter().fold(filter, |it, glob| it.ignore_frames(glob));
         let modules = symbolizer.modules.get();
-        let blame = Blame {
-            path_map: modules.context.path_map.clone(),
-            ignored: config.ignored_frames.clone(),
-        };
+        let blame = filter.blame();
         let findings = Findings {
             baseline: config.baseline.clone().unwrap_or_default(),
             ..Findings::default()
@@ -80,10 +79,11 @@ impl<'a> Session<'a> {
         json: Option<&mut dyn Write>,
     ) -> Result<Totals, Error> {
         let json = json.filter(|_| self.config.format == OutputFormat::Json && log.is_counted);
-        let add_crash = |incident| self.add_crash(log, incident);
+        let add_crash = |crash| self.add_crash(log, crash);
         let json = json.map(|json| json as &mut dyn Write);
-        let mut observer = Observer::new(log, &self.blame, self.wants_crashes(), &add_crash, json);
-        let totals = self.filter.observe(input, pace, text, &mut |finding| observer.see(finding));
+        let mut observer =
+            LogObserver::new(log, &self.blame, self.wants_crashes(), &add_crash, json);
+        let totals = self.filter.observe(input, pace, text, &mut observer);
         let unresolved = observer.finish().map_err(Error::Write)?;
         if log.is_counted {
             let mut findings = lock(&self.findings);
@@ -101,14 +101,14 @@ impl<'a> Session<'a> {
         Ok(totals)
     }
 
-    fn add_crash(&self, log: LogName<'_>, mut incident: Incident) {
+    fn add_crash(&self, log: LogName<'_>, mut crash: Crash) {
         if matches!(self.config.job, Job::InPlace { .. }) {
-            incident.log_line += incident.lines_added;
+            crash.log_line += crash.lines_added;
         }
         if log.is_counted {
             let mut findings = lock(&self.findings);
-            let is_new = !findings.baseline.knows(&incident);
-            findings.crashes.add(incident, is_new, log.index, log.name);
+            let is_new = !findings.baseline.record(&crash);
+            findings.crashes.add(crash, is_new, log.index, log.name);
         }
     }
 

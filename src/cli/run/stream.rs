@@ -14,7 +14,7 @@ use super::session::Session;
 use crate::cli::config::Log;
 use crate::cli::failure::Failure;
 use crate::cli::magic::{check_is_log, is_text};
-use crate::log::filter::Pace;
+use crate::log::Pace;
 use crate::model::error::Error;
 use crate::symbols::archive::{self, ArchiveMember, Budget, Content, Refusal, Visitor};
 use crate::util::compression::Compression;

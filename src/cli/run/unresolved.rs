@@ -4,12 +4,15 @@ use std::sync::Arc;
 
 use crate::cli::messages::{Messages, advice};
 use crate::model::answer::{Answer, Reason, Unresolved};
-use crate::model::trace::Trace;
+use crate::model::report::{Trace, TraceKind};
 use crate::triage::Blame;
 use crate::util::limits;
 use crate::util::text::{base_name, counted, printable};
 
-struct Tally {
+const PAUSED: &str =
+    "the log paused in the middle of its line or its report; symbolize the saved log again";
+
+struct ModuleTally {
     module: Option<Arc<str>>,
     frames: u64,
     unresolved: Unresolved,
@@ -17,7 +20,7 @@ struct Tally {
 
 #[derive(Default)]
 pub struct UnresolvedFrames {
-    modules: Vec<Tally>,
+    modules: Vec<ModuleTally>,
     /// The files that answered although nothing showed that they ran.
     unverified: Vec<Arc<str>>,
     advice: Vec<String>,
@@ -25,6 +28,8 @@ pub struct UnresolvedFrames {
     pub guessed: Option<String>,
     /// Where the first lines are that look like frames and could not be read.
     pub suspect: Option<String>,
+    /// Where the first trace is that was answered during a pause, from a file that was refused afterwards.
+    pub retracted: Option<String>,
     /// Frames in modules past the limit on messages.
     untold: u64,
     /// A frame outside the system's and the runtimes' libraries got not even a name.
@@ -32,10 +37,10 @@ pub struct UnresolvedFrames {
 }
 
 impl UnresolvedFrames {
-    pub fn count(&mut self, trace: &Trace<'_>, blame: &Blame) {
+    pub fn count(&mut self, trace: &Trace, blame: &Blame) {
         // A remark's frame has been counted in its trace, and text may only look like a frame.
-        let frames = || trace.frames.iter().zip(trace.answers);
-        if trace.is_aside
+        let frames = || trace.frames.iter().zip(&trace.answers);
+        if trace.kind == TraceKind::Aside
             || frames().all(|(frame, answer)| frame.doubtful && answer.symbols.is_empty())
         {
             return;
@@ -46,7 +51,14 @@ impl UnresolvedFrames {
         let main = trace.answers.iter().rposition(is_main).unwrap_or(usize::MAX);
         for (index, (frame, answer)) in frames().enumerate() {
             answer.unverified_file.iter().for_each(|file| self.add_unverified(file));
-            let Some(unresolved) = &answer.unresolved else { continue };
+            let withheld = trace
+                .withheld
+                .binary_search(&index)
+                .is_ok()
+                .then(|| Unresolved::new(Reason::Limit, PAUSED));
+            let Some(unresolved) = answer.unresolved.as_ref().or(withheld.as_ref()) else {
+                continue;
+            };
             // A named frame that cannot be placed has nothing wrong with it that a user could mend.
             let is_content = frame.is_named()
                 && (answer.module.is_none() || unresolved.reason == Reason::UnknownBase);
@@ -66,6 +78,7 @@ impl UnresolvedFrames {
         other.advice.iter().for_each(|advice| self.advise(advice));
         self.guessed = self.guessed.take().or(other.guessed);
         self.suspect = self.suspect.take().or(other.suspect);
+        self.retracted = self.retracted.take().or(other.retracted);
         self.untold += other.untold;
         self.has_unresolved |= other.has_unresolved;
     }
@@ -91,7 +104,7 @@ impl UnresolvedFrames {
                     tally.unresolved = unresolved.clone();
                 }
             }
-            None if has_room => self.modules.push(Tally {
+            None if has_room => self.modules.push(ModuleTally {
                 module: module.cloned(),
                 frames,
                 unresolved: unresolved.clone(),
@@ -116,7 +129,10 @@ impl UnresolvedFrames {
         if let Some(place) = &self.suspect {
             messages.say(format!("{place}: these lines look like frames in an unknown format; pass the binaries that ran, or --pattern"));
         }
-        for Tally { module, frames, unresolved } in &self.modules {
+        if let Some(place) = &self.retracted {
+            messages.say(format!("{place}: these frames were answered during a pause, from a file that the rest of their report does not fit; symbolize the saved log again"));
+        }
+        for ModuleTally { module, frames, unresolved } in &self.modules {
             let name = module
                 .as_deref()
                 .map_or("(no module)".into(), |path| printable(base_name(path.as_bytes())));

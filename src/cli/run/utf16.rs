@@ -7,7 +7,7 @@ use std::path::Path;
 use encoding_rs::DecoderResult;
 
 use super::compressed::unpacked;
-use crate::log::filter::Pace;
+use crate::log::Pace;
 use crate::symbols::archive::peek;
 use crate::util::encoding::marked_utf16;
 

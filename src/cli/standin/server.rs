@@ -166,7 +166,7 @@ impl<'a> Server<'a> {
             Some(Ok(binary)) => RawTrace::in_module(&binary.module, frames),
             _ => RawTrace::default(),
         });
-        let (traces, mut engine) = (traces.collect::<Vec<_>>(), Engine::new(modules));
+        let (traces, engine) = (traces.collect::<Vec<_>>(), Engine::new(modules));
         for ((request, (opened, _)), answers) in
             requests.iter().zip(&asked).zip(engine.symbolize(&traces))
         {

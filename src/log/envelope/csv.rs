@@ -4,10 +4,9 @@ use bstr::ByteSlice;
 
 use super::quoting::Quoting;
 use super::record::{Record, Role};
-use crate::log::parse::search::Search;
 
 #[derive(Clone, Copy, Default)]
-pub struct Position {
+pub struct CsvPosition {
     is_in_quotes: bool,
 }
 
@@ -17,22 +16,22 @@ pub fn starts_table(line: &[u8]) -> bool {
         name.first().is_some_and(|it| !it.is_ascii_digit())
             && name.iter().all(|it| it.is_ascii_alphanumeric() || b"_.-@".contains(it))
     };
-    let is_row = || Position::default().record(line).is_some_and(|it| it.fields.len() > 1);
+    let is_row = || CsvPosition::default().record(line).is_some_and(|it| it.fields.len() > 1);
     line.contains(&b',') && (line.split_str(",").all(is_name) || (has_quotes(line) && is_row()))
 }
 
 /// A row with a quoted field is one wherever it stands.
 pub fn lone_record(line: &[u8]) -> Option<Record> {
-    has_quotes(line).then(|| Position::default().record(line))?.filter(|it| it.is_whole)
+    has_quotes(line).then(|| CsvPosition::default().record(line))?.filter(|it| it.is_whole)
 }
 
 fn has_quotes(line: &[u8]) -> bool {
-    (line.holds(",\"") || line.starts_with(b"\""))
+    (line.contains_str(",\"") || line.starts_with(b"\""))
         && !line.starts_with(b"{")
         && !line.starts_with(b"[")
 }
 
-impl Position {
+impl CsvPosition {
     /// `None` if the line is no row.
     pub fn record(&mut self, line: &[u8]) -> Option<Record> {
         let (mut record, mut at) = (Record::default(), 0);

@@ -3,6 +3,7 @@
 use super::quoting::Quoting;
 use super::record::{Record, Role};
 use crate::log::parse::cursor::Cursor;
+use crate::log::parse::json::{JsonToken, string_end, tokens};
 
 /// journald writes a message as a list of numbers if it has colour codes or is not UTF-8.
 pub const MESSAGE_AS_LIST: &str = "\"MESSAGE\":[";
@@ -32,17 +33,6 @@ fn starts_record(text: &[u8]) -> bool {
         && string_end(text, 2).is_some_and(|end| text[end + 1..].starts_with(b":"))
 }
 
-/// The closing quote of the string whose text starts at `at`.
-pub fn string_end(line: &[u8], mut at: usize) -> Option<usize> {
-    loop {
-        at += memchr::memchr2(b'"', b'\\', line.get(at..)?)?;
-        if line[at] == b'"' {
-            return Some(at);
-        }
-        at += 2;
-    }
-}
-
 /// The closing bracket of the list whose items start at `at`, if they are all numbers.
 fn numbers_end(line: &[u8], at: usize) -> Option<usize> {
     let mut cursor = Cursor::new(line, at);
@@ -58,48 +48,38 @@ fn fields(line: &[u8], mut at: usize) -> Option<Record> {
     at += usize::from(opens_array);
     let starts_object = line[at..].trim_ascii_start().starts_with(b"{");
     let mut is_after_value = false;
-    while let Some(&byte) = line.get(at) {
-        let start = at;
-        at += 1;
-        match byte {
-            b' ' | b'\t' => continue,
-            b',' | b':' => {}
-            b'}' | b']' => drop(open.pop()),
+    let mut rest = tokens(line, at);
+    while let Some((token, span)) = rest.next() {
+        match token {
+            JsonToken::Separator => {}
+            JsonToken::Close => drop(open.pop()),
             _ if is_after_value => return None,
-            b'[' if line[..at].ends_with(MESSAGE_AS_LIST.as_bytes())
-                && let Some(end) = numbers_end(line, at) =>
+            JsonToken::Open { is_array: true }
+                if line[..span.end].ends_with(MESSAGE_AS_LIST.as_bytes())
+                    && let Some(end) = numbers_end(line, span.end) =>
             {
-                record.add(key.clone(), at..end, Quoting::Numbers, Role::String);
-                (at, is_after_value) = (end + 1, true);
+                record.add(key.clone(), span.end..end, Quoting::Numbers, Role::String);
+                (rest, is_after_value) = (tokens(line, end + 1), true);
                 continue;
             }
-            b'{' | b'[' => open.push(byte),
-            b'"' => {
-                // Half an address would be another address, so a string that was cut is not read.
-                let Some(end) = string_end(line, at) else {
-                    return (!key.is_empty()).then_some(record);
-                };
-                if line[end + 1..].trim_ascii_start().starts_with(b":") {
-                    key = at..end;
-                } else {
-                    let role = if open.last() == Some(&b'[') { Role::Text } else { Role::String };
-                    record.add(key.clone(), at..end, Quoting::Backslash, role);
-                }
-                at = end + 1;
+            JsonToken::Open { is_array } => open.push(is_array),
+            // Half an address would be another address, so a string that was cut is not read.
+            JsonToken::CutString => return (!key.is_empty()).then_some(record),
+            JsonToken::Key => key = span,
+            JsonToken::String => {
+                let role = if open.last() == Some(&true) { Role::Text } else { Role::String };
+                record.add(key.clone(), span, Quoting::Backslash, role);
             }
-            _ => {
-                let is_in_word = |byte: u8| byte.is_ascii_alphanumeric() || b"+-.".contains(&byte);
-                let word = Cursor::new(line, start).take_while(is_in_word);
-                let is_number =
-                    !word.is_empty() && word.iter().all(|it| b"0123456789+-.eE".contains(it));
+            JsonToken::Word => {
+                let word = &line[span.clone()];
+                let is_number = word.iter().all(|it| b"0123456789+-.eE".contains(it));
                 if !is_number && !matches!(word, b"true" | b"false" | b"null" | b"NaN") {
                     return None;
                 }
-                at = start + word.len();
-                record.add(key.clone(), start..at, Quoting::Plain, Role::Label);
+                record.add(key.clone(), span, Quoting::Plain, Role::Label);
             }
         }
-        is_after_value = !b",:{[".contains(&byte);
+        is_after_value = !matches!(token, JsonToken::Separator | JsonToken::Open { .. });
     }
     let end = line.trim_ascii_end();
     record.is_whole =

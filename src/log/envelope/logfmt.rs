@@ -2,10 +2,10 @@
 
 use bstr::ByteSlice;
 
-use super::json::string_end;
 use super::quoting::Quoting;
 use super::record::{Field, Record, Role};
 use crate::log::parse::cursor::Cursor;
+use crate::log::parse::json::string_end;
 
 pub fn record(line: &[u8]) -> Option<Record> {
     let mut fields = last_pairs(line);

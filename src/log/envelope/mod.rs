@@ -50,8 +50,8 @@ pub enum Document {
     None,
     /// A JSON array that is the whole log.
     Array,
-    Xml(xml::Position),
-    Csv(csv::Position),
+    Xml(xml::XmlPosition),
+    Csv(csv::CsvPosition),
 }
 
 impl Document {
@@ -86,10 +86,11 @@ impl Document {
         }
         let started = || {
             let csv = || {
-                (is_first && csv::starts_table(line)).then(|| Self::Csv(csv::Position::default()))
+                (is_first && csv::starts_table(line))
+                    .then(|| Self::Csv(csv::CsvPosition::default()))
             };
             xml::starts_document(line, is_first)
-                .then(|| Self::Xml(xml::Position::default()))
+                .then(|| Self::Xml(xml::XmlPosition::default()))
                 .or_else(csv)
         };
         if matches!(self, Self::Unknown | Self::None) {

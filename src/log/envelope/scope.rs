@@ -11,8 +11,9 @@ use std::rc::Rc;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
-use crate::log::parse::prefix::PrefixKeys;
-use crate::log::parse::search::Search;
+use bstr::ByteSlice;
+
+use crate::log::parse::prefix::{PrefixKeys, SCOPE_MARK};
 use crate::util::limits;
 
 const OF_PROCESS: [&str; 9] =
@@ -42,7 +43,7 @@ impl Label {
     /// A field without a name is known by its column.
     pub(super) fn new((key, column): (&[u8], usize), value: &[u8], is_loose: bool) -> Self {
         let lower = key.to_ascii_lowercase();
-        let is_in = |names: &[&str]| names.iter().any(|name| lower.holds(name));
+        let is_in = |names: &[&str]| names.iter().any(|name| lower.contains_str(name));
         let is_clock = |part: &[u8]| part[0].is_ascii_digit() && part[1] == b':' && part[4] == b':';
         let is_time = value.windows(5).any(is_clock);
         let hint = if is_time || is_in(&OF_RECORD) {
@@ -78,6 +79,8 @@ impl Label {
 pub struct Scopes {
     /// By a label's key, whether it is a process's.
     verdicts: HashMap<u64, bool>,
+    /// The same, where too few lines were at hand for it to be final.
+    guesses: HashMap<u64, bool>,
     /// The labels of the latest lines, while some verdict is open.
     recent: VecDeque<Rc<[Label]>>,
     /// Those and the next lines', and the line that they were gathered for.
@@ -93,35 +96,45 @@ impl Scopes {
             .any(|it| it.sure_verdict().is_none() && !self.verdicts.contains_key(&it.key))
     }
 
-    /// Bytes that only the lines of one process share. `following` gives the next lines' labels.
-    pub fn scope(
+    /// Judges those of `labels` that have no verdict yet. `following` gives the next lines' labels.
+    pub fn learn(
         &mut self,
         (labels, line): (&Rc<[Label]>, u64),
         following: impl FnOnce() -> Vec<Rc<[Label]>>,
-    ) -> Vec<u8> {
+    ) {
         if self.nearby.0 != line && self.needs_more(labels) {
             self.recent.push_back(Rc::clone(labels));
             self.nearby = (line, self.recent.iter().cloned().chain(following()).collect());
             if self.recent.len() >= ENOUGH_LINES {
                 self.recent.pop_front();
             }
-            if self.verdicts.len() >= limits::REMEMBERED {
-                self.verdicts.clear();
+            if self.verdicts.len() + self.guesses.len() >= limits::REMEMBERED {
+                (self.verdicts, self.guesses) = Default::default();
             }
         }
-        let (mut scope, nearby) = (None, &self.nearby.1);
-        for label in labels.iter().take(limits::LABELS) {
-            let known = label.sure_verdict().or(self.verdicts.get(&label.key).copied());
-            let is_of_process = known.unwrap_or_else(|| judge(label, nearby));
-            if known.is_none() && nearby.len() >= ENOUGH_LINES {
-                self.verdicts.insert(label.key, is_of_process);
+        let nearby = &self.nearby.1;
+        for label in labels.iter().take(limits::LABELS).filter(|it| it.sure_verdict().is_none()) {
+            if !self.verdicts.contains_key(&label.key) {
+                let verdicts = if nearby.len() >= ENOUGH_LINES {
+                    &mut self.verdicts
+                } else {
+                    &mut self.guesses
+                };
+                verdicts.insert(label.key, judge(label, nearby));
             }
-            if is_of_process {
+        }
+    }
+
+    /// Bytes that only the lines of one process share, by what has been learnt so far.
+    pub fn scope(&self, labels: &[Label]) -> Vec<u8> {
+        let mut scope = None;
+        for label in labels.iter().take(limits::LABELS) {
+            let learnt = || self.verdicts.get(&label.key).or(self.guesses.get(&label.key)).copied();
+            if label.sure_verdict().or_else(learnt) == Some(true) {
                 scope = Some(hash((scope, label.key, label.value)));
             }
         }
-        // No text starts with this byte, so no prefix can be mistaken for a scope.
-        scope.map(|scope| [&[0xff][..], &scope.to_le_bytes()].concat()).unwrap_or_default()
+        scope.map(|scope| [&[SCOPE_MARK][..], &scope.to_le_bytes()].concat()).unwrap_or_default()
     }
 }
 

@@ -7,7 +7,6 @@ use bstr::ByteSlice;
 use super::quoting::Quoting;
 use super::record::{Record, Role};
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 enum Within {
@@ -23,7 +22,7 @@ enum Within {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Position {
+pub struct XmlPosition {
     within: Within,
     /// The elements that are open.
     depth: u32,
@@ -48,7 +47,7 @@ fn name<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
         .take_while(|byte| starts_name && (byte.is_ascii_alphanumeric() || b"_:.-".contains(&byte)))
 }
 
-impl Position {
+impl XmlPosition {
     /// `None` if the document has ended, or the line cannot be a part of it.
     pub fn record(&mut self, line: &[u8]) -> Option<Record> {
         let (before, text) = (*self, line.trim_ascii());
@@ -74,7 +73,7 @@ impl Position {
                 }
                 Within::Markup(_) | Within::Tag => break,
             };
-            let length = cursor.rest().position_of(end_mark);
+            let length = cursor.rest().find(end_mark);
             let value = start..length.map_or(line.len(), |length| start + length);
             let is_between_tags = quoting == Quoting::XmlText
                 && value.len() < line.len()

@@ -15,7 +15,7 @@ pub use self::own::pattern::Pattern;
 pub use self::own::source_block::MARK as SOURCE_MARK;
 pub use self::systems::maps::mapping;
 use crate::log::parse::LogFormat;
-use crate::log::parse::prefix::PrefixKeys;
+
 use crate::model::frame::Frame;
 
 /// Every format, the more particular before those that would match its lines too.
@@ -23,7 +23,7 @@ use crate::model::frame::Frame;
 /// `query` gives the frame for a line that is only an address, if that is to be answered.
 pub fn all<'a>(
     patterns: &'a [Pattern],
-    keys: &'a PrefixKeys,
+
     query: impl Fn(u64) -> Option<Frame> + Clone + 'a,
 ) -> Vec<Box<dyn LogFormat + 'a>> {
     vec![
@@ -34,7 +34,7 @@ pub fn all<'a>(
         Box::<systems::apple_ips::AppleIps>::default(),
         Box::<runtimes::hotspot::Hotspot>::default(),
         Box::<runtimes::harmony::Harmony>::default(),
-        Box::new(sanitizers::markup::Markup::new(keys)),
+        Box::<sanitizers::markup::Markup>::default(),
         Box::<runtimes::pytorch::Pytorch>::default(),
         Box::<debuggers::lldb::Lldb>::default(),
         Box::new(systems::android::Android),

@@ -1,20 +1,17 @@
 //! Decides which readings of a run to believe.
 
 use std::cmp::Reverse;
-use std::sync::Arc;
 
 use bstr::ByteSlice;
 
 use super::pattern;
-use super::readings::{self, Reading};
-use super::run::{Cell, Column, FRAMES, Run, shows_place};
-use super::stacks::{self, Stack};
+use super::readings::{self, Interpretation};
+use super::run::{Cell, Column, FRAMES, RowRun, shows_place};
+use super::stacks::{self, Series};
 use crate::engine::{Engine, Trial};
 use crate::log::parse::prefix::PrefixKeys;
-use crate::log::parse::search::Search;
 use crate::model::answer::Answer;
 use crate::model::frame::Frame;
-use crate::symbols::resolve::Modules;
 
 /// The most readings that luck alone may be expected to fit as well, among all that were tried.
 const NEGLIGIBLE: f64 = 1e-4;
@@ -38,105 +35,97 @@ pub struct Guess {
 }
 
 #[derive(Default)]
-pub struct Verdict {
+pub struct Guesses {
     pub guesses: Vec<Guess>,
     /// The first row of lines that plainly are frames, and that no reading fits.
     pub suspect: Option<usize>,
 }
 
-struct Fit {
-    reading: Reading,
+struct Match {
+    reading: Interpretation,
     cells: Vec<Cell>,
     frames: Vec<Frame>,
     trial: Trial,
 }
 
-pub struct Guesser<'a> {
-    keys: &'a PrefixKeys,
-    engine: Engine,
-    modules: Arc<Modules>,
-    /// Readings that were tried in this log and did not fit.
-    failures: u64,
-    /// What those have cost, for ordinary text and for lines that look like frames.
+/// What the readings that did not fit have cost in one log.
+#[derive(Clone, Copy, Default)]
+pub struct Effort {
+    /// For ordinary text, and for lines that look like frames.
     spent: [u64; 2],
-    /// The log has been read this far.
-    position: u64,
 }
 
-impl<'a> Guesser<'a> {
-    pub fn new(modules: Arc<Modules>, keys: &'a PrefixKeys) -> Self {
-        Self {
-            keys,
-            engine: Engine::new(Arc::clone(&modules)),
-            modules,
-            failures: 0,
-            spent: [0; 2],
-            position: 0,
-        }
-    }
+pub struct Guesser<'a> {
+    pub keys: &'a PrefixKeys,
+    pub engine: &'a Engine,
+    /// The readings that were tried on this process's lines and did not fit.
+    pub failures: &'a mut u64,
+    pub effort: &'a mut Effort,
+    /// Where the lines lie in their log.
+    pub position: u64,
+}
 
-    /// `position` is where `run` lies in its log.
-    pub fn judge(
-        &mut self,
-        modules: Arc<Modules>,
-        (run, columns): (&Run, &[Column]),
-        position: u64,
-    ) -> Verdict {
-        self.engine.switch_to(Arc::clone(&modules));
-        (self.modules, self.position) = (modules, position);
-        let (mut fits, mut suspect, before) = (Vec::new(), None, (self.failures, self.spent));
+impl Guesser<'_> {
+    pub fn judge(&mut self, run: &RowRun, columns: &[Column]) -> Guesses {
+        let (mut fits, mut suspect, before) = (Vec::new(), None, (*self.failures, *self.effort));
         for column in columns {
             let has_list =
-                |fit: &Fit| fit.cells[0].row == column.cells[0].row && !fit.reading.is_list;
+                |fit: &Match| fit.cells[0].row == column.cells[0].row && !fit.reading.is_list;
             if !(column.is_list && fits.iter().any(has_list)) {
                 fits.extend(self.fits_in(run, column, &mut suspect));
             }
         }
-        let is_kept = |(index, fit): &(usize, &Fit)| {
+        let is_kept = |(index, fit): &(usize, &Match)| {
             fits.iter().enumerate().all(|(other, rival)| !rival.outranks(fit, other < *index))
         };
-        let kept: Vec<&Fit> = fits.iter().enumerate().filter(is_kept).map(|(_, fit)| fit).collect();
+        let kept: Vec<&Match> =
+            fits.iter().enumerate().filter(is_kept).map(|(_, fit)| fit).collect();
         if !kept.is_empty() {
-            (self.failures, self.spent) = before;
+            (*self.failures, *self.effort) = before;
         }
         let is_answered = |row: usize| {
             kept.iter().any(|fit| fit.cells.iter().any(|cell| cell.row.abs_diff(row) <= 1))
         };
         let mut guesses: Vec<Guess> = kept.iter().map(|fit| self.answer(run, fit)).collect();
         guesses.sort_by_key(|guess| guess.places.iter().min().copied());
-        Verdict { guesses, suspect: suspect.filter(|&row| !is_answered(row)) }
+        Guesses { guesses, suspect: suspect.filter(|&row| !is_answered(row)) }
     }
 
-    fn fits_in(&mut self, run: &Run, column: &Column, suspect: &mut Option<usize>) -> Vec<Fit> {
+    fn fits_in(
+        &mut self,
+        run: &RowRun,
+        column: &Column,
+        suspect: &mut Option<usize>,
+    ) -> Vec<Match> {
         // A few of its lines show whether a column has a chance of the allowance for frames.
         let sample = || column.cells.iter().step_by(column.cells.len().div_ceil(4));
         let may_be_plain = sample().any(|&cell| is_pointer(run, cell))
             || sample().filter(|&&cell| run.module_of(cell, column.is_list).is_some()).count() > 1;
-        let purse = usize::from(may_be_plain && self.spent[0] > self.allowance());
-        if self.spent[purse] > self.allowance() {
+        let purse = usize::from(may_be_plain && self.effort.spent[0] > self.allowance());
+        if self.effort.spent[purse] > self.allowance() {
             return Vec::new();
         }
-        self.spent[purse] += column.cells.len() as u64 * EFFORT_OF_A_CELL;
+        self.effort.spent[purse] += column.cells.len() as u64 * EFFORT_OF_A_CELL;
         let shares = if column.is_list {
             vec![vec![column.cells.clone()]]
         } else {
-            stacks::by_process(run, &column.cells, self.keys)
+            stacks::by_thread(run, &column.cells, self.keys)
         };
         let all =
             shares.iter().map(|share| self.fits_in_share(run, share, column.is_list, suspect));
-        all.min_by_key(|fits| Reverse(fits.iter().flat_map(Fit::placed).count()))
+        all.min_by_key(|fits| Reverse(fits.iter().flat_map(Match::placed).count()))
             .unwrap_or_default()
     }
 
-    /// `share` has the cells of each process.
+    /// `share` has the cells of each thread.
     fn fits_in_share(
         &mut self,
-        run: &Run,
+        run: &RowRun,
         share: &[Vec<Cell>],
         is_list: bool,
         suspect: &mut Option<usize>,
-    ) -> Vec<Fit> {
-        let mut fits: Vec<Fit> = Vec::new();
+    ) -> Vec<Match> {
+        let mut fits: Vec<Match> = Vec::new();
         for stack in share.iter().flat_map(|cells| stacks::stacks(run, cells, is_list)) {
             let is_plain = is_plainly_frames(run, &stack, is_list);
             for stack in [&stack].into_iter().chain(&stack.alternatives()) {
@@ -164,21 +153,22 @@ impl<'a> Guesser<'a> {
 
     fn best_fit(
         &mut self,
-        run: &Run,
-        stack: &Stack,
+        run: &RowRun,
+        stack: &Series,
         (is_list, is_plain): (bool, bool),
-    ) -> Option<Fit> {
-        if self.spent[usize::from(is_plain)] > self.allowance() {
+    ) -> Option<Match> {
+        if self.effort.spent[usize::from(is_plain)] > self.allowance() {
             return None;
         }
-        let mut fits: Vec<Fit> = Vec::new();
+        let mut fits: Vec<Match> = Vec::new();
         for kind in readings::kinds(run, stack, is_list) {
             for is_outermost_first in [false, true] {
                 // A call that goes to the frame above it has shown the order, and then the kind too.
                 if fits.iter().any(|fit| fit.trial.links > 0 && fit.trial.is_whole) {
                     break;
                 }
-                let reading = Reading { kind, is_list, is_outermost_first, starts_exact: false };
+                let reading =
+                    Interpretation { kind, is_list, is_outermost_first, starts_exact: false };
                 let plain = self.try_reading(run, stack, reading, is_plain);
                 let innermost =
                     if is_outermost_first { stack.entries.last() } else { stack.entries.first() };
@@ -189,7 +179,7 @@ impl<'a> Guesser<'a> {
                     self.try_reading(
                         run,
                         stack,
-                        Reading { starts_exact: true, ..reading },
+                        Interpretation { starts_exact: true, ..reading },
                         is_plain,
                     )
                 });
@@ -206,14 +196,14 @@ impl<'a> Guesser<'a> {
 
     fn try_reading(
         &mut self,
-        run: &Run,
-        stack: &Stack,
-        reading: Reading,
+        run: &RowRun,
+        stack: &Series,
+        reading: Interpretation,
         is_plain: bool,
-    ) -> Option<Fit> {
+    ) -> Option<Match> {
         let frames = reading.frames(run, stack);
         let (search, is_unnamed) =
-            (&self.modules.settings.search, frames.iter().all(|frame| frame.module.is_none()));
+            (&self.engine.settings().search, frames.iter().all(|frame| frame.module.is_none()));
         if !frames.iter().any(Frame::is_raw)
             || (is_unnamed && search.files.is_empty() && search.folders.is_empty())
         {
@@ -223,7 +213,7 @@ impl<'a> Guesser<'a> {
         let is_likely = is_plain
             || 2 * stack.entries.iter().filter(|it| is_pointer(run, it.cell)).count()
                 > frames.len();
-        let left = self.allowance().saturating_sub(self.spent[usize::from(is_plain)]);
+        let left = self.allowance().saturating_sub(self.effort.spent[usize::from(is_plain)]);
         let trial = self.engine.try_reading(&frames, Some(left).filter(|_| !is_likely));
         let mut cells: Vec<Cell> = stack.entries.iter().map(|entry| entry.cell).collect();
         // A table of call sites fits too, but it is sorted, has many in one function, and its calls do not lead to each other.
@@ -231,21 +221,21 @@ impl<'a> Guesser<'a> {
         let is_sorted = values().is_sorted() || values().rev().is_sorted();
         let is_table = ((is_sorted || !is_plain) && trial.links == 0 && trial.functions < FRAMES)
             || (is_sorted && trial.returns > trial.functions + 1);
-        if is_table || trial.luck * (self.failures + 1) as f64 > NEGLIGIBLE {
-            self.failures += 1;
-            self.spent[usize::from(is_plain)] +=
+        if is_table || trial.luck * (*self.failures + 1) as f64 > NEGLIGIBLE {
+            *self.failures += 1;
+            self.effort.spent[usize::from(is_plain)] +=
                 trial.effort + cells.len() as u64 * EFFORT_OF_A_CELL;
             return None;
         }
         if reading.is_outermost_first {
             cells.reverse();
         }
-        Some(Fit { reading, cells, frames, trial })
+        Some(Match { reading, cells, frames, trial })
     }
 
-    fn answer(&self, run: &Run, fit: &Fit) -> Guess {
-        let answers = self.engine.answers(&fit.frames, &fit.trial);
-        self.modules.settings.diagnostics.explain(|| {
+    fn answer(&self, run: &RowRun, fit: &Match) -> Guess {
+        let answers = self.engine.answer_trial(&fit.frames, &fit.trial);
+        self.engine.settings().diagnostics.explain(|| {
             format!("read as with {}", pattern::flags(run, &fit.cells, fit.reading, &answers))
         });
         let places = fit.cells.iter().map(|&cell| (cell.row, run.number(cell).span.end)).collect();
@@ -253,7 +243,7 @@ impl<'a> Guesser<'a> {
     }
 }
 
-impl Fit {
+impl Match {
     /// What each frame is known by, with where it was placed.
     fn placed(&self) -> impl Iterator<Item = ((usize, Option<Cell>), impl PartialEq)> {
         let key = |cell: &Cell| (cell.row, self.reading.is_list.then_some(*cell));
@@ -280,12 +270,12 @@ impl Fit {
 }
 
 /// Whether the number lies where 64-bit systems load programs.
-fn is_pointer(run: &Run, cell: Cell) -> bool {
+fn is_pointer(run: &RowRun, cell: Cell) -> bool {
     (1 << 40..1 << 48).contains(&run.number(cell).value)
 }
 
 /// Whether a reader would take these lines for frames without knowing any binary.
-fn is_plainly_frames(run: &Run, stack: &Stack, is_list: bool) -> bool {
+fn is_plainly_frames(run: &RowRun, stack: &Series, is_list: bool) -> bool {
     let most = |is: &dyn Fn(Cell) -> bool| {
         3 * stack.entries.iter().filter(|it| is(it.cell)).count() > 2 * stack.entries.len()
     };
@@ -302,7 +292,7 @@ fn is_plainly_frames(run: &Run, stack: &Stack, is_list: bool) -> bool {
         .iter()
         .any(|it| run.rows[it.cell.row].has_place_below || shows_place(run.text(it.cell.row)));
     // In `strace -i`, each line has an address and often a path, but it shows a call and its result.
-    let has_result = stack.entries.iter().any(|it| run.text(it.cell.row).holds(") = "));
+    let has_result = stack.entries.iter().any(|it| run.text(it.cell.row).contains_str(") = "));
     !has_place
         && !has_result
         && [is_pointer, is_named, stack.is_numbered || says_so]

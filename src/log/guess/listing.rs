@@ -3,7 +3,7 @@
 use crate::util::limits;
 use crate::util::number::{hex, without_0x};
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Listing {
     last: u64,
     /// How many addresses have risen in a row. Only those with a letter count, since clocks rise too.

@@ -10,7 +10,7 @@
 //! 2. A `run` is such lines in a row. Numbers in the same surroundings form a column, and a column
 //!    that cannot hold return addresses is dropped at once: here `sp`, since all of it is aligned.
 //!    Dumps of memory are dropped too, and a long `listing` is not even looked at.
-//! 3. `stacks` cuts a column into the traces that it may be, by process, frame number and gaps.
+//! 3. `stacks` cuts a column into the traces that it may be, by thread, frame number and gaps.
 //! 4. `readings` makes frames of one in each possible way: addresses or offsets, innermost first or
 //!    last, the first exact or not. The engine tries them as it would a known format's, and says how
 //!    likely luck is to fit as well.
@@ -25,7 +25,7 @@ mod readings;
 mod run;
 mod stacks;
 
-pub use self::judge::{Guess, Guesser, Verdict};
+pub use self::judge::{Effort, Guess, Guesser};
 pub use self::listing::Listing;
-pub use self::numbers::first_unprefixed;
-pub use self::run::{Column, Run};
+pub use self::numbers::{Numbers, first_unprefixed};
+pub use self::run::{Column, RowRun};

@@ -6,9 +6,30 @@ use crate::util::number::{packed_flags, parse};
 
 const DIGITS: Range<usize> = 3..17;
 
+/// The numbers that can start a trace in an unknown format.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Numbers {
+    /// No format is to be guessed.
+    None,
+    With0x,
+    /// Numbers without `0x` are searched for only if there are binaries to try them on.
+    All,
+}
+
+impl Numbers {
+    pub fn are_in(self, text: &[u8]) -> bool {
+        let has_0x = || memchr::memchr_iter(b'x', text).any(|at| text[..at].ends_with(b"0"));
+        match self {
+            Self::None => false,
+            Self::With0x => has_0x(),
+            Self::All => has_0x() || first_unprefixed(text).is_some(),
+        }
+    }
+}
+
 /// What a number looks like and stands between, which the numbers of one column share.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Context {
+pub struct Surroundings {
     pub has_prefix: bool,
     /// A blank stands for a line's start or end too.
     pub before: u8,
@@ -18,11 +39,11 @@ pub struct Context {
 }
 
 #[derive(Clone)]
-pub struct Number {
+pub struct HexNumber {
     pub value: u64,
     /// With its `0x`.
     pub span: Range<usize>,
-    pub context: Context,
+    pub context: Surroundings,
 }
 
 pub fn is_in_word(byte: u8) -> bool {
@@ -30,7 +51,7 @@ pub fn is_in_word(byte: u8) -> bool {
 }
 
 /// Adds the first `most` numbers of `line` to `out`.
-pub fn find(line: &[u8], most: usize, out: &mut Vec<Number>) {
+pub fn find(line: &[u8], most: usize, out: &mut Vec<HexNumber>) {
     let (first, mut at) = (out.len(), 0);
     while at < line.len() && out.len() - first < most {
         let length =
@@ -53,16 +74,18 @@ pub fn find(line: &[u8], most: usize, out: &mut Vec<Number>) {
         let beside = |at: usize| {
             line.get(at).copied().filter(|it| !it.is_ascii_whitespace()).unwrap_or(b' ')
         };
-        let mut context = Context {
+        let mut context = Surroundings {
             has_prefix,
             before: beside(span.start.wrapping_sub(1)),
             after: beside(span.end),
             ordinal: 0,
         };
-        let earlier =
-            out[first..].iter().rev().find(|it| Context { ordinal: 0, ..it.context } == context);
+        let earlier = out[first..]
+            .iter()
+            .rev()
+            .find(|it| Surroundings { ordinal: 0, ..it.context } == context);
         context.ordinal = earlier.map_or(0, |it| it.context.ordinal.saturating_add(1));
-        out.push(Number { value, span, context });
+        out.push(HexNumber { value, span, context });
     }
 }
 

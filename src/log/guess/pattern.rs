@@ -1,16 +1,16 @@
 //! A reading as the flags that would ask for it.
 
-use super::readings::{Kind, Reading};
-use super::run::{Cell, Run};
+use super::readings::{Interpretation, NumberKind};
+use super::run::{Cell, RowRun};
 use crate::model::answer::Answer;
 use crate::model::frame::PcKind;
 
-/// What `Run::module_of` takes for a module, less the test for source files.
+/// What `RowRun::module_of` takes for a module, less the test for source files.
 const MODULE: &str =
     r"(?<module>\.{0,2}/(?:[\w./-]|\+\+)+|(?:[\w.-]|\+\+)+\.(?:so[.\d]*|dll|exe|dylib))";
 
 /// `cells` are those of the frames that `answers` are for.
-pub fn flags(run: &Run, cells: &[Cell], reading: Reading, answers: &[Answer]) -> String {
+pub fn flags(run: &RowRun, cells: &[Cell], reading: Interpretation, answers: &[Answer]) -> String {
     let cell = cells[cells.len() / 2];
     let number = run.number(cell);
     let context = number.context;
@@ -23,7 +23,7 @@ pub fn flags(run: &Run, cells: &[Cell], reading: Reading, answers: &[Answer]) ->
     };
     let shortest = cells.iter().map(|&it| run.number(it).span.len()).min().unwrap_or(3);
     let digits = spelled(3);
-    let name = if reading.kind == Kind::Address { "address" } else { "offset" };
+    let name = if reading.kind == NumberKind::Address { "address" } else { "offset" };
     let edge = |byte: u8, end: &str| match byte {
         b' ' => format!(r"(?:{end}|\s)"),
         b'\'' | 0x7f.. | ..b' ' => format!(r"\x{byte:02x}"),
@@ -58,7 +58,7 @@ pub fn flags(run: &Run, cells: &[Cell], reading: Reading, answers: &[Answer]) ->
     };
     let caveat = match (reading.is_outermost_first, reading.kind) {
         (true, _) => ", but outermost frame first, which no pattern can say",
-        (_, Kind::InFile) => ", but with positions in the file, which no pattern can say",
+        (_, NumberKind::InFile) => ", but with positions in the file, which no pattern can say",
         _ => "",
     };
     format!("--pattern '{pattern}'{kind}{caveat}")

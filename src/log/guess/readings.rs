@@ -1,14 +1,14 @@
 //! The ways to make frames of a stack's numbers.
 
-use super::run::{Run, shows_place};
-use super::stacks::Stack;
-use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind};
+use super::run::{RowRun, shows_place};
+use super::stacks::Series;
+use crate::model::frame::{Frame, FrameState, Link, ModuleRef, Offset, PcKind};
 
 /// No program's code runs below this address.
 const LOWEST_CODE: u64 = 0x1_0000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum NumberKind {
     /// At run time.
     Address,
     /// In the module's own address space, or from its first byte.
@@ -17,15 +17,15 @@ pub enum Kind {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub struct Reading {
-    pub kind: Kind,
+pub struct Interpretation {
+    pub kind: NumberKind,
     pub is_list: bool,
     pub is_outermost_first: bool,
     pub starts_exact: bool,
 }
 
 /// What the numbers of `stack` can be, by their sizes.
-pub fn kinds(run: &Run, stack: &Stack, is_list: bool) -> Vec<Kind> {
+pub fn kinds(run: &RowRun, stack: &Series, is_list: bool) -> Vec<NumberKind> {
     let most = |is: &dyn Fn(u64) -> bool| {
         2 * stack.entries.iter().filter(|it| is(run.number(it.cell).value)).count()
             > stack.entries.len()
@@ -33,14 +33,17 @@ pub fn kinds(run: &Run, stack: &Stack, is_list: bool) -> Vec<Kind> {
     let (is_small, is_large) =
         (most(&|value| value <= u32::MAX.into()), most(&|value| value >= LOWEST_CODE));
     let is_named = stack.entries.iter().any(|it| run.module_of(it.cell, is_list).is_some());
-    let kinds =
-        [(Kind::Offset, is_small), (Kind::Address, is_large), (Kind::InFile, is_small && is_named)];
+    let kinds = [
+        (NumberKind::Offset, is_small),
+        (NumberKind::Address, is_large),
+        (NumberKind::InFile, is_small && is_named),
+    ];
     kinds.into_iter().filter_map(|(kind, is_possible)| is_possible.then_some(kind)).collect()
 }
 
-impl Reading {
+impl Interpretation {
     /// Innermost first.
-    pub fn frames(self, run: &Run, stack: &Stack) -> Vec<Frame> {
+    pub fn frames(self, run: &RowRun, stack: &Series) -> Vec<Frame> {
         let mut frames: Vec<Frame> = Vec::with_capacity(stack.entries.len());
         for entry in &stack.entries {
             let (text, number) = (run.text(entry.cell.row), run.number(entry.cell));
@@ -50,9 +53,9 @@ impl Reading {
             match self.kind {
                 // Where a producer knows no module, it prints the address itself.
                 _ if number.value > u32::MAX.into() => frame.address = Some(number.value),
-                Kind::Address => frame.address = Some(number.value),
-                Kind::Offset => frame.offset = Some(Offset::AddressOrFromBase(number.value)),
-                Kind::InFile => frame.offset = Some(Offset::InFile(number.value)),
+                NumberKind::Address => frame.address = Some(number.value),
+                NumberKind::Offset => frame.offset = Some(Offset::AddressOrFromBase(number.value)),
+                NumberKind::InFile => frame.offset = Some(Offset::InFile(number.value)),
             }
             frame.state = match number.value {
                 0 | u64::MAX => FrameState::Marker,
@@ -64,9 +67,12 @@ impl Reading {
             if frame.state == FrameState::Marker {
                 (frame.address, frame.offset) = (None, None);
             }
-            match frames.last_mut().filter(|_| self.is_outermost_first) {
-                Some(caller) => caller.follows_gap = entry.follows_gap,
-                None => frame.follows_gap = entry.follows_gap && !frames.is_empty(),
+            match frames.last_mut() {
+                Some(caller) if entry.follows_gap && self.is_outermost_first => {
+                    caller.link = Link::Gap
+                }
+                Some(_) if entry.follows_gap => frame.link = Link::Gap,
+                _ => {}
             }
             frames.push(frame);
         }

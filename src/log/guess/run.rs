@@ -4,26 +4,25 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::numbers::{self, Context, Number};
-use crate::log::parse::search::Search;
+use super::numbers::{self, HexNumber, Surroundings};
+use crate::model::distance;
 use crate::util::limits;
 
 /// Fewer frames prove nothing.
 pub const FRAMES: usize = 3;
-/// Lines without numbers that may lie between two frames.
-pub const GAP_LINES: u32 = 4;
+
 /// A line with more is a table's or a list, and no frame.
 const COLUMNS: usize = 8;
 /// No module's code is larger.
 const MODULE_BYTES: u64 = 1 << 28;
 
+#[derive(Clone)]
 pub struct Row {
     text: Range<usize>,
     numbers: Range<usize>,
     /// Counts all lines from the run's start.
     pub line: u32,
-    /// What its envelope says of its process.
-    pub scope: Vec<u8>,
+
     /// The next line is its source file and line, as libbacktrace and GCC print them.
     pub has_place_below: bool,
 }
@@ -36,24 +35,25 @@ pub struct Cell {
 }
 
 /// Numbers that may be code addresses: one from each of some rows, or all from one.
+#[derive(Clone)]
 pub struct Column {
     pub cells: Vec<Cell>,
     pub is_list: bool,
 }
 
-#[derive(Default)]
-pub struct Run {
+#[derive(Clone, Default)]
+pub struct RowRun {
     pub rows: Vec<Row>,
     texts: Vec<u8>,
-    numbers: Vec<Number>,
+    numbers: Vec<HexNumber>,
     lines: u32,
     /// The latest line that had more than a process id or the like.
     latest: u32,
 }
 
-impl Run {
+impl RowRun {
     /// Takes the next line, and says whether it has become a row.
-    pub fn push(&mut self, text: &[u8], scope: impl FnOnce() -> Vec<u8>) -> bool {
+    pub fn push(&mut self, text: &[u8]) -> bool {
         let (text, first) = (text.trim_ascii_end(), self.numbers.len());
         self.lines += 1;
         if text.len() <= limits::GUESSED_LINE_BYTES {
@@ -64,7 +64,7 @@ impl Run {
             above.has_place_below = text.starts_with(b"\t") && is_place();
         }
         let has_numbers = self.numbers.len() > first;
-        let is_telling = |number: &Number| {
+        let is_telling = |number: &HexNumber| {
             number.span.len() >= 6 || !text[number.span.clone()].iter().all(u8::is_ascii_digit)
         };
         if self.rows.is_empty() || self.numbers[first..].iter().any(is_telling) {
@@ -77,7 +77,7 @@ impl Run {
                 text: start..self.texts.len(),
                 numbers: first..self.numbers.len(),
                 line: self.lines,
-                scope: scope(),
+
                 has_place_below: false,
             });
         }
@@ -88,7 +88,7 @@ impl Run {
     pub fn is_over(&self) -> bool {
         self.rows.len() >= limits::GUESSED_FRAMES
             || self.rows.is_empty()
-            || self.lines - self.latest > GAP_LINES
+            || u64::from(self.lines - self.latest) > distance::ADJACENT
     }
 
     pub fn clear(&mut self) {
@@ -102,7 +102,7 @@ impl Run {
         &self.texts[self.rows[row].text.clone()]
     }
 
-    pub fn number(&self, cell: Cell) -> &Number {
+    pub fn number(&self, cell: Cell) -> &HexNumber {
         &self.numbers[cell.index]
     }
 
@@ -116,7 +116,7 @@ impl Run {
 
     /// The columns that are worth a closer look.
     pub fn columns(&self) -> Vec<Column> {
-        let mut columns: Vec<(Context, Vec<Cell>)> = Vec::new();
+        let mut columns: Vec<(Surroundings, Vec<Cell>)> = Vec::new();
         let rows = (0..self.rows.len()).filter(|&row| {
             self.rows.len() >= FRAMES && self.count_in(row) <= COLUMNS && !self.is_memory(row)
         });
@@ -143,16 +143,16 @@ impl Run {
     /// A dump of a stack has return addresses, but also those of calls that are long over.
     fn is_memory(&self, row: usize) -> bool {
         let (text, numbers) = (self.text(row), &self.numbers[self.rows[row].numbers.clone()]);
-        let is_word = |pair: &&[Number]| {
+        let is_word = |pair: &&[HexNumber]| {
             let gap = &text[pair[0].span.end..pair[1].span.start];
             gap.strip_prefix(b":").unwrap_or(gap).trim_ascii().is_empty()
         };
-        let width = |number: &Number| {
+        let width = |number: &HexNumber| {
             (number.span.len() as u64 - 2 * u64::from(number.context.has_prefix)) / 2
         };
         let neighbours = [row.checked_sub(1), Some(row + 1).filter(|&next| next < self.rows.len())];
         let before = &text[..numbers[0].span.start];
-        let is_slot = before.holds("sp + ") || before.holds("sp+");
+        let is_slot = before.contains_str("sp + ") || before.contains_str("sp+");
         is_slot
             || (0..numbers.len().min(FRAMES)).any(|place| {
                 let bytes: u64 = numbers[place..]
@@ -175,7 +175,7 @@ impl Run {
         let prefixed =
             self.cells_of(row).filter(|&cell| self.number(cell).context.has_prefix).count();
         let is_item = |cell: &Cell| {
-            let Number { span, context, .. } = self.number(*cell);
+            let HexNumber { span, context, .. } = self.number(*cell);
             // Without `0x`, only punctuation tells short numbers from the words of a hex dump.
             let is_marked = span.len() >= 6 || context.before != b' ' || context.after != b' ';
             if prefixed >= FRAMES { context.has_prefix } else { is_marked }
@@ -226,8 +226,7 @@ impl Run {
         if is_list && !text[..span.start].ends_with(b"+") {
             return None;
         }
-        let own =
-            text[span.end..].position_of(" in ").filter(|&at| shows_place(&text[span.end + at..]));
+        let own = text[span.end..].find(" in ").filter(|&at| shows_place(&text[span.end + at..]));
         let text = &text[..own.map_or(text.len(), |at| span.end + at)];
         // A plus ends a path, unless it is one of the two in `libstdc++`.
         let ends_word = |at: &usize| {
@@ -255,7 +254,7 @@ fn is_module(word: &[u8]) -> bool {
     let extension =
         name.iter().rposition(|&byte| byte == b'.').map_or(&[][..], |dot| &name[dot + 1..]);
     let is_library =
-        name.holds(".so.") || [&b"so"[..], b"dll", b"exe", b"dylib"].contains(&extension);
+        name.contains_str(".so.") || [&b"so"[..], b"dll", b"exe", b"dylib"].contains(&extension);
     let is_path = matches!(word, [b'/', _, ..] | [b'.', b'/' | b'.', ..]) && !name.is_empty();
     is_library || (is_path && !SOURCES.iter().any(|it| it.as_bytes() == extension))
 }
@@ -265,7 +264,8 @@ pub fn shows_place(text: &[u8]) -> bool {
     let ends_in_source = |head: &[u8]| {
         let extension = head.rfind_byte(b'.').map(|dot| &head[dot + 1..]);
         extension.is_some_and(|it| SOURCES.iter().any(|source| source.as_bytes() == it))
-            || (head.rsplit_str(" ").take(1).any(|path| path.contains(&b'/')) && head.holds(" in "))
+            || (head.rsplit_str(" ").take(1).any(|path| path.contains(&b'/'))
+                && head.contains_str(" in "))
     };
     memchr::memchr_iter(b':', text).take(64).any(|at| {
         text.get(at + 1).is_some_and(u8::is_ascii_digit)

@@ -4,14 +4,15 @@ use bstr::ByteSlice;
 use foldhash::HashMap;
 
 use super::numbers::is_in_word;
-use super::run::{Cell, FRAMES, GAP_LINES, Run};
+use super::run::{Cell, FRAMES, RowRun};
 use crate::log::parse::prefix::PrefixKeys;
+use crate::model::distance;
 
-/// Words at a line's start that may name its process, and small numbers that may count its frames.
+/// Words at a line's start that may name its thread, and small numbers that may count its frames.
 const LEADING: usize = 4;
 
 #[derive(Clone, Copy)]
-pub struct Entry {
+pub struct Item {
     pub cell: Cell,
     /// The entry before it may be of another stack, or no frame.
     pub follows_gap: bool,
@@ -19,14 +20,14 @@ pub struct Entry {
     pub is_typical: bool,
 }
 
-pub struct Stack {
-    pub entries: Vec<Entry>,
+pub struct Series {
+    pub entries: Vec<Item>,
     /// Its lines are numbered one by one.
     pub is_numbered: bool,
 }
 
-/// The ways to share out `cells` among processes, the simplest first.
-pub fn by_process(run: &Run, cells: &[Cell], keys: &PrefixKeys) -> Vec<Vec<Vec<Cell>>> {
+/// The ways to share out `cells` among threads, the simplest first. A format may have a column for those.
+pub fn by_thread(run: &RowRun, cells: &[Cell], keys: &PrefixKeys) -> Vec<Vec<Vec<Cell>>> {
     let grouped = |labels: Vec<&[u8]>| {
         let mut groups: Vec<(&[u8], Vec<Cell>)> = Vec::new();
         for (&cell, label) in cells.iter().zip(labels) {
@@ -51,24 +52,26 @@ pub fn by_process(run: &Run, cells: &[Cell], keys: &PrefixKeys) -> Vec<Vec<Vec<C
     let is_even = |groups: &Vec<Vec<Cell>>| {
         groups.len() > 1 && groups.iter().all(|group| group.len() >= FRAMES)
     };
-    let by_scope = grouped(cells.iter().map(|cell| &run.rows[cell.row].scope[..]).collect());
-    [by_scope].into_iter().chain((0..LEADING).map(by_word).filter(is_even)).collect()
+    [vec![cells.to_vec()]].into_iter().chain((0..LEADING).map(by_word).filter(is_even)).collect()
 }
 
-/// The stacks in one process's cells, as far as the frames' numbers tell them apart.
-pub fn stacks(run: &Run, cells: &[Cell], is_list: bool) -> Vec<Stack> {
+/// The stacks in one thread's cells, as far as the frames' numbers tell them apart.
+pub fn stacks(run: &RowRun, cells: &[Cell], is_list: bool) -> Vec<Series> {
     let numbers = (!is_list).then(|| frame_numbers(run, cells)).flatten();
     let distance = |at: usize| run.rows[cells[at].row].line - run.rows[cells[at - 1].row].line;
     let usual_distance = (1..cells.len()).map(distance).min();
     let typical = if is_list { typical_items(run, cells) } else { typical(run, cells) };
-    let mut stacks: Vec<Stack> = Vec::new();
+    let mut stacks: Vec<Series> = Vec::new();
     for (at, &cell) in cells.iter().enumerate() {
         let step = numbers
             .as_ref()
             .filter(|_| at > 0)
             .map(|it| it[at].zip(it[at - 1]).map_or(-1, |(own, last)| own - last));
-        if at == 0 || distance(at) > GAP_LINES + 1 || step.is_some_and(|step| step < 0) {
-            stacks.push(Stack { entries: Vec::new(), is_numbered: numbers.is_some() });
+        if at == 0
+            || u64::from(distance(at)) > distance::ADJACENT + 1
+            || step.is_some_and(|step| step < 0)
+        {
+            stacks.push(Series { entries: Vec::new(), is_numbered: numbers.is_some() });
         }
         let follows_gap = at > 0
             && step.map_or(
@@ -79,17 +82,17 @@ pub fn stacks(run: &Run, cells: &[Cell], is_list: bool) -> Vec<Stack> {
         stacks
             .last_mut()
             .into_iter()
-            .for_each(|it| it.entries.push(Entry { cell, follows_gap, is_typical }));
+            .for_each(|it| it.entries.push(Item { cell, follows_gap, is_typical }));
     }
     stacks
 }
 
-impl Stack {
+impl Series {
     /// What else to try if the whole does not fit: its typical lines, and its parts between gaps.
     pub fn alternatives(&self) -> Vec<Self> {
-        let typical: Vec<Entry> = self.entries.iter().copied().filter(|it| it.is_typical).collect();
-        let parts = typical.chunk_by(|_, next| !next.follows_gap).map(<[Entry]>::to_vec);
-        let mut all: Vec<Vec<Entry>> = [typical.clone()].into_iter().chain(parts).collect();
+        let typical: Vec<Item> = self.entries.iter().copied().filter(|it| it.is_typical).collect();
+        let parts = typical.chunk_by(|_, next| !next.follows_gap).map(<[Item]>::to_vec);
+        let mut all: Vec<Vec<Item>> = [typical.clone()].into_iter().chain(parts).collect();
         all.dedup_by_key(|entries| (entries.len(), entries.first().map(|it| it.cell)));
         all.retain(|entries| entries.len() < self.entries.len());
         all.into_iter().map(|entries| Self { entries, ..*self }).collect()
@@ -97,7 +100,7 @@ impl Stack {
 }
 
 /// Each line's frame number, made negative if they count down.
-fn frame_numbers(run: &Run, cells: &[Cell]) -> Option<Vec<Option<i32>>> {
+fn frame_numbers(run: &RowRun, cells: &[Cell]) -> Option<Vec<Option<i32>>> {
     let small = |cell: &Cell| -> Vec<i32> {
         let words =
             run.text(cell.row).split(|&byte| !is_in_word(byte) && byte != b'.' && byte != b':');
@@ -122,7 +125,7 @@ fn frame_numbers(run: &Run, cells: &[Cell]) -> Option<Vec<Option<i32>>> {
 }
 
 /// For each cell, whether its line agrees with the others in all that most of them agree in.
-fn typical(run: &Run, cells: &[Cell]) -> Vec<bool> {
+fn typical(run: &RowRun, cells: &[Cell]) -> Vec<bool> {
     let traits = |cell: &Cell| {
         let (text, span) = (run.text(cell.row), &run.number(*cell).span);
         let word_before =
@@ -149,7 +152,7 @@ fn typical(run: &Run, cells: &[Cell]) -> Vec<bool> {
 
 /// For each number of a list, whether it is an item. One at either end that lies further from its
 /// neighbour than the others do is something else, such as the process id in `app[712]: callers: …`.
-fn typical_items(run: &Run, cells: &[Cell]) -> Vec<bool> {
+fn typical_items(run: &RowRun, cells: &[Cell]) -> Vec<bool> {
     let words_between = |pair: &[Cell]| {
         let gap =
             &run.text(pair[0].row)[run.number(pair[0]).span.end..run.number(pair[1]).span.start];

@@ -3,7 +3,6 @@
 use bstr::ByteSlice;
 
 use super::event::Number;
-use super::search::Search;
 use crate::util::number::{digit, parse};
 
 /// How many places in one line are tried as the start of a frame, so that none is slow to read.
@@ -29,7 +28,7 @@ impl<'a> Cursor<'a> {
 
     /// A cursor just after the first `text`.
     pub fn after(line: &'a [u8], text: &str) -> Option<Self> {
-        line.position_of(text).map(|at| Self::new(line, at + text.len()))
+        line.find(text).map(|at| Self::new(line, at + text.len()))
     }
 
     /// A cursor at the start of the run of `wanted` bytes that ends here.
@@ -105,14 +104,14 @@ impl<'a> Cursor<'a> {
 
     /// Everything up to `text`, which is skipped too.
     pub fn until(&mut self, text: &str) -> Option<&'a [u8]> {
-        let (taken, _) = self.rest().cut_at(text)?;
+        let (taken, _) = self.rest().split_once_str(text)?;
         self.at += taken.len() + text.len();
         Some(taken)
     }
 
     /// Everything up to an answer that an earlier pass has appended, or else to the line's end.
     pub fn until_answer(&mut self) -> &'a [u8] {
-        let text = self.rest().cut_at(" in ").map_or(self.rest(), |(text, _)| text);
+        let text = self.rest().split_once_str(" in ").map_or(self.rest(), |(text, _)| text);
         self.at += text.len();
         text
     }

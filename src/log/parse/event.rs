@@ -1,45 +1,37 @@
 //! What a format can see in a line. Positions are in the text that it was given.
 
 use std::ops::Range;
+use std::rc::Rc;
 
 use super::frame_format::FrameFormat;
-use crate::model::crash::Crash;
 use crate::model::frame::{BuildId, CodeBytes, Frame, PcKind};
-use crate::model::process::Mapping;
+use crate::model::headline::{Headline, Introduces};
+use crate::model::module_map::Mapping;
+use crate::model::report::{TraceKind, TraceRole};
 use crate::model::source::Location;
 use crate::model::test_mark::TestMark;
-use crate::model::trace::TraceRole;
 
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
 pub enum Event {
     Frame(FrameMatch),
     Heading(Heading),
+    /// A line that tells of a crash and is no part of any format's report.
+    Notice {
+        /// The prefix ends here or earlier, since any text may come before such words.
+        start: usize,
+        headline: Headline,
+        /// The prefix of the process that it is about, if that is not its own.
+        about: Option<Vec<u8>>,
+    },
     Mapping {
         start: usize,
         mapping: Mapping,
     },
-    /// An entry of the list that `Frame::module_index` counts in.
-    ListedModule {
+    /// More about the frame on the line before.
+    Detail {
         start: usize,
-        index: usize,
-        mapping: Mapping,
-    },
-    /// The source place of the frame on the line before, which is then symbolized.
-    Location {
-        start: usize,
-        location: Location,
-    },
-    /// The build id and the load address of the module of the frame on the line before.
-    Module {
-        start: usize,
-        build_id: Option<BuildId>,
-        base: u64,
-    },
-    /// The instructions around the frame on the line before.
-    Code {
-        start: usize,
-        code: CodeBytes,
+        detail: Detail,
     },
     /// The process's modules are to be forgotten.
     Reset {
@@ -52,9 +44,18 @@ pub enum Event {
     EndOfReport {
         start: usize,
     },
+    /// The format has something to remember from this line, which is ordinary text otherwise.
+    Note {
+        start: Option<usize>,
+    },
+    /// Several writers share the line's prefix, and its other events are those of the one called `name`.
+    Writer {
+        start: Option<usize>,
+        name: Rc<[u8]>,
+        /// Writers who may have been given each other's frames.
+        confused: Vec<Rc<[u8]>>,
+    },
     Test(TestMark),
-    /// The line's other events are those of the process with this prefix, whatever the line starts with.
-    Prefix(Vec<u8>),
     /// What the user has to do for frames that have no addresses.
     Advice(&'static str),
     /// Text that is rewritten without any lookup.
@@ -64,14 +65,52 @@ pub enum Event {
     },
 }
 
+pub enum Detail {
+    /// Its source place, so it is symbolized.
+    Location(Location),
+    /// The build id and the load address of its module.
+    Module { build_id: Option<BuildId>, base: u64 },
+    /// The instructions around it.
+    Code(CodeBytes),
+}
+
 impl Event {
+    pub fn note_at(start: usize) -> Self {
+        Self::Note { start: Some(start) }
+    }
+
     /// Whether the line is ordinary text all the same, to other formats and to a trace.
     pub fn is_remark(&self) -> bool {
-        matches!(self, Self::Test(_) | Self::Advice(_))
+        matches!(self, Self::Test(_) | Self::Advice(_) | Self::Note { .. })
+    }
+
+    /// Whether ordinary text, or a trace in an unknown format, can look like this.
+    pub fn is_doubtful(&self) -> bool {
+        matches!(self, Self::Frame(found) if found.frame.doubtful)
+    }
+
+    /// Where the line's prefix ends, if this shows it.
+    pub fn start(&self) -> Option<usize> {
+        match self {
+            Self::Frame(found) => {
+                let may_be_text = found.frame.doubtful && found.number.is_none();
+                (!may_be_text && !found.is_amid_text).then_some(found.start)
+            }
+            Self::Heading(Heading { start, .. })
+            | Self::Note { start }
+            | Self::Writer { start, .. } => *start,
+            Self::Mapping { start, .. }
+            | Self::Detail { start, .. }
+            | Self::Reset { start }
+            | Self::EndOfTrace { start }
+            | Self::EndOfReport { start } => Some(*start),
+            Self::Notice { .. } | Self::Test(_) | Self::Advice(_) | Self::Replace { .. } => None,
+        }
     }
 }
 
 /// A frame, and where it is in its line.
+#[derive(Clone)]
 pub struct FrameMatch {
     pub frame: Frame,
     pub frame_format: &'static FrameFormat,
@@ -82,7 +121,11 @@ pub struct FrameMatch {
     pub kept: Range<usize>,
     /// Before `span`.
     pub number: Option<Number>,
-    pub frame_role: FrameRole,
+    pub kind: TraceKind,
+    /// Any text may come before it, so `start` is not where the prefix ends.
+    pub is_amid_text: bool,
+    /// Its line shows that it is not the first frame of its stack.
+    pub is_known_caller: bool,
     /// Its module is described only further down, so it is held until the report ends.
     pub awaits_map: bool,
     /// The stack that follows has its address too, and is needed to place it.
@@ -109,7 +152,9 @@ impl FrameMatch {
             kept: span.clone(),
             span,
             number: None,
-            frame_role: FrameRole::InTrace,
+            kind: TraceKind::Stack,
+            is_amid_text: false,
+            is_known_caller: false,
             awaits_map: false,
             awaits_stack: false,
             awaits_code: false,
@@ -123,8 +168,8 @@ impl FrameMatch {
         self
     }
 
-    pub fn frame_role(mut self, frame_role: FrameRole) -> Self {
-        self.frame_role = frame_role;
+    pub fn of_kind(mut self, kind: TraceKind) -> Self {
+        self.kind = kind;
         self
     }
 
@@ -152,17 +197,6 @@ pub struct Number {
     pub span: Range<usize>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum FrameRole {
-    InTrace,
-    /// A trace of one frame.
-    Alone,
-    /// An address that the user asks about, which is no evidence of anything.
-    Query,
-    /// A remark on a trace, such as a `SUMMARY` line. It follows the verdict on that trace.
-    Aside,
-}
-
 /// What kind the addresses in a trace are, in place of what each frame's own line suggests.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct PcRule {
@@ -184,42 +218,45 @@ impl PcRule {
     }
 }
 
-/// The line that starts the report of a crash.
-pub struct Headline {
-    pub crash: Crash,
-    pub start: usize,
-    /// It is no part of any format's report, and may have been printed in the middle of one.
-    pub is_notice: bool,
-}
-
-/// A line that introduces the next trace with its prefix, or a whole report.
-#[derive(Default)]
+/// A line that introduces the next trace of its process, or a whole report.
+#[derive(Clone, Default)]
 pub struct Heading {
+    pub start: Option<usize>,
     /// The only format whose traces it can introduce.
     pub format: Option<&'static str>,
-    pub headline: Option<Headline>,
+    pub headline: Option<Box<Headline>>,
     /// Without one, a crash's first trace is its fault.
     pub role: Option<TraceRole>,
     pub pcs: PcRule,
 }
 
 impl Heading {
-    pub fn crash(format: &'static str, crash: Crash, start: usize) -> Self {
-        let headline =
-            Headline { crash: Crash { producer: format, ..crash }, start, is_notice: false };
-        Self { format: Some(format), headline: Some(headline), ..Self::default() }
+    pub fn crash(format: &'static str, headline: Headline, start: usize) -> Self {
+        let introduces = Introduces::Format(format);
+        let headline = Headline { producer: format, introduces, column: start, ..headline };
+        Self { headline: Some(headline.into()), ..Self::of(format, start) }
     }
 
-    /// Whether it says nothing but what the next trace is to its report, whatever its format.
-    pub fn is_only_title(&self) -> bool {
-        self.format.is_none()
-            && self.headline.is_none()
-            && self.role.is_some()
-            && self.pcs == PcRule::default()
+    /// It announces a trace in `format`, and says no more.
+    pub fn of(format: &'static str, start: usize) -> Self {
+        Self { start: Some(start), format: Some(format), ..Self::default() }
     }
 
+    /// Words that say what the next trace is to its report, and that are a title only inside one.
     pub fn title(role: TraceRole) -> Self {
         Self { role: Some(role), ..Self::default() }
+    }
+
+    pub fn is_only_title(&self) -> bool {
+        self.start.is_none() && self.format.is_none() && self.role.is_some()
+    }
+
+    pub fn with_role(self, role: TraceRole) -> Self {
+        Self { role: Some(role), ..self }
+    }
+
+    pub fn at(self, start: usize) -> Self {
+        Self { start: Some(start), ..self }
     }
 }
 

@@ -18,6 +18,8 @@ pub struct FrameFormat {
     /// The log format's name, which JSON gives as `dialect`. The frames of one trace share it.
     pub format: &'static str,
     pub numbering: Numbering,
+    /// The highest number that the first frame of a whole stack can have.
+    pub first_number: u32,
     pub inlines: Inlines,
     /// Whether the module and offset are missing from a rewritten frame that has a source file.
     pub drops_offset: bool,
@@ -42,6 +44,7 @@ impl FrameFormat {
         Self {
             format,
             numbering: Numbering::Plain,
+            first_number: 0,
             inlines: Inlines::OwnLines,
             drops_offset: false,
             starts_in_printer: false,
@@ -52,6 +55,11 @@ impl FrameFormat {
 
     pub const fn numbering(mut self, numbering: Numbering) -> Self {
         self.numbering = numbering;
+        self
+    }
+
+    pub const fn first_number(mut self, first_number: u32) -> Self {
+        self.first_number = first_number;
         self
     }
 

@@ -3,14 +3,16 @@
 use dyn_clone::DynClone;
 
 use super::event::{Event, FrameMatch};
+use crate::model::distance;
 
 /// Separates the parts of a literal.
 pub const GAP: char = '…';
 
 /// Reads one producer's lines. It matches text, and leaves the arithmetic on addresses to the engine.
 ///
-/// Each log gets formats of its own, so one may remember what it has read. It derives `Clone`
-/// because a line that may be a frame with other text after it is tried, without that text, on a copy.
+/// Each process gets a copy of its own, so a format may remember what it has read. A line is first
+/// tried on a copy, since only the reading shows whose line it is. A new copy is kept only if it
+/// adds an event, so a line that is merely to be remembered gets an [`Event::Note`].
 pub trait LogFormat: DynClone {
     /// The prefilter's literals. `read` must neither add an event nor remember anything for a line
     /// that holds none of them, unless the format [`expects_more`](Self::expects_more).
@@ -19,9 +21,25 @@ pub trait LogFormat: DynClone {
     /// somewhere. One costs next to nothing if a part holds `0x` or has seven bytes or more.
     fn literals(&self) -> Vec<&'static str>;
 
-    /// Whether to be shown every line for now, because a report goes on in lines that have no
-    /// literal. A [`Countdown`] keeps that from lasting for the rest of the log.
+    /// Whether to be shown every line of the process for now, because a report goes on in lines
+    /// that have no literal.
     fn expects_more(&self) -> bool {
+        false
+    }
+
+    /// For how many lines without an event it may expect more.
+    fn patience(&self) -> u64 {
+        distance::REPORT
+    }
+
+    /// Is called when those lines are over. The format then starts afresh, unless it stops
+    /// expecting more by itself and returns `true`.
+    fn outlasts_report(&mut self) -> bool {
+        false
+    }
+
+    /// Whether no literal is known for its lines, so that it has to see them all.
+    fn reads_every_line(&self) -> bool {
         false
     }
 
@@ -46,32 +64,14 @@ pub trait LogFormat: DynClone {
     }
 }
 
+dyn_clone::clone_trait_object!(LogFormat);
+
+/// A bit for each format, by its place in the list.
+pub type FormatSet = u128;
+
 /// Where a line is in a report that is written in JSON.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum JsonReport {
     Starts,
     GoesOn,
-}
-
-/// Counts the lines for which a format goes on expecting more of a report.
-#[derive(Clone, Default)]
-pub struct Countdown(u8);
-
-impl Countdown {
-    const LINES: u8 = 64;
-
-    pub fn start(&mut self) {
-        self.0 = Self::LINES;
-    }
-
-    pub fn is_running(&self) -> bool {
-        self.0 > 0
-    }
-
-    /// Counts the line that is about to be read, and says whether it is still in time.
-    pub fn tick(&mut self) -> bool {
-        let is_in_time = self.is_running();
-        self.0 = self.0.saturating_sub(1);
-        is_in_time
-    }
 }

@@ -4,16 +4,16 @@ mod appended;
 pub mod cursor;
 mod event;
 pub mod frame_format;
+pub mod json;
 pub mod line;
 mod log_format;
 pub mod prefix;
-pub mod search;
 pub mod symbolized;
 pub mod two_lines;
 
 pub use self::appended::appended;
-pub use self::event::{Event, FrameMatch, FrameRole, Heading, Headline, Number, PcRule};
+pub use self::event::{Detail, Event, FrameMatch, Heading, Number, PcRule};
 pub use self::frame_format::{
     FOLDED_MARK, FrameFormat, INLINED_IN, Inlines, Numbering, Rewrite, TAIL_CALL_IN, TAIL_CALL_MARK,
 };
-pub use self::log_format::{Countdown, GAP, JsonReport, LogFormat};
+pub use self::log_format::{FormatSet, GAP, JsonReport, LogFormat};

@@ -7,6 +7,9 @@ use regex::bytes::Regex;
 /// A prefix is told apart by this much of it.
 pub const SIGNIFICANT_BYTES: usize = 256;
 
+/// Starts a scope, which goes on with a hash. No text starts with this byte.
+pub const SCOPE_MARK: u8 = 0xff;
+
 const TIMESTAMP: &str = r"(?x-u)
         \d{4}[-/]\d\d[-/]\d\dT? | \d\d/\d\d/\d{4}
       | (?: (?:\d\d-\d\d | \b[IWEF]\d{4,8} | \b[A-Z][a-z]{2}\ +\d{1,2}) \ )?
@@ -21,6 +24,18 @@ pub struct PrefixKeys {
 }
 
 impl PrefixKeys {
+    /// The key of `text` in a line whose envelope has given it `scope`.
+    pub fn scoped_key(&self, scope: &[u8], text: &[u8]) -> Vec<u8> {
+        let mut key = Vec::new();
+        self.key(text, &mut key);
+        if scope.is_empty() { key } else { [scope, &key].concat() }
+    }
+
+    /// `key` without the scope that it may start with.
+    pub fn unscoped(key: &[u8]) -> &[u8] {
+        key.strip_prefix(&[SCOPE_MARK]).and_then(|rest| rest.get(size_of::<u64>()..)).unwrap_or(key)
+    }
+
     /// The words of `text` without dates and times, each followed by one blank. A line has a
     /// prefix if its key starts with that prefix's key.
     pub fn key(&self, text: &[u8], out: &mut Vec<u8>) {

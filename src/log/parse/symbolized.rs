@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::cursor::{Cursor, path_start, split_number};
-use super::event::Event;
+use super::event::{Detail, Event};
 use super::frame_format::{FOLDED_MARK, INLINED_IN, TAIL_CALL_IN};
 use crate::model::frame::{Arch, BuildId, Frame, FrameState, ModuleRef};
 use crate::model::source::{Location, SourceFrame};
@@ -141,7 +141,10 @@ pub fn location_line(line: &[u8]) -> Option<Event> {
     let cursor = Cursor::at_each(line, "at ").find(is_indented)?;
     let place = without_module(&cursor.rest()["at ".len()..]);
     let is_place = split_number(place, ":", 10).is_some() || is_absolute(place);
-    Some(Event::Location { start: cursor.at, location: location(place).filter(|_| is_place)? })
+    if !is_place {
+        return None;
+    }
+    Some(Event::Detail { start: cursor.at, detail: Detail::Location(location(place)?) })
 }
 
 /// `(MODULE+0xNUMBER)` at the end of a text, perhaps with ` (BuildId: …)` after it.

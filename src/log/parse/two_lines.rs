@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::event::Event;
-use super::log_format::Countdown;
+
 use super::symbolized;
 use crate::model::frame::{Frame, FrameState, PcKind};
 
@@ -11,24 +11,16 @@ use crate::model::frame::{Frame, FrameState, PcKind};
 pub struct TwoLines {
     /// The address and function of the latest frame.
     latest: Option<(u64, Option<Arc<str>>)>,
-    countdown: Countdown,
 }
 
 impl TwoLines {
-    /// To be called for each line, before it is read.
-    pub fn next_line(&mut self) {
-        if !self.countdown.tick() {
-            self.latest = None;
-        }
-    }
-
     pub fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.latest.is_some()
     }
 
     pub fn frame(&mut self, address: u64, pc: PcKind, name: &[u8]) -> Frame {
         let logged = symbolized::frame(symbolized::without_module(name), None);
-        self.countdown.start();
+
         let before = self.latest.replace((address, logged.function.clone()));
         // Another function at the same address is one that the frame before is inlined into.
         let is_outer = before.is_some_and(|(at, name)| {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::model::frame::Offset;
-use crate::model::process::UNSIGNED_BITS;
+use crate::model::module_map::UNSIGNED_BITS;
 
 #[derive(Default)]
 pub struct Layout {

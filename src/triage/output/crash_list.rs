@@ -11,7 +11,7 @@ use crate::util::limits;
 use crate::util::text::{counted, is_absolute, is_windows_path, printable};
 
 /// One bug: the crashes of one kind on one guilty line, whoever called it.
-pub(super) struct Row<'a> {
+pub(super) struct Bug<'a> {
     /// The group that was seen first.
     pub group: &'a Group,
     pub count: u64,
@@ -21,7 +21,7 @@ pub(super) struct Row<'a> {
     tests: BTreeSet<&'a str>,
 }
 
-impl<'a> Row<'a> {
+impl<'a> Bug<'a> {
     pub fn of(group: &'a Group) -> Self {
         Self {
             group,
@@ -49,10 +49,10 @@ impl<'a> Row<'a> {
     }
 }
 
-pub struct Report<'a> {
+pub struct CrashList<'a> {
     pub(super) groups: Vec<&'a Group>,
     /// The most frequent first, then in the order of the logs.
-    pub(super) rows: Vec<Row<'a>>,
+    pub(super) rows: Vec<Bug<'a>>,
     /// The one that the user gave.
     pub(super) baseline: Option<&'a Baseline>,
     total: u64,
@@ -61,7 +61,7 @@ pub struct Report<'a> {
     roots: Vec<String>,
 }
 
-impl<'a> Report<'a> {
+impl<'a> CrashList<'a> {
     pub fn new(groups: &'a Groups, baseline: Option<&'a Baseline>) -> Self {
         let current = std::env::current_dir().ok();
         let resolved = |path: &std::path::Path| path.canonicalize().ok();
@@ -92,8 +92,8 @@ impl<'a> Report<'a> {
             let key = place.map(|place| (&group.first.kind, report.place(place)));
             let next = report.rows.len();
             match report.rows.get_mut(key.map_or(next, |key| *by_line.entry(key).or_insert(next))) {
-                Some(row) => row.add(Row::of(group)),
-                None => report.rows.push(Row::of(group)),
+                Some(row) => row.add(Bug::of(group)),
+                None => report.rows.push(Bug::of(group)),
             }
         }
         report.rows.sort_by_key(|row| (Reverse(row.count), row.group.order));
@@ -101,7 +101,7 @@ impl<'a> Report<'a> {
     }
 
     /// `new` or `known`, if there is a baseline.
-    pub(super) fn state(&self, row: &Row<'_>) -> Option<&'static str> {
+    pub(super) fn state(&self, row: &Bug<'_>) -> Option<&'static str> {
         self.baseline.map(|_| if row.is_new { "new" } else { "known" })
     }
 
@@ -167,7 +167,7 @@ impl<'a> Report<'a> {
     }
 
     /// `Seen 3 times, first at logs/7.log:3`
-    pub(super) fn frequency(&self, row: &Row<'_>) -> String {
+    pub(super) fn frequency(&self, row: &Bug<'_>) -> String {
         let tests = row.tests().map(|tests| format!(", in {tests}")).unwrap_or_default();
         format!(
             "Seen {}, first at {}{tests}",

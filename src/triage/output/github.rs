@@ -2,13 +2,13 @@
 
 use std::io::{self, Write};
 
-use super::crash_list::{Report, caption, headline};
+use super::crash_list::{CrashList, caption, headline};
 use crate::triage::Stack;
 use crate::util::text::without_commands;
 
 const FRAMES: usize = 10;
 
-pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
     for row in &report.rows {
         let (group, crash) = (row.group, &row.group.first);
         let mut properties = Vec::new();

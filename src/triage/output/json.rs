@@ -8,9 +8,9 @@ use serde_json::value::RawValue;
 
 use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, PcKind};
+use crate::model::report::{Trace, TraceRole};
 use crate::model::source::SourceFrame;
-use crate::model::trace::{Trace, TraceRole};
-use crate::triage::{Incident, Signature};
+use crate::triage::Crash;
 use crate::util::text::printable;
 
 #[derive(Serialize)]
@@ -65,36 +65,38 @@ impl Serialize for Hex {
 }
 
 /// A trace, ready to be written once its crash has a signature.
-pub struct Record {
+#[derive(Clone)]
+pub struct JsonTrace {
     line: u64,
     format: &'static str,
-    role: TraceRole,
     frames: Box<RawValue>,
 }
 
-impl Record {
-    pub fn new(trace: &Trace<'_>) -> io::Result<Self> {
-        let frames: Vec<_> = trace.frames.iter().zip(trace.answers).map(frame_object).collect();
+impl JsonTrace {
+    /// Leaves out the first `skipped` frames.
+    pub fn new(trace: &Trace, skipped: usize) -> io::Result<Self> {
+        let frames: Vec<_> =
+            trace.frames.iter().zip(&trace.answers).skip(skipped).map(frame_object).collect();
         let frames = serde_json::value::to_raw_value(&frames)?;
-        Ok(Self { line: trace.log_line, format: trace.format, role: trace.role, frames })
+        Ok(Self { line: trace.log_line, format: trace.format, frames })
     }
 
     /// `log` is `None` for address operands.
     pub fn write(
         &self,
         log: Option<&str>,
-        crash: Option<(&Incident, Signature)>,
+        crash: Option<(&Crash, TraceRole)>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
         let object = TraceObject {
             log,
             line: log.map(|_| self.line),
             format: self.format,
-            crash: crash.map(|(crash, signature)| CrashObject {
+            crash: crash.map(|(crash, role)| CrashObject {
                 kind: &crash.kind,
                 test: crash.test.as_deref(),
-                role: self.role.name(),
-                signature: signature.to_string(),
+                role: role.name(),
+                signature: crash.signature().to_string(),
             }),
             frames: &self.frames,
         };
@@ -125,7 +127,7 @@ fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a>
             PcKind::Adjusted => "adjusted",
         },
         base_source: answer.base_source.map(|source| source.name()),
-        verified_by: answer.verified_by.map(|by| by.name()),
+        verified_by: answer.trust.verified_by(),
         reason: answer.reason().map(Reason::name),
         symbols: answer.symbols.iter().chain(logged).map(symbol_object).collect(),
     }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::crash_list::{Report, caption, headline};
+use super::crash_list::{CrashList, caption, headline};
 use crate::triage::Group;
 use crate::util::text::without_commands;
 
@@ -10,7 +10,7 @@ use crate::util::text::without_commands;
 const DETAILED_CRASHES: usize = 50;
 const FRAMES: usize = 16;
 
-pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "## {}", report.title())?;
     let has_tests = report.rows.iter().any(|row| row.tests().is_some());
     let more = [("Tests", has_tests), ("Baseline", report.baseline.is_some())]
@@ -46,7 +46,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     report.rows.iter().take(DETAILED_CRASHES).try_for_each(|row| details(report, row.group, out))
 }
 
-fn details(report: &Report<'_>, group: &Group, out: &mut dyn Write) -> io::Result<()> {
+fn details(report: &CrashList<'_>, group: &Group, out: &mut dyn Write) -> io::Result<()> {
     // No line may start with the log's own text: `::` there is a command, if this is printed.
     let mut text = format!("> {}\n", headline(group));
     for stack in &group.first.stacks {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::crash_list::{Report, Row, caption_with};
+use super::crash_list::{Bug, CrashList, caption_with};
 use crate::model::source::Location;
 use crate::triage::{Group, Stack, StackFrame};
 use crate::util::text::is_absolute;
@@ -12,7 +12,7 @@ use crate::util::text::is_absolute;
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
 
-pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut kinds: Vec<&str> = report.groups.iter().map(|group| &*group.first.kind).collect();
     kinds.sort_unstable();
     kinds.dedup();
@@ -33,7 +33,7 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{}", super::json::inert(serde_json::to_string_pretty(&log)?))
 }
 
-fn result(report: &Report<'_>, group: &Group) -> Value {
+fn result(report: &CrashList<'_>, group: &Group) -> Value {
     let crash = &group.first;
     let in_log = Location::new(&group.log, crash.log_line.try_into().unwrap_or(0), 0);
     let (source, frame) = crash.culprit();
@@ -48,7 +48,7 @@ fn result(report: &Report<'_>, group: &Group) -> Value {
         "{}\n{}\n{}.",
         caption_with(group, |frame| &frame.label),
         crash.headline,
-        report.frequency(&Row::of(group))
+        report.frequency(&Bug::of(group))
     );
     let mut seen = location(report, Some(&in_log), None);
     seen["message"] = message("first seen here");
@@ -73,7 +73,7 @@ fn result(report: &Report<'_>, group: &Group) -> Value {
     result
 }
 
-fn stack(report: &Report<'_>, stack: &Stack) -> Value {
+fn stack(report: &CrashList<'_>, stack: &Stack) -> Value {
     let frame = |frame: &StackFrame| {
         let mut object =
             json!({"location": location(report, frame.location.as_ref(), Some(frame))});
@@ -86,7 +86,11 @@ fn stack(report: &Report<'_>, stack: &Stack) -> Value {
     json!({"message": message(stack.role.name()), "frames": frames})
 }
 
-fn location(report: &Report<'_>, source: Option<&Location>, frame: Option<&StackFrame>) -> Value {
+fn location(
+    report: &CrashList<'_>,
+    source: Option<&Location>,
+    frame: Option<&StackFrame>,
+) -> Value {
     let mut object = json!({});
     if let Some(source) = source {
         let physical = &mut object["physicalLocation"];

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use super::crash_list::{Report, caption};
-use crate::log::filter::color::{FUNCTION, PLACE, RESET};
+use super::crash_list::{CrashList, caption};
+use crate::log::edit::color::{FUNCTION, PLACE, RESET};
 use crate::util::text::{counted, without_commands};
 
-pub fn write(report: &Report<'_>, color: bool, out: &mut dyn Write) -> io::Result<()> {
+pub fn write(report: &CrashList<'_>, color: bool, out: &mut dyn Write) -> io::Result<()> {
     let paint = |code: &str, text: String| {
         let text = without_commands(&text);
         if color { format!("{code}{text}{RESET}") } else { text }

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use crate::log::parse::cursor::{Cursor, split_number};
 use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, LogFormat, Numbering, appended, symbolized,
+    Detail, Event, FrameFormat, FrameMatch, LogFormat, Numbering, appended, symbolized,
 };
 use crate::model::frame::{BuildId, Frame, ModuleRef, PcKind};
 
@@ -13,8 +13,8 @@ static FRAME: FrameFormat = FrameFormat::appending("eu-stack").numbering(Numberi
 
 #[derive(Clone, Default)]
 pub struct EuStack {
-    /// It runs from a `TID 7:` line on, while frames follow.
-    countdown: Countdown,
+    /// From a `TID 7:` line on, while frames follow.
+    is_in_stack: bool,
 }
 
 impl LogFormat for EuStack {
@@ -23,20 +23,18 @@ impl LogFormat for EuStack {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.is_in_stack
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if std::mem::take(&mut self.countdown).is_running() {
+        if self.is_in_stack {
             events.extend(
                 frame(line).map(Event::from).or_else(|| module(line)).or_else(|| place(line)),
             );
         }
-        let is_title =
-            line.strip_suffix(b":").and_then(|text| split_number(text, "TID ", 10)).is_some();
-        if is_title || !events.is_empty() {
-            self.countdown.start();
-        }
+        let title = line.strip_suffix(b":").and_then(|text| split_number(text, "TID ", 10));
+        events.extend(title.map(|(prefix, _)| Event::note_at(prefix.len())));
+        self.is_in_stack = !events.is_empty();
     }
 }
 
@@ -60,12 +58,12 @@ fn module(line: &[u8]) -> Option<Event> {
     let mut cursor = Cursor::after(line, "    [")?;
     let start = cursor.at - "[".len();
     let build_id = BuildId::from_hex(cursor.until("]@")?);
-    Some(Event::Module { start, build_id, base: cursor.address()? })
+    Some(Event::Detail { start, detail: Detail::Module { build_id, base: cursor.address()? } })
 }
 
 /// `    /src/a.c:4:3`, with `-s`.
 fn place(line: &[u8]) -> Option<Event> {
     let cursor = Cursor::after(line, "    ")?;
     let location = symbolized::location(cursor.rest()).filter(|location| location.line > 0)?;
-    Some(Event::Location { start: cursor.at, location })
+    Some(Event::Detail { start: cursor.at, detail: Detail::Location(location) })
 }

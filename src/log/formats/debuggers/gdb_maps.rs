@@ -3,7 +3,7 @@
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::{Event, LogFormat};
 use crate::model::frame::{ModuleRef, Offset};
-use crate::model::process::{Anchor, Mapping};
+use crate::model::module_map::{Anchor, Mapping};
 
 #[derive(Clone)]
 pub struct GdbMaps;

@@ -1,16 +1,15 @@
 //! LLDB's backtraces, its history threads and `image list`.
 
-use bstr::ByteVec;
+use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::{Cursor, split_number};
-use crate::log::parse::search::Search;
 use crate::log::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, PcRule, symbolized,
+    Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, PcRule, symbolized,
 };
-use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, SymbolOffset};
-use crate::model::process::{Anchor, Mapping};
-use crate::model::trace::TraceRole;
+use crate::model::headline::{Headline, Reporter, Signal};
+use crate::model::module_map::{Anchor, Mapping};
+use crate::model::report::{TraceKind, TraceRole};
 use crate::util::number::parse;
 use crate::util::text::{base_name, is_absolute};
 
@@ -77,7 +76,7 @@ impl Lldb {
         }
         // A function that holds an inlined one gets that one's first address, not the frame's.
         let follows_inlined =
-            std::mem::replace(&mut self.follows_inlined, cursor.rest().holds(" [inlined]"));
+            std::mem::replace(&mut self.follows_inlined, cursor.rest().contains_str(" [inlined]"));
         if !found.frame.is_raw() && follows_inlined && number.value > 0 {
             found.frame.address = None;
         }
@@ -95,16 +94,14 @@ impl Lldb {
         if !(text.is_empty() || cursor.sees(", ") || cursor.sees(": tid = ")) {
             return None;
         }
-        let mut heading = Heading { format: Some(NAME), ..Heading::default() };
+        let mut heading = Heading::of(NAME, start);
         let reason = Cursor::after(text, "stop reason = ").map(|cursor| cursor.rest());
-        if let Some(history) =
-            history(text).or(is_history.then(|| Heading::title(TraceRole::Other)))
-        {
+        if let Some(history) = history(text).or(is_history.then(|| other_history(text))) {
             self.shows_stop = false;
             let mut first = first_frame(start, cursor);
             first.iter_mut().for_each(|it| it.frame.pc = history.pcs.first.unwrap_or_default());
             events.extend(first.map(|first| lone(first).into()));
-            heading = history;
+            heading = history.at(start);
         } else if let Some(crash) = reason.and_then(crash).filter(|_| is_selected) {
             if self.reason.as_deref() == reason {
                 self.shows_stop = false;
@@ -125,14 +122,14 @@ impl Lldb {
 
     /// A prompt, or `Process 7 stopped`, `… launched: …` or `… exited with status …`.
     fn process(&mut self, line: &[u8]) -> Option<Event> {
-        self.shows_stop &= !line.holds("(lldb) ");
+        self.shows_stop &= !line.contains_str("(lldb) ");
         let mut cursor = Cursor::at_each(line, "Process ").next()?;
         let start = cursor.at;
         cursor.expect("Process ")?;
         cursor.decimal()?;
         if cursor.rest() == b" stopped" {
             (self.shows_stop, self.reason) = (true, None);
-            return None;
+            return Some(Event::note_at(start));
         }
         let is_over = cursor.sees(" launched: '") || cursor.sees(" exited with status = ");
         is_over.then_some(Event::Reset { start })
@@ -145,10 +142,10 @@ fn start_with_star(cursor: Cursor<'_>) -> usize {
 }
 
 fn lone(found: FrameMatch) -> FrameMatch {
-    FrameMatch { frame_format: &LONE, ..found }.frame_role(FrameRole::Alone)
+    FrameMatch { frame_format: &LONE, ..found }.of_kind(TraceKind::Alone)
 }
 
-fn crash(reason: &[u8]) -> Option<Crash> {
+fn crash(reason: &[u8]) -> Option<Headline> {
     let first_word = Cursor::new(reason, 0).word();
     let signal = match reason.strip_prefix(b"signal ") {
         Some(name) => Signal::starting(name)?,
@@ -156,17 +153,17 @@ fn crash(reason: &[u8]) -> Option<Crash> {
         None => {
             return first_word
                 .starts_with(b"EXC_")
-                .then(|| Crash::new(first_word, Reporter::Handler));
+                .then(|| Headline::new(first_word, Reporter::Handler));
         }
     };
-    Some(Crash::signal(signal, Reporter::Handler))
+    Some(Headline::signal(signal, Reporter::Handler))
 }
 
 /// compiler-rt records calls and Darwin's own runtime return addresses, under the same name.
 fn history(header: &[u8]) -> Option<Heading> {
     let mut cursor = Cursor::after(header, "name = 'Memory ")?;
     let role = if cursor.eat("de") { TraceRole::Freed } else { TraceRole::Allocated };
-    cursor.expect("allocated by ")?;
+    cursor.expect("allocated")?;
     let pc = Some(PcKind::ReturnOrAdjusted);
     Some(Heading {
         format: Some(NAME),
@@ -175,10 +172,18 @@ fn history(header: &[u8]) -> Option<Heading> {
     })
 }
 
+/// A header whose name is cut short may be an allocation's too.
+fn other_history(header: &[u8]) -> Heading {
+    let name = Cursor::after(header, "name = '").map_or(&[][..], |name| name.rest());
+    let pc = (!name.ends_with(b"'") && name.first().is_none_or(|first| *first == b'M'))
+        .then_some(PcKind::ReturnOrAdjusted);
+    Heading { pcs: PcRule { first: pc, rest: pc }, ..Heading::title(TraceRole::Other) }
+}
+
 /// A history thread's header repeats its first frame: ``: tid = 1, 0x55 app`f + 8, name = …``.
 fn first_frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     cursor.until(", ")?;
-    described(start, cursor, cursor.rest().position_of(", name = '")?)
+    described(start, cursor, cursor.rest().find(", name = '")?)
 }
 
 /// The next `length` bytes: ``0x55 app`run + 14``, where all but the address may be missing.
@@ -189,7 +194,7 @@ fn described(start: usize, mut cursor: Cursor<'_>, length: usize) -> Option<Fram
     let text = cursor.rest().get(..end.checked_sub(cursor.at)?)?;
     let text = if text.is_empty() { text } else { text.strip_prefix(b" ")? };
     let module_start = end - text.len();
-    let (module, mut text) = text.cut_at("`").unwrap_or((text, b""));
+    let (module, mut text) = text.split_once_str("`").unwrap_or((text, b""));
     text = symbolized::without_module(text);
     for mark in [" [artificial]", " [inlined]", " [opt]"] {
         text = text.strip_suffix(mark.as_bytes()).unwrap_or(text);
@@ -239,7 +244,7 @@ fn image(line: &[u8]) -> Option<Event> {
         cursor.blanks();
         let base = cursor.padded_address().filter(|_| cursor.blanks() > 0)?;
         let path = Some(cursor.rest()).filter(|path| is_absolute(path))?;
-        let path = path.cut_at(" (0x").map_or(path, |(path, _)| path);
+        let path = path.split_once_str(" (0x").map_or(path, |(path, _)| path);
         let mapping = Mapping {
             module: ModuleRef { build_id, ..ModuleRef::new(path) },
             anchor: (base != 0).then(|| Anchor::base(base)),

@@ -29,7 +29,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     cursor.expect("\t")?;
     cursor.take_while(|byte| byte == b' ');
     let number = cursor.hex().filter(|_| cursor.at == start + 1 + WIDTH && cursor.eat(" "))?;
-    let (own, _other_text) = cursor.until_answer().rsplit_once_str(")")?;
+    let (own, other_text) = cursor.until_answer().rsplit_once_str(")")?;
     let (symbol, path) = own.rsplit_once_str(" (")?;
     let name = split_number(symbol, "+0x", 16).map(|(name, _)| name);
     name.or(symbol.strip_prefix(b"[unknown]"))?;
@@ -49,5 +49,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
         frame.state = FrameState::NoCode;
     }
     let frame = frame.symbolized_as(symbolized::frame(name.unwrap_or_default(), None));
-    Some(FrameMatch { pcs: PcRule::EXACT_FIRST, ..appended(frame, &FRAME, start, cursor)? }.into())
+    let found = appended(frame, &FRAME, start, cursor)?;
+    let has_foreign_text = !other_text.is_empty();
+    Some(FrameMatch { pcs: PcRule::EXACT_FIRST, has_foreign_text, ..found }.into())
 }

@@ -3,9 +3,8 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::cursor::{Cursor, path_start, split_number};
-use crate::log::parse::search::Search;
 use crate::log::parse::symbolized;
-use crate::model::crash::{Class, Crash, Reporter};
+use crate::model::headline::{Class, Headline, Reporter};
 use crate::model::source::Location;
 use crate::util::text::printable;
 
@@ -34,27 +33,35 @@ pub fn literals() -> Vec<&'static str> {
 }
 
 /// Where the notice starts, and what it says.
-pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
+pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
     let message = || {
-        let found = |(text, kind): &(&str, &'static str)| Some((line.position_of(text)?, *kind));
+        let found = |(text, kind): &(&str, &'static str)| Some((line.find(text)?, *kind));
         let (start, kind) = MESSAGES.iter().find_map(found)?;
-        Some((start, Crash::new(kind, Reporter::Runtime)))
+        Some((start, Headline::new(kind, Reporter::Runtime)))
     };
     let readers = [glibc_assertion, other_assertion, check, panic, terminate];
     readers.iter().find_map(|read| read(line)).or_else(message)
+}
+
+/// Where the name in `app: ` starts, if that comes just before `column`. glibc prints it there.
+pub fn program_start(line: &[u8], column: usize) -> usize {
+    let Some(head) = line[..column].strip_suffix(b": ") else { return column };
+    let start = head.rfind_byteset(" \t").map_or(0, |blank| blank + 1);
+    let is_name = head.get(start).is_some_and(u8::is_ascii_alphabetic) && !head.ends_with(b"]");
+    if is_name && line.contains_str(": Assertion ") { start } else { column }
 }
 
 fn place(text: &[u8]) -> Option<Location> {
     symbolized::location(text).filter(|location| location.line > 0)
 }
 
-fn assertion(subject: &[u8], start: usize, location: Option<Location>) -> (usize, Crash) {
-    (start, Crash { location, ..Crash::new("assertion", Reporter::Runtime).about(subject) })
+fn assertion(subject: &[u8], start: usize, location: Option<Location>) -> (usize, Headline) {
+    (start, Headline { location, ..Headline::new("assertion", Reporter::Runtime).about(subject) })
 }
 
 /// ``app: io.c:12: load: Assertion `size > 0' failed.``
-fn glibc_assertion(line: &[u8]) -> Option<(usize, Crash)> {
-    let (before, rest) = line.cut_at(": Assertion ")?;
+fn glibc_assertion(line: &[u8]) -> Option<(usize, Headline)> {
+    let (before, rest) = line.split_once_str(": Assertion ")?;
     let quoted = rest.strip_suffix(b"' failed.")?;
     let subject = quoted.strip_prefix(b"`").or(quoted.strip_prefix(b"'"))?;
     // A time in the prefix also ends in a colon and digits, but has no file's extension.
@@ -65,12 +72,15 @@ fn glibc_assertion(line: &[u8]) -> Option<(usize, Crash)> {
     let end = before.rfind_iter(": ").take(16).find(is_place)?;
     let start = path_start(&before[..end]);
     let (start, crash) = assertion(subject, start, place(&before[start..end]));
-    Some((start, Crash { function: Some(printable(&before[end + ": ".len()..]).into()), ..crash }))
+    Some((
+        start,
+        Headline { function: Some(printable(&before[end + ": ".len()..]).into()), ..crash },
+    ))
 }
 
 /// The assertions of Apple's, Microsoft's and musl's C libraries, and Mozilla's.
-fn other_assertion(line: &[u8]) -> Option<(usize, Crash)> {
-    let start = line.position_of("Assertion fail")?;
+fn other_assertion(line: &[u8]) -> Option<(usize, Headline)> {
+    let start = line.find("Assertion fail")?;
     let text = &line[start..];
     if let Some(text) = text.strip_prefix(b"Assertion failure: ") {
         let (subject, at) = text.rsplit_once_str(", at ").unwrap_or((text, b""));
@@ -92,15 +102,15 @@ fn other_assertion(line: &[u8]) -> Option<(usize, Crash)> {
 }
 
 /// `F0131 23:59:59.999999 7 io.cc:12] Check failed: size > 0 (0 vs. 0)`
-fn check(line: &[u8]) -> Option<(usize, Crash)> {
-    let (before, _) = line.cut_at("] Check failed: ")?;
+fn check(line: &[u8]) -> Option<(usize, Headline)> {
+    let (before, _) = line.split_once_str("] Check failed: ")?;
     let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
     // The message goes on with values, which differ from run to run.
     Some(assertion(b"", start, Some(place(&before[start..])?)))
 }
 
 /// `thread 'main' (7) panicked at src/io.rs:12:9:`, or before Rust 1.73, `at 'why', src/io.rs:12:9`
-fn panic(line: &[u8]) -> Option<(usize, Crash)> {
+fn panic(line: &[u8]) -> Option<(usize, Headline)> {
     let cursor = Cursor::after(line, " panicked at ")?;
     let start = cursor.before().rfind("thread '")?;
     let text = cursor.rest();
@@ -109,20 +119,18 @@ fn panic(line: &[u8]) -> Option<(usize, Crash)> {
     // A panic that may not unwind is followed by one of the runtime's own.
     let is_sequel = location.as_ref().is_some_and(|at| at.file.path.ends_with("/src/panicking.rs"));
     let reporter = if is_sequel { Reporter::Handler } else { Reporter::Runtime };
-    Some((start, Crash { location, class: Class::Panic, ..Crash::new("panic", reporter) }))
+    Some((start, Headline { location, class: Class::Panic, ..Headline::new("panic", reporter) }))
 }
 
-fn terminate(line: &[u8]) -> Option<(usize, Crash)> {
-    let start = line
-        .position_of("terminate called ")
-        .or_else(|| line.position_of("libc++abi: terminating"))?;
+fn terminate(line: &[u8]) -> Option<(usize, Headline)> {
+    let start = line.find("terminate called ").or_else(|| line.find("libc++abi: terminating"))?;
     let text = &line[start..];
     let gnu = || Cursor::after(text, " an instance of '")?.rest().strip_suffix(b"'");
     let llvm = || {
         let rest = Cursor::after(text, " exception of type ")?.rest();
-        Some(rest.cut_at(": ").map_or(rest, |(name, _)| name))
+        Some(rest.split_once_str(": ").map_or(rest, |(name, _)| name))
     };
     let subject = gnu().or_else(llvm);
     let kind = if subject.is_some() { "uncaught-exception" } else { "terminate" };
-    Some((start, Crash::new(kind, Reporter::Runtime).about(subject.unwrap_or_default())))
+    Some((start, Headline::new(kind, Reporter::Runtime).about(subject.unwrap_or_default())))
 }

@@ -1,10 +1,11 @@
-//! ctest's lines at the start and the end of a test.
+//! ctest's line with the result of a test.
 
+use bstr::ByteSlice;
+
+use crate::log::parse::Event;
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
-use crate::model::crash::{Class, Crash, Reporter, Signal};
+use crate::model::headline::{Class, Headline, Reporter, Signal};
 
-const START: &str = "  Start ";
 const EXCEPTION: &str = "***Exception";
 const RESULTS: [&str; 4] = [EXCEPTION, "***Failed", "***Timeout", "   Passed "];
 
@@ -19,43 +20,30 @@ const SIGNALS: [(&str, Signal); 6] = [
 ];
 
 pub fn literals() -> Vec<&'static str> {
-    [&RESULTS[..], &[START]].concat()
-}
-
-/// Where ctest's own text starts, and what it says.
-pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
-    result(line).or_else(|| start(line))
-}
-
-fn no_crash(reporter: Reporter) -> Crash {
-    Crash { class: Class::NoCrash, ..Crash::new("", reporter) }
-}
-
-/// `    Start 2: save`
-fn start(line: &[u8]) -> Option<(usize, Crash)> {
-    let mut cursor = Cursor::after(line, START)?;
-    let start = cursor.at - START.trim_start().len();
-    cursor.blanks();
-    cursor.decimal()?;
-    cursor.sees(": ").then(|| (start, no_crash(Reporter::TestStart)))
+    RESULTS.into()
 }
 
 /// `1/3 Test #1: load .....***Exception: SegFault  0.01 sec`
-fn result(line: &[u8]) -> Option<(usize, Crash)> {
-    let start = line.position_of("Test ").filter(|_| line.ends_with(b" sec"))?;
+pub fn read(line: &[u8]) -> Option<Event> {
+    let start = line.find("Test ").filter(|_| line.ends_with(b" sec"))?;
     let mut cursor = Cursor::new(line, start + "Test".len());
     cursor.blanks();
     cursor.expect("#")?;
-    cursor.decimal()?;
+    let number = cursor.decimal()?;
     cursor.expect(": ")?;
     let name = cursor.until(" .").unwrap_or_default();
     let result = cursor.rest();
-    let crash = match SIGNALS.iter().find(|(words, _)| result.holds(words)) {
-        _ if *RESULTS.iter().find(|text| result.holds(text))? != EXCEPTION => {
-            no_crash(Reporter::TestResult)
+    let crash = match SIGNALS.iter().find(|(words, _)| result.contains_str(words)) {
+        _ if *RESULTS.iter().find(|text| result.contains_str(text))? != EXCEPTION => {
+            Headline { class: Class::NoCrash, ..Headline::new("", Reporter::TestResult) }
         }
-        Some(&(_, signal)) => Crash::signal(signal, Reporter::TestResult),
-        None => Crash::new("exception", Reporter::TestResult),
+        Some(&(_, signal)) => Headline::signal(signal, Reporter::TestResult),
+        None => Headline::new("exception", Reporter::TestResult),
     };
-    Some((start, crash.about(name)))
+    let prefix =
+        line[..start].trim_ascii_end().trim_end_with(|it| it.is_ascii_digit() || it == '/');
+    // With `-V`, the test's own lines start with its number.
+    let about = Some([prefix, format!("{number}: ").as_bytes()].concat());
+    let headline = Headline { column: start, ..crash.about(name) };
+    Some(Event::Notice { start: prefix.len(), headline, about })
 }

@@ -1,10 +1,11 @@
 //! How the runtimes of Python, Ruby, Node and Fortran, and Redis and GCC, say that they give up.
 
+use bstr::ByteSlice;
+
 use super::signal::{described, is_only_prefix};
 use crate::log::parse::cursor::{Cursor, path_start};
-use crate::log::parse::search::Search;
 use crate::log::parse::symbolized;
-use crate::model::crash::{Crash, Reporter, Signal};
+use crate::model::headline::{Headline, Reporter, Signal};
 
 const PYTHON: &str = "Fatal Python error: ";
 const RUBY: &str = ": [BUG] ";
@@ -21,55 +22,55 @@ pub fn literals() -> Vec<&'static str> {
 }
 
 /// Where the notice starts, and what it says.
-pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
+pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
     [python, ruby, node, fortran, redis, gcc, abort].iter().find_map(|read| read(line))
 }
 
 /// A signal that the runtime's handler caught, or else an error of its own.
-fn signal_or(kind: &'static str, text: &[u8]) -> Crash {
-    let own = || Crash::new(kind, Reporter::Runtime);
-    Crash {
+fn signal_or(kind: &'static str, text: &[u8]) -> Headline {
+    let own = || Headline::new(kind, Reporter::Runtime);
+    Headline {
         producer: kind,
-        ..described(text).map_or_else(own, |it| Crash::signal(it, Reporter::Handler))
+        ..described(text).map_or_else(own, |it| Headline::signal(it, Reporter::Handler))
     }
 }
 
 /// `Fatal Python error: Segmentation fault`, or `Fatal Python error: none_dealloc: deallocating None`
-fn python(line: &[u8]) -> Option<(usize, Crash)> {
-    let (before, text) = line.cut_at(PYTHON)?;
-    let function = text.cut_at(": ").map(|(function, _)| function).unwrap_or_default();
+fn python(line: &[u8]) -> Option<(usize, Headline)> {
+    let (before, text) = line.split_once_str(PYTHON)?;
+    let function = text.split_once_str(": ").map(|(function, _)| function).unwrap_or_default();
     Some((before.len(), signal_or("python-fatal-error", text).about(function)))
 }
 
 /// `shop.rb:3: [BUG] Segmentation fault at 0x0`
-fn ruby(line: &[u8]) -> Option<(usize, Crash)> {
-    let (before, text) = line.cut_at(RUBY)?;
+fn ruby(line: &[u8]) -> Option<(usize, Headline)> {
+    let (before, text) = line.split_once_str(RUBY)?;
     let start = path_start(before);
     let location = symbolized::location(&before[start..]).filter(|it| it.line > 0);
     // A time before a logger's `[BUG]` also ends in a colon and digits.
     let is_ruby =
         location.as_ref().is_some_and(|it| it.file.path.ends_with(".rb") || it.file.path == "-e");
     (is_ruby || described(text).is_some())
-        .then(|| (start, Crash { location, is_long: true, ..signal_or("ruby-bug", text) }))
+        .then(|| (start, Headline { location, is_long: true, ..signal_or("ruby-bug", text) }))
 }
 
 /// `FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory`
-fn node(line: &[u8]) -> Option<(usize, Crash)> {
-    let start = line.position_of("FATAL ERROR: ").filter(|_| line.holds(OUT_OF_MEMORY))?;
-    Some((start, Crash::new("out-of-memory", Reporter::Runtime)))
+fn node(line: &[u8]) -> Option<(usize, Headline)> {
+    let start = line.find("FATAL ERROR: ").filter(|_| line.contains_str(OUT_OF_MEMORY))?;
+    Some((start, Headline::new("out-of-memory", Reporter::Runtime)))
 }
 
 /// `ERROR STOP diverged`, or `fatal Fortran runtime error(/src/s.f90:21): I/O error`
-fn fortran(line: &[u8]) -> Option<(usize, Crash)> {
+fn fortran(line: &[u8]) -> Option<(usize, Headline)> {
     if let Some(mut cursor) = Cursor::after(line, FLANG) {
         let start = cursor.at - FLANG.len();
         let location = symbolized::location(cursor.until("):")?);
         return Some((
             start,
-            Crash { location, ..Crash::new("fortran-runtime-error", Reporter::Runtime) },
+            Headline { location, ..Headline::new("fortran-runtime-error", Reporter::Runtime) },
         ));
     }
-    let (before, _) = line.cut_at(ERROR_STOP)?;
+    let (before, _) = line.split_once_str(ERROR_STOP)?;
     let before = before.strip_suffix(b"Fortran ").unwrap_or(before);
     // A compiler's diagnostic, or a listing, quotes the statement after a bar or an indent.
     let is_quoted = before == b" "
@@ -77,26 +78,26 @@ fn fortran(line: &[u8]) -> Option<(usize, Crash)> {
         || before.trim_ascii_start().first().is_some_and(u8::is_ascii_digit)
             && before.ends_with(b" | ");
     (is_only_prefix(before) && !is_quoted)
-        .then(|| (before.len(), Crash::new("error-stop", Reporter::Runtime)))
+        .then(|| (before.len(), Headline::new("error-stop", Reporter::Runtime)))
 }
 
 /// `==> debug.c:12 'size > 0' is not true`
-fn redis(line: &[u8]) -> Option<(usize, Crash)> {
-    let (before, text) = line.strip_suffix(REDIS.as_bytes())?.cut_at("==> ")?;
-    let (place, subject) = text.cut_at(" '")?;
-    let crash = Crash::new("assertion", Reporter::Runtime).about(subject);
-    Some((before.len(), Crash { location: symbolized::location(place), ..crash }))
+fn redis(line: &[u8]) -> Option<(usize, Headline)> {
+    let (before, text) = line.strip_suffix(REDIS.as_bytes())?.split_once_str("==> ")?;
+    let (place, subject) = text.split_once_str(" '")?;
+    let crash = Headline::new("assertion", Reporter::Runtime).about(subject);
+    Some((before.len(), Headline { location: symbolized::location(place), ..crash }))
 }
 
 /// `cc1: internal compiler error: Segmentation fault`, or `a.c:3:1: internal compiler error: in f, at g.cc:9`
-fn gcc(line: &[u8]) -> Option<(usize, Crash)> {
-    let (before, text) = line.cut_at(GCC)?;
-    let crash = Crash::new("internal-compiler-error", Reporter::Runtime);
+fn gcc(line: &[u8]) -> Option<(usize, Headline)> {
+    let (before, text) = line.split_once_str(GCC)?;
+    let crash = Headline::new("internal-compiler-error", Reporter::Runtime);
     Some((path_start(before), crash.about(text)))
 }
 
-fn abort(line: &[u8]) -> Option<(usize, Crash)> {
+fn abort(line: &[u8]) -> Option<(usize, Headline)> {
     let (producer, before) =
         ABORTS.iter().find_map(|it| Some((*it, line.strip_suffix(it.as_bytes())?)))?;
-    Some((before.len(), Crash { producer, ..Crash::signal(Signal::Abrt, Reporter::Handler) }))
+    Some((before.len(), Headline { producer, ..Headline::signal(Signal::Abrt, Reporter::Handler) }))
 }

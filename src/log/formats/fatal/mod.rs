@@ -7,11 +7,8 @@ mod language;
 mod signal;
 
 pub use self::signal::described;
-use crate::log::parse::{Event, Heading, Headline, LogFormat};
-use crate::model::crash::Reporter;
-
-/// No frame has this format, so a heading that is tied to it introduces no trace.
-const NAME: &str = "fatal";
+use crate::log::parse::{Event, LogFormat};
+use crate::model::headline::{Headline, Introduces, Reporter};
 
 #[derive(Clone)]
 pub struct Fatal;
@@ -22,17 +19,27 @@ impl LogFormat for Fatal {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let notice = [ctest::read, cause::read, language::read, signal::read]
-            .iter()
-            .find_map(|read| read(line));
-        events.extend(notice.map(|(start, crash)| {
-            // Only a program that is still running can go on to print a trace.
-            let is_running = matches!(crash.reporter, Reporter::Runtime | Reporter::Handler);
-            Event::Heading(Heading {
-                format: (!is_running).then_some(NAME),
-                headline: Some(Headline { crash, start, is_notice: true }),
-                ..Heading::default()
-            })
+        if let Some(result) = ctest::read(line) {
+            return events.push(result);
+        }
+        let notice = [cause::read, language::read, signal::read].iter().find_map(|read| read(line));
+        events.extend(notice.map(|(column, headline)| {
+            let start = match column {
+                // The whole line is the headline, whatever prefix it has.
+                0 => signal::description_in(line).map_or(0, |(start, ..)| start),
+                _ => cause::program_start(line, column),
+            };
+            notice_at(start, Headline { column, ..headline })
         }));
     }
+}
+
+/// The notice in a line whose prefix ends at `start` or earlier.
+pub fn notice_at(start: usize, headline: Headline) -> Event {
+    // Only a program that is still running can go on to print a trace.
+    let introduces = match headline.reporter {
+        Reporter::Runtime | Reporter::Handler => Introduces::AnyTrace,
+        _ => Introduces::Nothing,
+    };
+    Event::Notice { start, headline: Headline { introduces, ..headline }, about: None }
 }

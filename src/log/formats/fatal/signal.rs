@@ -3,8 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
-use crate::model::crash::{Crash, Reporter, Signal};
+use crate::model::headline::{Headline, Reporter, Signal};
 
 /// The number that all systems give a signal, and what shells call it.
 const SIGNALS: [(Signal, Option<u64>, &str); 6] = [
@@ -42,7 +41,7 @@ pub fn literals() -> Vec<&'static str> {
 }
 
 /// Where the notice starts, and what it says.
-pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
+pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
     Cursor::at_each(line, "ignal")
         .find_map(told_signal)
         .or_else(|| in_words(line))
@@ -50,7 +49,7 @@ pub fn read(line: &[u8]) -> Option<(usize, Crash)> {
 }
 
 /// `Caught signal 11`, `Error: signal SIGSEGV`, `(signal: 6, SIGABRT: process abort signal)`
-fn told_signal(mut cursor: Cursor<'_>) -> Option<(usize, Crash)> {
+fn told_signal(mut cursor: Cursor<'_>) -> Option<(usize, Headline)> {
     let before = cursor.before();
     let before = before.strip_suffix(b"s").or(before.strip_suffix(b"S"))?;
     let (start, producer, reporter) = LEADS.iter().find_map(|&(lead, reporter)| {
@@ -69,15 +68,15 @@ fn told_signal(mut cursor: Cursor<'_>) -> Option<(usize, Crash)> {
     let signal = Signal::starting(cursor.rest()).or(known.map(|(signal, ..)| *signal))?;
     // Ceph writes its report to standard error, to its log, and among its latest events.
     let may_repeat = before.ends_with(b"*** Caught ") && cursor.rest().ends_with(b") **");
-    let is_event = may_repeat && before.holds("    0> ");
+    let is_event = may_repeat && before.contains_str("    0> ");
     (!is_event).then(|| {
         (
             start,
-            Crash {
+            Headline {
                 producer,
                 may_repeat,
                 is_long: producer == "crashed by ",
-                ..Crash::signal(signal, reporter)
+                ..Headline::signal(signal, reporter)
             },
         )
     })
@@ -91,21 +90,26 @@ pub fn described(text: &[u8]) -> Option<Signal> {
         .or(text.starts_with(b"Floating-point exception").then_some(Signal::Fpe))
 }
 
+/// Where `line` describes a signal, which one, and in what words.
+pub fn description_in(line: &[u8]) -> Option<(usize, Signal, &'static str)> {
+    SIGNALS.iter().find_map(|&(signal, _, words)| Some((line.find(words)?, signal, words)))
+}
+
 /// MPICH's `… EXIT STRING: Aborted (signal 6)`, and backward-cpp's
 /// `Aborted (Signal sent by tkill() 7 0)` or `Bus error (Nonexisting physical address [0x1])`.
-fn in_words(line: &[u8]) -> Option<(usize, Crash)> {
-    let (start, signal) =
-        SIGNALS.iter().find_map(|&(signal, _, words)| Some((line.position_of(words)?, signal)))?;
-    let (before, detail) = (&line[..start], line[start..].strip_suffix(b")")?.cut_at(" (")?.1);
+fn in_words(line: &[u8]) -> Option<(usize, Headline)> {
+    let (start, signal, _) = description_in(line)?;
+    let (before, detail) =
+        (&line[..start], line[start..].strip_suffix(b")")?.split_once_str(" (")?.1);
     let (start, producer, reporter) = if before.ends_with(b" EXIT STRING: ") {
         (0, "mpich", Reporter::Launcher)
     } else {
         let is_detailed = detail.starts_with(b"Signal sent by ")
-            || (detail.holds(" [") && detail.ends_with(b"]"));
+            || (detail.contains_str(" [") && detail.ends_with(b"]"));
         (is_detailed && is_only_prefix(before)).then_some((start, "psiginfo", Reporter::Handler))?
     };
     let follows_stack = reporter == Reporter::Handler;
-    Some((start, Crash { producer, follows_stack, ..Crash::signal(signal, reporter) }))
+    Some((start, Headline { producer, follows_stack, ..Headline::signal(signal, reporter) }))
 }
 
 /// Whether `text` is what a CI system or a launcher puts before a line, and no part of a sentence.
@@ -116,10 +120,8 @@ pub fn is_only_prefix(text: &[u8]) -> bool {
 }
 
 /// `Aborted (core dumped)`, or `run.sh: line 3:  712 Segmentation fault      ./app`
-fn shell(line: &[u8]) -> Option<(usize, Crash)> {
-    let (start, signal, words) = SIGNALS
-        .iter()
-        .find_map(|&(signal, _, words)| Some((line.position_of(words)?, signal, words)))?;
+fn shell(line: &[u8]) -> Option<(usize, Headline)> {
+    let (start, signal, words) = description_in(line)?;
     let mut cursor = Cursor::new(line, start + words.len());
     let mut darwin = cursor;
     let is_darwin = (darwin.eat(": ") || darwin.eat(" trap: ")) && darwin.decimal().is_some();
@@ -132,8 +134,8 @@ fn shell(line: &[u8]) -> Option<(usize, Crash)> {
     let has_core = cursor.sees("(core dumped)");
     // These words are common in prose, so only a prefix or a process id may come before them.
     let before = line[..start].trim_ascii_end();
-    let follows_pid =
-        before.last().is_some_and(u8::is_ascii_digit) && (is_padded || before.holds(": line "));
+    let follows_pid = before.last().is_some_and(u8::is_ascii_digit)
+        && (is_padded || before.contains_str(": line "));
     let is_tagged = before.last().is_none_or(|it| it.is_ascii_digit() || b"]|:Z".contains(it));
     let stands_alone = follows_pid || (cursor.is_at_end() && is_tagged && is_only_prefix(before));
     let start = if cursor.is_at_end() || has_core { start } else { 0 };
@@ -141,6 +143,6 @@ fn shell(line: &[u8]) -> Option<(usize, Crash)> {
     cursor.blanks();
     // Settings may come before the command.
     let command = cursor.rest().split(|&byte| byte == b' ').find(|word| !word.contains(&b'='));
-    let crash = Crash::signal(signal, Reporter::Shell).in_program(command.unwrap_or_default());
-    (has_core || stands_alone).then_some((start, Crash { producer: "shell", ..crash }))
+    let crash = Headline::signal(signal, Reporter::Shell).in_program(command.unwrap_or_default());
+    (has_core || stands_alone).then_some((start, Headline { producer: "shell", ..crash }))
 }

@@ -28,6 +28,7 @@ pub static FRAME: FrameFormat = FrameFormat::new("backtrace_symbols", |rewrite, 
     rewrite.in_function_at(out);
 })
 .numbering(Numbering::Repeated)
+.first_number(1)
 .starting_in_printer();
 
 #[derive(Clone)]
@@ -44,7 +45,7 @@ impl LogFormat for BacktraceSymbols {
 }
 
 pub fn frame(line: &[u8]) -> Option<FrameMatch> {
-    let Entry { mut frame, head, anchor_start, end, is_absolute } = entry(line, 0)?;
+    let SymbolsLine { mut frame, head, anchor_start, end, is_absolute } = entry(line, 0)?;
     let (start, path) = module_in(head);
     name_module(&mut frame, path);
     frame.offset = frame.offset.filter(|_| !is_absolute);
@@ -73,7 +74,7 @@ fn module_in(head: &[u8]) -> (usize, &[u8]) {
 }
 
 /// `HEAD(anchor) [0xADDRESS]`, where the head ends in the module's path.
-pub struct Entry<'a> {
+pub struct SymbolsLine<'a> {
     pub frame: Frame,
     pub head: &'a [u8],
     anchor_start: usize,
@@ -82,7 +83,7 @@ pub struct Entry<'a> {
     is_absolute: bool,
 }
 
-pub fn entry(line: &[u8], from: usize) -> Option<Entry<'_>> {
+pub fn entry(line: &[u8], from: usize) -> Option<SymbolsLine<'_>> {
     Cursor::at_each(line, "[0x").filter(|cursor| cursor.at >= from).find_map(|mut cursor| {
         let before = &cursor.before()[from..];
         cursor.expect("[")?;
@@ -113,7 +114,7 @@ pub fn entry(line: &[u8], from: usize) -> Option<Entry<'_>> {
             }
             _ => before,
         };
-        Some(Entry { frame, head, anchor_start: from + head.len(), end, is_absolute })
+        Some(SymbolsLine { frame, head, anchor_start: from + head.len(), end, is_absolute })
     })
 }
 

@@ -3,9 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized,
-};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized};
 use crate::model::frame::{Frame, ModuleRef, PcKind};
 
 const HEADING: &str = "Stack trace (most recent call first):";
@@ -26,7 +24,6 @@ static FRAME: FrameFormat = FrameFormat::new("cpptrace", |rewrite, out| {
 pub struct Cpptrace {
     /// Without the heading, a frame with a name looks like a sanitizer's.
     next_number: Option<u32>,
-    countdown: Countdown,
 }
 
 impl LogFormat for Cpptrace {
@@ -39,17 +36,19 @@ impl LogFormat for Cpptrace {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let is_in_time = self.countdown.tick();
-        let expected = self.next_number.filter(|_| is_in_time);
+        let expected = self.next_number;
         let found = Cursor::at_each_number(line).find_map(|it| frame(it, expected));
         self.next_number = match found.as_ref().and_then(|found| found.number.as_ref()) {
             Some(number) => number.value.checked_add(1),
-            None if line.ends_with(HEADING.as_bytes()) => Some(0),
+            None if line.ends_with(HEADING.as_bytes()) => {
+                events.push(Event::note_at(line.len() - HEADING.len()));
+                Some(0)
+            }
             None => {
                 return self.next_number = expected.filter(|&next| next > 0 && !line.is_empty());
             }
         };
-        self.countdown.start();
+
         events.extend(found.map(Event::from));
     }
 }

@@ -1,13 +1,12 @@
 //! The failure handlers of glog and Abseil: `PC:` is exact, the rest are return addresses.
 
+use bstr::ByteSlice;
+
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
-use crate::log::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, symbolized,
-};
-use crate::model::crash::{Crash, Reporter, Signal};
-use crate::model::frame::{Frame, PcKind};
-use crate::model::trace::TraceRole;
+use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized};
+use crate::model::frame::{Frame, Link, PcKind};
+use crate::model::headline::{Headline, Reporter, Signal};
+use crate::model::report::{TraceKind, TraceRole};
 
 const NAME: &str = "glog";
 
@@ -71,8 +70,8 @@ impl Glog {
             let frame = Frame::new(PcKind::Exact)
                 .with_address(address)
                 .symbolized_as(symbolized::frame(name, location));
-            let found = FrameMatch::new(frame, &FAULT, start, cursor.rest_span())
-                .frame_role(FrameRole::Aside);
+            let found =
+                FrameMatch::new(frame, &FAULT, start, cursor.rest_span()).of_kind(TraceKind::Aside);
             return (address != 0).then(|| FrameMatch { awaits_stack: true, ..found }.into());
         }
         let mut after_size = cursor;
@@ -82,11 +81,17 @@ impl Glog {
         }
         let is_exact = is_pc || self.fault.take_if(|fault| *fault == address).is_some();
         let (name, location) = symbolized::split_place(symbolized::without_module(cursor.rest()));
+        let link = if std::mem::replace(&mut self.follows_fault, is_pc) {
+            Link::Gap
+        } else if self.shows_fault_apart {
+            Link::Caller
+        } else {
+            Link::Adjacent
+        };
         let frame = Frame {
             address: Some(address),
             pc: if is_exact { PcKind::Exact } else { PcKind::Return },
-            is_caller: self.shows_fault_apart,
-            follows_gap: std::mem::replace(&mut self.follows_fault, is_pc),
+            link,
             ..Frame::default()
         };
         let frame = frame.symbolized_as(symbolized::frame(name, location));
@@ -95,22 +100,25 @@ impl Glog {
 
     /// `*** SIGSEGV (@0x0) received by PID 7 …`, or `*** SIGSEGV received at time=…`.
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
-        let start = line.position_of("*** ")?;
+        let start = line.find("*** ")?;
         let text = &line[start + "*** ".len()..];
         if text.starts_with(b"Check failure stack trace") {
             self.has_failed_check = true;
             return Some(Heading::crash(
                 NAME,
-                Crash::signal(Signal::Abrt, Reporter::Handler),
+                Headline::signal(Signal::Abrt, Reporter::Handler),
                 start,
             ));
-        } else if !text.starts_with(b"SIG") || !text.holds(" received ") {
+        } else if !text.starts_with(b"SIG") || !text.contains_str(" received ") {
             return None;
         }
         let is_repeat = std::mem::take(&mut self.has_failed_check) && text.starts_with(b"SIGABRT");
         Some(match Signal::starting(text).filter(|_| !is_repeat) {
-            Some(signal) => Heading::crash(NAME, Crash::signal(signal, Reporter::Handler), start),
-            None => Heading::title(TraceRole::Other),
+            Some(signal) => {
+                let crash = Headline::signal(signal, Reporter::Handler);
+                Heading::crash(NAME, Headline { promises_stack: true, ..crash }, start)
+            }
+            None => Heading::title(TraceRole::Other).at(start),
         })
     }
 }

@@ -1,14 +1,13 @@
 //! LLVM's crash handler, as in clang: return addresses, with or without a symbolizer at hand.
 
-use bstr::ByteVec;
+use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::{Cursor, split_number};
-use crate::log::parse::search::Search;
 use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
+    Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
 };
-use crate::model::crash::{Crash, Reporter};
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
+use crate::model::headline::{Headline, Reporter};
 use crate::util::text::is_windows_path;
 
 const NAME: &str = "llvm";
@@ -45,7 +44,6 @@ pub struct Llvm {
     follows_registers: bool,
     /// The next frame without a symbolizer, which macOS's `backtrace_symbols` resembles.
     next_plain: Option<u32>,
-    countdown: Countdown,
 }
 
 impl LogFormat for Llvm {
@@ -58,32 +56,30 @@ impl LogFormat for Llvm {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if !self.countdown.tick() {
-            self.next_plain = None;
-        }
         if let Some(found) = frame(line).or_else(|| self.plain_frame(line)) {
             // A program that registers no more than the handler prints no headline.
             let is_first = found.number.as_ref().is_some_and(|number| number.value == 0);
             if !std::mem::take(&mut self.is_announced) && is_first {
                 events.push(
-                    Heading::crash(NAME, Crash::new("crash", Reporter::Handler), found.start)
+                    Heading::crash(NAME, Headline::new("crash", Reporter::Handler), found.start)
                         .into(),
                 );
             }
             events.push(found.into());
-        } else if line.ends_with(b"Register dump:") {
+        } else if let Some(prefix) = line.strip_suffix(b"Register dump:") {
             self.follows_registers = true;
-        } else if let Some(start) = line.position_of("Stack dump") {
+            events.push(Event::note_at(prefix.len()));
+        } else if let Some(start) = line.find("Stack dump") {
             if std::mem::take(&mut self.follows_registers) {
                 return;
             }
             let is_plain = line[start..].starts_with(b"Stack dump without symbol names");
             self.next_plain = is_plain.then_some(0);
-            self.countdown.start();
+            events.push(Event::note_at(start));
             if (is_plain && !self.is_announced) || line[start..] == *b"Stack dump:" {
                 self.is_announced = true;
                 events.push(
-                    Heading::crash(NAME, Crash::new("crash", Reporter::Handler), start).into(),
+                    Heading::crash(NAME, Headline::new("crash", Reporter::Handler), start).into(),
                 );
             }
         }
@@ -146,7 +142,7 @@ impl Llvm {
         })?;
         let is_next = found.number.as_ref().is_some_and(|number| number.value == expected);
         self.next_plain = expected.checked_add(1).filter(|_| is_next);
-        self.countdown.start();
+
         is_next.then_some(found)
     }
 }

@@ -3,8 +3,9 @@
 use bstr::ByteVec;
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::{Event, FrameFormat, FrameMatch, FrameRole, LogFormat};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat};
 use crate::model::frame::Frame;
+use crate::model::report::TraceKind;
 
 /// `0x11a4: open_file at /src/io.c:12:9 (inlined)`
 pub static ONE_SHOT: FrameFormat = FrameFormat::new("address", |rewrite, out| {
@@ -31,7 +32,7 @@ impl<F: Fn(u64) -> Option<Frame> + Clone> LogFormat for Addresses<F> {
         cursor.blanks();
         if let Some(frame) = cursor.address().filter(|_| cursor.is_at_end()).and_then(&self.0) {
             let found = FrameMatch::new(frame, &ONE_SHOT, 0, cursor.rest_span());
-            events.push(found.frame_role(FrameRole::Query).into());
+            events.push(found.of_kind(TraceKind::Query).into());
         }
     }
 }

@@ -31,7 +31,8 @@ static FRAME: FrameFormat = FrameFormat::new("pattern", |rewrite, out| {
         out.push_str(added);
     }
 })
-.numbering(Numbering::Repeated);
+.numbering(Numbering::Repeated)
+.first_number(u32::MAX);
 
 pub struct Pattern {
     regex: Regex,
@@ -41,12 +42,12 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn new(text: &str) -> Result<Self, Error> {
-        Self::compile(text).map_err(|problem| Error::Pattern { pattern: text.into(), problem })
-    }
-
-    fn compile(text: &str) -> Result<Self, String> {
+        let unfit = |problem| Error::Pattern { pattern: text.into(), problem };
         // A log need not be UTF-8.
-        let regex = RegexBuilder::new(text).unicode(false).build().map_err(syntax_fault)?;
+        let regex = RegexBuilder::new(text)
+            .unicode(false)
+            .build()
+            .map_err(|error| unfit(syntax_fault(error)))?;
         let (mut address, mut has_position) = ((String::from("address"), 0), false);
         for name in regex.capture_names().flatten() {
             let addend = name.strip_prefix(ADJUSTED_ADDRESS).and_then(|n| parse(n.as_bytes(), 10));
@@ -56,12 +57,16 @@ impl Pattern {
                 has_position = true;
             } else if !OTHER_GROUPS.contains(&name) {
                 let known = [POSITIONS, OTHER_GROUPS].concat().join(", ");
-                return Err(format!("unknown group {name}; use {known} or {ADJUSTED_ADDRESS}N"));
+                return Err(unfit(format!(
+                    "unknown group {name}; use {known} or {ADJUSTED_ADDRESS}N"
+                )));
             }
         }
         if !has_position {
             let example = "(?<address>0x[0-9a-f]+)";
-            return Err(format!("no group is named address or offset; write one like {example}"));
+            return Err(unfit(format!(
+                "no group is named address or offset; write one like {example}"
+            )));
         }
         Ok(Self { regex, address })
     }
@@ -122,8 +127,7 @@ impl LogFormat for Patterns<'_> {
         Vec::new()
     }
 
-    fn expects_more(&self) -> bool {
-        // No literal is known for a regular expression.
+    fn reads_every_line(&self) -> bool {
         !self.patterns.is_empty()
     }
 

@@ -1,9 +1,10 @@
 //! Catch2's report of a fatal signal, which names its test a few lines earlier.
 
+use bstr::ByteSlice;
+
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
-use crate::log::parse::{Countdown, Event, Heading, LogFormat};
-use crate::model::crash::{Crash, Reporter, Signal};
+use crate::log::parse::{Event, Heading, LogFormat};
+use crate::model::headline::{Headline, Reporter, Signal};
 use crate::util::text::printable;
 
 const RULE: &str =
@@ -18,7 +19,7 @@ pub struct Catch2 {
     title: Option<String>,
     test: Option<String>,
     follows_cause: bool,
-    countdown: Countdown,
+    is_in_report: bool,
 }
 
 impl LogFormat for Catch2 {
@@ -27,15 +28,12 @@ impl LogFormat for Catch2 {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.is_in_report
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if !self.countdown.tick() {
-            *self = Self::default();
-        }
         let follows_rule = self.rule.take();
-        let follows_cause = std::mem::replace(&mut self.follows_cause, line.holds(CAUSE));
+        let follows_cause = std::mem::replace(&mut self.follows_cause, line.contains_str(CAUSE));
         if let Some(prefix) = line.strip_suffix(RULE.as_bytes()).filter(|it| !it.ends_with(b"-")) {
             self.test = self.title.take();
             self.rule = self.test.is_none().then_some(prefix.len());
@@ -43,15 +41,20 @@ impl LogFormat for Catch2 {
             self.title = line.get(start..).map(|title| printable(title).into_owned());
         } else if follows_cause {
             events.extend(Cursor::at_each(line, "SIG").find_map(|cursor| {
-                let crash = Crash::signal(Signal::starting(cursor.rest())?, Reporter::Handler);
+                let crash = Headline::signal(Signal::starting(cursor.rest())?, Reporter::Handler);
                 Some(
-                    Heading::crash("catch2", Crash { test: self.test.take(), ..crash }, cursor.at)
-                        .into(),
+                    Heading::crash(
+                        "catch2",
+                        Headline { test: self.test.take(), ..crash },
+                        cursor.at,
+                    )
+                    .into(),
                 )
             }));
         }
         if self.rule.is_some() || self.follows_cause {
-            self.countdown.start();
+            self.is_in_report = true;
+            events.push(Event::Note { start: self.rule });
         }
     }
 }

@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
 use crate::log::parse::{Event, LogFormat};
+use crate::model::prefix::Moment;
 use crate::model::test_mark::{Runner, Step, TestMark};
 use crate::util::limits;
 use crate::util::text::printable;
@@ -34,19 +34,24 @@ impl LogFormat for TestRunners {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let before = (self.has_workers, self.is_in_crashed_thread);
         let marks = google_test(line).or_else(|| cargo(line)).or_else(|| self.pytest(line));
         events.extend(marks.into_iter().chain(ctest(line).into_iter().flatten()).map(Event::Test));
+        if before != (self.has_workers, self.is_in_crashed_thread) {
+            // A worker's name is no prefix, since pytest itself prints it.
+            events.push(Event::Note { start: line.find("[gw") });
+        }
     }
 }
 
 fn mark(runner: Runner, step: Step, name: &[u8], prefix: &[u8]) -> TestMark {
     let name = printable(&name[..name.len().min(limits::REPORTED_BYTES)]).into_owned();
-    TestMark { runner, step, name, prefix: prefix.into(), line: 0 }
+    TestMark { runner, step, name, prefix: prefix.into(), at: Moment::default() }
 }
 
 fn google_test(line: &[u8]) -> Option<TestMark> {
     let ((prefix, rest), step) =
-        GOOGLE_TEST.iter().find_map(|&(lead, step)| Some((line.cut_at(lead)?, step)))?;
+        GOOGLE_TEST.iter().find_map(|&(lead, step)| Some((line.split_once_str(lead)?, step)))?;
     let name = Cursor::new(rest, 0).word();
     Some(mark(Runner::Inner, step, name.strip_suffix(b",").unwrap_or(name), prefix))
 }
@@ -59,7 +64,7 @@ fn ctest(line: &[u8]) -> Option<Vec<TestMark>> {
         cursor.decimal().filter(|_| cursor.eat(": "))
     };
     let numbered = |prefix: &[u8], number: u64| [prefix, format!("{number}: ").as_bytes()].concat();
-    if let Some((prefix, rest)) = line.cut_at("  Start ") {
+    if let Some((prefix, rest)) = line.split_once_str("  Start ") {
         let mut cursor = Cursor::new(rest, 0);
         let own = numbered(prefix, number(&mut cursor)?);
         return Some(vec![
@@ -67,10 +72,10 @@ fn ctest(line: &[u8]) -> Option<Vec<TestMark>> {
             mark(Runner::Outer, Step::Speaks, cursor.rest(), &own),
         ]);
     }
-    let has_result = [" ......", "***", "   Passed "].iter().any(|it| line.holds(it));
+    let has_result = [" ......", "***", "   Passed "].iter().any(|it| line.contains_str(it));
     let (head, rest) = line
-        .cut_at(" Test ")
-        .filter(|_| has_result && line.holds("#") && line.ends_with(b" sec"))?;
+        .split_once_str(" Test ")
+        .filter(|_| has_result && line.contains_str("#") && line.ends_with(b" sec"))?;
     let prefix = head.trim_end_with(|it| it.is_ascii_digit() || it == '/');
     let mut cursor = Cursor::new(rest, 0);
     let own = numbered(prefix, number(&mut cursor)?);
@@ -83,16 +88,19 @@ fn ctest(line: &[u8]) -> Option<Vec<TestMark>> {
 
 fn cargo(line: &[u8]) -> Option<TestMark> {
     let inner = |step, name, prefix| Some(mark(Runner::Inner, step, name, prefix));
-    if let Some((prefix, _)) = line.cut_at("test result: ") {
+    if let Some((prefix, _)) = line.split_once_str("test result: ") {
         return inner(Step::AllEnd, b"", prefix);
     } else if let Some((prefix, name)) =
-        line.strip_suffix(b" stdout ----").and_then(|it| it.cut_at("---- "))
+        line.strip_suffix(b" stdout ----").and_then(|it| it.split_once_str("---- "))
     {
         return inner(Step::Speaks, name, prefix);
-    } else if let Some((head, _)) = line.cut_at(" panicked at ") {
+    } else if let Some((head, _)) = line.split_once_str(" panicked at ") {
         // A test's thread has the test's name. One without a module could be any thread's.
-        let (prefix, rest) = head.cut_at("thread '")?;
-        let name = rest.cut_at("'").map(|(name, _)| name).filter(|name| name.holds("::"))?;
+        let (prefix, rest) = head.split_once_str("thread '")?;
+        let name = rest
+            .split_once_str("'")
+            .map(|(name, _)| name)
+            .filter(|name| name.contains_str("::"))?;
         return inner(Step::Crashes, name, prefix);
     }
     let mut cursor = Cursor::at_each(line, "test ").find(Cursor::starts_word)?;
@@ -107,13 +115,14 @@ fn cargo(line: &[u8]) -> Option<TestMark> {
 
 impl TestRunners {
     fn pytest(&mut self, line: &[u8]) -> Option<TestMark> {
-        self.has_workers |= line.holds(" workers [");
-        if line.holds("(most recent call first):") {
-            self.is_in_crashed_thread = line.holds("Current thread ");
+        self.has_workers |= line.contains_str(" workers [");
+        if line.contains_str("(most recent call first):") {
+            self.is_in_crashed_thread = line.contains_str("Current thread ");
         }
         // Without `-v`, only Python's own stack has the test.
-        if let Some((head, function)) =
-            line.cut_at("\", line ").and_then(|(head, rest)| Some((head, rest.cut_at(" in ")?.1)))
+        if let Some((head, function)) = line
+            .split_once_str("\", line ")
+            .and_then(|(head, rest)| Some((head, rest.split_once_str(" in ")?.1)))
         {
             let is_test = self.is_in_crashed_thread && function.starts_with(b"test");
             let file = head.rsplit(|byte| b"/\\\"".contains(byte)).next().filter(|_| is_test)?;
@@ -121,19 +130,18 @@ impl TestRunners {
                 Runner::Inner,
                 Step::Crashed,
                 &[file, b"::", function].concat(),
-                b"",
+                head,
             ));
         }
-        let mut cursor =
-            Cursor::new(line, line.position_of(".py::")?).back_over(|byte| byte != b' ');
+        let mut cursor = Cursor::new(line, line.find(".py::")?).back_over(|byte| byte != b' ');
         let (prefix, name) = (cursor.before(), cursor.word());
         let has_result = |text: &[u8]| {
             text.split(|&byte| byte == b' ')
                 .any(|word| PYTEST_RESULTS.iter().any(|it| word == it.as_bytes()))
         };
-        self.has_workers |= prefix.holds("[gw");
+        self.has_workers |= prefix.contains_str("[gw");
         let (step, prefix) = match (has_result(prefix), has_result(cursor.rest())) {
-            (true, _) => (Step::Ends, prefix.cut_at("[gw")?.0),
+            (true, _) => (Step::Ends, prefix.split_once_str("[gw")?.0),
             (_, true) => (Step::AllEnd, prefix),
             _ if self.has_workers => (Step::Starts, prefix),
             _ => (Step::Speaks, prefix),

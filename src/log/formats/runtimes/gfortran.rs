@@ -5,8 +5,8 @@ use bstr::ByteVec;
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::two_lines::TwoLines;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat};
-use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{Frame, FrameState, PcKind};
+use crate::model::headline::{Headline, Reporter, Signal};
 
 const NAME: &str = "gfortran";
 const RUNTIME_FRAMES: u32 = 3;
@@ -33,7 +33,6 @@ impl LogFormat for Gfortran {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        self.frames.next_line();
         let frame = Cursor::at_each_number(line).find_map(|(start, number, mut cursor)| {
             cursor.expect(" ")?;
             let address = cursor.address().filter(|_| cursor.eat(" in "))?;
@@ -54,5 +53,5 @@ fn headline(line: &[u8]) -> Option<Event> {
     let start = cursor.at;
     cursor.until("signal ")?;
     let signal = Signal::starting(cursor.word().strip_suffix(b":")?)?;
-    Some(Heading::crash(NAME, Crash::signal(signal, Reporter::Handler), start).into())
+    Some(Heading::crash(NAME, Headline::signal(signal, Reporter::Handler), start).into())
 }

@@ -3,13 +3,12 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
 use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, appended,
-    symbolized,
+    Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, appended, symbolized,
 };
-use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{Frame, PcKind};
+use crate::model::headline::{Headline, Reporter, Signal};
+use crate::model::report::TraceKind;
 use crate::util::text::printable;
 
 const HEADLINES: [&str; 7] = [
@@ -29,11 +28,10 @@ static FAULT: FrameFormat = FrameFormat::appending("go").inlines(Inlines::SameLi
 #[derive(Clone, Default)]
 pub struct Go {
     /// Other programs print those words too, so it is a crash only once a goroutine's stack follows.
-    suspected: Option<Crash>,
+    suspected: Option<Headline>,
     is_in_stack: bool,
     /// The function on the line before.
     function: Option<String>,
-    countdown: Countdown,
 }
 
 impl LogFormat for Go {
@@ -46,21 +44,21 @@ impl LogFormat for Go {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if !self.countdown.tick() {
-            *self = Self::default();
-        }
         if self.is_in_stack {
-            return events
-                .extend(self.frame(line).map(|crash| Heading::crash("go", crash, 0).into()));
-        } else if let Some(crash) = headline(line) {
+            let heading = |crash| Heading { start: None, ..Heading::crash("go", crash, 0) };
+            return events.extend(self.frame(line).map(heading).map(Event::from));
+        } else if let Some((start, crash)) = headline(line) {
             // A panic that was recovered and raised again is indented under the first.
-            if self.suspected.is_none() || !line.holds("\tpanic: ") {
+            if self.suspected.is_none() || !line.contains_str("\tpanic: ") {
                 self.suspected = Some(crash);
-                self.countdown.start();
+                events.push(Event::note_at(start));
             }
         } else if let Some(mut cursor) = Cursor::after(line, "goroutine ") {
-            self.is_in_stack =
-                self.suspected.is_some() && cursor.decimal().is_some() && line.ends_with(b"]:");
+            let start = cursor.at - "goroutine ".len();
+            if self.suspected.is_some() && cursor.decimal().is_some() && line.ends_with(b"]:") {
+                self.is_in_stack = true;
+                events.push(Event::note_at(start));
+            }
         }
         events.extend(self.suspected.as_ref().and_then(|_| fault(line)).map(Event::from));
     }
@@ -68,7 +66,7 @@ impl LogFormat for Go {
 
 impl Go {
     /// The crash, at the first frame outside the runtime or at the end of the stack.
-    fn frame(&mut self, line: &[u8]) -> Option<Crash> {
+    fn frame(&mut self, line: &[u8]) -> Option<Headline> {
         let Some(function) = self.function.take() else {
             let call = line.strip_suffix(b")").and_then(|it| it.rsplit_once_str("("));
             let name = call.and_then(|(head, _)| head.rsplit_str(" ").next());
@@ -79,34 +77,35 @@ impl Go {
             || function.contains("._Cfunc_")
             || RUNTIME.iter().any(|it| function.starts_with(it));
         let place = line.rsplit_str("\t").next().filter(|_| !is_runtime)?;
-        let location = symbolized::location(place.cut_at(" +0x").map_or(place, |(place, _)| place));
-        Some(Crash { location, function: Some(function), ..std::mem::take(self).suspected? })
+        let location =
+            symbolized::location(place.split_once_str(" +0x").map_or(place, |(place, _)| place));
+        Some(Headline { location, function: Some(function), ..std::mem::take(self).suspected? })
     }
 }
 
 /// `PC=0x47e5c0 m=0 …`, or `[signal SIGSEGV: … pc=0x47e5c0]`.
 fn fault(line: &[u8]) -> Option<FrameMatch> {
-    let (text, start, lead) = match line.position_of("[signal SIG") {
+    let (text, start, lead) = match line.find("[signal SIG") {
         Some(start) => (line.strip_suffix(b"]")?, start, " pc="),
         None => {
-            (line.cut_at(" m=").map_or(line, |(head, _)| head), line.position_of("PC=")?, "PC=")
+            (line.split_once_str(" m=").map_or(line, |(head, _)| head), line.find("PC=")?, "PC=")
         }
     };
     let mut cursor = Cursor::after(text, lead).filter(|cursor| cursor.at > start)?;
     // In Go's own code, the stack below already has the line.
     let frame =
         Frame { doubtful: true, ..Frame::new(PcKind::Exact).with_address(cursor.address()?) };
-    Some(appended(frame, &FAULT, start, cursor)?.frame_role(FrameRole::Alone))
+    Some(appended(frame, &FAULT, start, cursor)?.of_kind(TraceKind::Alone))
 }
 
-fn headline(line: &[u8]) -> Option<Crash> {
-    let (lead, start) = HEADLINES.iter().find_map(|lead| Some((*lead, line.position_of(lead)?)))?;
+fn headline(line: &[u8]) -> Option<(usize, Headline)> {
+    let (lead, start) = HEADLINES.iter().find_map(|lead| Some((*lead, line.find(lead)?)))?;
     let crash = match Signal::starting(lead.as_bytes()) {
-        Some(signal) => Crash::signal(signal, Reporter::Handler),
-        None => Crash::new(
+        Some(signal) => Headline::signal(signal, Reporter::Handler),
+        None => Headline::new(
             if lead == HEADLINES[0] { "panic" } else { "fatal-error" },
             Reporter::Runtime,
         ),
     };
-    Some(Crash { headline: printable(&line[start..]).into_owned(), ..crash })
+    Some((start, Headline { text: printable(&line[start..]).into_owned(), ..crash }))
 }

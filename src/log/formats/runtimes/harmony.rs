@@ -3,12 +3,9 @@
 use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
-use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized,
-};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized};
 use crate::model::frame::{Frame, FrameState, PcKind};
-use crate::model::trace::TraceRole;
+use crate::model::report::TraceRole;
 
 const NAME: &str = "harmony";
 
@@ -37,7 +34,6 @@ static AT: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 #[derive(Clone, Default)]
 pub struct Harmony {
     continuation: Continuation,
-    countdown: Countdown,
 }
 
 /// Which lines without an address would belong to the frame that was read last.
@@ -56,13 +52,10 @@ impl LogFormat for Harmony {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        !matches!(self.continuation, Continuation::None)
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if !self.countdown.tick() {
-            self.continuation = Continuation::None;
-        }
         if let Some((found, is_managed)) = in_thread(line) {
             self.continuation =
                 if is_managed { Continuation::Bare(found.start) } else { Continuation::None };
@@ -70,21 +63,20 @@ impl LogFormat for Harmony {
         } else if let Some(found) = at(line, matches!(self.continuation, Continuation::At)) {
             self.continuation = Continuation::At;
             events.push(found.into());
-        } else if line.ends_with(b" java thread:") && line.holds("The stack trace of the ") {
+        } else if line.ends_with(b" java thread:")
+            && let Some(start) = line.find("The stack trace of the ")
+        {
             self.continuation = Continuation::None;
-            events.push(Heading { format: Some(NAME), ..Heading::title(TraceRole::Thread) }.into());
+            events.push(Heading::of(NAME, start).with_role(TraceRole::Thread).into());
         } else if let Continuation::Bare(column) = self.continuation {
             events.extend(bare(line).filter(|found| found.start <= column).map(Event::from));
-        }
-        if !events.is_empty() {
-            self.countdown.start();
         }
     }
 }
 
 /// `pkg/Cls.run(I)V`
 fn is_method(word: &[u8]) -> bool {
-    let parts = word.cut_at("(").zip(word.rsplit_once_str(")"));
+    let parts = word.split_once_str("(").zip(word.rsplit_once_str(")"));
     parts.is_some_and(|((name, _), (_, result))| {
         name.contains(&b'.')
             && matches!(
@@ -96,7 +88,7 @@ fn is_method(word: &[u8]) -> bool {
 
 /// `[0xTHREAD] 0xIP(m): pkg/Cls.run(I)V`, where a native frame has `n` and may have no method.
 fn in_thread(line: &[u8]) -> Option<(FrameMatch, bool)> {
-    let kind = line.position_of("(m):").or_else(|| line.position_of("(n):"))?;
+    let kind = line.find("(m):").or_else(|| line.find("(n):"))?;
     let start = line[..kind].rfind_byte(b'[')?;
     let mut cursor = Cursor::new(line, start);
     let mut pointer = |lead| cursor.expect(lead).and_then(|()| pointer(&mut cursor));
@@ -105,7 +97,7 @@ fn in_thread(line: &[u8]) -> Option<(FrameMatch, bool)> {
     if !is_managed {
         cursor.expect("(n):")?;
     }
-    let (method, added) = cursor.rest().cut_at(" in ").unwrap_or((cursor.rest(), b""));
+    let (method, added) = cursor.rest().split_once_str(" in ").unwrap_or((cursor.rest(), b""));
     let frame = frame(Some(address), method.trim_ascii(), added);
     let frame_format = if is_managed { &MANAGED } else { &NATIVE };
     Some((FrameMatch::new(frame, frame_format, start, line.len()..line.len()), is_managed))

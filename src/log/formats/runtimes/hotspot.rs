@@ -7,14 +7,13 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::{Cursor, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
-use crate::log::parse::search::Search;
-use crate::log::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, LogFormat, symbolized,
-};
-use crate::model::crash::Crash;
+use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
+use crate::model::distance;
 use crate::model::frame::{
     Bytecode, Frame, FrameState, ModuleRef, Offset, PcKind, Subject, SymbolOffset,
 };
+use crate::model::headline::Headline;
+use crate::model::report::TraceKind;
 use crate::util::text::printable;
 
 const NAME: &str = "hotspot";
@@ -53,7 +52,7 @@ static JAVA: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 #[derive(Clone, Default)]
 pub struct Hotspot {
     is_in_report: bool,
-    /// The report has shown no problematic frame, so its stack starts at a call.
+    /// The report has shown no faulting address, so its stack starts at a call.
     lacks_context: bool,
     faulted_in_java: bool,
     follows_java: bool,
@@ -72,6 +71,10 @@ impl LogFormat for Hotspot {
         self.is_in_report
     }
 
+    fn patience(&self) -> u64 {
+        distance::LONG_REPORT
+    }
+
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let mut readers = [native, interpreted, compiled, stub].into_iter();
         if let Some(found) = readers.find_map(|read| read(line)) {
@@ -80,16 +83,17 @@ impl LogFormat for Hotspot {
                 events.push(self.in_context(line, found).into());
             }
         } else if let Some((start, kind)) = headline(line) {
-            *self = Self { is_in_report: true, lacks_context: true, ..Self::default() };
+            let lacks_context = !line.contains_str(" at pc=");
+            *self = Self { is_in_report: true, lacks_context, ..Self::default() };
             events.push(Event::Reset { start });
-            events.push(
-                Heading::crash(NAME, Crash::checked_or_signal(kind), start + "#  ".len()).into(),
-            );
+            let crash = Headline { promises_end: true, ..Headline::checked_or_signal(kind) };
+            events.push(Heading::crash(NAME, crash, start + "#  ".len()).into());
         } else if let Some(title) = Cursor::at_each(line, " frames: (J=").next() {
             let is_java = title.before().ends_with(b"Java");
             self.is_at_top = if is_java { self.faulted_in_java } else { !self.lacks_context };
             (self.is_in_report, self.follows_java, self.exact) = (true, false, None);
-            events.push(Heading { format: Some(NAME), ..Heading::default() }.into());
+            let start = title.back_over(|byte| byte.is_ascii_alphabetic()).at;
+            events.push(Heading::of(NAME, start).into());
         } else if let Some(start) = end_of_report(line).filter(|_| self.is_in_report) {
             *self = Self::default();
             events.extend([Event::Reset { start }, Event::EndOfReport { start }]);
@@ -115,7 +119,7 @@ impl Hotspot {
         if is_problematic {
             (self.lacks_context, self.faulted_in_java) = (false, is_java);
             found.start -= "# ".len();
-            found.frame_role = FrameRole::Aside;
+            found.kind = TraceKind::Aside;
         }
         found
     }
@@ -123,8 +127,8 @@ impl Hotspot {
 
 /// `#  SIGSEGV (0xb) at pc=0x…, pid=7, tid=8` or `#  Internal Error (a.cpp:3), pid=7, tid=8`
 fn headline(line: &[u8]) -> Option<(usize, &[u8])> {
-    let start = line.position_of("#  ")?;
-    HEADLINES.iter().find(|text| line.holds(text))?;
+    let start = line.find("#  ")?;
+    HEADLINES.iter().find(|text| line.contains_str(text))?;
     let mut cursor = Cursor::new(line, start + "#  ".len());
     let kind = cursor.until(" (")?;
     cursor.until(", pid=")?;
@@ -134,7 +138,7 @@ fn headline(line: &[u8]) -> Option<(usize, &[u8])> {
 
 fn end_of_report(line: &[u8]) -> Option<usize> {
     let whole_line = |end: &&str| line.strip_suffix(end.as_bytes()).map(<[u8]>::len);
-    ENDS[..2].iter().find_map(whole_line).or_else(|| line.position_of(ENDS[2]))
+    ENDS[..2].iter().find_map(whole_line).or_else(|| line.find(ENDS[2]))
 }
 
 /// Where the word that is the frame's letter starts, and a cursor after `tag`.
@@ -207,7 +211,8 @@ fn stub(line: &[u8]) -> Option<FrameMatch> {
 
 /// `cursor` is past the producer's own text, or most of it.
 fn java(frame: Frame, name: &[u8], start: usize, cursor: Cursor<'_>) -> FrameMatch {
-    let location = cursor.rest().cut_at(" at ").and_then(|(_, at)| symbolized::location(at));
+    let location =
+        cursor.rest().split_once_str(" at ").and_then(|(_, at)| symbolized::location(at));
     let mut frame = frame.symbolized_as(symbolized::frame(name, location));
     frame.settle(FrameState::symbolized_if(cursor.rest().ends_with(NATIVE_METHOD.as_bytes())));
     let end = cursor.rest_span().end;

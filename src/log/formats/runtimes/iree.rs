@@ -4,10 +4,9 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::{Cursor, path_start, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
-use crate::log::parse::search::Search;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
-use crate::model::crash::{Crash, Reporter, Sequel, Signal};
 use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind, SymbolOffset};
+use crate::model::headline::{Headline, Reporter, Sequel, Signal};
 use crate::util::text::base_name;
 
 const NAME: &str = "iree";
@@ -58,18 +57,19 @@ fn headline(status: &[u8]) -> Heading {
             .then_some(start..end)
     });
     // A program that prints a status often aborts next.
-    let crash = |kind| Crash {
+    let crash = |kind| Headline {
         sequel: Sequel::Signal(Signal::Abrt),
-        ..Crash::new(kind, Reporter::Checker)
+        promises_stack: true,
+        ..Headline::new(kind, Reporter::Checker)
     };
     let Some(code) = code else {
-        return Heading::crash(NAME, crash(&b"status"[..]), 0);
+        return Heading { start: None, ..Heading::crash(NAME, crash(&b"status"[..]), 0) };
     };
     let place = status[..code.start].strip_suffix(b": ").unwrap_or_default();
     let start = path_start(place);
     let location = symbolized::location(&place[start..]).filter(|location| location.line > 0);
     let start = if location.is_some() { start } else { code.start };
-    Heading::crash(NAME, Crash { location, ..crash(&status[code]) }, start)
+    Heading::crash(NAME, Headline { location, ..crash(&status[code]) }, start)
 }
 
 fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
@@ -79,7 +79,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let span = cursor.rest_span();
     let (module, text) = match cursor.rest() {
         b"???" => (cursor.rest(), &b"???>"[..]),
-        rest => rest.cut_at(" <")?,
+        rest => rest.split_once_str(" <")?,
     };
     // Debuggers print `0x… 0x… <main+4>` and `0x… in f<T> (x= <optimized out>)`.
     if module.is_empty()
@@ -90,7 +90,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     } else if address == u64::MAX {
         return Some(Event::EndOfTrace { start });
     }
-    let (symbol, place) = match text.cut_at("> (") {
+    let (symbol, place) = match text.split_once_str("> (") {
         Some((symbol, rest)) => (symbol, Some(rest)),
         None => (text.strip_suffix(b">")?, None),
     };
@@ -119,9 +119,6 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
 
 /// Inlined frames are glued together: `io.h:7)tool <load> (io.c:94)`.
 fn first_place(text: &[u8], module: &[u8]) -> Option<crate::model::source::Location> {
-    let end = text
-        .position_of([b")", module, b" <"].concat())
-        .or(text.position_of(") ("))
-        .or(text.rfind(")"))?;
+    let end = text.find([b")", module, b" <"].concat()).or(text.find(") (")).or(text.rfind(")"))?;
     symbolized::location(&text[..end]).filter(|_| split_number(&text[..end], "+0x", 16).is_none())
 }

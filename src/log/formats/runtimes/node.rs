@@ -9,8 +9,10 @@ use crate::log::parse::{
 use crate::model::frame::{Frame, ModuleRef, PcKind};
 
 /// ` 3: 0x7fdd0e26a657  [/srv/addon.node] in run /src/a.c:4:3`
-static FRAME: FrameFormat =
-    FrameFormat::appending("node").numbering(Numbering::Repeated).starting_in_printer();
+static FRAME: FrameFormat = FrameFormat::appending("node")
+    .numbering(Numbering::Repeated)
+    .first_number(1)
+    .starting_in_printer();
 
 #[derive(Clone)]
 pub struct Node;

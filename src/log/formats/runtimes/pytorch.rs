@@ -3,20 +3,21 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::cursor::{Cursor, split_number};
-use crate::log::parse::search::Search;
 use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, appended, symbolized,
+    Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, appended, symbolized,
 };
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 
 const HEADING: &str = "C++ CapturedTraceback:";
 
-static FRAME: FrameFormat = FrameFormat::appending("pytorch").numbering(Numbering::Repeated);
+/// PyTorch leaves out its own first frames, and their numbers.
+static FRAME: FrameFormat =
+    FrameFormat::appending("pytorch").numbering(Numbering::Repeated).first_number(u32::MAX);
 
 #[derive(Clone, Default)]
 pub struct Pytorch {
-    /// It runs under `HEADING`, since those frames have no hex number to know them by.
-    countdown: Countdown,
+    /// Those frames have no hex number to know them by.
+    is_under_heading: bool,
 }
 
 impl LogFormat for Pytorch {
@@ -25,15 +26,15 @@ impl LogFormat for Pytorch {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.is_under_heading
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let is_expected = self.countdown.tick();
         let captured =
-            Cursor::at_each_number(line).filter(|_| is_expected).find_map(captured_frame);
-        if captured.is_some() || line.ends_with(HEADING.as_bytes()) {
-            self.countdown.start();
+            Cursor::at_each_number(line).filter(|_| self.is_under_heading).find_map(captured_frame);
+        if let Some(prefix) = line.strip_suffix(HEADING.as_bytes()) {
+            self.is_under_heading = true;
+            events.push(Event::note_at(prefix.len()));
         }
         events.extend(captured.or_else(|| error_frame(line)).map(Event::from));
     }
@@ -61,7 +62,8 @@ fn captured_frame((start, number, mut cursor): (usize, Number, Cursor<'_>)) -> O
     let (path, offset) = split_number(cursor.until_answer(), ":", 10)?;
     // With addr2line at hand, the same line has a source file and its line.
     let file = path.rsplit_str("/").next().unwrap_or_default();
-    let is_module = file.holds(".so") || !file.contains(&b'.') || file.starts_with(b"python");
+    let is_module =
+        file.contains_str(".so") || !file.contains(&b'.') || file.starts_with(b"python");
     let mut frame = Frame::new(PcKind::Adjusted);
     if is_module && file != b"??" {
         (frame.module, frame.offset) = (Some(ModuleRef::new(path)), Some(Offset::Address(offset)));

@@ -1,9 +1,10 @@
 //! The C stack in Ruby's bug report: glibc's form, of which only the memory map below names some modules.
 
+use bstr::ByteSlice;
+
 use crate::log::formats::libraries::backtrace_symbols;
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
-use crate::log::parse::{Countdown, Event, LogFormat, symbolized};
+use crate::log::parse::{Event, LogFormat, symbolized};
 use crate::model::frame::{FrameState, ModuleRef};
 
 const HEADING: &str = "-- C level backtrace information --";
@@ -11,7 +12,7 @@ const COMPLAINT: &str = "unknown address_size:";
 
 #[derive(Clone, Default)]
 pub struct Ruby {
-    countdown: Countdown,
+    is_in_stack: bool,
 }
 
 impl LogFormat for Ruby {
@@ -20,17 +21,18 @@ impl LogFormat for Ruby {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.is_in_stack
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if line.holds(HEADING) {
-            return self.countdown.start();
-        } else if !std::mem::take(&mut self.countdown).is_running() {
+        if let Some(start) = line.find(HEADING) {
+            self.is_in_stack = true;
+            return events.push(Event::note_at(start));
+        } else if !std::mem::take(&mut self.is_in_stack) {
             return;
         }
         // With debug information of its own, Ruby ends the line with `vm.c:2374`.
-        let place = line.cut_at("] ").and_then(|(_, place)| {
+        let place = line.split_once_str("] ").and_then(|(_, place)| {
             symbolized::location(place).filter(|_| !place.contains(&b' ')).zip(Some(place.len()))
         });
         let (location, length) = place.filter(|(location, _)| location.line > 0).unzip();
@@ -51,7 +53,7 @@ impl LogFormat for Ruby {
                 (Some(symbolized::frame(name, location)), FrameState::Symbolized);
         }
         (found.frame.doubtful, found.awaits_map) = (false, found.frame.is_raw());
-        self.countdown.start();
+        self.is_in_stack = true;
         events.push(found.into());
     }
 }

@@ -1,13 +1,10 @@
 //! The Rust standard library's backtraces: return addresses.
 
-use bstr::ByteVec;
+use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
 use crate::log::parse::two_lines::TwoLines;
-use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized,
-};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized};
 use crate::model::frame::{Frame, FrameState, PcKind};
 
 const NAME: &str = "rust";
@@ -27,7 +24,6 @@ pub struct Rust {
     frames: TwoLines,
     /// A short backtrace has no addresses, so only its numbers tell it from other text.
     next_short: Option<u32>,
-    countdown: Countdown,
 }
 
 impl LogFormat for Rust {
@@ -40,15 +36,12 @@ impl LogFormat for Rust {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        self.frames.next_line();
-        if !self.countdown.tick() {
-            self.next_short = None;
-        }
-        if line.ends_with(b"stack backtrace:") {
+        if let Some(prefix) = line.strip_suffix(b"stack backtrace:") {
             self.next_short = Some(0);
-            self.countdown.start();
+            events.push(Event::note_at(prefix.len()));
         }
-        let is_empty = self.next_short == Some(0) && line.holds("note: Some details are omitted");
+        let is_empty =
+            self.next_short == Some(0) && line.contains_str("note: Some details are omitted");
         if is_empty || (self.next_short.is_some() && line.ends_with(b": <unknown>")) {
             events.push(Event::Advice(
                 "a Rust backtrace has no addresses; run again with RUST_BACKTRACE=full",
@@ -78,7 +71,7 @@ impl Rust {
             }
         } else {
             self.next_short = self.next_short.filter(|&next| next == number.value)?.checked_add(1);
-            self.countdown.start();
+
             Frame { state: FrameState::Symbolized, ..Frame::default() }
                 .symbolized_as(symbolized::frame(cursor.rest(), None))
         };

@@ -4,12 +4,9 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::log::formats::libraries::backtrace_symbols::{entry, name_module};
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
-use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, Heading, LogFormat, Rewrite, symbolized,
-};
-use crate::model::crash::{Crash, Reporter, Sequel};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Rewrite, symbolized};
 use crate::model::frame::{Frame, FrameState, PcKind};
+use crate::model::headline::{Headline, Reporter, Sequel};
 
 const NAME: &str = "device-sanitizer";
 
@@ -42,7 +39,7 @@ pub struct DeviceSanitizer {
     expects_leak: bool,
     /// Device frames have no mark of their own, but come first in a report.
     expects_device_frames: bool,
-    countdown: Countdown,
+    is_in_report: bool,
 }
 
 impl LogFormat for DeviceSanitizer {
@@ -51,13 +48,15 @@ impl LogFormat for DeviceSanitizer {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.is_in_report
+    }
+
+    fn outlasts_report(&mut self) -> bool {
+        *self = Self { has_seen_report: self.has_seen_report, ..Self::default() };
+        true
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let is_in_trace = self.countdown.tick();
-        self.expects_device_frames &= is_in_trace;
-        self.expects_leak &= is_in_trace;
         let frame = Cursor::at_each_number(line).find_map(|(start, number, cursor)| {
             // Only flang starts at the margin.
             let prefix = &line[..start];
@@ -67,8 +66,8 @@ impl LogFormat for DeviceSanitizer {
             let mut frame = self.frame(line, cursor)?;
             // With no address to show for it, a frame must start a trace or follow one.
             let has_number = frame.module.is_some() || frame.address.is_some();
-            (has_number || is_in_trace || line[start..].starts_with(b"#0 ")).then_some(())?;
-            self.countdown.start();
+            (has_number || self.is_in_report || line[start..].starts_with(b"#0 ")).then_some(())?;
+            self.is_in_report = true;
             if !is_indented && frame.module.is_some() && !cursor.sees("in ") {
                 frame.pc = PcKind::Return;
             }
@@ -85,23 +84,26 @@ impl LogFormat for DeviceSanitizer {
 
 impl DeviceSanitizer {
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
-        if let Some(start) = line.position_of("Direct leak of ").filter(|_| self.expects_leak) {
-            self.countdown.start();
-            return Some(Heading::crash(NAME, Crash::new("memory-leak", Reporter::Checker), start));
+        if let Some(start) = line.find("Direct leak of ").filter(|_| self.expects_leak) {
+            return Some(Heading::crash(
+                NAME,
+                Headline::new("memory-leak", Reporter::Checker),
+                start,
+            ));
         }
         let cursor = Cursor::after(line, "DeviceSanitizer: ")?;
         let start = cursor.before().rfind("====")?;
         self.has_seen_report = true;
         let text = cursor.rest();
         self.expects_leak = text.starts_with(b"detected memory leaks");
-        self.countdown.start();
+        self.is_in_report = true;
         // Every run starts with the banner `==== DeviceSanitizer: ASAN`.
         if self.expects_leak || line[start..].starts_with(b"==== DeviceSanitizer") {
-            return Some(Heading { format: Some(NAME), ..Heading::default() });
+            return Some(Heading::of(NAME, start));
         }
         self.expects_device_frames = true;
-        let kind = &text[..text.position_of(" on ").unwrap_or(text.len())];
-        let crash = Crash { sequel: Sequel::Exit, ..Crash::new(kind, Reporter::Checker) };
+        let kind = &text[..text.find(" on ").unwrap_or(text.len())];
+        let crash = Headline { sequel: Sequel::Exit, ..Headline::new(kind, Reporter::Checker) };
         Some(Heading::crash(NAME, crash, start))
     }
 

@@ -1,13 +1,13 @@
 //! The frames of compiler-rt's and gcc's sanitizers. Their addresses are already adjusted.
 
-use bstr::ByteVec;
+use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::frame_format::push_location;
-use crate::log::parse::search::Search;
 use crate::log::parse::symbolized::{self, ModuleTail};
-use crate::log::parse::{Event, FrameFormat, FrameMatch, FrameRole, Inlines, LogFormat, Rewrite};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, Inlines, LogFormat, Rewrite};
 use crate::model::frame::{Frame, FrameState, Offset, PcKind, Subject};
+use crate::model::report::TraceKind;
 
 pub const NAME: &str = "sanitizer";
 
@@ -137,7 +137,7 @@ fn thread_frame(start: usize, cursor: Cursor<'_>) -> Option<FrameMatch> {
     let tail = symbolized::module_tail(cursor.rest()).filter(|_| !cursor.sees("in "))?;
     let text = cursor.rest()[..tail.start].strip_suffix(b" ")?;
     let logged = symbolized::function_and_location(text);
-    if logged.location.is_none() && !text.holds(" <null>") {
+    if logged.location.is_none() && !text.contains_str(" <null>") {
         return None;
     }
     let mut found = FrameMatch::new(
@@ -155,7 +155,7 @@ fn global(line: &[u8]) -> Option<FrameMatch> {
     let mut cursor = Cursor::after(line, LEAD)?;
     let name_start = cursor.at;
     (cursor.eat("'??'") || cursor.eat("'<null>'")).then_some(())?;
-    let name_end = cursor.at + cursor.rest().position_of(" at 0x")?;
+    let name_end = cursor.at + cursor.rest().find(" at 0x")?;
     let mut frame = frame_in(symbolized::module_tail(cursor.rest())?);
     (frame.subject, frame.pc) = (Subject::Data, PcKind::Exact);
     // With markup, the module is `<null>` too and only the address is known.
@@ -164,5 +164,5 @@ fn global(line: &[u8]) -> Option<FrameMatch> {
         frame.address = Cursor::new(line, name_end + " at ".len()).address();
     }
     let found = FrameMatch::new(frame, &GLOBAL, name_start - LEAD.len(), name_start..name_end);
-    Some(found.frame_role(FrameRole::Aside).awaiting_map())
+    Some(found.of_kind(TraceKind::Aside).awaiting_map())
 }

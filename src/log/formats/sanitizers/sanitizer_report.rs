@@ -3,16 +3,14 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::sanitizer::{NAME, frame_in, function, place_or};
-use crate::log::parse::cursor::{Cursor, path_start};
-use crate::log::parse::search::Search;
+use crate::log::parse::cursor::{Cursor, path_start, split_number};
 use crate::log::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, PcRule, appended,
-    symbolized,
+    Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, PcRule, appended, symbolized,
 };
-use crate::model::crash::{Class, Crash, Reporter, Sequel, Signal};
 use crate::model::frame::{Frame, FrameState, PcKind};
-use crate::model::process::Mapping;
-use crate::model::trace::TraceRole;
+use crate::model::headline::{Class, Headline, Reporter, Sequel, Signal};
+use crate::model::module_map::Mapping;
+use crate::model::report::{TraceKind, TraceRole};
 
 /// `SUMMARY: AddressSanitizer: SEGV /src/s.c:4:46 in poke`
 static SUMMARY: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
@@ -67,7 +65,7 @@ impl LogFormat for SanitizerReport {
                 Some(start) => self.summary(start, cursor, events),
                 None => events.extend(self.headline(cursor).map(Event::from)),
             }
-        } else if let Some((before, message)) = line.cut_at(": runtime error: ") {
+        } else if let Some((before, message)) = line.split_once_str(": runtime error: ") {
             runtime_error(before, message, events);
         } else if let Some(cursor) = Cursor::after(line, MINIMAL_LEAD) {
             events.extend(minimal_runtime_error(cursor).into_iter().flatten());
@@ -82,23 +80,30 @@ impl SanitizerReport {
         let start = ["ERROR: ", "WARNING: "].iter().find_map(|word| cursor.before().rfind(word))?;
         let text = cursor.rest();
         // TSan also warns of its own set-up, but names the process only in a report.
-        if cursor.before().ends_with(b"WARNING: ThreadSanitizer: ") && !text.holds("(pid=") {
+        if cursor.before().ends_with(b"WARNING: ThreadSanitizer: ") && !text.contains_str("(pid=") {
             return None;
         }
-        self.is_signal = text.holds("(pc 0x");
+        let (own_start, pid) = pid_mark(&cursor.before()[..start]);
+        self.is_signal = text.contains_str("(pc 0x");
         if text.starts_with(b"detected memory leaks") {
             self.has_leak = false;
-            return Some(Heading::default());
+            return Some(Heading::default().at(own_start));
         }
         let ends = [" on ", " (", ": ", "; ", " at ", " 0x", " after "]
             .iter()
-            .filter_map(|end| text.position_of(end));
+            .filter_map(|end| text.find(end));
         let kind = match &text[..ends.min().unwrap_or(text.len())] {
             b"attempting double-free" => b"double-free",
             b"attempting free" => &b"bad-free"[..],
             kind => kind,
         };
-        let mut crash = Crash::checked_or_signal(kind);
+        let pid = pid.or_else(|| Cursor::after(text, "(pid=")?.decimal());
+        let mut crash = Headline {
+            pid,
+            promises_stack: true,
+            promises_end: true,
+            ..Headline::checked_or_signal(kind)
+        };
         match kind {
             b"data race" => crash.class = Class::DataRace,
             b"stack-overflow" => crash.class = Class::StackOverflow,
@@ -109,14 +114,16 @@ impl SanitizerReport {
             crash.sequel = Sequel::Exit;
         }
         let pcs = if self.is_signal { PcRule::EXACT_FIRST } else { PcRule::default() };
-        Some(Heading { pcs, ..Heading::crash(NAME, crash, start) })
+        Some(Heading { pcs, ..Heading::crash(NAME, crash, start).at(own_start) })
     }
 
     fn leak(&mut self, line: &[u8]) -> Option<Heading> {
-        let indirect = || line.position_of("Indirect leak of ").filter(|_| !self.has_leak);
-        let start = line.position_of("Direct leak of ").or_else(indirect)?;
+        let indirect = || line.find("Indirect leak of ").filter(|_| !self.has_leak);
+        let start = line.find("Direct leak of ").or_else(indirect)?;
         self.has_leak = true;
-        Some(Heading::crash(NAME, Crash::new("memory-leak", Reporter::Checker), start))
+        let crash =
+            Headline { promises_stack: true, ..Headline::new("memory-leak", Reporter::Checker) };
+        Some(Heading::crash(NAME, crash, start))
     }
 
     fn summary(&self, start: usize, cursor: Cursor<'_>, events: &mut Vec<Event>) {
@@ -134,20 +141,30 @@ impl SanitizerReport {
             }
             // `--keep-addresses` puts the module after the function.
             frame.state = FrameState::symbolized_if(
-                name.is_none() && text[..kept.start - cursor.at].holds(" in "),
+                name.is_none() && text[..kept.start - cursor.at].contains_str(" in "),
             );
             let found = FrameMatch::new(frame, &SUMMARY, start, kept.start..cursor.rest_span().end);
-            let found = found.keeping(kept).frame_role(FrameRole::Aside).awaiting_map();
+            let found = found.keeping(kept).of_kind(TraceKind::Aside).awaiting_map();
             events.extend([found.into(), Event::Mapping { start, mapping }]);
         }
         events.push(Event::EndOfReport { start });
     }
 }
 
+/// Where the `==7==` or `==app==7==` that ends `head` starts, and that process id. The frames have
+/// no such mark, so it is no part of the prefix.
+fn pid_mark(head: &[u8]) -> (usize, Option<u64>) {
+    let mark = head.trim_ascii_end().strip_suffix(b"==").and_then(|it| split_number(it, "==", 10));
+    let Some((before, pid)) = mark else { return (head.len(), None) };
+    let word = before.rfind_byte(b' ').map_or(0, |blank| blank + 1);
+    (before[word..].find("==").map_or(before.len(), |at| word + at), Some(pid))
+}
+
 fn title(line: &[u8]) -> Option<Heading> {
-    let is_title =
-        line.ends_with(b":") || line.ends_with(b" in frame") || line.holds("value was created by");
-    let (text, role) = TITLES.into_iter().find(|(text, _)| is_title && line.holds(text))?;
+    let is_title = line.ends_with(b":")
+        || line.ends_with(b" in frame")
+        || line.contains_str("value was created by");
+    let (text, role) = TITLES.into_iter().find(|(text, _)| is_title && line.contains_str(text))?;
     Some(Heading {
         // That frame points near the start of a function, not at a call.
         pcs: if text == " in frame" { PcRule::EXACT_FIRST } else { PcRule::default() },
@@ -159,14 +176,14 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
     // The kind is the message without its values and types.
     let ends = [": ", ",", " of type", " for type", " type '", " '"]
         .iter()
-        .filter_map(|end| message.position_of(end));
+        .filter_map(|end| message.find(end));
     let words = message[..ends.min().unwrap_or(message.len())].split_str(" ");
     let kind = bstr::join(" ", words.filter(|word| !word.iter().any(u8::is_ascii_digit)));
-    let mut crash = Crash::new(&kind, Reporter::Checker);
+    let mut crash = Headline::new(&kind, Reporter::Checker);
     // UBSan lets the program go on to do what it has warned of.
-    if kind.holds("null pointer") {
+    if kind.contains_str("null pointer") {
         crash.sequel = Sequel::Signal(Signal::Segv);
-    } else if kind.holds("division by zero") {
+    } else if kind.contains_str("division by zero") {
         crash.sequel = Sequel::Signal(Signal::Fpe);
     }
     if let Some(tail) = symbolized::module_tail(before) {
@@ -174,7 +191,7 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
         let found = FrameMatch::new(frame_in(tail), &RUNTIME_ERROR, start, start..before.len());
         events.extend([
             Heading::crash(NAME, crash, start).into(),
-            Event::from(found.frame_role(FrameRole::Alone)),
+            Event::from(found.of_kind(TraceKind::Alone)),
         ]);
         return;
     }
@@ -194,6 +211,6 @@ fn minimal_runtime_error(mut cursor: Cursor<'_>) -> Option<[Event; 2]> {
     let kind = cursor.word();
     cursor.expect(" by ")?;
     let frame = Frame::new(PcKind::Return).with_address(cursor.address()?);
-    let found = appended(frame, &MINIMAL, start, cursor)?.frame_role(FrameRole::Alone);
-    Some([Heading::crash(NAME, Crash::new(kind, Reporter::Checker), start).into(), found.into()])
+    let found = appended(frame, &MINIMAL, start, cursor)?.of_kind(TraceKind::Alone);
+    Some([Heading::crash(NAME, Headline::new(kind, Reporter::Checker), start).into(), found.into()])
 }

@@ -3,12 +3,11 @@
 use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
-use crate::model::crash::{Crash, Reporter, Sequel, Signal};
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};
-use crate::model::process::{Anchor, Mapping};
-use crate::model::trace::TraceRole;
+use crate::model::headline::{Headline, Reporter, Sequel, Signal};
+use crate::model::module_map::{Anchor, Mapping};
+use crate::model::report::TraceRole;
 
 const NAME: &str = "valgrind";
 
@@ -85,7 +84,7 @@ impl LogFormat for Valgrind {
             self.doomed = Some(pid);
             events.push(Event::EndOfTrace { start });
         } else {
-            events.extend(title(cursor.rest()).map(Event::from));
+            events.extend(title(start, cursor.rest()));
         }
     }
 }
@@ -95,28 +94,32 @@ impl Valgrind {
         let (start, text) = (cursor.at, cursor.rest());
         let crash = if cursor.eat("Reading syms from ") {
             self.reading = Some(ModuleRef::new(cursor.rest()));
-            return;
+            return events.push(Event::note_at(start));
         } else if cursor.eat("Process terminating with default action of signal ") {
             let signal = cursor.until("(").and_then(|_| Signal::starting(cursor.rest()));
             let signal = signal.filter(|&it| self.doomed.take() != Some(pid) || it != Signal::Segv);
-            signal.map(|signal| Crash::signal(signal, Reporter::Handler))
-        } else if text.holds(" in loss record ") {
-            text.holds("definitely lost").then(|| Crash::new("memory-leak", Reporter::Checker))
+            signal.map(|signal| Headline::signal(signal, Reporter::Handler))
+        } else if text.contains_str(" in loss record ") {
+            text.contains_str("definitely lost")
+                .then(|| Headline::new("memory-leak", Reporter::Checker))
         } else if let Some((_, kind)) = ERRORS.iter().find(|(lead, _)| cursor.sees(lead)) {
             self.doomed = None;
             let is_access = matches!(*kind, "invalid-read" | "invalid-write");
             let sequel = if is_access { Sequel::Signal(Signal::Segv) } else { Sequel::Unknown };
-            Some(Crash { sequel, ..Crash::new(kind, Reporter::Checker) })
+            Some(Headline { sequel, ..Headline::new(kind, Reporter::Checker) })
         } else {
-            self.is_repeat |= text.holds(" errors in context ");
-            return events.extend(title(text).map(Event::from));
+            if text.contains_str(" errors in context ") {
+                self.is_repeat = true;
+                events.push(Event::note_at(start));
+            }
+            return events.extend(title(start, text));
         };
         match crash.filter(|_| !std::mem::take(&mut self.is_repeat)) {
             Some(crash) => events.push(Heading::crash(NAME, crash, start).into()),
             None => {
                 events.extend([
                     Event::EndOfReport { start },
-                    Heading::title(TraceRole::Other).into(),
+                    Heading::title(TraceRole::Other).at(start).into(),
                 ]);
             }
         }
@@ -142,12 +145,12 @@ fn after_pid(mut closing: Cursor<'_>) -> Option<(u64, Cursor<'_>)> {
     Some((digits.decimal()?, closing))
 }
 
-fn title(text: &[u8]) -> Option<Heading> {
+fn title(start: usize, text: &[u8]) -> Option<Event> {
     let is_title = |(part, _): &(&str, TraceRole)| match *part {
-        " free'd" | " alloc'd" => text.holds(part) && text.holds("lock "),
-        _ => text.holds(part),
+        " free'd" | " alloc'd" => text.contains_str(part) && text.contains_str("lock "),
+        _ => text.contains_str(part),
     };
-    TITLES.into_iter().find(is_title).map(|(_, role)| Heading::title(role))
+    TITLES.into_iter().find(is_title).map(|(_, role)| Heading::title(role).at(start).into())
 }
 
 fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
@@ -170,5 +173,6 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
         symbolized::frame(text, None)
     };
     let kept = span.start..cursor.at;
-    Some(FrameMatch::new(frame.symbolized_as(logged), &FRAME, start, span).keeping(kept))
+    let found = FrameMatch::new(frame.symbolized_as(logged), &FRAME, start, span).keeping(kept);
+    Some(FrameMatch { is_known_caller: pc != PcKind::Exact, ..found })
 }

@@ -1,8 +1,9 @@
 //! Ceph's stack: glibc's frames, numbered, and some of them cut down to a name.
 
+use bstr::ByteSlice;
+
 use crate::log::formats::libraries::backtrace_symbols;
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
 use crate::log::parse::{Event, FrameMatch, LogFormat, symbolized};
 use crate::model::frame::{Frame, FrameState, PcKind};
 
@@ -28,8 +29,9 @@ impl LogFormat for Ceph {
             Cursor::at_each(line, ": ").find_map(|colon| frame(line, colon, latest))
         });
         let number = found.as_ref().and_then(|found| Some(found.number.as_ref()?.value));
-        self.latest = number.or(line.holds(HEADING).then_some(0));
-        events.extend(found.map(Event::from));
+        let heading = line.find(HEADING);
+        self.latest = number.or(heading.and(Some(0)));
+        events.extend(found.map(Event::from).or(heading.map(Event::note_at)));
     }
 }
 

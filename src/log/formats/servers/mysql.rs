@@ -1,9 +1,9 @@
 //! MySQL's report, which has the server's build id and has taken one off each return address.
 
+use bstr::ByteSlice;
+
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, LogFormat, Numbering, symbolized,
-};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Numbering, symbolized};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, PcKind};
 
 const BUILD_ID: &str = "BuildID[sha1]=";
@@ -25,7 +25,6 @@ pub struct Mysql {
     build_id: Option<BuildId>,
     is_in_stack: bool,
     handler: Option<u64>,
-    countdown: Countdown,
 }
 
 impl LogFormat for Mysql {
@@ -34,23 +33,21 @@ impl LogFormat for Mysql {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.is_in_stack || self.build_id.is_some()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if !self.countdown.tick() {
-            *self = Self::default();
-        }
         if let Some(cursor) = Cursor::after(line, BUILD_ID) {
             self.build_id = BuildId::from_hex(cursor.rest());
+            events.push(Event::note_at(cursor.at - BUILD_ID.len()));
         } else if Cursor::after(line, HEADING).is_some() {
             (self.is_in_stack, self.handler) = (true, None);
+            events.push(Event::Note { start: line.find("stack_bottom") });
         } else if let Some(found) = self.frame(line) {
             events.push(found.into());
         } else {
-            return self.is_in_stack &= self.handler.is_none();
+            self.is_in_stack &= self.handler.is_none();
         }
-        self.countdown.start();
     }
 }
 

@@ -1,17 +1,17 @@
 //! The titles in Redis's report, which say what each of its glibc stacks is.
 
+use bstr::ByteSlice;
+
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
-use crate::log::parse::{Countdown, Event, Heading, LogFormat, PcRule};
-use crate::model::trace::TraceRole;
+use crate::log::parse::{Event, Heading, LogFormat, PcRule};
+use crate::model::report::TraceRole;
 
 const OPENING: &str = "------ STACK TRACE ------";
 
 #[derive(Clone, Default)]
 pub struct Redis {
-    /// Where the opening line's own text starts, and so that of the titles.
-    start: usize,
-    countdown: Countdown,
+    /// In a stack trace: where the opening line's own text starts, and so that of the titles.
+    start: Option<usize>,
 }
 
 impl LogFormat for Redis {
@@ -20,18 +20,17 @@ impl LogFormat for Redis {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.start.is_some()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if let Some(start) = line.position_of(OPENING) {
-            self.start = start;
-            self.countdown.start();
-        } else if line.holds("------ ") || !self.countdown.tick() {
-            self.countdown = Countdown::default();
-        } else if let Some(heading) = line.get(self.start..).and_then(title) {
-            self.countdown.start();
-            events.push(heading.into());
+        if let Some(start) = line.find(OPENING) {
+            self.start = Some(start);
+            events.push(Event::note_at(start));
+        } else if line.contains_str("------ ") {
+            self.start = None;
+        } else if let Some(start) = self.start {
+            events.extend(line.get(start..).and_then(title).map(|it| it.at(start).into()));
         }
     }
 }

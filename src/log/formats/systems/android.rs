@@ -3,13 +3,12 @@
 use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::{Cursor, split_number};
-use crate::log::parse::search::Search;
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
 };
-use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
-use crate::model::trace::TraceRole;
+use crate::model::headline::{Headline, Reporter, Signal};
+use crate::model::report::TraceRole;
 use crate::util::number::parse;
 
 const NAME: &str = "android";
@@ -56,10 +55,12 @@ fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch>
     let number = parse(digits, 16).filter(|_| digits.len() >= 8 && cursor.blanks() > 0)?;
     let (text, location) = symbolized::split_place(cursor.rest());
     let (named, build_id) = match text.rsplit_once_str(" (BuildId: ") {
-        Some((named, id)) => (named, id.cut_at(")").and_then(|(id, _)| BuildId::from_hex(id))),
+        Some((named, id)) => {
+            (named, id.split_once_str(")").and_then(|(id, _)| BuildId::from_hex(id)))
+        }
         None => (text, None),
     };
-    let path = named.cut_at(" (").map_or(named, |(path, _)| path);
+    let path = named.split_once_str(" (").map_or(named, |(path, _)| path);
     let mut rest = Cursor::new(named, path.len());
     rest.eat(" (deleted)");
     // Where the library starts in its package. The pc does not count from there.
@@ -102,8 +103,8 @@ fn located(path: &[u8], pc: u64, build_id: Option<BuildId>) -> Frame {
 
 fn heading(line: &[u8]) -> Option<Heading> {
     if line.ends_with(b"--- --- --- --- --- --- --- ---") {
-        return Some(Heading { format: Some(NAME), ..Heading::title(TraceRole::Thread) });
-    } else if line.holds("deallocated by thread ") {
+        return Some(Heading::of(NAME, line.find("--- --- ---")?).with_role(TraceRole::Thread));
+    } else if line.contains_str("deallocated by thread ") {
         return Some(Heading::title(TraceRole::Freed));
     }
     // libc logs `Fatal signal 11 …` too, but the frames come under the tombstone's line.
@@ -112,10 +113,8 @@ fn heading(line: &[u8]) -> Option<Heading> {
         cursor.expect("signal ")?;
         cursor.decimal()?;
         cursor.expect(" (")?;
-        Some(Heading::crash(
-            NAME,
-            Crash::signal(Signal::starting(cursor.until("), code ")?)?, Reporter::Handler),
-            start,
-        ))
+        let crash =
+            Headline::signal(Signal::starting(cursor.until("), code ")?)?, Reporter::Handler);
+        Some(Heading::crash(NAME, Headline { is_from_system: true, ..crash }, start))
     })
 }

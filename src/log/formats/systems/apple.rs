@@ -3,18 +3,17 @@
 use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::{Cursor, split_number};
-use crate::log::parse::search::Search;
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, PcRule, Rewrite,
     symbolized,
 };
-use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{
     Arch, BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset,
 };
-use crate::model::process::{Anchor, Mapping};
+use crate::model::headline::{Headline, Reporter, Signal};
+use crate::model::module_map::{Anchor, Mapping};
+use crate::model::report::TraceRole;
 use crate::model::source::SourceFrame;
-use crate::model::trace::TraceRole;
 use crate::util::number::hex;
 
 const REPORT: &str = "apple_crash";
@@ -75,11 +74,11 @@ impl LogFormat for Apple {
             events.extend(mappings.into_iter().map(|mapping| Event::Mapping { start, mapping }));
         } else if let Some((start, kind)) = exception(line) {
             self.is_in_report = true;
-            let crash =
-                Crash { signal: Signal::named(kind), ..Crash::new(kind, Reporter::Handler) };
+            let crash = Headline::new(kind, Reporter::Handler);
+            let crash = Headline { signal: Signal::named(kind), promises_end: true, ..crash };
             events.extend([Event::Reset { start }, Heading::crash(REPORT, crash, start).into()]);
         } else if let Some(title) = self.title(line) {
-            events.push(Heading { format: Some(REPORT), ..title }.into());
+            events.push(title.into());
         }
     }
 }
@@ -87,20 +86,22 @@ impl LogFormat for Apple {
 impl Apple {
     /// `Thread 0 Crashed:`, `Thread 3:: Dispatch queue: io`, or an exception's own stack.
     fn title(&mut self, line: &[u8]) -> Option<Heading> {
-        let is_thrown = |title| line.holds(title) && line.ends_with(b":");
-        if ["Last Exception Backtrace", "Application Specific Backtrace"].into_iter().any(is_thrown)
+        let thrown = ["Last Exception Backtrace", "Application Specific Backtrace"];
+        if line.ends_with(b":")
+            && let Some(start) = thrown.iter().find_map(|title| line.find(title))
         {
             self.is_in_report = true;
             let pcs = PcRule { first: Some(PcKind::Return), rest: None };
-            return Some(Heading { pcs, ..Heading::title(TraceRole::Other) });
+            return Some(Heading { pcs, ..Heading::of(REPORT, start).with_role(TraceRole::Other) });
         }
         let mut cursor = Cursor::after(line, "Thread ")?;
+        let start = cursor.at - "Thread ".len();
         cursor.decimal()?;
         let has_crashed = cursor.eat(" Crashed");
         cursor.expect(":")?;
         self.is_in_report |= has_crashed;
-        self.is_in_report
-            .then(|| Heading::title(if has_crashed { TraceRole::Fault } else { TraceRole::Thread }))
+        let role = if has_crashed { TraceRole::Fault } else { TraceRole::Thread };
+        self.is_in_report.then(|| Heading::of(REPORT, start).with_role(role))
     }
 
     /// `cursor` is at the address.
@@ -123,7 +124,7 @@ impl Apple {
         let is_innermost = is_report && number.value == 0;
         let mut frame = Frame {
             // A name that was cut short is left to the list of images.
-            module: (name != b"???" && !name.holds("...")).then(|| ModuleRef::new(name)),
+            module: (name != b"???" && !name.contains_str("...")).then(|| ModuleRef::new(name)),
             address: Some(address),
             pc: if is_innermost { PcKind::Exact } else { PcKind::Return },
             doubtful: name == b"???",

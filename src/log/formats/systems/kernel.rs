@@ -3,13 +3,12 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
 use crate::log::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, LogFormat, Number, Numbering, symbolized,
+    Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, symbolized,
 };
-use crate::model::crash::{Crash, Reporter};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, PcKind, SymbolOffset};
-use crate::model::trace::TraceRole;
+use crate::model::headline::{Headline, Reporter};
+use crate::model::report::{TraceKind, TraceRole};
 
 const NAME: &str = "kernel";
 
@@ -82,7 +81,7 @@ impl LogFormat for Kernel {
         if let Some(heading) = self.heading(line) {
             self.next_number = None;
             events.push(heading.into());
-        } else if line.holds("---[ end trace ") {
+        } else if line.contains_str("---[ end trace ") {
             self.next_number = None;
         } else if let Some(entry) = Cursor::at_each(line, "+0x").find_map(entry) {
             events.extend(self.frame_match(line, entry).map(Event::from));
@@ -92,24 +91,26 @@ impl LogFormat for Kernel {
 
 impl Kernel {
     fn heading(&mut self, line: &[u8]) -> Option<Heading> {
-        if line.ends_with(b"Call Trace:") || line.ends_with(b"Call trace:") {
+        if let Some(prefix) =
+            line.strip_suffix(b"Call Trace:").or(line.strip_suffix(b"Call trace:"))
+        {
             let is_continued =
                 !std::mem::replace(&mut self.has_call_trace, true) && self.next_number.is_some();
-            return (!is_continued).then(|| Heading { format: Some(NAME), ..Heading::default() });
-        } else if line.ends_with(b":") && line.holds("Allocated by task ") {
+            return (!is_continued).then(|| Heading::of(NAME, prefix.len()));
+        } else if line.ends_with(b":") && line.contains_str("Allocated by task ") {
             return Some(Heading::title(TraceRole::Allocated));
-        } else if line.ends_with(b":") && line.holds("Freed by task ") {
+        } else if line.ends_with(b":") && line.contains_str("Freed by task ") {
             return Some(Heading::title(TraceRole::Freed));
         }
         let (cursor, kind) = HEADLINES.iter().find_map(|(lead, kind)| {
-            let found = Cursor::new(line, line.position_of(lead)?);
+            let found = Cursor::new(line, line.find(lead)?);
             // A headline that is known by its end starts with a word of its own.
             let first_words: &[&str] =
                 if *kind == "hung-task" { &["INFO: task "] } else { &["INFO: ", "WARNING: "] };
             let start = || {
                 first_words
                     .iter()
-                    .find_map(|it| found.before().position_of(it))
+                    .find_map(|it| found.before().find(it))
                     .map(|at| Cursor::new(line, at))
             };
             Some((
@@ -121,12 +122,12 @@ impl Kernel {
                 *kind,
             ))
         })?;
-        if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.holds(text)) {
+        if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.contains_str(text)) {
             return Some(Heading::title(TraceRole::Other));
         }
         self.fault = None;
         let bug = Cursor::after(line, "BUG: KASAN: ").map(|mut cursor| cursor.word());
-        let crash = Crash::new(bug.unwrap_or(kind.as_bytes()), Reporter::Checker);
+        let crash = Headline::new(bug.unwrap_or(kind.as_bytes()), Reporter::Checker);
         Some(Heading::crash(NAME, crash, cursor.at))
     }
 
@@ -136,12 +137,12 @@ impl Kernel {
         (at, mut frame): (Cursor<'_>, Frame),
     ) -> Option<FrameMatch> {
         let (start, lead) = lead(at)?;
-        let lead = if line.holds(" (unreliable)") { Lead::Remark } else { lead };
+        let lead = if line.contains_str(" (unreliable)") { Lead::Remark } else { lead };
         let is_known_fault = self.fault == frame.symbol;
-        let frame_role = match lead {
-            Lead::Entry => FrameRole::InTrace,
-            Lead::Rip if self.next_number.is_some() || !is_known_fault => FrameRole::InTrace,
-            _ => FrameRole::Aside,
+        let kind = match lead {
+            Lead::Entry => TraceKind::Stack,
+            Lead::Rip if self.next_number.is_some() || !is_known_fault => TraceKind::Stack,
+            _ => TraceKind::Aside,
         };
         // On Arm the call trace starts with the faulting address.
         if matches!(lead, Lead::Rip | Lead::Pc | Lead::Ip)
@@ -149,15 +150,15 @@ impl Kernel {
         {
             frame.pc = PcKind::Exact;
         }
-        if lead == Lead::Rip && frame_role == FrameRole::InTrace && self.next_number.is_none() {
+        if lead == Lead::Rip && kind == TraceKind::Stack && self.next_number.is_none() {
             (self.next_number, self.has_call_trace) = (Some(0), false);
             self.fault.clone_from(&frame.symbol);
         } else if lead == Lead::Pc {
             self.fault.clone_from(&frame.symbol);
         }
         let end = line.len()..line.len();
-        let mut found = FrameMatch::new(frame, &FRAME, start, end).frame_role(frame_role);
-        if let Some(next) = self.next_number.as_mut().filter(|_| frame_role == FrameRole::InTrace) {
+        let mut found = FrameMatch::new(frame, &FRAME, start, end).of_kind(kind);
+        if let Some(next) = self.next_number.as_mut().filter(|_| kind == TraceKind::Stack) {
             found.number = Some(Number { value: *next, span: start..start });
             *next = next.saturating_add(1);
         }
@@ -241,6 +242,7 @@ fn entry(mut cursor: Cursor<'_>) -> Option<(Cursor<'_>, Frame)> {
     let is_interrupted = offset == 0 || marks.is_some_and(|marks| marks.contains(&b'P'));
     let frame = Frame {
         module: Some(module),
+        is_in_kernel: true,
         symbol: Some(SymbolOffset { size, ..SymbolOffset::new(name, offset) }),
         pc: if is_interrupted { PcKind::Exact } else { PcKind::Return },
         state: FrameState::symbolized_if(!cursor.is_at_end()),

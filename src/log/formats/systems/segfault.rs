@@ -1,12 +1,14 @@
 //! The kernel's one line about a program that faulted. Its `ip` is exact.
 
+use bstr::ByteSlice;
+
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::search::Search;
 use crate::log::parse::{
-    Event, FrameFormat, FrameMatch, FrameRole, Heading, Inlines, LogFormat, symbolized,
+    Detail, Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized,
 };
-use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{CodeBytes, Frame, ModuleRef, Offset};
+use crate::model::headline::{Headline, Reporter, Signal};
+use crate::model::report::TraceKind;
 
 const NAME: &str = "dmesg";
 
@@ -41,26 +43,21 @@ impl LogFormat for Segfault {
         if std::mem::take(&mut self.follows_fault) {
             events.extend(code(line));
         }
-        let found =
-            FAULTS.iter().find_map(|&(text, signal)| Some((line.position_of(text)?, signal)));
+        let found = FAULTS.iter().find_map(|&(text, signal)| Some((line.find(text)?, signal)));
         let Some((at, signal)) = found else { return };
         let mut cursor = Cursor::new(line, at);
         let start = cursor.back_over(|byte| !byte.is_ascii_whitespace()).at;
         let program = line[start..at].split(|&byte| byte == b'[').next().unwrap_or_default();
         let ip = cursor.until(" ip").filter(|_| cursor.eat(" ") || cursor.eat(":"));
         if let Some(ip) = ip.and_then(|_| cursor.hex()) {
+            let crash = Headline::signal(signal, Reporter::Handler).in_program(program);
             events.push(
-                Heading::crash(
-                    NAME,
-                    Crash::signal(signal, Reporter::Handler).in_program(program),
-                    start,
-                )
-                .into(),
+                Heading::crash(NAME, Headline { is_from_system: true, ..crash }, start).into(),
             );
             events.extend(frame(ip, cursor).map(|frame| {
                 let found = FrameMatch::new(frame, &FRAME, start, line.len()..line.len());
                 self.follows_fault = true;
-                FrameMatch { awaits_code: true, ..found.frame_role(FrameRole::Alone) }.into()
+                FrameMatch { awaits_code: true, ..found.of_kind(TraceKind::Alone) }.into()
             }));
         }
     }
@@ -99,5 +96,5 @@ fn code(line: &[u8]) -> Option<Event> {
         bytes.push(byte);
         cursor.eat(">");
     }
-    Some(Event::Code { start, code: CodeBytes { bytes, before: before? } })
+    Some(Event::Detail { start, detail: Detail::Code(CodeBytes { bytes, before: before? }) })
 }

@@ -1,16 +1,16 @@
 //! systemd-coredump's stack traces: frame 0 is exact, the rest are return addresses.
 
+use std::rc::Rc;
+
 use bstr::{BString, ByteSlice, ByteVec};
-use foldhash::HashMap;
 
 use crate::log::parse::cursor::{Cursor, split_number};
-use crate::log::parse::search::Search;
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
 };
-use crate::model::crash::{Crash, Reporter, Signal};
 use crate::model::frame::{BuildId, Frame, ModuleRef, Offset, PcKind};
-use crate::model::trace::TraceRole;
+use crate::model::headline::{Headline, Reporter, Signal};
+use crate::model::report::TraceRole;
 use crate::util::limits;
 use crate::util::text::base_name;
 
@@ -30,7 +30,8 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 pub struct Systemd {
     /// From the `Signal:` line that `coredumpctl info` prints before the message.
     signal: Option<Signal>,
-    build_ids: HashMap<BString, BuildId>,
+    /// By the modules' names, the latest last. Copies of the format share them.
+    build_ids: Rc<Vec<Rc<(BString, BuildId)>>>,
     has_thread: bool,
 }
 
@@ -51,12 +52,17 @@ impl LogFormat for Systemd {
         } else if let Some(heading) = self.headline(line).or_else(|| self.thread_title(line)) {
             events.push(heading.into());
         } else if let Some(mut cursor) = Cursor::after(line, "Signal: ") {
+            let start = cursor.at - "Signal: ".len();
             let name = cursor.decimal().and_then(|_| cursor.rest().strip_prefix(b" ("));
             self.signal = name.and_then(|name| Signal::starting(&[b"SIG", name].concat()));
-        } else if line.holds("ELF object binary architecture") {
-            self.build_ids.clear();
-        } else if self.build_ids.len() < limits::ANNOUNCED_MODULES {
-            self.build_ids.extend(build_id(line));
+            events.extend(self.signal.map(|_| Event::note_at(start)));
+        } else if line.contains_str("ELF object binary architecture") {
+            self.build_ids = Rc::default();
+        } else if self.build_ids.len() < limits::ANNOUNCED_MODULES
+            && let Some((start, entry)) = build_id(line)
+        {
+            Rc::make_mut(&mut self.build_ids).push(entry.into());
+            events.push(Event::note_at(start));
         }
     }
 }
@@ -83,7 +89,8 @@ impl Systemd {
             };
             if module != b"n/a" {
                 let module = ModuleRef::new(module);
-                let build_id = self.build_ids.get(module.name().as_bstr()).cloned();
+                let entry = self.build_ids.iter().rfind(|entry| entry.0 == module.name());
+                let build_id = entry.map(|entry| entry.1.clone());
                 frame.module = Some(ModuleRef { build_id, ..module });
                 frame.offset = offset;
             }
@@ -97,19 +104,23 @@ impl Systemd {
     /// `Process 4312 (app) of user 1000 dumped core.`
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
         let text = line.strip_suffix(b" dumped core.")?;
-        let start = text[..text.rfind(") of user ")?].position_of("Process ")?;
-        self.build_ids.clear();
+        let start = text[..text.rfind(") of user ")?].find("Process ")?;
+        self.build_ids = Rc::default();
         self.has_thread = false;
         let signal = self.signal.take();
-        let crash = Crash::new(signal.map_or("crash", Signal::name), Reporter::Handler);
-        Some(Heading::crash(NAME, Crash { signal, ..crash }, start))
+        let crash = Headline::new(signal.map_or("crash", Signal::name), Reporter::Handler);
+        let heading =
+            Heading::crash(NAME, Headline { signal, is_from_system: true, ..crash }, start);
+        // `coredumpctl info` prints it as one of several fields.
+        Some(heading.at(line[..start].strip_suffix(b"Message: ").map_or(start, <[u8]>::len)))
     }
 
     /// The thread that crashed comes first.
     fn thread_title(&mut self, line: &[u8]) -> Option<Heading> {
-        Cursor::after(line, "Stack trace of thread ")?.decimal()?;
+        let (prefix, rest) = line.split_once_str("Stack trace of thread ")?;
+        Cursor::new(rest, 0).decimal()?;
         let role = std::mem::replace(&mut self.has_thread, true).then_some(TraceRole::Thread);
-        Some(Heading { format: Some(NAME), role, ..Heading::default() })
+        Some(Heading { role, ..Heading::of(NAME, prefix.len()) })
     }
 }
 
@@ -119,14 +130,16 @@ fn is_old_form(name: &[u8], module: &[u8]) -> bool {
         && !name.starts_with(b" ")
         && !module.is_empty()
         && module.find_byteset(" ()").is_none()
-        && !module.holds("+0x")
+        && !module.contains_str("+0x")
 }
 
 /// `Module libw.so, build-id=96e5`, or `Found module /lib/libw.so with build-id: 96e5`.
-fn build_id(line: &[u8]) -> Option<(BString, BuildId)> {
-    let mut cursor = Cursor::after(line, "Module ").or_else(|| Cursor::after(line, "module "))?;
+fn build_id(line: &[u8]) -> Option<(usize, (BString, BuildId))> {
+    let leads = ["Module ", "Found module "];
+    let (start, lead) = leads.iter().find_map(|lead| Some((line.find(lead)?, lead)))?;
+    let mut cursor = Cursor::new(line, start + lead.len());
     let name = cursor.word();
     BUILD_ID.iter().find_map(|lead| cursor.until(lead))?;
     let name = base_name(name.strip_suffix(b",").unwrap_or(name));
-    Some((name.into(), BuildId::from_hex(cursor.rest())?))
+    Some((start, (name.into(), BuildId::from_hex(cursor.rest())?)))
 }

@@ -18,7 +18,7 @@ pub struct InlinedSubroutine {
     next_sibling: usize,
 }
 
-pub struct Site {
+pub struct SiteEntry {
     /// An address inside the instruction.
     pub pc: u64,
     pub return_pc: Option<u64>,
@@ -31,7 +31,7 @@ pub struct SubprogramBody {
     /// Each before those inside it.
     pub inlined: Vec<InlinedSubroutine>,
     ranges: Vec<Range<u64>>,
-    pub sites: Vec<Site>,
+    pub sites: Vec<SiteEntry>,
     pub lists_all_tail_calls: bool,
 }
 
@@ -104,7 +104,7 @@ impl SubprogramBody {
         // Before DWARF 5, the address after the call is the site's `low_pc`.
         let return_pc = entry.return_pc.or(entry.low_pc);
         if let Some(pc) = entry.call_pc.or(return_pc.and_then(|after| after.checked_sub(1))) {
-            self.sites.push(Site {
+            self.sites.push(SiteEntry {
                 pc,
                 return_pc,
                 is_tail_call: entry.is_tail_call,

@@ -222,7 +222,7 @@ impl DebugInfo for Dwarf {
         self.in_function(function, |entry, subprogram| {
             let body = entry.unit.body(subprogram).filter(|body| body.lists_all_tail_calls)?;
             let tail_calls = body.sites.iter().filter(|site| site.is_tail_call);
-            let describe = |site: &body::Site| CallSite {
+            let describe = |site: &body::SiteEntry| CallSite {
                 pc: site.pc,
                 callee: self.callee_of(entry, site.origin),
             };

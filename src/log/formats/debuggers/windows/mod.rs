@@ -6,10 +6,9 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::{Cursor, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
-use crate::log::parse::search::Search;
 use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number, Numbering, PcRule,
-    Rewrite, symbolized,
+    Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number, Numbering, PcRule, Rewrite,
+    symbolized,
 };
 use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::model::source::Location;
@@ -71,16 +70,15 @@ fn write(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
 #[derive(Clone, Default)]
 pub struct Windows {
     /// The row above, which tells where it returns to.
-    previous: Option<Row>,
+    previous: Option<StackRow>,
     follows_inlined: bool,
     /// The stack has begun, and all its rows so far were inlined functions.
     is_at_top: bool,
     is_in_stack: bool,
-    countdown: Countdown,
 }
 
-#[derive(Clone, Copy)]
-struct Row {
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct StackRow {
     stack_pointer: u64,
     returns_to: u64,
 }
@@ -92,13 +90,12 @@ impl LogFormat for Windows {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        self.is_in_stack
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        self.is_in_stack = self.countdown.tick();
-        if let Some(start) = line.position_of("Child-SP ").or_else(|| line.position_of("ChildEBP "))
-        {
+        let previous = self.previous;
+        if let Some(start) = line.find("Child-SP ").or_else(|| line.find("ChildEBP ")) {
             *self = Self { is_at_top: true, ..Self::default() };
             let before = line[..start].trim_ascii_end();
             events.push(Event::EndOfTrace {
@@ -108,9 +105,10 @@ impl LogFormat for Windows {
             let frame = || self.row(line).or_else(|| alone(line)).map(Event::from);
             events.extend(wine::read(line).or_else(frame));
         }
-        if !events.is_empty() && (self.is_at_top || self.previous.is_some()) {
-            self.countdown.start();
+        if events.is_empty() && self.previous != previous {
+            events.push(Event::Note { start: None });
         }
+        self.is_in_stack |= !events.is_empty() && (self.is_at_top || self.previous.is_some());
     }
 }
 
@@ -128,14 +126,14 @@ impl Windows {
         let is_dump =
             matches!(cursor.before(), [.., b' ', _, _, _, _, _, _, _, b'0'..=b'f', b' ', b' '])
                 && cursor.rest().len() <= DUMPED_BYTES
-                && !cursor.rest().holds("+0x");
+                && !cursor.rest().contains_str("+0x");
         // What `kv` knows of the frame's layout stays as it is.
-        let text = cursor.rest().cut_at(" (FPO: ").map_or(cursor.rest(), |(text, _)| text);
+        let text = cursor.rest().split_once_str(" (FPO: ").map_or(cursor.rest(), |(text, _)| text);
         let Some((mut frame, module_end)) =
             site(text).or_else(|| self.raw_address(text)).filter(|_| !is_dump)
         else {
             // Other text has spoilt this row's site, but the next row is still its caller.
-            if row.is_some() && text.holds("+0x") {
+            if row.is_some() && text.contains_str("+0x") {
                 (self.previous, self.follows_inlined, self.is_at_top) = (row, false, false);
             }
             return None;
@@ -151,7 +149,7 @@ impl Windows {
         self.follows_inlined = row.is_none();
         match row {
             Some(row) => {
-                let is_caller_of = |callee: &Row| {
+                let is_caller_of = |callee: &StackRow| {
                     let growth = row.stack_pointer.wrapping_sub(callee.stack_pointer);
                     growth <= LARGEST_FRAME && callee.returns_to != 0
                 };
@@ -183,7 +181,7 @@ impl Windows {
 }
 
 /// The two addresses that start a row, or `Some(None)` for the row of an inlined function.
-fn columns(cursor: &mut Cursor<'_>) -> Option<Option<Row>> {
+fn columns(cursor: &mut Cursor<'_>) -> Option<Option<StackRow>> {
     let is_filler = |word: &[u8]| word == b":" || word.starts_with(b"--------");
     let row =
         if cursor.eat("(Inline Function)") || cursor.eat("(Inline)") || cursor.sees("--------") {
@@ -191,7 +189,7 @@ fn columns(cursor: &mut Cursor<'_>) -> Option<Option<Row>> {
         } else {
             let stack_pointer = column(cursor.word())?;
             cursor.blanks();
-            Some(Row { stack_pointer, returns_to: column(cursor.word())? })
+            Some(StackRow { stack_pointer, returns_to: column(cursor.word())? })
         };
     for _ in 0..MOST_COLUMNS {
         cursor.blanks();
@@ -228,7 +226,8 @@ fn alone(line: &[u8]) -> Option<FrameMatch> {
     let module_end = line.find_byte(b'!').or_else(|| line.rfind("+0x"))?;
     let start = line[..module_end].rfind_byteset(" \t").map_or(0, |blank| blank + 1);
     // The last of a list of frames is no first frame, and is left for the guesser with the others.
-    let (mut frame, module_end) = site(&line[start..]).filter(|_| !line[..start].holds("+0x"))?;
+    let (mut frame, module_end) =
+        site(&line[start..]).filter(|_| !line[..start].contains_str("+0x"))?;
     let has_offset = frame.offset.is_some() || frame.symbol.as_ref().is_some_and(|s| s.offset > 0);
     if !has_offset && frame.is_raw() {
         return None;
@@ -259,12 +258,12 @@ fn site(text: &[u8]) -> Option<(Frame, usize)> {
         None => (text, None),
     };
     let (head, offset) = split_number(text, "+0x", 16).unwrap_or((text, 0));
-    let (module, function) = head.cut_at("!").map_or((head, None), |(m, f)| (m, Some(f)));
+    let (module, function) = head.split_once_str("!").map_or((head, None), |(m, f)| (m, Some(f)));
     let is_module =
         |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte) || !byte.is_ascii();
     if module.is_empty()
         || module.starts_with(b".")
-        || module.holds(".so")
+        || module.contains_str(".so")
         || !module.iter().all(is_module)
         || module.starts_with(b"0x")
     {

@@ -6,14 +6,13 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
-use foldhash::HashMap;
 
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::prefix::PrefixKeys;
-use crate::log::parse::search::Search;
-use crate::log::parse::{Event, FrameMatch, FrameRole, LogFormat, Number, symbolized};
+use crate::model::report::TraceKind;
+
+use crate::log::parse::{Event, FrameMatch, LogFormat, Number, symbolized};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, Subject};
-use crate::model::process::{Anchor, Mapping};
+use crate::model::module_map::{Anchor, Mapping};
 use crate::symbols::names::demangle::demangle;
 use crate::util::limits;
 use crate::util::number::{integer, parse};
@@ -21,36 +20,31 @@ use crate::util::text::printable;
 
 /// A line with more elements stays as it is.
 const ELEMENTS: usize = 256;
-/// Places in a line that are tried as the end of its prefix.
-const PREFIX_ENDS: usize = 32;
 
-#[derive(Clone)]
-pub struct Markup<'a> {
-    keys: &'a PrefixKeys,
-    /// The modules of each process, by its prefix and their number. Copies of the format share them.
-    processes: Rc<HashMap<Vec<u8>, HashMap<u64, ModuleRef>>>,
-    report: Option<Report>,
+#[derive(Clone, Default)]
+pub struct Markup {
+    /// Each with its number, the latest last. Copies of the format share them.
+    modules: Rc<Vec<(u64, Rc<ModuleRef>)>>,
+    report: Option<SanitizerRun>,
 }
 
 /// A sanitizer's report. Its elements do not say what kind their addresses are.
 #[derive(Clone)]
-struct Report {
+struct SanitizerRun {
     pc: PcKind,
     is_signal: bool,
     has_frames: bool,
 }
 
-impl LogFormat for Markup<'_> {
+impl LogFormat for Markup {
     fn literals(&self) -> Vec<&'static str> {
         let elements = ["{{{reset", "{{{module:", "{{{mmap:", "{{{symbol:", "{{{…:0x"];
         [&elements[..], &["Sanitizer: ", ": runtime error: ", "#…+0x"]].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let summary = line.position_of("SUMMARY: ").filter(|_| line.holds("Sanitizer: "));
-        if summary.is_none() {
-            self.note_report(line);
-        }
+        let summary = line.find("SUMMARY: ").filter(|_| line.contains_str("Sanitizer: "));
+        let starts_report = summary.is_none() && self.note_report(line);
         // Most lines are too short for so many, and are spared setting up the search.
         if line.len() > ELEMENTS && line.find_iter("{{{").nth(ELEMENTS).is_some() {
             return;
@@ -60,8 +54,8 @@ impl LogFormat for Markup<'_> {
         while let Some(text) = cursor.until("}}}") {
             let Some((_, body)) = text.rsplit_once_str("{{{") else { continue };
             let span = cursor.at - body.len() - "{{{}}}".len()..cursor.at;
-            let start = *first.get_or_insert_with(|| self.prefix_length(&line[..span.start], body));
-            let element = Element { line, start, span, fields: body.splitn_str(8, ":").collect() };
+            let start = *first.get_or_insert(span.start);
+            let element = Element { start, span, fields: body.splitn_str(8, ":").collect() };
             events.extend(self.element(&element, summary));
         }
         if let Some(start) = summary {
@@ -70,88 +64,61 @@ impl LogFormat for Markup<'_> {
         } else if events.is_empty() {
             events.extend(self.rewritten_frame(line).map(Event::from));
         }
+        if starts_report {
+            events.push(Event::Note { start: None });
+        }
     }
 }
 
 struct Element<'a> {
-    line: &'a [u8],
-    /// Where the line's prefix ends.
+    /// Where the line's first element starts.
     start: usize,
     span: Range<usize>,
     fields: Vec<&'a [u8]>,
 }
 
-impl<'a> Markup<'a> {
-    pub fn new(keys: &'a PrefixKeys) -> Self {
-        Self { keys, processes: Rc::default(), report: None }
-    }
-
-    /// What tells the process with `prefix` from others.
-    fn key(&self, prefix: &[u8]) -> Vec<u8> {
-        let mut key = Vec::new();
-        self.keys.key(prefix, &mut key);
-        key
-    }
-
-    /// An address may stand amid text. Its process has the longest prefix that came with modules.
-    fn prefix_length(&self, before: &[u8], element: &[u8]) -> usize {
-        if ["reset", "module:", "mmap:"].iter().any(|tag| element.starts_with_str(tag)) {
-            return before.len();
-        }
-        let ends_word = |&end: &usize| end == 0 || b" \t:]|".contains(&before[end - 1]);
-        let mut ends: Vec<usize> = (0..before.len()).filter(ends_word).take(PREFIX_ENDS).collect();
-        ends.push(before.len());
-        let is_known = |end: &usize| self.processes.contains_key(&self.key(&before[..*end]));
-        ends.into_iter().rfind(is_known).unwrap_or(before.len())
-    }
-
-    fn note_report(&mut self, line: &[u8]) {
+impl Markup {
+    /// Returns whether `line` is a sanitizer's headline.
+    fn note_report(&mut self, line: &[u8]) -> bool {
         let is_headline = Cursor::after(line, "Sanitizer: ").is_some_and(|cursor| {
-            ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().holds(word))
+            ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().contains_str(word))
         });
-        if is_headline || line.holds(": runtime error: ") {
-            let is_signal = line.holds("(pc 0x");
-            let is_race = line.holds("ThreadSanitizer: ") && !is_signal;
+        let is_headline = is_headline || line.contains_str(": runtime error: ");
+        if is_headline {
+            let is_signal = line.contains_str("(pc 0x");
+            let is_race = line.contains_str("ThreadSanitizer: ") && !is_signal;
             let pc = if is_race { PcKind::Return } else { PcKind::Adjusted };
-            self.report = Some(Report { pc, is_signal, has_frames: false });
+            self.report = Some(SanitizerRun { pc, is_signal, has_frames: false });
         }
+        is_headline
     }
 
     fn element(&mut self, element: &Element<'_>, summary: Option<usize>) -> Option<Event> {
         let Element { start, ref span, .. } = *element;
         let lone = |frame, frame_format| {
-            FrameMatch::new(frame, frame_format, start, span.clone())
-                .frame_role(FrameRole::Aside)
-                .into()
+            let found = FrameMatch::new(frame, frame_format, start, span.clone());
+            FrameMatch { is_amid_text: true, ..found.of_kind(TraceKind::Aside) }.into()
         };
         Some(match element.fields[..] {
             [b"reset"] => {
-                let key = self.key(&element.line[..start]);
-                Rc::make_mut(&mut self.processes).remove(&key);
+                self.modules = Rc::default();
                 self.report.take_if(|report| report.has_frames);
                 Event::Reset { start }
             }
             [b"module", id, ref name @ .., b"elf", build_id] => {
                 let build_id = BuildId::from_hex(build_id);
                 let module = ModuleRef { build_id, ..ModuleRef::new(&name.join(&b':')) };
-                if self.processes.len() > limits::OPEN_TRACES {
-                    self.processes = Rc::default();
-                }
-                let key = self.key(&element.line[..start]);
-                let modules = Rc::make_mut(&mut self.processes).entry(key).or_default();
-                if modules.len() < limits::ANNOUNCED_MODULES {
-                    modules.insert(integer(id)?, module);
+                if self.modules.len() < limits::ANNOUNCED_MODULES {
+                    Rc::make_mut(&mut self.modules).push((integer(id)?, module.into()));
                 }
                 Event::EndOfTrace { start }
             }
             [b"mmap", address, size, b"load", id, _permissions, own] => {
                 let (address, offset) = (integer(address)?, Offset::Address(integer(own)?));
+                let id = integer(id)?;
+                let (_, module) = self.modules.iter().rfind(|(own, _)| *own == id)?;
                 let mapping = Mapping {
-                    module: self
-                        .processes
-                        .get(&self.key(&element.line[..start]))?
-                        .get(&integer(id)?)?
-                        .clone(),
+                    module: ModuleRef::clone(module),
                     range: Some(address..address.checked_add(integer(size)?)?),
                     anchor: Some(Anchor { address, offset }),
                     ..Mapping::default()
@@ -199,12 +166,14 @@ impl<'a> Markup<'a> {
         let span = element.span.clone();
         if let Some(start) = summary {
             return Some(
-                FrameMatch::new(frame, &write::SUMMARY, start, span).frame_role(FrameRole::Aside),
+                FrameMatch::new(frame, &write::SUMMARY, start, span).of_kind(TraceKind::Aside),
             );
         }
         let digits = span.start + "{{{bt:".len();
         let value = parse(number, 10)?.try_into().ok()?;
-        let found = FrameMatch::new(frame, self.frame_format(), element.start, span.clone());
+        let mut found = FrameMatch::new(frame, self.frame_format(), element.start, span.clone());
+        // The lines that described the modules have shown the prefix.
+        found.is_amid_text = !self.modules.is_empty();
         let number_span = span.start..span.start;
         Some(
             found

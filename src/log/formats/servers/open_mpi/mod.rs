@@ -2,15 +2,15 @@
 
 mod ranks;
 
+use std::rc::Rc;
+
 use self::ranks::Ranks;
 use crate::log::formats::fatal;
 use crate::log::formats::libraries::backtrace_symbols;
 use crate::log::parse::cursor::{Cursor, split_number};
-use crate::log::parse::{
-    Countdown, Event, FrameFormat, FrameMatch, Heading, Headline, Inlines, LogFormat, Number,
-};
-use crate::model::crash::{Crash, Reporter};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number};
 use crate::model::frame::Frame;
+use crate::model::headline::{Headline, Reporter};
 use crate::model::source::Location;
 use crate::util::number::parse;
 
@@ -19,12 +19,13 @@ const OPENING: &str = "*** Process received signal ***";
 const MESSAGES: [&str; 6] =
     ["*** ", "Signal", "Associated errno", "Failing at", "Sending PID", "Band event"];
 const MIXED: &str = "MPI ranks with different stacks wrote into each other's lines, so their frames may be \
-    mixed up; run again with mpiexec --output-filename FOLDER";
+    mixed up and their crashes get no stack; run again with mpiexec --output-filename FOLDER";
 
 /// A copy of a torn line would repeat other ranks' tags.
 static TORN: FrameFormat =
     FrameFormat::new(backtrace_symbols::FRAME.format, backtrace_symbols::FRAME.write)
         .inlines(Inlines::SameLine)
+        .first_number(1)
         .starting_in_printer();
 
 #[derive(Clone, Default)]
@@ -32,7 +33,6 @@ pub struct OpenMpi {
     ranks: Ranks,
     /// The latest frame's text from its first tag to its address, and the place that it shows.
     latest: (Vec<u8>, Option<Location>),
-    countdown: Countdown,
 }
 
 impl LogFormat for OpenMpi {
@@ -41,20 +41,19 @@ impl LogFormat for OpenMpi {
     }
 
     fn expects_more(&self) -> bool {
-        self.countdown.is_running()
+        !self.ranks.is_empty()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if !self.countdown.tick() {
-            *self = Self::default();
-        }
-        let Head { outer, mut tags, numbers, end } = Head::of(line);
+        let LineHead { outer, mut tags, numbers, end } = LineHead::of(line);
         let signal = end.rest().strip_prefix(b"Signal: ").and_then(fatal::described);
         let starts_report =
             signal.is_some() || end.sees(OPENING) || end.before().ends_with(b"] [ 0] ");
         if self.ranks.is_empty() && !starts_report {
             return;
         }
+        // A line that was torn after its tags does not show where the prefix ends.
+        let start = (end.at > outer.len()).then_some(outer.len());
         let found = backtrace_symbols::frame(line);
         let is_message = MESSAGES.iter().any(|start| end.sees(start));
         // Any other text, such as `mpiexec`'s banner, has come between a rank's tag and its frame,
@@ -68,7 +67,7 @@ impl LogFormat for OpenMpi {
             self.is_repeated(text, &found.frame) && is_whole
         });
         if !is_repeated {
-            tags.iter().for_each(|tag| self.ranks.hear_tag(outer, tag));
+            tags.iter().for_each(|tag| self.ranks.hear_tag(tag));
             numbers.iter().for_each(|number| self.ranks.hear_number(*number));
         }
 
@@ -79,28 +78,30 @@ impl LogFormat for OpenMpi {
             };
             let Some(rank) = rank else { return };
             if !is_whole || *tags[0] != *rank.tag {
-                found.frame_format = &TORN;
+                (found.frame_format, found.frame.may_be_torn) = (&TORN, true);
             }
             let number = Some(Number { value: rank.depth.saturating_sub(1), span: 0..0 });
-            let prefix = Event::Prefix(rank.prefix.to_vec());
-            events.extend(self.ranks.may_be_mixed().then_some(Event::Advice(MIXED)));
-            events.extend([prefix, FrameMatch { number, ..found }.into()]);
+            let name = Rc::clone(&rank.name);
+            let confused = self.ranks.newly_confused();
+            events.extend((!confused.is_empty()).then_some(Event::Advice(MIXED)));
+            events.extend([
+                Event::Writer { start, name, confused },
+                FrameMatch { number, ..found }.into(),
+            ]);
         } else if let Some(rank) =
             tags.last().filter(|_| is_message).and_then(|tag| self.ranks.tagged(tag))
         {
             rank.owes_frame = false;
-            events.extend(signal.into_iter().flat_map(|signal| {
-                let crash =
-                    Crash { producer: "open-mpi", ..Crash::signal(signal, Reporter::Handler) };
-                let headline = Some(Headline { crash, start: end.at, is_notice: false });
-                [
-                    Event::Prefix(rank.prefix.to_vec()),
-                    Heading { headline, ..Heading::default() }.into(),
-                ]
-            }));
+            if let Some(signal) = signal {
+                let crash = Headline::signal(signal, Reporter::Handler);
+                let crash = Headline { producer: "open-mpi", column: end.at, ..crash };
+                let writer =
+                    Event::Writer { start, name: Rc::clone(&rank.name), confused: Vec::new() };
+                events.extend([writer, fatal::notice_at(end.at, crash)]);
+            }
         }
-        if !events.is_empty() || (starts_report && !tags.is_empty()) {
-            self.countdown.start();
+        if events.is_empty() && starts_report && !tags.is_empty() {
+            events.push(Event::Note { start });
         }
     }
 }
@@ -119,7 +120,7 @@ impl OpenMpi {
 }
 
 /// The tags and frame numbers that stand before a line's frame or message, from however many ranks.
-struct Head<'a> {
+struct LineHead<'a> {
     /// What a test runner or the like has put before them.
     outer: &'a [u8],
     tags: Vec<&'a [u8]>,
@@ -127,7 +128,7 @@ struct Head<'a> {
     end: Cursor<'a>,
 }
 
-impl<'a> Head<'a> {
+impl<'a> LineHead<'a> {
     fn of(line: &'a [u8]) -> Self {
         let starts_part = |it: &Cursor<'_>| tag(*it).is_some() || number(*it).is_some();
         let end = Cursor::at_each(line, "[").find(starts_part).unwrap_or(Cursor::new(line, 0));

@@ -27,10 +27,11 @@ pub struct Ranks {
 
 #[derive(Clone)]
 pub struct Rank {
-    /// With whatever stood before the tag when it was first seen.
-    pub prefix: Rc<[u8]>,
+    /// The tag that it had at first.
+    pub name: Rc<[u8]>,
     pub tag: Rc<[u8]>,
     pub owes_frame: bool,
+    is_confused: bool,
     /// How many frames it has.
     pub depth: u32,
     /// Those of its first frames.
@@ -41,7 +42,7 @@ pub struct Rank {
 
 /// What speaks for a rank as the owner of a frame. A field counts only if those above it are equal.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Claim {
+struct RankClaim {
     /// Once the stacks differ: whether its latest frame is near, and whether any is.
     nearness: Option<(bool, bool)>,
     /// The number of its next frame has been printed.
@@ -67,34 +68,40 @@ impl Ranks {
         self.ranks.is_empty()
     }
 
-    /// Whether a frame may have gone to a stack that is not its own.
-    pub fn may_be_mixed(&self) -> bool {
-        self.is_torn && self.stacks_differ
+    /// The names of the ranks whose frames may have gone to another's stack, each only once.
+    pub fn newly_confused(&mut self) -> Vec<Rc<[u8]>> {
+        if !self.is_torn || !self.stacks_differ {
+            return Vec::new();
+        }
+        let is_new = |rank: &mut Rank| {
+            (!std::mem::replace(&mut rank.is_confused, true)).then(|| Rc::clone(&rank.name))
+        };
+        self.ranks.iter_mut().filter_map(is_new).collect()
     }
 
     pub fn tagged(&mut self, tag: &[u8]) -> Option<&mut Rank> {
         self.ranks.iter_mut().rfind(|rank| *rank.tag == *tag)
     }
 
-    /// `outer` is the text before the line's first tag.
-    pub fn hear_tag(&mut self, outer: &[u8], tag: &[u8]) {
+    pub fn hear_tag(&mut self, tag: &[u8]) {
         let known = self.ranks.iter().position(|rank| *rank.tag == *tag);
         let rank = known.map(|index| self.ranks.remove(index)).unwrap_or_else(|| Rank {
-            prefix: [outer, tag].concat().into(),
+            name: tag.into(),
+            is_confused: false,
             tag: tag.into(),
             owes_frame: true,
             depth: 0,
             addresses: Vec::new(),
             latest: None,
         });
-        if self.ranks.len() >= limits::OPEN_TRACES {
+        if self.ranks.len() >= limits::PROCESSES {
             self.ranks.remove(0);
         }
         self.ranks.push(Rank { owes_frame: true, ..rank });
     }
 
     pub fn hear_number(&mut self, number: u32) {
-        if self.numbers.len() >= limits::OPEN_TRACES {
+        if self.numbers.len() >= limits::PROCESSES {
             self.numbers.remove(0);
         }
         self.numbers.push(number);
@@ -120,6 +127,11 @@ impl Ranks {
         }
 
         let rank = &mut self.ranks[index];
+        // While one rank speaks at a time, the latest number is this frame's, and any before it has lost its own.
+        if let Some(&printed) = self.numbers.last().filter(|_| !self.is_torn) {
+            rank.depth = rank.depth.max(printed);
+            self.numbers.clear();
+        }
         match self.numbers.iter().position(|number| *number == rank.depth) {
             Some(at) => _ = self.numbers.remove(at),
             // The log lacks some of this rank's lines.
@@ -133,7 +145,7 @@ impl Ranks {
         Some(rank)
     }
 
-    fn claim(&self, rank: &Rank, frame: &Frame, address: u64) -> Claim {
+    fn claim(&self, rank: &Rank, frame: &Frame, address: u64) -> RankClaim {
         let lies_near = |other: &u64| other.abs_diff(address) < NEAR;
         let is_near = rank.addresses.iter().any(lies_near);
         let follows_latest = rank.latest.as_ref().is_some_and(|(_, at)| lies_near(at));
@@ -144,7 +156,7 @@ impl Ranks {
             _ if self.stacks_differ => Precedent::Nothing,
             _ => Precedent::OtherFrames,
         });
-        Claim {
+        RankClaim {
             nearness: self.stacks_differ.then_some((follows_latest, is_near)),
             is_numbered: self.numbers.contains(&rank.depth),
             agrees_with_latest: follows_latest || !stays_in_module,

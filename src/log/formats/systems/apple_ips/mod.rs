@@ -1,19 +1,21 @@
 //! Apple's crash reports as JSON: a line of metadata, then a document in any layout.
 
-mod tokens;
+mod members;
 mod write;
 
 use std::ops::Range;
 
-use self::tokens::{Member, Token};
+use bstr::ByteSlice;
+
+use self::members::{Member, Token};
 use self::write::NAME;
-use crate::log::parse::search::Search;
-use crate::log::parse::{Countdown, Event, FrameMatch, Heading, JsonReport, LogFormat, symbolized};
-use crate::model::crash::{Crash, Reporter};
+use crate::log::parse::{Event, FrameMatch, Heading, JsonReport, LogFormat, symbolized};
+use crate::model::distance;
 use crate::model::frame::{Arch, BuildId, Frame, FrameState, ModuleRef, Offset, PcKind};
-use crate::model::process::{Anchor, Mapping};
+use crate::model::headline::{Headline, Reporter};
+use crate::model::module_map::{Anchor, Mapping};
+use crate::model::report::TraceRole;
 use crate::model::source::Location;
-use crate::model::trace::TraceRole;
 use crate::util::number::parse;
 
 /// Both the metadata and the document have this key.
@@ -21,24 +23,22 @@ const REPORT_KEY: &str = "\"bug_type\"";
 /// Reports nest a few levels deep. What goes past this is none.
 const DEEPEST: usize = 64;
 
-/// A line of a report has no prefix that could tell processes apart.
-const START: usize = 0;
-
 #[derive(Clone, Default)]
 pub struct AppleIps {
-    report: Option<Report>,
-    countdown: Countdown,
+    report: Option<IpsReport>,
 }
 
 #[derive(Clone, Default)]
-struct Report {
+struct IpsReport {
+    /// Where the JSON starts in the line that is being read.
+    start: usize,
     /// The arrays and objects that are open below the document, with the items that each has had.
     open: Vec<(Part, u32)>,
     has_crash: bool,
     has_stacks: bool,
     has_images: bool,
     crashed_thread: Option<u64>,
-    fields: Fields,
+    fields: IpsFields,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +56,7 @@ enum Part {
 
 /// Of the frame or the image that is being read.
 #[derive(Clone, Default)]
-struct Fields {
+struct IpsFields {
     /// Where it opens, if that is on this line.
     start: Option<usize>,
     offset: Option<u64>,
@@ -79,43 +79,43 @@ impl LogFormat for AppleIps {
         self.report.is_some()
     }
 
+    /// Other JSON has the key of a report too, and need not end as a report does.
+    fn patience(&self) -> u64 {
+        let has_stacks = self.report.as_ref().is_some_and(|report| report.has_stacks);
+        if has_stacks { distance::LONG_REPORT } else { distance::REPORT }
+    }
+
     fn parses_json(&self, line: &[u8]) -> Option<JsonReport> {
         let goes_on = self.report.as_ref().map(|_| JsonReport::GoesOn);
-        line.holds(REPORT_KEY).then_some(JsonReport::Starts).or(goes_on)
+        line.contains_str(REPORT_KEY).then_some(JsonReport::Starts).or(goes_on)
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        // Other JSON has that key too, and need not end as a report does.
-        if !self.countdown.tick() {
-            self.report.take_if(|report| !report.has_stacks);
-        }
-        if line.holds(REPORT_KEY) && (self.report.is_none() || line.holds("{\"")) {
-            self.report = Some(Report::default());
-            self.countdown.start();
-            events.push(Event::Reset { start: START });
+        let start = members::json_start(line);
+        if line.contains_str(REPORT_KEY) && (self.report.is_none() || line.contains_str("{\"")) {
+            self.report = Some(IpsReport::default());
+            events.push(Event::Reset { start });
         }
         let Some(report) = &mut self.report else { return };
-        report.fields.start = None;
+        (report.start, report.fields.start) = (start, None);
         let mut has_key = false;
-        for member in tokens::members(line) {
+        for member in members::members(line, start) {
             has_key |= !member.key.is_empty();
             if report.take(member, line, events).is_none() {
                 self.report = None;
-                return events.push(Event::EndOfReport { start: START });
+                return events.push(Event::EndOfReport { start });
             }
         }
-        if has_key {
-            self.countdown.start();
-        }
+
         // An event keeps this line from formats that would rewrite it.
         let is_in_stack = report.open.iter().any(|(part, _)| matches!(part, Part::Stack(_)));
         if has_key && !is_in_stack && events.is_empty() {
-            events.push(Event::EndOfTrace { start: START });
+            events.push(Event::EndOfTrace { start });
         }
     }
 }
 
-impl Report {
+impl IpsReport {
     /// `None` when the report ends.
     fn take(&mut self, member: Member<'_>, line: &[u8], events: &mut Vec<Event>) -> Option<()> {
         let Member { key, at, token } = member;
@@ -148,8 +148,9 @@ impl Report {
                 (Some(Part::Exception), b"type", kind) if !self.has_stacks && !self.has_crash => {
                     self.has_crash = true;
                     let kind = text(kind).unwrap_or_default();
-                    events
-                        .push(Heading::crash(NAME, Crash::new(kind, Reporter::Handler), at).into());
+                    let crash =
+                        Headline { promises_end: true, ..Headline::new(kind, Reporter::Handler) };
+                    events.push(Heading::crash(NAME, crash, at).at(self.start).into());
                 }
                 (Some(Part::Frame | Part::Image), _, value) => self.fields.note(key, value),
                 _ => {}
@@ -165,7 +166,7 @@ impl Report {
     fn enter(&mut self, part: Part, at: usize, events: &mut Vec<Event>) {
         match part {
             Part::Frame | Part::Image => {
-                self.fields = Fields { start: Some(at), ..Fields::default() }
+                self.fields = IpsFields { start: Some(at), ..IpsFields::default() }
             }
             Part::Stack(_) => {
                 self.has_stacks = true;
@@ -174,7 +175,7 @@ impl Report {
                     thread if thread == self.crashed_thread => TraceRole::Fault,
                     Some(_) => TraceRole::Thread,
                 };
-                events.push(Heading { format: Some(NAME), ..Heading::title(role) }.into());
+                events.push(Heading::of(NAME, self.start).with_role(role).into());
             }
             Part::Images => self.has_images = true,
             _ => {}
@@ -192,19 +193,15 @@ impl Report {
                 if !self.fields.is_inlined {
                     *next_pc = PcKind::Return;
                 }
-                let found = std::mem::take(&mut self.fields).frame(pc, brace);
+                let found = std::mem::take(&mut self.fields).frame(pc, self.start, brace);
                 events.extend(found.map(Event::from));
             }
             (Part::Image, _) => {
-                let Fields { module, base, .. } = std::mem::take(&mut self.fields);
-                let mapping =
-                    Mapping { module, anchor: base.map(Anchor::base), ..Mapping::default() };
+                let IpsFields { module, base, .. } = std::mem::take(&mut self.fields);
+                let (anchor, index) = (base.map(Anchor::base), Some(position as usize));
+                let mapping = Mapping { module, anchor, index, ..Mapping::default() };
                 if !mapping.module.path.is_empty() {
-                    events.push(Event::ListedModule {
-                        start: START,
-                        index: position as usize,
-                        mapping,
-                    });
+                    events.push(Event::Mapping { start: self.start, mapping });
                 }
             }
             _ => {}
@@ -212,7 +209,7 @@ impl Report {
     }
 }
 
-impl Fields {
+impl IpsFields {
     fn note(&mut self, key: &[u8], value: &[u8]) {
         let (number, text) = (parse(value, 10), || text(value));
         match key {
@@ -237,7 +234,7 @@ impl Fields {
             matches!(key, b"sourceFile" | b"sourceLine" | b"inline" | b"tailCall" | b"folded");
     }
 
-    fn frame(self, pc: PcKind, brace: Range<usize>) -> Option<FrameMatch> {
+    fn frame(self, pc: PcKind, start: usize, brace: Range<usize>) -> Option<FrameMatch> {
         let (offset, index) = (self.offset?, usize::try_from(self.index?).ok()?);
         let file = self.file.map(|file| crate::util::text::printable(file.as_bytes()).into_owned());
         let location = file.map(|file| Location::new(file, self.line, 0));
@@ -255,7 +252,7 @@ impl Fields {
             ..Frame::default()
         };
         let span = self.start.unwrap_or(brace.start)..brace.end;
-        Some(FrameMatch::new(frame, &write::FRAME, START, span).awaiting_map())
+        Some(FrameMatch::new(frame, &write::FRAME, start, span).awaiting_map())
     }
 }
 

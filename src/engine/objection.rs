@@ -1,0 +1,107 @@
+//! Why a file is not believed to be the one that ran.
+
+use std::fmt;
+
+use crate::model::answer::{Reason, Remedy, Unresolved};
+use crate::symbols::resolve::Module;
+
+/// How a file and a log disagree.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Objection {
+    OtherProcessor,
+    /// It is linked to fixed addresses, and the log has it elsewhere.
+    NotRelocatable,
+    NoFunction(String),
+    SymbolElsewhere {
+        name: String,
+        offset: u64,
+    },
+    NoLoadAddress,
+    NoCalls {
+        astray: usize,
+        all: usize,
+    },
+    /// Only one address follows no call. At an end of its trace, an unwinder may have made it up.
+    OneStray {
+        is_innermost: bool,
+        is_at_end: bool,
+    },
+    OtherCode,
+    OtherMappingSize(u32),
+    CannotLead {
+        called: String,
+        found: String,
+    },
+    EarlierTrace,
+}
+
+impl Objection {
+    /// Whether the file is surely another build.
+    pub fn refutes(&self) -> bool {
+        !matches!(self, Self::OneStray { .. })
+    }
+
+    /// Whether it holds however many other addresses fit.
+    pub fn stands_alone(&self) -> bool {
+        !matches!(self, Self::OneStray { is_at_end: true, .. })
+    }
+
+    /// What a frame that `module` would have answered gets instead.
+    pub fn against(&self, module: &Module) -> Unresolved {
+        let path = &module.path;
+        let (message, remedy) = match *self {
+            Self::OneStray { is_innermost, .. } => (
+                format!("cannot tell whether {path} is the build that ran: {self}"),
+                remedy_for_stray(is_innermost),
+            ),
+            _ => (
+                format!("{path} is not the build that ran: {self}"),
+                if module.in_system {
+                    Remedy::GiveSysrootOrTrust
+                } else {
+                    Remedy::GiveBuildOrTrust
+                },
+            ),
+        };
+        Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy)
+    }
+}
+
+/// Only the first frame of a trace can be declared exact.
+pub fn remedy_for_stray(is_innermost: bool) -> Remedy {
+    if is_innermost { Remedy::MarkExactOrTrust } else { Remedy::GiveBuildIfRebuilt }
+}
+
+impl fmt::Display for Objection {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::OtherProcessor => f.write_str("it is for another processor"),
+            Self::NotRelocatable => f.write_str("it cannot be loaded at the log's addresses"),
+            Self::NoFunction(name) => write!(f, "it has no function {name}"),
+            Self::SymbolElsewhere { name, offset } => {
+                write!(f, "the log's {name}+{offset:#x} does not fit its {name}")
+            }
+            Self::NoLoadAddress => {
+                f.write_str("at no load address do the return addresses follow calls")
+            }
+            Self::NoCalls { astray, all } => {
+                write!(f, "return addresses that follow no call: {astray} of {all}")
+            }
+            Self::OneStray { .. } => f.write_str("one address follows no call there"),
+            Self::OtherCode => f.write_str("its code is not that of the log's Code: line"),
+            Self::OtherMappingSize(size) => {
+                write!(
+                    f,
+                    "the log's mapping has {size:#x} bytes of code, and the file another amount"
+                )
+            }
+            Self::CannotLead { called, found } => {
+                write!(
+                    f,
+                    "the call to {called} cannot lead to {found}, where the frame above it lies"
+                )
+            }
+            Self::EarlierTrace => f.write_str("an earlier trace did not fit it"),
+        }
+    }
+}

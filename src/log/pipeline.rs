@@ -1,0 +1,185 @@
+//! One log's way from the scanner to the output and the observer.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use super::edit::Editor;
+use super::judge::{Judge, pause};
+use super::outbox::Outbox;
+use super::process::Closed;
+use super::report::Draft;
+use super::scan::{Arrival, Scanner};
+use super::text::LineBuffer;
+use crate::log::parse::Inlines;
+use crate::model::report::Finding;
+
+/// A live log that brings no frame for this long gets what is held, however much else it brings.
+pub const PAUSE: Duration = Duration::from_millis(200);
+
+/// Is told what the filter finds, and has no way to change the output. An error counts as one of writing.
+pub trait Observer {
+    fn see(&mut self, finding: Finding) -> io::Result<()>;
+
+    /// The log has paused, and these findings would follow if it had ended.
+    fn foresee(&mut self, _findings: &mut dyn Iterator<Item = Finding>) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl<F: FnMut(Finding)> Observer for F {
+    fn see(&mut self, finding: Finding) -> io::Result<()> {
+        self(finding);
+        Ok(())
+    }
+}
+
+#[derive(Default)]
+pub struct Totals {
+    pub frames: u64,
+    /// Whether the output differs from the input, its encoding aside.
+    pub is_changed: bool,
+    /// The log is structured data, such as an `.ips` report, and had frames.
+    pub is_data: bool,
+    /// Lines that were copied unread, being past the limit on length.
+    pub overlong_lines: u64,
+}
+
+/// The reports that were open at the latest pause, as they were judged then.
+#[derive(Default)]
+struct Rehearsal {
+    drafts: Vec<Draft>,
+    generation: u64,
+    /// How far the log had been scanned.
+    scanned: u64,
+}
+
+pub struct Pipeline<'a> {
+    scanner: Scanner<'a>,
+    judge: Judge<'a>,
+    editor: Editor<'a>,
+    outbox: Outbox,
+    rehearsal: Rehearsal,
+    /// How long the log has been waited for since its latest frame, while lines were held.
+    waited: Duration,
+    totals: Totals,
+}
+
+impl<'a> Pipeline<'a> {
+    pub fn new(scanner: Scanner<'a>, judge: Judge<'a>, editor: Editor<'a>) -> Self {
+        let (outbox, rehearsal, waited, totals) = Default::default();
+        Self { scanner, judge, editor, outbox, rehearsal, waited, totals }
+    }
+
+    /// Takes what has arrived in `buffer` after a wait of `waited`, and writes all that is due.
+    pub fn advance(
+        &mut self,
+        buffer: &mut LineBuffer,
+        (arrival, waited): (Arrival, Duration),
+        output: &mut dyn Write,
+        observer: &mut dyn Observer,
+    ) -> io::Result<()> {
+        let frames = self.scanner.router.frames;
+        self.scanner.scan(buffer, arrival);
+        self.close_reports(buffer, observer)?;
+        let mut due = self.scanner.settled();
+        let is_stalled = frames == self.scanner.router.frames
+            && due.max(self.editor.written()) < self.scanner.scanned();
+        self.waited = if is_stalled { self.waited + waited } else { Duration::ZERO };
+        if arrival == Arrival::Pause || self.waited > PAUSE {
+            self.rehearse_end(buffer, observer)?;
+            // Whoever waits at a prompt has to see it, although its line is not finished.
+            due = if arrival == Arrival::Pause { buffer.end() } else { self.scanner.scanned() };
+            self.waited = Duration::ZERO;
+        }
+        self.editor.write_until(due, buffer, output)?;
+        self.editor.forget_until(self.scanner.needed());
+        buffer.forget_until(self.scanner.needed());
+        Ok(())
+    }
+
+    pub fn totals(self) -> Totals {
+        Totals {
+            frames: self.totals.frames + self.scanner.router.frames,
+            is_changed: self.editor.is_changed,
+            is_data: self.totals.is_data || self.scanner.is_data,
+            overlong_lines: self.scanner.overlong_lines,
+        }
+    }
+
+    fn close_reports(
+        &mut self,
+        buffer: &LineBuffer,
+        observer: &mut dyn Observer,
+    ) -> io::Result<()> {
+        let router = &mut self.scanner.router;
+        router.replacements.drain(..).for_each(|it| self.editor.replace(it, buffer));
+        let closed = std::mem::take(&mut router.processes.closed);
+        for mut item in self.judged(closed, buffer) {
+            if let Closed::Report(draft) = &mut item {
+                self.editor.rewrite(draft, buffer, false);
+                self.count(draft);
+            }
+            self.outbox.add(item);
+        }
+        self.editor.growth.drain(..).for_each(|(line, added)| self.outbox.grow(line, added));
+        let open = self.scanner.router.processes.first_line();
+        while let Some(finding) = self.outbox.take(open) {
+            observer.see(finding)?;
+        }
+        Ok(())
+    }
+
+    fn judged(&mut self, mut closed: Vec<Closed>, buffer: &LineBuffer) -> Vec<Closed> {
+        let mut drafts = closed.iter().filter_map(Closed::draft);
+        if drafts.any(|draft| !draft.traces.is_empty() || draft.unread.is_some()) {
+            self.judge.refresh();
+        }
+        // A program is often rebuilt in the pause after its crash, before any line has ended the report.
+        if self.rehearsal.generation != self.judge.generation {
+            for draft in closed.iter_mut().filter_map(Closed::draft_mut) {
+                if let Some(earlier) =
+                    self.rehearsal.drafts.iter().find(|it| it.has_frames_of(draft))
+                {
+                    draft.traces.clone_from(&earlier.traces);
+                }
+            }
+        }
+        self.judge.judge(closed, buffer)
+    }
+
+    /// Lets out what would be sure if the log ended here. Nothing that later lines are read by changes.
+    fn rehearse_end(&mut self, buffer: &LineBuffer, observer: &mut dyn Observer) -> io::Result<()> {
+        let scanned = self.scanner.scanned();
+        let is_open =
+            self.scanner.router.processes.first_line().is_some() || !self.outbox.is_empty();
+        if !is_open || std::mem::replace(&mut self.rehearsal.scanned, scanned) == scanned {
+            return Ok(());
+        }
+        self.judge.refresh();
+        let experience = self.judge.experience.clone();
+        let judged = self.judged(self.scanner.router.rehearse_finish(), buffer);
+        self.judge.experience = experience;
+        let drafts = judged.iter().filter_map(Closed::draft).cloned().collect();
+        self.rehearsal = Rehearsal { drafts, generation: self.judge.generation, scanned };
+
+        let mut outbox = self.outbox.clone();
+        for mut item in judged {
+            if let Closed::Report(draft) = &mut item {
+                pause::withhold_unsure(draft);
+                self.editor.rewrite(draft, buffer, true);
+            }
+            outbox.add(item);
+        }
+        observer.foresee(&mut std::iter::from_fn(|| outbox.take(None)))
+    }
+
+    fn count(&mut self, draft: &Draft) {
+        for held in &draft.traces {
+            if held.trace.is_guessed {
+                self.totals.frames += held.places.len() as u64;
+            }
+            let mut formats = held.places.first().into_iter().map(|it| it.found.frame_format);
+            self.totals.is_data |= formats.any(|format| format.inlines == Inlines::AllAtOnce);
+        }
+    }
+}

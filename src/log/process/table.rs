@@ -1,0 +1,288 @@
+//! The processes of one log: finding them by their prefixes, their clocks, and the limits on them.
+
+use std::ops::{Index, IndexMut};
+
+use super::state::{Closed, Process, Standing};
+use crate::log::parse::prefix::PrefixKeys;
+use crate::log::text::LinePosition;
+use crate::model::distance;
+use crate::model::prefix::{Moment, Prefix, ProcessId};
+use crate::util::limits;
+
+/// A prefix is longer in some lines than in others, as its times and their padding change.
+const SLACK_BYTES: usize = 24;
+/// How often, in lines and in bytes, what is held is checked against its limits.
+const EXPIRY_LINES: u64 = 64;
+const EXPIRY_BYTES: u64 = 1 << 20;
+
+#[derive(Clone)]
+pub struct Processes<'a> {
+    /// The first has the empty prefix, and is never forgotten. Its clock is the number of the line.
+    all: Vec<Process<'a>>,
+    /// For the caller to take.
+    pub closed: Vec<Closed>,
+    listeners: usize,
+    /// Some process may have nothing left that is worth remembering.
+    needs_sweep: bool,
+    /// The most bytes of a line that a known prefix has taken up.
+    widest: usize,
+    last_id: u64,
+}
+
+impl Default for Processes<'_> {
+    fn default() -> Self {
+        let all = vec![Process { standing: Standing::Established, ..Process::default() }];
+        Self { all, closed: Vec::new(), listeners: 0, needs_sweep: false, widest: 0, last_id: 0 }
+    }
+}
+
+impl<'a> Index<usize> for Processes<'a> {
+    type Output = Process<'a>;
+
+    fn index(&self, index: usize) -> &Self::Output {
+        &self.all[index]
+    }
+}
+
+impl IndexMut<usize> for Processes<'_> {
+    fn index_mut(&mut self, index: usize) -> &mut Self::Output {
+        &mut self.all[index]
+    }
+}
+
+impl<'a> Processes<'a> {
+    pub fn all(&self) -> &[Process<'a>] {
+        &self.all
+    }
+
+    pub fn with_closed(&mut self, index: usize) -> (&mut Process<'a>, &mut Vec<Closed>) {
+        (&mut self.all[index], &mut self.closed)
+    }
+
+    pub fn are_idle(&self) -> bool {
+        self.listeners == 0
+    }
+
+    /// The place among all lines of the first that may still be a part of a report.
+    pub fn first_line(&self) -> Option<u64> {
+        self.all.iter().filter_map(Process::first_line).min()
+    }
+
+    /// Where the first line that is still needed starts in the log.
+    pub fn first_held(&self) -> Option<u64> {
+        self.all.iter().filter_map(Process::first_held).min()
+    }
+
+    /// The key of as much of a line as could hold a known prefix.
+    pub fn key_of_line(&self, keys: &PrefixKeys, scope: &[u8], text: &[u8]) -> Vec<u8> {
+        if self.all.len() == 1 && self.all[0].undecided.is_none() {
+            return Vec::new();
+        }
+        let is_waiting = self.all.iter().any(|process| process.undecided.is_some());
+        let text = text.trim_ascii_start();
+        let length =
+            if is_waiting { text.len() } else { text.len().min(self.widest + SLACK_BYTES) };
+        keys.scoped_key(scope, &text[..length])
+    }
+
+    /// The process with the longest prefix that `key` starts with.
+    pub fn nearest(&self, key: &[u8]) -> usize {
+        let around = self.all.iter().enumerate().filter(|(_, it)| key.starts_with(it.prefix.key()));
+        around.max_by_key(|(_, process)| process.prefix.key().len()).map_or(0, |(index, _)| index)
+    }
+
+    /// `hint` is where it was last seen.
+    pub fn place_of(&self, id: ProcessId, hint: usize) -> Option<usize> {
+        if self.all.get(hint).is_some_and(|process| process.id == id) {
+            return Some(hint);
+        }
+        self.all.iter().position(|process| process.id == id)
+    }
+
+    /// The process with `key`, which is made if there is none. `tagged` is the key of its line's
+    /// tags, and `length` that of its prefix in the line `line`.
+    pub fn found(&mut self, key: &[u8], tagged: &[u8], (length, line): (usize, u64)) -> usize {
+        if let Some(known) = self.all.iter().position(|process| process.prefix.key() == key) {
+            return known;
+        }
+        // A launcher's tag gets a clock of its own, which all the programs under it share.
+        let is_under_tags = key.starts_with(tagged);
+        if is_under_tags && tagged.len() < key.len() {
+            self.found(tagged, tagged, (length, line));
+        }
+        if self.all.len() > limits::PROCESSES {
+            let oldest = (1..self.all.len()).min_by_key(|&at| {
+                (
+                    self.all[at].undecided.is_some(),
+                    self.all[at].is_listening,
+                    self.all[at].last_line,
+                )
+            });
+            oldest.into_iter().for_each(|oldest| self.remove(oldest));
+        }
+        let prefix = Prefix::new(key);
+        let is_sure = tagged.starts_with(key);
+        let sure_part =
+            if is_sure { prefix.clone() } else { self.all[self.nearest(key)].origin().clone() };
+        self.last_id += 1;
+        self.needs_sweep = true;
+        self.widest = self.widest.max(length);
+        let id = ProcessId(self.last_id);
+        self.all.push(Process { id, prefix, sure_part, last_line: line, ..Process::default() });
+        self.all.len() - 1
+    }
+
+    /// Moves all that is known of the process `alias` to the one at `index`, and returns the new place of that.
+    pub fn merge(&mut self, alias: ProcessId, index: usize) -> usize {
+        let id = self.all[index].id;
+        let Some(at) = self.place_of(alias, 0) else { return index };
+        let (readers, assembler) = (
+            std::mem::take(&mut self.all[at].readers),
+            std::mem::take(&mut self.all[at].assembler),
+        );
+        self.all[index].readers.absorb(readers);
+        self.all[index].assembler.absorb(assembler);
+        self.remove(at);
+        self.place_of(id, index).unwrap_or(0)
+    }
+
+    /// Counts a line of the process at `index`, and leaves its moment in `now`.
+    pub fn tick(&mut self, index: usize, line: u64, now: &mut Moment) {
+        now.line = line;
+        now.clocks.clear();
+        if index == 0 {
+            return;
+        }
+        let prefix = self.all[index].prefix.clone();
+        for at in 1..self.all.len() {
+            let process = &mut self.all[at];
+            if prefix.starts_with(&process.prefix) {
+                process.clock += u64::from(process.is_listening);
+                if process.last_line < line && process.standing == Standing::Doubtful {
+                    process.standing = Standing::Recurring;
+                }
+                process.last_line = process.last_line.max(line);
+                if at != index {
+                    self.review(at);
+                }
+            }
+        }
+        self.read_clocks(prefix.key(), now);
+    }
+
+    /// Sets the clocks of `moment` to those of the prefixes that `key` starts with.
+    pub fn read_clocks(&self, key: &[u8], moment: &mut Moment) {
+        let mut around: Vec<_> =
+            self.all[1..].iter().filter(|it| key.starts_with(it.prefix.key())).collect();
+        around.sort_by_key(|process| process.prefix.key().len());
+        moment.clocks.clear();
+        moment.clocks.extend(around.iter().map(|process| (process.id, process.clock)));
+    }
+
+    /// Keeps the clocks of the process at `index` going for `lines` more lines.
+    pub fn time(&mut self, index: usize, lines: u64) {
+        if index == 0 {
+            return;
+        }
+        let prefix = self.all[index].prefix.clone();
+        for at in 1..self.all.len() {
+            let process = &mut self.all[at];
+            if prefix.starts_with(&process.prefix) {
+                process.timed_until = process.timed_until.max(process.clock + lines);
+                self.review(at);
+            }
+        }
+    }
+
+    /// To be called when the process at `index` has had the line `line`.
+    pub fn heard(&mut self, index: usize, line: u64) {
+        let process = &mut self.all[index];
+        process.last_line = process.last_line.max(line);
+        process.hand_over(&mut self.closed);
+        self.review(index);
+    }
+
+    pub fn review_all(&mut self) {
+        (0..self.all.len()).for_each(|index| self.review(index));
+    }
+
+    fn review(&mut self, index: usize) {
+        let process = &mut self.all[index];
+        match (process.is_listening, process.listens()) {
+            (false, true) => (process.is_listening, self.listeners) = (true, self.listeners + 1),
+            (true, false) => {
+                process.fall_silent();
+                self.needs_sweep = true;
+                (process.is_listening, self.listeners) = (false, self.listeners - 1);
+            }
+            _ => {}
+        }
+    }
+
+    /// Forgets the prefixes of which nothing has come.
+    pub fn sweep(&mut self) {
+        if std::mem::take(&mut self.needs_sweep) {
+            for index in (1..self.all.len()).rev() {
+                if !self.all[index].is_listening && self.all[index].standing < Standing::Established
+                {
+                    self.remove(index);
+                }
+            }
+        }
+    }
+
+    /// Lets go of what has been held for too long. Returns a process whose numbers have to be
+    /// decided first, after which it is to be called again.
+    pub fn expire(&mut self, now: &LinePosition) -> Option<usize> {
+        let passes_mark =
+            now.bytes.start.saturating_sub(2) / EXPIRY_BYTES != now.bytes.end / EXPIRY_BYTES;
+        if self.are_idle() || !(now.number.is_multiple_of(EXPIRY_LINES) || passes_mark) {
+            return None;
+        }
+        for index in (0..self.all.len()).rev() {
+            let process = &mut self.all[index];
+            let is_overdue = process
+                .first_line()
+                .is_some_and(|first| now.number.saturating_sub(first) > limits::HELD_LINES)
+                || process
+                    .first_held()
+                    .is_some_and(|first| now.bytes.end - first > limits::HELD_BYTES);
+            // Ordinary text gives rise to many processes that have only one line.
+            let is_slight = process.standing == Standing::Doubtful
+                && (process.sure_part != process.prefix || process.timed_until == 0);
+            let patience = if is_slight { distance::INTRODUCTION } else { limits::HELD_LINES };
+            let is_silent =
+                process.is_listening && now.number.saturating_sub(process.last_line) > patience;
+            if (is_overdue || is_silent) && process.undecided.is_some() {
+                return Some(index);
+            } else if is_silent {
+                process.finish(&mut self.closed);
+            } else if is_overdue {
+                process.cut(now.number, &mut self.closed);
+            }
+            self.review(index);
+        }
+        None
+    }
+
+    /// Hands over all that is held, because of a limit. The reports go on from the line `line`.
+    pub fn cut(&mut self, line: u64) {
+        self.all.iter_mut().for_each(|process| process.cut(line, &mut self.closed));
+        self.review_all();
+    }
+
+    pub fn finish(&mut self) {
+        self.all.iter_mut().for_each(|process| process.finish(&mut self.closed));
+        self.review_all();
+    }
+
+    fn remove(&mut self, index: usize) {
+        let mut process = self.all.swap_remove(index);
+        process.finish(&mut self.closed);
+        self.listeners -= usize::from(process.is_listening);
+        self.closed.push(Closed::Process(process.id));
+        if self.all.len() == 1 {
+            self.widest = 0;
+        }
+    }
+}

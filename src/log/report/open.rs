@@ -1,0 +1,134 @@
+//! A report that its process may still add to.
+
+use std::sync::Arc;
+
+use super::draft::{Draft, HeldTrace};
+use crate::log::text::LinePosition;
+use crate::model::distance;
+use crate::model::module_map::ModuleMap;
+use crate::model::prefix::Moment;
+use crate::model::report::{Report, TraceKind};
+
+/// The line that an event is in.
+#[derive(Clone, Copy)]
+pub struct Source<'a> {
+    /// Without colour codes.
+    pub text: &'a [u8],
+    pub position: &'a LinePosition,
+    pub moment: &'a Moment,
+}
+
+#[derive(Clone)]
+pub struct OpenReport {
+    pub draft: Draft,
+    /// The format of all its traces.
+    pub format: &'static str,
+    pub has_headline: bool,
+    pub has_stack: bool,
+    pub has_title: bool,
+    pub promises_stack: bool,
+    pub promises_end: bool,
+    pub pid: Option<u64>,
+    /// Another process had not finished its own report, and may go on with it among this one's lines.
+    pub overlaps: bool,
+    /// Any of its traces may be that process's.
+    pub is_disowned: bool,
+    /// The process has died, so nothing more belongs to this but the rest of the open trace.
+    pub ends_with_trace: bool,
+    /// The lines of the process since the last one that belonged to it.
+    pub quiet: u64,
+}
+
+impl OpenReport {
+    pub fn new(format: &'static str, source: Source<'_>) -> Self {
+        let (start, log_line) = (source.moment.clone(), source.position.log_line);
+        let report = Report { end: start.clone(), start, log_line, ..Report::default() };
+        Self {
+            draft: Draft { report, first_line: source.position.number, ..Draft::default() },
+            format,
+            has_headline: false,
+            has_stack: false,
+            has_title: false,
+            promises_stack: false,
+            promises_end: false,
+            pid: None,
+            overlaps: false,
+            is_disowned: false,
+            ends_with_trace: false,
+            quiet: 0,
+        }
+    }
+
+    pub fn owes_stack(&self) -> bool {
+        self.promises_stack && !self.has_stack
+    }
+
+    pub fn ends_in_lone_frame(&self) -> bool {
+        self.draft.traces.last().is_some_and(HeldTrace::is_lone)
+    }
+
+    /// Whether it is sure to go on, whatever else the process prints meanwhile.
+    pub fn is_unfinished(&self) -> bool {
+        self.promises_end || self.owes_stack()
+    }
+
+    /// Whether a trace in its own format that starts now is a part of it.
+    pub fn takes(&self, kind: TraceKind, is_titled: bool) -> bool {
+        kind != TraceKind::Query
+            && (self.has_headline
+                || is_titled
+                || kind == TraceKind::Aside
+                || self.draft.awaits_map()
+                || self.ends_in_lone_frame())
+    }
+
+    /// For how many lines it waits for more.
+    pub fn patience(&self, is_in_numbered_trace: bool) -> u64 {
+        if self.ends_with_trace {
+            distance::CLOSE
+        } else if self.draft.awaits_map() {
+            u64::MAX
+        } else if self.has_headline && !self.has_stack {
+            distance::INTRODUCTION
+        } else if self.has_headline || self.has_title || is_in_numbered_trace {
+            distance::REPORT
+        } else {
+            distance::CLOSE
+        }
+    }
+
+    pub fn add(&mut self, mut held: HeldTrace) {
+        if held.places.is_empty() {
+            return;
+        }
+        held.trace.is_disowned |= self.is_disowned;
+        held.awaits_map |= self.draft.awaits_map();
+        // A debugger shows where it stopped before the stack, which alone can judge the file.
+        if let Some(last) = self.draft.traces.last_mut()
+            && (last.trace.kind, held.trace.kind) == (TraceKind::Alone, TraceKind::Stack)
+            && last.awaits_map
+            && last.trace.frames.first().is_some_and(|stop| held.has_address_of(stop))
+        {
+            last.trace.kind = TraceKind::Aside;
+        }
+        self.draft.traces.push(held);
+    }
+
+    pub fn disown(&mut self) {
+        self.is_disowned = true;
+    }
+
+    pub fn attach(&mut self, map: &Arc<ModuleMap>, map_user: &mut Option<&'static str>) {
+        for held in self.draft.traces.iter_mut().rev().take_while(|held| held.awaits_map) {
+            (held.map, held.awaits_map) = (Arc::clone(map), false);
+            note_map_user(map_user, held);
+        }
+        self.draft.traces.last().into_iter().for_each(|held| note_map_user(map_user, held));
+    }
+}
+
+pub fn note_map_user(map_user: &mut Option<&'static str>, held: &HeldTrace) {
+    if map_user.is_none() && held.trace.frames.iter().any(|it| held.map.mapping_of(it).is_some()) {
+        *map_user = Some(held.trace.format);
+    }
+}

@@ -1,0 +1,91 @@
+//! Holds the lines that no format has read, for as long as they may be a trace in an unknown one.
+
+use crate::log::guess::{Column, Listing, RowRun};
+use crate::log::text::LinePosition;
+use crate::model::prefix::Moment;
+use crate::util::limits;
+
+/// Lines that may be a trace in an unknown format.
+#[derive(Clone)]
+pub struct UnreadLines {
+    pub run: RowRun,
+    pub columns: Vec<Column>,
+    /// For each of the run's rows.
+    pub positions: Vec<LinePosition>,
+    /// That of the first row.
+    pub start: Moment,
+}
+
+impl UnreadLines {
+    /// `None` if no column of `run` could be a stack.
+    pub fn new(
+        run: &mut RowRun,
+        positions: &mut Vec<LinePosition>,
+        start: &Moment,
+    ) -> Option<Box<Self>> {
+        let columns = run.columns();
+        if columns.is_empty() {
+            return None;
+        }
+        let (run, positions) = (std::mem::take(run), std::mem::take(positions));
+        Some(Box::new(Self { run, columns, positions, start: start.clone() }))
+    }
+
+    pub fn moment_of(&self, row: usize) -> Moment {
+        let own_lines = self.run.rows[row].line - self.run.rows[0].line;
+        self.start.advanced(self.positions[row].number, own_lines.into())
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Gatherer {
+    listing: Listing,
+    run: RowRun,
+    positions: Vec<LinePosition>,
+    start: Moment,
+}
+
+impl Gatherer {
+    pub fn first_held(&self) -> Option<&LinePosition> {
+        self.positions.first()
+    }
+
+    /// Takes a line, or an empty one for a line that a format has read. Returns the lines that it
+    /// held, if this one has ended them.
+    pub fn line(
+        &mut self,
+        text: &[u8],
+        position: &LinePosition,
+        now: &Moment,
+    ) -> Option<Box<UnreadLines>> {
+        if self.listing.continues_with(text) {
+            // The lines that are held are its start.
+            self.clear();
+            return None;
+        }
+        if self.run.push(text) {
+            if self.positions.is_empty() {
+                self.start.clone_from(now);
+            }
+            self.positions.push(position.clone());
+        }
+        let is_too_long =
+            |first: &LinePosition| position.bytes.end - first.bytes.start > limits::HELD_BYTES;
+        if self.run.is_over() || self.first_held().is_some_and(is_too_long) {
+            self.release()
+        } else {
+            None
+        }
+    }
+
+    pub fn release(&mut self) -> Option<Box<UnreadLines>> {
+        let lines = UnreadLines::new(&mut self.run, &mut self.positions, &self.start);
+        self.clear();
+        lines
+    }
+
+    fn clear(&mut self) {
+        self.run.clear();
+        self.positions.clear();
+    }
+}

@@ -1,0 +1,80 @@
+//! A log's bytes as they arrive, and the pauses between them.
+
+use std::io::{self, Cursor, ErrorKind, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::log::text::LineBuffer;
+
+/// What a pipe holds, so that a write returns while the next program still reads.
+const STORED_READ_BYTES: usize = 256 << 10;
+/// A live reader may have fallen behind, and catches up faster in large steps.
+const LIVE_READ_BYTES: usize = 512 << 10;
+/// The decoder looks at this many bytes for a byte order mark.
+const MARK_BYTES: usize = 3;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Arrival {
+    Bytes,
+    Pause,
+    End,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    /// The whole log is there. It never pauses, so its output is repeatable.
+    Stored,
+    /// The log is still being written. A read that times out is a pause, not an error.
+    Live,
+}
+
+pub struct Input<'a> {
+    reader: Box<dyn Read + 'a>,
+    pace: Pace,
+}
+
+impl<'a> Input<'a> {
+    /// UTF-16 with a byte order mark becomes UTF-8; all else stays as it is.
+    pub fn new(mut reader: impl Read + 'a, pace: Pace) -> io::Result<Self> {
+        // The decoder waits for three bytes, which would hold back a live log's first ones.
+        let (mut head, mut length) = ([0; MARK_BYTES], 0);
+        let may_be_marked = |head: &[u8]| matches!(head, [] | [0xfe | 0xff, ..]);
+        while length < MARK_BYTES && may_be_marked(&head[..length]) {
+            match reader.read(&mut head[length..]) {
+                Ok(0) => {
+                    // A terminal would wait for more if it were read again.
+                    let all = Cursor::new(head[..length].to_vec());
+                    return Ok(Self { reader: Box::new(all), pace });
+                }
+                Ok(count) => length += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted || is_pause(&error, pace) => {}
+                Err(error) => return Err(error),
+            }
+        }
+        let whole = Cursor::new(head[..length].to_vec()).chain(reader);
+        let reader: Box<dyn Read> = match may_be_marked(&head[..length]) {
+            true => Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(whole)),
+            false => Box::new(whole),
+        };
+        Ok(Self { reader, pace })
+    }
+
+    /// Adds what has arrived to `buffer`.
+    pub fn read_into(&mut self, buffer: &mut LineBuffer) -> io::Result<Arrival> {
+        let room = if self.pace == Pace::Live { LIVE_READ_BYTES } else { STORED_READ_BYTES };
+        loop {
+            return match buffer.fill(room, |room| self.reader.read(room)) {
+                Ok(0) => Ok(Arrival::End),
+                Ok(_) => Ok(Arrival::Bytes),
+                Err(error) if error.kind() == ErrorKind::Interrupted => continue,
+                Err(error) if is_pause(&error, self.pace) => Ok(Arrival::Pause),
+                Err(error) => Err(error),
+            };
+        }
+    }
+}
+
+/// A socket's read timeout is `WouldBlock` on Unix and `TimedOut` on Windows.
+fn is_pause(error: &io::Error, pace: Pace) -> bool {
+    pace == Pace::Live && matches!(error.kind(), ErrorKind::TimedOut | ErrorKind::WouldBlock)
+}

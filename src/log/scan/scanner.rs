@@ -1,0 +1,348 @@
+//! Splits what has arrived into lines, and hands those that may matter to the router.
+
+use std::rc::Rc;
+
+use bstr::ByteSlice;
+
+use super::input::{Arrival, Pace};
+use super::prefilter::Prefilter;
+use super::searcher::Hit;
+use crate::log::envelope::{Document, Label, Piece, Scopes};
+use crate::log::guess::{Numbers, first_unprefixed};
+use crate::log::parse::line::{Line, TerminalCodes};
+use crate::log::parse::prefix::PrefixKeys;
+use crate::log::parse::{FormatSet, JsonReport};
+use crate::log::process::{Formats, LogLine, Router};
+use crate::log::text::{LineBuffer, LinePosition};
+use crate::util::limits;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+/// So much of the log is kept before the next line, since a torn frame may lie there.
+const LOOK_BACK_BYTES: u64 = 512;
+
+/// A line as it is in the log.
+struct RawLine<'a> {
+    /// With its ending.
+    whole: &'a [u8],
+    /// Where it starts in the block that was searched for `hits`.
+    at: usize,
+    hits: &'a [Hit],
+    above: &'a [u8],
+}
+
+pub struct Scanner<'a> {
+    pub router: Router<'a>,
+    pub overlong_lines: u64,
+    /// The log is structured data, and had frames.
+    pub is_data: bool,
+    formats: &'a Formats<'a>,
+    /// The numbers that may start a trace in an unknown format.
+    numbers: Numbers,
+    /// Made when the first line has come, which in an empty log it never does.
+    prefilter: Option<Prefilter>,
+    pub uses_prefilter: bool,
+    codes: &'a TerminalCodes,
+    /// Where the next line starts, and its number.
+    scanned: u64,
+    line_number: u64,
+    /// How many more lines have been read from envelopes than the log has.
+    extra_lines: u64,
+    is_in_overlong_line: bool,
+    last_ending: &'static [u8],
+    pace: Pace,
+    keys: &'a PrefixKeys,
+    document: Document,
+    /// The log's first line was in an envelope.
+    is_wrapped: bool,
+    /// How many envelopes were around the start of the latest report that is JSON itself.
+    report_depth: usize,
+    scopes: Scopes,
+    /// Scanning waits until the log has been read this far.
+    wanted: u64,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(
+        formats: &'a Formats<'a>,
+        (keys, codes): (&'a PrefixKeys, &'a TerminalCodes),
+        numbers: Numbers,
+        pace: Pace,
+    ) -> Self {
+        Self {
+            router: Router::new(formats, keys),
+            overlong_lines: 0,
+            is_data: false,
+            formats,
+            numbers,
+            prefilter: None,
+            uses_prefilter: true,
+            codes,
+            scanned: 0,
+            line_number: 1,
+            is_in_overlong_line: false,
+            last_ending: b"\n",
+            extra_lines: 0,
+            pace,
+            keys,
+            document: Document::default(),
+            is_wrapped: false,
+            report_depth: 0,
+            scopes: Scopes::default(),
+            wanted: 0,
+        }
+    }
+
+    /// Reads the whole lines that have arrived, and at the end of the log what is left.
+    pub fn scan(&mut self, buffer: &LineBuffer, arrival: Arrival) {
+        let block = buffer.get(self.scanned..buffer.end());
+        let (lines, unfinished) =
+            block.split_at(if arrival == Arrival::End { block.len() } else { whole_lines(block) });
+        // In a stored log, what a record's fields mean must not depend on how much has been read.
+        let may_wait = arrival == Arrival::Bytes && self.pace == Pace::Stored;
+        if !may_wait || buffer.end() >= self.wanted {
+            let limit = may_wait.then_some(block.len());
+            let length = self.scan_lines(buffer, lines, limit);
+            self.scanned += length as u64;
+            if length == lines.len()
+                && (self.is_in_overlong_line || unfinished.len() > limits::LINE_BYTES)
+            {
+                self.enter_overlong_line();
+                self.scanned = buffer.end();
+            }
+        }
+        if arrival == Arrival::End {
+            self.router.finish();
+        }
+    }
+
+    /// Where the next line starts.
+    pub fn scanned(&self) -> u64 {
+        self.scanned
+    }
+
+    /// No line before this position can change any more.
+    pub fn settled(&self) -> u64 {
+        self.router.processes.first_held().unwrap_or(self.scanned)
+    }
+
+    /// Nothing before this position is needed any more.
+    pub fn needed(&self) -> u64 {
+        self.settled().min(self.scanned.saturating_sub(LOOK_BACK_BYTES))
+    }
+
+    /// Returns how much it has read. That is all, unless it has to look further ahead than `limit`.
+    fn scan_lines(&mut self, buffer: &LineBuffer, lines: &[u8], limit: Option<usize>) -> usize {
+        let (mut at, mut all_hits) = (0, Vec::new());
+        if self.uses_prefilter && !lines.is_empty() {
+            let prefilter =
+                self.prefilter.get_or_insert_with(|| Prefilter::new(&self.formats.all, lines));
+            prefilter.search(lines, &mut all_hits);
+        }
+        let mut hits = &all_hits[..];
+        while at < lines.len() {
+            if self.uses_prefilter && self.is_idle() {
+                let text = &lines[at..hits.first().map_or(lines.len(), |hit| hit.at as usize)];
+                let text = &text[..text.len().min(limits::LINE_BYTES)];
+                let wanted =
+                    if self.numbers == Numbers::All { first_unprefixed(text) } else { None };
+                at += self.skip(&text[..wanted.unwrap_or(text.len())]);
+            }
+            let end =
+                memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length + 1);
+            let count = hits.iter().take_while(|hit| (hit.at as usize) < end).count();
+            let own_hits = hits.split_off(..count).unwrap_or_default();
+            if at == end {
+                break;
+            } else if self.is_in_overlong_line || end - at > limits::LINE_BYTES {
+                self.enter_overlong_line();
+                self.is_in_overlong_line = false;
+            } else {
+                let following = &lines[end..lines.len().min(end + limits::LOOK_AHEAD_BYTES)];
+                let is_short = limit.is_some_and(|limit| end + limits::LOOK_AHEAD_BYTES > limit);
+                let start = self.scanned + at as u64;
+                let above = buffer.get(start.saturating_sub(LOOK_BACK_BYTES)..start);
+                let line = RawLine { whole: &lines[at..end], at, hits: own_hits, above };
+                if !self.read_line(&line, (!is_short).then_some(following)) {
+                    self.wanted = self.scanned + (end + limits::LOOK_AHEAD_BYTES) as u64;
+                    return at;
+                }
+            }
+            (at, self.line_number) = (end, self.line_number + 1);
+        }
+        lines.len()
+    }
+
+    /// Whether a line that no format reads would change nothing at all.
+    fn is_idle(&self) -> bool {
+        !self.is_in_overlong_line && self.router.is_idle() && !self.document.needs_every_line()
+    }
+
+    /// Passes over the whole lines in `text`, and returns their length. `text` is too short for
+    /// any to be overlong, since those are counted.
+    fn skip(&mut self, text: &[u8]) -> usize {
+        let lines = &text[..whole_lines(text)];
+        self.line_number += memchr::memchr_iter(b'\n', lines).count() as u64;
+        self.note_ending(Line::split_ending(lines).1);
+        lines.len()
+    }
+
+    fn note_ending(&mut self, ending: &[u8]) {
+        match ending {
+            b"\n" => self.last_ending = b"\n",
+            b"\r\n" => self.last_ending = b"\r\n",
+            [b'\r', b'\r', .., b'\n'] => self.last_ending = b"\r\r\n",
+            _ => {}
+        }
+    }
+
+    fn enter_overlong_line(&mut self) {
+        if !std::mem::replace(&mut self.is_in_overlong_line, true) {
+            self.overlong_lines += 1;
+            self.router.cut(self.line_number + self.extra_lines);
+        }
+    }
+
+    /// Returns `false`, and has done nothing, if the text that follows the line is needed and has not come yet.
+    fn read_line(&mut self, line: &RawLine<'_>, following: Option<&[u8]>) -> bool {
+        let RawLine { whole, at, .. } = *line;
+        let (with_mark, ending) = Line::split_ending(whole);
+        let raw = with_mark.strip_prefix(BYTE_ORDER_MARK).unwrap_or(with_mark);
+        let (mut document, mut report_depth) = (self.document, self.report_depth);
+        let mut is_verbatim = |text: &[u8], depth| match self.router.parses_json(text) {
+            Some(JsonReport::Starts) => {
+                report_depth = depth;
+                true
+            }
+            report => report.is_some() && depth == report_depth,
+        };
+        let pieces = document.unwrap((raw, ending.ends_with(b"\n")), self.keys, &mut is_verbatim);
+        // A pattern may be written for the fields themselves.
+        let pieces = pieces.filter(|pieces| {
+            !self.formats.is_asked_for(raw)
+                || pieces.iter().any(|it| self.formats.is_asked_for(&it.text))
+        });
+        if following.is_none()
+            && pieces.iter().flatten().any(|it| self.scopes.needs_more(&it.labels))
+        {
+            return false;
+        }
+        (self.document, self.report_depth) = (document, report_depth);
+        self.note_ending(ending);
+        let end = self.scanned + (at + with_mark.len()) as u64;
+        let mut position = LinePosition {
+            number: self.line_number + self.extra_lines,
+            log_line: self.line_number,
+            piece: None,
+            bytes: end - raw.len() as u64..end,
+            ending: self.last_ending,
+        };
+        self.is_wrapped |= self.line_number == 1
+            && matches!(raw.trim_ascii_start(), [b'{' | b'[' | b'<', ..])
+            && (pieces.is_some() || raw.trim_ascii().len() == 1);
+        let Some(pieces) = pieces else {
+            self.read_plain(raw, &position, line);
+            return true;
+        };
+
+        // Lines that mean nothing are skipped when nothing is open, so they cannot count before one.
+        let mut has_had_event = false;
+        for piece in pieces {
+            self.extra_lines += u64::from(has_had_event);
+            (position.number, position.piece) =
+                (self.line_number + self.extra_lines, Some(Rc::clone(&piece)));
+            has_had_event |=
+                self.read_piece(raw, (&piece, &position), following.unwrap_or_default());
+        }
+        true
+    }
+
+    /// Reads `raw`, which is `line` without its ending and is in no envelope.
+    fn read_plain(&mut self, raw: &[u8], position: &LinePosition, line: &RawLine<'_>) {
+        let text = Line::new(raw, self.codes);
+        let (prefilter, mut known) = (&mut self.prefilter, None);
+        let mut candidates = || {
+            *known.get_or_insert_with(|| match prefilter {
+                Some(prefilter) if !text.has_color() => {
+                    prefilter.formats_for(line.whole, line.at, line.hits)
+                }
+                _ => formats_in(prefilter, &text.plain),
+            })
+        };
+        let has_number = self.numbers.are_in(&text.plain);
+        let line =
+            LogLine { text: &text.plain, position, scope: b"", has_number, above: line.above };
+        self.router.line(line, &mut candidates);
+    }
+
+    /// Reads a piece of the line `raw`. Returns whether it has meant something.
+    fn read_piece(
+        &mut self,
+        raw: &[u8],
+        (piece, position): (&Piece, &LinePosition),
+        following: &[u8],
+    ) -> bool {
+        let text = Line::new(&piece.text, self.codes);
+        let (prefilter, mut known) = (&mut self.prefilter, None);
+        let mut candidates = || *known.get_or_insert_with(|| formats_in(prefilter, &text.plain));
+        let (scope, has_number) =
+            (self.scopes.scope(&piece.labels), self.numbers.are_in(&text.plain));
+        let line = LogLine { text: &text.plain, position, scope: &scope, has_number, above: b"" };
+        // Unquoted `key=value` words may as well be the columns of a frame in an unknown format.
+        if piece.is_in_plain_line {
+            let around =
+                Line::new(piece.outer.as_ref().map_or(raw, |outer| &outer.text), self.codes);
+            if self.numbers.are_in(&around.plain)
+                && self.router.preview(line, &mut candidates).is_unsure()
+            {
+                let position = &LinePosition { piece: piece.outer.clone(), ..position.clone() };
+                let row = LogLine {
+                    text: &around.plain,
+                    position,
+                    scope: b"",
+                    has_number: true,
+                    above: b"",
+                };
+                return self.router.line(row, &mut || 0);
+            }
+        }
+
+        // Labels are learnt only at lines that are never skipped, so that skipping changes nothing.
+        let is_learning = self.scopes.needs_more(&piece.labels)
+            && (has_number
+                || !self.router.is_idle()
+                || !self.router.preview(line, &mut candidates).events.is_empty());
+        let learnt = is_learning.then(|| {
+            let following = || labels_in(following, self.document, self.keys);
+            self.scopes.learn((&piece.labels, position.log_line), following);
+            self.scopes.scope(&piece.labels)
+        });
+        let frames = self.router.frames;
+        let is_noticed = self
+            .router
+            .line(LogLine { scope: learnt.as_ref().unwrap_or(&scope), ..line }, &mut candidates);
+        self.is_data |= self.is_wrapped && piece.is_data() && self.router.frames > frames;
+        is_noticed
+    }
+}
+
+/// The formats that have a literal in `text`.
+fn formats_in(prefilter: &mut Option<Prefilter>, text: &[u8]) -> FormatSet {
+    let Some(prefilter) = prefilter else { return FormatSet::MAX };
+    let mut hits = Vec::new();
+    prefilter.search(text, &mut hits);
+    prefilter.formats_for(text, 0, &hits)
+}
+
+/// The labels of each whole line in `text`.
+fn labels_in(text: &[u8], mut document: Document, keys: &PrefixKeys) -> Vec<Rc<[Label]>> {
+    let labels = |line| {
+        let pieces = document.unwrap((line, true), keys, &mut |_, _| false);
+        pieces.and_then(|it| Some(Rc::clone(&it.last()?.labels))).unwrap_or_default()
+    };
+    text[..whole_lines(text)].lines().map(labels).collect()
+}
+
+/// The length of `text` without the unfinished line at its end.
+fn whole_lines(text: &[u8]) -> usize {
+    memchr::memrchr(b'\n', text).map_or(0, |last| last + 1)
+}

@@ -1,0 +1,150 @@
+//! A crash of which more may still be said, and how a later report stands to it.
+
+use super::crash::Crash;
+use super::stack::Stack;
+use crate::model::distance;
+use crate::model::headline::{Headline, Introduces, Reporter, Sequel, Signal};
+use crate::model::prefix::{Moment, Prefix};
+use crate::model::report::{Report, TraceKind};
+
+/// What the first headline of a case says about the reports that can follow it.
+#[derive(Clone, Copy)]
+pub struct Opening {
+    pub signal: Option<Signal>,
+    pub producer: &'static str,
+    pub sequel: Sequel,
+    pub may_repeat: bool,
+    pub is_long: bool,
+    pub is_from_system: bool,
+    promises_stack: bool,
+    pid: Option<u64>,
+}
+
+#[derive(Clone)]
+pub struct Case {
+    /// Later cases have higher ones.
+    pub id: u64,
+    pub crash: Crash,
+    pub first: Opening,
+    /// All who have reported it, in order.
+    pub reporters: Vec<Reporter>,
+    pub origin: Prefix,
+    pub lead: Prefix,
+    /// The last line that told of it.
+    pub end: Moment,
+    /// The start of its latest report, by which a later part of that is known.
+    pub latest_report: u64,
+    /// The trace without a headline of its own that it would take.
+    pub introduces: Introduces,
+    /// Its stacks came under a shorter prefix than its own, and give way to any under that.
+    pub has_borrowed: bool,
+    /// It is a test's result, and that test's output may follow.
+    pub awaits_output: bool,
+    /// It does not count: that output had a crash, which counts in its place, or the test merely failed.
+    pub is_superseded: bool,
+    /// The first of some cases whose stacks cannot be told apart, if it is among them.
+    pub contest: Option<u64>,
+    /// For that first one: the stacks that have come for any of them.
+    pub contested_stacks: Vec<Stack>,
+}
+
+impl Case {
+    pub fn new(id: u64, crash: Crash, headline: &Headline, report: &Report) -> Self {
+        let Headline {
+            signal,
+            producer,
+            sequel,
+            may_repeat,
+            is_long,
+            is_from_system,
+            promises_stack,
+            pid,
+            ..
+        } = *headline;
+        Self {
+            id,
+            crash,
+            first: Opening {
+                signal,
+                producer,
+                sequel,
+                may_repeat,
+                is_long,
+                is_from_system,
+                promises_stack,
+                pid,
+            },
+            reporters: vec![headline.reporter],
+            origin: report.origin.clone(),
+            lead: report.lead.clone(),
+            end: report.end.clone(),
+            latest_report: report.start.line,
+            introduces: Introduces::Nothing,
+            has_borrowed: false,
+            awaits_output: false,
+            is_superseded: false,
+            contest: None,
+            contested_stacks: Vec::new(),
+        }
+    }
+
+    /// Whether someone has reported it who only speaks after the program's death.
+    pub fn is_dead(&self) -> bool {
+        self.reporters.iter().any(|reporter| reporter.speaks_afterwards())
+    }
+
+    pub fn distance_to(&self, report: &Report) -> u64 {
+        report.start.since(&self.end)
+    }
+
+    /// Whether `report`, which starts with `headline`, may be about the same process.
+    pub fn may_share_process(&self, headline: &Headline, report: &Report) -> bool {
+        // The system writes under prefixes of its own, so only a launcher's tags tell its reports apart.
+        if self.first.is_from_system || headline.is_from_system {
+            return self.origin.is_related_to(&report.origin);
+        }
+        let has_other_pid =
+            self.first.pid.zip(headline.pid).is_some_and(|(one, other)| one != other);
+        self.origin.is_related_to(&report.origin)
+            && !has_other_pid
+            && (headline.reporter.speaks_afterwards() || !self.lead.is_sibling_of(&report.lead))
+    }
+
+    /// Whether nothing in their prefixes tells the writer of `report` from its own.
+    pub fn has_writer_of(&self, report: &Report) -> bool {
+        self.origin == report.origin && !self.lead.is_sibling_of(&report.lead)
+    }
+
+    /// Whether it would take the first trace of `report`, which has no headline.
+    pub fn would_introduce(&self, report: &Report) -> bool {
+        let Some(trace) = report.traces.iter().find(|trace| trace.kind != TraceKind::Aside) else {
+            return false;
+        };
+        let patience = match self.introduces {
+            Introduces::Nothing => return false,
+            // A guess may have found any list of calls, so only the very next lines count.
+            _ if trace.is_guessed => 2 * distance::CLOSE,
+            Introduces::Format(format) if format != trace.format => return false,
+            _ if self.first.is_long => distance::LONG_REPORT,
+            _ => distance::INTRODUCTION,
+        };
+        let has_prefix = self.lead.starts_with(&report.lead)
+            || (trace.is_guessed && report.lead.starts_with(&self.origin));
+        has_prefix && self.distance_to(report) <= patience
+    }
+
+    /// Whether a stack after `headline`, which tells of another crash, could as well be its own.
+    pub fn competes_with(&self, headline: &Headline, report: &Report) -> bool {
+        let mut stacks = report.traces.iter().filter(|trace| trace.kind == TraceKind::Stack);
+        let has_two_faults =
+            stacks.clone().nth(1).is_some_and(|it| !it.is_titled) && stacks.next().is_some();
+        // Some checkers print no stack unless they are asked to, and then the next one is not theirs.
+        let is_as_likely = self.first.promises_stack || !headline.promises_stack || has_two_faults;
+        self.introduces != Introduces::Nothing
+            && self.introduces == headline.introduces
+            && is_as_likely
+            && (self.first.pid.is_none() || self.first.pid != headline.pid)
+            && self.has_writer_of(report)
+            && self.distance_to(report) <= distance::CLOSE
+    }
+}

@@ -1,0 +1,200 @@
+//! One crash in one log, however many lines tell of it.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::blame::Blame;
+use super::signature::{Facts, Signature};
+use super::stack::{Stack, StackFrame, clipped};
+use crate::model::headline::{Class, Headline, Reporter};
+use crate::model::report::{Report, TraceRole};
+use crate::model::source::{Location, SourceFrame};
+use crate::symbols::names::normalize::normalized_name;
+use crate::util::limits;
+
+/// The fault's, and those that explain it.
+const STACKS: usize = 4;
+
+/// One crash in a log, however many lines tell of it. [`Filter::crashes`](crate::Filter::crashes) finds them.
+///
+/// Control characters in its texts are spelled out, so they are safe to print.
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Crash {
+    pub(crate) kind: String,
+    /// The expression that failed, the exception's type or the test's name, if there is one.
+    pub(crate) subject: String,
+    pub(crate) headline: String,
+    /// The headline's place among all lines, and its line in the log.
+    pub(crate) line: u64,
+    pub(crate) log_line: u64,
+    /// How many lines the rewriting has added before it.
+    pub(crate) lines_added: u64,
+    pub(crate) stacks: Vec<Arc<Stack>>,
+    /// The place that the headline names.
+    place: Option<Location>,
+    is_users_place: bool,
+    /// The function that the headline names.
+    function: Option<String>,
+    pub(crate) program: Option<String>,
+    pub(crate) test: Option<String>,
+    /// These two are the first headline's.
+    pub(super) class: Class,
+    pub(super) reporter: Reporter,
+}
+
+impl Crash {
+    /// What went wrong, such as `heap-use-after-free`, `assertion` or `SIGSEGV`.
+    pub fn kind(&self) -> &str {
+        &self.kind
+    }
+
+    /// The first line that tells of it.
+    pub fn headline(&self) -> &str {
+        &self.headline
+    }
+
+    /// The number of that line in the log as it was read, from 1.
+    pub fn line(&self) -> u64 {
+        self.log_line
+    }
+
+    /// The test that was running, if the log shows which.
+    pub fn test(&self) -> Option<&str> {
+        self.test.as_deref()
+    }
+
+    /// What stays the same when the same bug strikes again.
+    pub fn signature(&self) -> Signature {
+        Signature::of(&Facts {
+            kind: &self.kind,
+            class: self.class,
+            subject: &self.subject,
+            stacks: [self.fault(), self.rival()],
+            place: self.decisive_place(),
+        })
+    }
+
+    /// The function and the line of the program's own code that are to blame, as far as they are known.
+    pub fn blamed_frame(&self) -> Option<SourceFrame> {
+        let (place, frame) = self.culprit();
+        let named = frame.filter(|frame| frame.is_named).map(|frame| frame.label.as_str());
+        let function = named.or(place.and(self.function.as_deref())).map(Arc::from);
+        (function.is_some() || place.is_some()).then(|| SourceFrame {
+            function,
+            location: place.cloned(),
+            ..SourceFrame::default()
+        })
+    }
+
+    pub(super) fn new(headline: &Headline, report: &Report, blame: &Blame) -> Self {
+        let place = headline.location.clone().map(|place| blame.path_map.apply(place));
+        Self {
+            kind: clipped(&headline.kind).to_owned(),
+            subject: clipped(&headline.subject).to_owned(),
+            headline: clipped(&headline.text).to_owned(),
+            line: report.start.line,
+            log_line: report.log_line,
+            lines_added: report.lines_added,
+            stacks: Vec::new(),
+            is_users_place: place.as_ref().is_some_and(|place| blame.is_users_place(place)),
+            function: headline.function.as_deref().map(|name| normalized_name(clipped(name))),
+            program: headline.program.as_deref().map(|name| clipped(name).into()),
+            test: headline.test.as_deref().map(|name| clipped(name).into()),
+            place: place.filter(|place| place.file.path.len() <= limits::REPORTED_BYTES),
+            class: headline.class,
+            reporter: headline.reporter,
+        }
+    }
+
+    pub(super) fn add_stack(&mut self, mut stack: Stack) {
+        stack.is_of_signal = !matches!(self.reporter, Reporter::Checker | Reporter::Runtime);
+        let fault = self.stacks.iter().position(|stack| stack.role == TraceRole::Fault);
+        match fault.filter(|_| stack.role == TraceRole::Fault) {
+            // A headline's lone frame gives way to the whole stack.
+            Some(fault) if self.stacks[fault].depth == 1 && !stack.lacks_culprit() => {
+                self.stacks[fault] = stack.into();
+            }
+            None if self.stacks.len() < STACKS => self.stacks.push(stack.into()),
+            _ => {}
+        }
+        // Its frames say more than the name of the test that ran into it.
+        if self.reporter == Reporter::TestResult {
+            self.subject.clear();
+        }
+    }
+
+    pub(crate) fn fault(&self) -> Option<&Stack> {
+        self.stacks.iter().map(Arc::as_ref).find(|stack| stack.role == TraceRole::Fault)
+    }
+
+    fn is_race(&self) -> bool {
+        self.class == Class::DataRace
+    }
+
+    /// The other side of a data race.
+    fn rival(&self) -> Option<&Stack> {
+        self.stacks
+            .get(1)
+            .map(Arc::as_ref)
+            .filter(|stack| self.is_race() && stack.role == TraceRole::Thread)
+    }
+
+    /// The frame that would be guilty if the other side of a data race had come last.
+    pub(super) fn rival_culprit(&self) -> Option<&StackFrame> {
+        self.rival()?.in_app_frames().into_iter().find(|frame| frame.location.is_some())
+    }
+
+    /// Whether a trace that is still to come may change its signature.
+    pub(super) fn awaits_stack(&self) -> bool {
+        self.stacks.len() < 2
+            && (self.is_race() || self.fault().is_none_or(|fault| fault.depth == 1))
+    }
+
+    /// The headline's place, if no named frame of the user's says more.
+    pub(super) fn decisive_place(&self) -> Option<&Location> {
+        let has_name = self.in_app_frames().iter().any(|frame| frame.is_named);
+        self.place.as_ref().filter(|_| !has_name)
+    }
+
+    pub(crate) fn in_app_frames(&self) -> Vec<&StackFrame> {
+        self.fault().map(Stack::in_app_frames).unwrap_or_default()
+    }
+
+    /// The guilty function, spelled as it is in a signature.
+    pub(crate) fn guilty_function(&self) -> Option<&str> {
+        let (place, frame) = self.culprit();
+        let named = frame.filter(|frame| frame.is_named || place.is_none());
+        named
+            .map(|frame| &*frame.normalized_name)
+            .or(self.function.as_deref().filter(|_| place.is_some()))
+    }
+
+    /// Whether nothing but its kind, and perhaps its subject, tells it from other crashes.
+    pub(crate) fn is_bare(&self) -> bool {
+        self.place.is_none() && self.fault().is_none_or(|it| it.frames.is_empty())
+    }
+
+    /// The guilty line, and the frame that it is in.
+    pub(crate) fn culprit(&self) -> (Option<&Location>, Option<&StackFrame>) {
+        let frames = self.in_app_frames();
+        let place = self.place.as_ref().filter(|_| self.is_users_place);
+        let first = frames.first().copied();
+        let located = frames.iter().copied().find(|frame| frame.location.is_some());
+        let has_line = |frame: &StackFrame| frame.location.as_ref().is_some_and(|at| at.line > 0);
+        match located {
+            Some(frame) if place.is_none() || first.is_some_and(has_line) => {
+                (frame.location.as_ref(), Some(frame))
+            }
+            _ => (place, first.filter(|frame| frame.is_named || place.is_none())),
+        }
+    }
+}
+
+impl fmt::Debug for Crash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Crash");
+        fields.field("kind", &self.kind).field("line", &self.log_line).field("test", &self.test);
+        fields.field("signature", &self.signature()).finish_non_exhaustive()
+    }
+}
