@@ -5,12 +5,12 @@ cd "$(dirname "$0")/.."
 library=(--quiet --locked --no-default-features)
 build=testdata/matrix/gcc-O2-pie
 
-# expect MARKER TEXT: TEXT names the line of work.c that has the marker.
+# expect SOURCE MARKER TEXT: TEXT names the line of SOURCE that has the marker.
 expect() {
     local line
-    line=$(grep -n "// @$1\$" testdata/matrix/work.c | cut -d: -f1)
-    grep -qE "work\.c:$line\b" <<<"$2" || {
-        echo "no line $line (@$1) in: $2" >&2
+    line=$(grep -n "// @$2\$" "testdata/$1" | cut -d: -f1)
+    grep -qE "${1##*/}:$line\b" <<<"$3" || {
+        echo "no line $line (@$2) in: $3" >&2
         exit 1
     }
 }
@@ -20,5 +20,16 @@ if grep -E '^(clap|indicatif|console|anstream) ' <<<"$crates"; then
     echo "the library needs the crates above without the cli feature" >&2
     exit 1
 fi
-expect scan_inner "$(cargo run "${library[@]}" --example lookup -- $build/libwork.so 0x1268)"
-expect fail "$(cargo run "${library[@]}" --example filter -- $build <$build/iree-2026.log)"
+expect matrix/work.c scan_inner "$(cargo run "${library[@]}" --example lookup -- $build/libwork.so 0x1268)"
+expect matrix/work.c fail "$(cargo run "${library[@]}" --example filter -- $build <$build/iree-2026.log)"
+
+build=testdata/sanitizers/gcc
+baseline=$(mktemp)
+trap 'rm "$baseline"' EXIT
+printf '# symbolize baseline v1\nSEGV | poke | segv.c\n' >"$baseline"
+if bugs=$(cargo run "${library[@]}" --example triage -- $build $build "$baseline"); then
+    echo "the new crashes did not fail the triage" >&2
+    exit 1
+fi
+expect sanitizers/segv.c segv_poke "$(grep ' known: SEGV' <<<"$bugs")"
+expect sanitizers/uaf.c uaf_peek "$(grep ' new: heap-use-after-free' <<<"$bugs")"

@@ -1,5 +1,6 @@
 //! The rules that `docs/architecture.md` states about the source hold.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -82,4 +83,23 @@ fn only_the_program_prints_or_touches_the_process() {
     for (name, code) in sources().iter().filter(|(name, _)| !name.starts_with("cli/")) {
         assert_eq!(effect.find(code).map(|found| found.as_str()), None, "{name}");
     }
+}
+
+#[test]
+fn no_two_types_have_one_name() {
+    let definition =
+        Regex::new(r"(?m)^\s*(?:pub(?:\(\w+\))? )?(?:struct|enum|trait) (\w+)").unwrap();
+    let mut homes = BTreeMap::new();
+    for (name, code) in sources() {
+        for found in definition.captures_iter(&code) {
+            let earlier = homes.insert(found[1].to_owned(), name.clone());
+            // One file may define a type once for each kind of host.
+            assert!(
+                earlier.as_ref().is_none_or(|it| *it == name),
+                "{} is in {name} and {earlier:?}",
+                &found[1]
+            );
+        }
+    }
+    assert!(homes.len() > 200);
 }

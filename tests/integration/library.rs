@@ -5,7 +5,10 @@ use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use trace_symbolizer::{Answer, Builder, Diagnostic, Error, Frame, PcKind, Reason, Symbolizer};
+use trace_symbolizer::{
+    Answer, Baseline, BaselineError, Binary, Builder, Diagnostic, Error, Frame, PcKind, Reason,
+    Symbolizer,
+};
 
 use crate::support::{expected_places, folder_with, read, symbolize, testdata};
 
@@ -216,4 +219,61 @@ fn dropping_it_closes_its_files() {
         drop(symbolizer);
         assert!(!is_mapped(), "{build}");
     }
+}
+
+#[test]
+fn a_struct_can_keep_a_binary_after_its_symbolizer_is_gone() {
+    struct Profiler {
+        library: Binary<'static>,
+    }
+    let symbolizer = Symbolizer::builder().build().unwrap();
+    let library = symbolizer.open(testdata(BUILD).join("libwork.so")).unwrap();
+    drop(symbolizer);
+    let profiler = Profiler { library };
+    let (offset, _) = library_frames()[0];
+    let answer = thread::spawn(move || profiler.library.lookup(offset, PcKind::Return));
+    assert_eq!(places(&[answer.join().unwrap()]), expected_places("matrix", "fail"));
+}
+
+#[test]
+fn crashes_are_those_that_the_program_reports_and_its_baseline_knows_them() {
+    let folder = "sanitizers/gcc";
+    let [freed, null] = ["uaf", "segv"].map(|name| read(&format!("{folder}/{name}.offline.log")));
+    let log = format!("[ RUN      ] Store.Frees\n{freed}[ RUN      ] Store.Pokes\n{null}");
+    let crashes = searching(folder).build().unwrap().filter().crashes(log.as_bytes()).unwrap();
+    let reported = symbolize([folder, "--format", "json"], &log).json();
+    let expected =
+        [("heap-use-after-free", "uaf_peek", "Store.Frees"), ("SEGV", "segv_poke", "Store.Pokes")];
+    assert_eq!(crashes.len(), expected.len());
+    for (crash, (kind, marker, test)) in crashes.iter().zip(expected) {
+        let frame = crash.blamed_frame().unwrap();
+        let place = format!("{}:{}", frame.file().unwrap(), frame.line().unwrap());
+        assert!(place.ends_with(&expected_places("sanitizers", marker)[0]), "{place}");
+        assert_eq!((crash.kind(), crash.test()), (kind, Some(test)));
+        assert!(
+            reported
+                .iter()
+                .any(|trace| trace["crash"]["signature"] == crash.signature().to_string())
+        );
+    }
+
+    let baseline: Baseline =
+        symbolize([folder, "--format", "baseline"], &null).text().parse().unwrap();
+    assert_eq!(
+        crashes.iter().map(|crash| baseline.contains(crash)).collect::<Vec<_>>(),
+        [false, true]
+    );
+    assert!(matches!("SEGV | poke".parse::<Baseline>(), Err(BaselineError::NoVersion)));
+}
+
+#[test]
+fn reasons_and_diagnostics_can_be_printed() {
+    assert_eq!(Reason::NotFound.to_string(), "no file was found for its module");
+    let printed = Arc::new(Mutex::new(Vec::new()));
+    let sink = Arc::clone(&printed);
+    let builder = searching(BUILD)
+        .explain(true)
+        .on_diagnostic(move |it| sink.lock().unwrap().push(it.to_string()));
+    builder.build().unwrap().symbolize_trace(&bare_stack());
+    assert!(printed.lock().unwrap().iter().any(|line| line.contains("libwork.so")));
 }

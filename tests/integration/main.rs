@@ -28,6 +28,7 @@ mod names;
 mod one_shot;
 mod patterns;
 mod peers;
+mod processes;
 mod producers;
 mod rebuilding;
 mod released;

@@ -10,7 +10,7 @@ use bstr::ByteSlice;
 use md5::{Digest, Md5};
 
 use super::color::{FAINT, FUNCTION, PLACE, RESET};
-use crate::log::formats::SOURCE_MARK as MARK;
+use crate::log::parse::SOURCE_MARK as MARK;
 use crate::model::report::Trace;
 use crate::model::source::Location;
 use crate::symbols::names::path_map::PathMap;

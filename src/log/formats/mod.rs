@@ -12,10 +12,9 @@ mod systems;
 
 pub use self::own::addresses::ONE_SHOT;
 pub use self::own::pattern::Pattern;
-pub use self::own::source_block::MARK as SOURCE_MARK;
+
 pub use self::systems::maps::mapping;
 use crate::log::parse::LogFormat;
-
 use crate::model::frame::Frame;
 
 /// Every format, the more particular before those that would match its lines too.
@@ -23,7 +22,6 @@ use crate::model::frame::Frame;
 /// `query` gives the frame for a line that is only an address, if that is to be answered.
 pub fn all<'a>(
     patterns: &'a [Pattern],
-
     query: impl Fn(u64) -> Option<Frame> + Clone + 'a,
 ) -> Vec<Box<dyn LogFormat + 'a>> {
     vec![

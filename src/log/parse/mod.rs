@@ -14,6 +14,7 @@ pub mod two_lines;
 pub use self::appended::appended;
 pub use self::event::{Detail, Event, FrameMatch, Heading, Number, PcRule};
 pub use self::frame_format::{
-    FOLDED_MARK, FrameFormat, INLINED_IN, Inlines, Numbering, Rewrite, TAIL_CALL_IN, TAIL_CALL_MARK,
+    FOLDED_MARK, FrameFormat, INLINED_IN, Inlines, Numbering, Rewrite, SOURCE_MARK, TAIL_CALL_IN,
+    TAIL_CALL_MARK,
 };
 pub use self::log_format::{FormatSet, GAP, JsonReport, LogFormat};

@@ -2,20 +2,17 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::{Event, LogFormat};
-
-/// Is in every line of a block.
-pub const MARK: &str = "┆";
+use crate::log::parse::{Event, LogFormat, SOURCE_MARK};
 
 #[derive(Clone)]
 pub struct SourceBlock;
 
 impl LogFormat for SourceBlock {
     fn literals(&self) -> Vec<&'static str> {
-        vec![MARK]
+        vec![SOURCE_MARK]
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        events.extend(line.find(MARK).map(|start| Event::EndOfTrace { start }));
+        events.extend(line.find(SOURCE_MARK).map(|start| Event::EndOfTrace { start }));
     }
 }

@@ -1,0 +1,110 @@
+//! Logs that several processes write at once, and reports that are judged whole. The properties that
+//! hold for every log are in `src/api/tests.rs`.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::Stdio;
+
+use regex::{Captures, Regex};
+use serde_json::Value;
+
+use crate::support::sarif::entries_in;
+use crate::support::{command, expected_places, places_in_text, read, symbolize};
+
+const GCC: &str = "sanitizers/gcc";
+
+/// How often each crash occurs, its kind, and the place that is blamed or else its line in the log.
+fn crashes(folder: &str, log: &str) -> Vec<(u64, String, String)> {
+    let entries = entries_in(symbolize([folder, "--format", "sarif"], log).text());
+    entries.into_iter().map(|entry| (entry.count, entry.kind, entry.place)).collect()
+}
+
+fn prefixed(prefix: &str, text: &str) -> Vec<String> {
+    text.lines().map(|line| format!("{prefix}{line}\n")).collect()
+}
+
+/// A line of each in turn.
+fn alternating(one: &[String], other: &[String]) -> String {
+    let turns = 0..one.len().max(other.len());
+    turns.flat_map(|turn| [one.get(turn), other.get(turn)]).flatten().cloned().collect()
+}
+
+#[test]
+fn one_debuggers_signal_frame_does_not_change_anothers_next_frame() {
+    let logs =
+        ["gdb-pie-signal", "gdb-nopie"].map(|name| read(&format!("producers/logs/{name}.log")));
+    // Any of the second's frames may come just after the first's `<signal handler called>`.
+    for delay in 0..8 {
+        let [one, other] =
+            [prefixed("1: ", &logs[0]), prefixed("2: ", &("\n".repeat(delay) + &logs[1]))];
+        let mixed = symbolize(["producers"], alternating(&one, &other));
+        for (prefix, lines) in [("1: ", one), ("2: ", other)] {
+            let own = mixed.text().split_inclusive('\n').filter(|line| line.starts_with(prefix));
+            let alone = symbolize(["producers"], lines.concat());
+            assert!(!places_in_text("producers", alone.text()).is_empty());
+            assert_eq!(own.collect::<String>(), alone.text());
+        }
+    }
+}
+
+#[test]
+fn a_later_trace_of_a_report_refutes_the_file_for_its_first() {
+    let log = read(&format!("{GCC}/uaf.offline.log"));
+    let (first, later) = log.split_once("freed by").unwrap();
+    assert!(!places_in_text("sanitizers", symbolize([GCC], first).text()).is_empty());
+
+    // In the build that ran, the functions of the other two stacks lay two bytes further on.
+    let frame = Regex::new(r"0x(\w+)(\s+\(\S+/uaf\+)0x(\w+)").unwrap();
+    let later = frame.replace_all(later, |found: &Captures<'_>| {
+        let [address, offset] = [1, 3].map(|at| u64::from_str_radix(&found[at], 16).unwrap() + 2);
+        format!("{address:#x}{}{offset:#x}", &found[2])
+    });
+    let output = symbolize([GCC], format!("{first}freed by{later}"));
+    assert_eq!(places_in_text("sanitizers", output.text()), [""; 0]);
+    assert!(output.stderr.contains("is not the build that ran"), "{}", output.stderr);
+}
+
+#[test]
+fn the_caller_of_a_torn_first_frame_keeps_its_line_and_is_not_blamed() {
+    let log = read(&format!("{GCC}/segv.offline.log"));
+    let whole = places_in_text("sanitizers", symbolize([GCC], &log).text());
+    assert_eq!(whole[0], expected_places("sanitizers", "segv_poke")[0]);
+    let torn = Regex::new("#0 0x....").unwrap().replace(&log, "${0}rank 3: step 40 done\n");
+    let rest = places_in_text("sanitizers", symbolize([GCC], &*torn).text());
+    assert!(rest.contains(&expected_places("sanitizers", "segv_update")[0]), "{rest:?}");
+    assert!(rest.iter().all(|place| whole.contains(place)), "{rest:?}");
+    assert_eq!(crashes(GCC, &torn), [(1, "SEGV".into(), "-:3".into())]);
+}
+
+const STACKS: [&str; 2] = [
+    "    #0 0x55d0c41b2100 in load /src/io.c:12\n    #1 0x55d0c41b2200 in main /src/m.c:1\n\n",
+    "    #0 0x55d0c41b2300 in save /src/io.c:40\n    #1 0x55d0c41b2400 in main /src/m.c:2\n\n",
+];
+const HEADLINES: &str = "==7==ERROR: AddressSanitizer: SEGV on unknown address 0x10\n\
+    ==8==ERROR: AddressSanitizer: FPE on unknown address 0x20\n";
+
+#[test]
+fn headlines_whose_stacks_could_be_each_others_get_none() {
+    let found = crashes(GCC, &[HEADLINES, STACKS[0], STACKS[1]].concat());
+    assert_eq!(found, [(1, "SEGV".into(), "-:1".into()), (1, "FPE".into(), "-:2".into())]);
+}
+
+#[test]
+fn they_keep_them_where_both_are_the_same() {
+    let found = crashes(GCC, &[HEADLINES, STACKS[0], STACKS[0]].concat());
+    assert_eq!(found, [(1, "SEGV".into(), "io.c:12".into()), (1, "FPE".into(), "io.c:12".into())]);
+}
+
+#[test]
+fn a_live_log_shows_its_trace_while_its_pipe_is_open() {
+    let build = "matrix/gcc-O2-pie";
+    let mut program = command([build, "--format", "json"]);
+    let mut child = program.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    let log = read(&format!("{build}/iree-2026.log"));
+    input.write_all(log.as_bytes()).unwrap();
+    let first = BufReader::new(child.stdout.take().unwrap()).lines().next().unwrap().unwrap();
+    let stored = symbolize([build, "--format", "json"], log).json().remove(0);
+    assert_eq!(serde_json::from_str::<Value>(&first).unwrap(), stored);
+    drop(input);
+    child.wait().unwrap();
+}
