@@ -259,7 +259,7 @@ pub struct Frame {
     pub(crate) state: FrameState,
     /// Ordinary text can look like this, so it is worth no message if it stays unresolved.
     pub(crate) doubtful: bool,
-    /// Other text is in its line, or an unread line follows it inside its trace and may be its own end.
+    /// Another writer's text may be in its line, so its module or its name may be misread.
     pub(crate) may_be_torn: bool,
 }
 

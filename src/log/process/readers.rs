@@ -8,8 +8,9 @@ use super::trailing;
 use crate::log::parse::{
     Event, FOLDED_MARK, FormatSet, FrameMatch, Inlines, JsonReport, LogFormat, TAIL_CALL_MARK,
 };
-use crate::model::frame::FrameState;
+use crate::model::frame::{Frame, FrameState};
 use crate::symbols::names::short::is_one_name;
+use crate::util::text::base_name;
 
 type Format<'a> = Box<dyn LogFormat + 'a>;
 
@@ -149,9 +150,7 @@ impl<'a> Readers<'a> {
             if has_foreign_text(found, text) {
                 (found.has_foreign_text, found.frame.symbol) = (true, None);
             }
-            let unplaced = found.frame.symbolized.as_ref().filter(|it| it.location.is_none());
-            found.frame.may_be_torn |=
-                unplaced.and_then(|it| it.function()).is_some_and(|name| !is_one_name(name));
+            found.frame.may_be_torn |= ends_in_words(&found.frame);
             // Only this program writes those marks, so such a frame has been symbolized.
             if tail_call || folded {
                 found.frame.state = FrameState::Symbolized;
@@ -310,6 +309,14 @@ fn has_foreign_text(found: &FrameMatch, line: &[u8]) -> bool {
             && !line[found.span.end..].contains_str(name)
     };
     found.frame.is_raw() && name.filter(is_replaced).is_some_and(|name| !is_one_name(name))
+}
+
+/// Whether the name or the module that a frame ends in reads more like a message.
+fn ends_in_words(frame: &Frame) -> bool {
+    let name =
+        frame.symbolized.as_ref().filter(|it| it.location.is_none()).and_then(|it| it.function());
+    let file = frame.module.as_ref().map_or(&[][..], |module| base_name(&module.path));
+    name.is_some_and(|name| !is_one_name(name)) || (file.contains(&b' ') && !file.contains(&b'.'))
 }
 
 fn beginning(found: &FrameMatch) -> Option<Beginning> {

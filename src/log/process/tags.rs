@@ -53,9 +53,11 @@ fn syslog_header(line: &[u8]) -> Option<usize> {
 /// Formats then need not know tags to see where a word or a path starts.
 pub fn set_apart(line: &[u8]) -> Cow<'_, [u8]> {
     let start = &line[..line.len().min(MOST_TAGS * LONGEST_TAG)];
-    let runs_in = |colon: usize| {
-        matches!(line[..colon], [.., b']' | b'>'])
-            && line.get(colon + 1).is_some_and(|next| !next.is_ascii_whitespace())
+    let runs_in = |colon: usize| match line[..colon] {
+        // Open MPI never adds a blank, so one that follows is the program's own.
+        [.., b'>'] => true,
+        [.., b']'] => line.get(colon + 1).is_some_and(|next| !next.is_ascii_whitespace()),
+        _ => false,
     };
     match memchr::memchr_iter(b':', start)
         .find(|&colon| runs_in(colon) && end(&line[..=colon]) == colon + 1)

@@ -119,8 +119,8 @@ impl Assembler {
         let succession = self.trace.as_ref().map(|it| it.succession(found, text, &self.interlude));
         match (succession, &mut self.trace, self.reports.last_mut()) {
             (Some(Succession::Next(link)), Some(trace), Some(report)) => {
-                if self.interlude.count > 0 {
-                    trace.interrupt();
+                if self.interlude.may_end_path() {
+                    trace.doubt_latest();
                 }
                 trace.push(place, text, link);
                 report.draft.report.end.clone_from(source.moment);

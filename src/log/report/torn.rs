@@ -56,6 +56,14 @@ impl Interlude {
         self.lines.iter().any(|line| is_fragment_of(line, frame, start))
     }
 
+    /// Whether they are a single word, as the end of a path is.
+    pub fn may_end_path(&self) -> bool {
+        let is_word = |line: &Vec<u8>| {
+            line.last().is_some_and(u8::is_ascii_alphanumeric) && !line.contains(&b' ')
+        };
+        self.count == 1 && self.lines.iter().all(is_word)
+    }
+
     /// Whether the latest of them begins as `frame` does.
     pub fn ends_in_start_of(&self, frame: &[u8], start: usize) -> bool {
         self.lines.back().is_some_and(|line| begins_alike(line, frame, start))
@@ -83,6 +91,7 @@ pub fn is_fragment_of(line: &[u8], frame: &[u8], start: usize) -> bool {
     begins_alike(line, frame, start)
         || ends_alike(line, frame, start)
         || opens_address_alike(line, frame, start)
+        || word_after_address(line).is_some_and(|word| word_after_address(frame) == Some(word))
 }
 
 fn is_alike(one: u8, other: u8) -> bool {
@@ -114,10 +123,20 @@ fn ends_alike(line: &[u8], frame: &[u8], start: usize) -> bool {
     length >= ENDING_BYTES && is_telling && line.get(start..).is_some_and(has_address)
 }
 
+/// What follows the first number that is as long as an address, such as a module's name.
+fn word_after_address(text: &[u8]) -> Option<&[u8]> {
+    let is_address = |word: &[u8]| {
+        word.iter().rev().take_while(|it| it.is_ascii_hexdigit()).count() >= 2 * ADDRESS_DIGITS
+    };
+    let mut words = text.fields_with(|it| it == ' ').skip_while(|word| !is_address(word));
+    words.nth(1).filter(|word| word.contains(&b'.'))
+}
+
 /// Whether `line` has the brackets with which `frame` leads up to a number, as in `(+0x` or `) [0x`.
 fn opens_address_alike(line: &[u8], frame: &[u8], start: usize) -> bool {
     let openings = ["(+0x", ") [0x", ")[0x"];
-    openings
-        .iter()
-        .any(|opening| line.contains_str(opening) && frame[start..].contains_str(opening))
+    openings.iter().any(|opening| {
+        line.contains_str(opening)
+            && frame.get(start..).is_some_and(|own| own.contains_str(opening))
+    })
 }

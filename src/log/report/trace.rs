@@ -78,6 +78,8 @@ impl OpenTrace {
             (TraceKind::Stack, TraceKind::Stack) => match (self.last_number, &found.number) {
                 (Some(last), Some(next)) => self.by_number(found, (last, next.value), interlude),
                 (None, None) => self.by_interlude(found, text, interlude),
+                // It may have lost its number to the line above.
+                (Some(_), None) if interlude.count == 1 => Succession::PerhapsOther,
                 _ => Succession::Other,
             },
             _ => Succession::Other,
@@ -165,8 +167,8 @@ impl OpenTrace {
         self.held.push(place);
     }
 
-    /// The line after its latest frame is one that no format reads.
-    pub fn interrupt(&mut self) {
+    /// The line after its latest frame may be the rest of that frame.
+    pub fn doubt_latest(&mut self) {
         self.held.trace.frames.last_mut().into_iter().for_each(|last| last.may_be_torn = true);
     }
 

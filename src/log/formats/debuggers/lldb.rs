@@ -14,6 +14,7 @@ use crate::util::number::parse;
 use crate::util::text::{base_name, is_absolute};
 
 const NAME: &str = "lldb";
+const MEMORY_THREAD: &str = "name = 'Memory ";
 const SMALLEST_PAGE: u64 = 0x1000;
 /// For a file with no build id, LLDB makes up a shorter one.
 const SHORTEST_ID: usize = 8;
@@ -51,14 +52,16 @@ pub struct Lldb {
 impl LogFormat for Lldb {
     fn literals(&self) -> Vec<&'static str> {
         let process = ["Process … stopped", " launched: '", " exited with status = "];
-        [&["frame #", "thread #", "(lldb) ", "[…] …0x"][..], &process].concat()
+        [&["frame #", "thread #", "(lldb) ", "[…] …0x", MEMORY_THREAD][..], &process].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         if let Some(found) = Cursor::at_each(line, "frame #").find_map(|at| self.frame(at)) {
             events.push(found.into());
         } else if self.thread(line, events).is_none() {
-            events.extend(image(line).or_else(|| self.process(line)));
+            // What is left of a torn header still says what kind of addresses follow.
+            let torn = || history(line).map(Event::from);
+            events.extend(image(line).or_else(|| self.process(line)).or_else(torn));
         }
     }
 }
@@ -161,7 +164,7 @@ fn crash(reason: &[u8]) -> Option<Headline> {
 
 /// compiler-rt records calls and Darwin's own runtime return addresses, under the same name.
 fn history(header: &[u8]) -> Option<Heading> {
-    let mut cursor = Cursor::after(header, "name = 'Memory ")?;
+    let mut cursor = Cursor::after(header, MEMORY_THREAD)?;
     let role = if cursor.eat("de") { TraceRole::Freed } else { TraceRole::Allocated };
     cursor.expect("allocated")?;
     let pc = Some(PcKind::ReturnOrAdjusted);
