@@ -42,6 +42,7 @@ pub enum Sink {
     File,
 }
 
+#[derive(Clone)]
 pub struct Contender {
     pub name: &'static str,
     pub words: Vec<String>,
@@ -85,9 +86,15 @@ pub fn race(contenders: &[Contender], input: &Path, sink: Sink, rounds: usize) -
     times.into_iter().zip(peaks).map(figures).collect()
 }
 
-/// Races the contenders, of which the first is ours, and prints a row of the table.
+/// Races the contenders, of which the first is ours, and prints a row of the table. The build that
+/// `EARLIER` names runs too.
 pub fn report(work: &str, contenders: &[Contender], input: &Path, sink: Sink, rounds: usize) {
-    let figures = race(contenders, input, sink, rounds);
+    let mut contenders = contenders.to_vec();
+    if let Ok(earlier) = std::env::var("EARLIER") {
+        let words = contenders[0].words.iter().map(|word| word.replace(OURS, &earlier));
+        contenders.push(Contender { name: "earlier", words: words.collect() });
+    }
+    let figures = race(&contenders, input, sink, rounds);
     let ours = figures[0];
     print!("| {work} | {:.4} s, {:.0} MiB |", ours.seconds, ours.mebibytes);
     for (peer, Figures { seconds, mebibytes }) in contenders.iter().zip(figures).skip(1) {

@@ -150,18 +150,13 @@ fn symbolizers(file: &Path) -> [Contender; 3] {
     ]
 }
 
-/// Searches of the system's folders. `EARLIER` may name another build of ours, as the peer.
+/// Searches of the system's folders.
 fn unnamed() {
-    let earlier = std::env::var("EARLIER").ok();
     let many = workloads::system_binaries(1861);
     for (count, kinds, folder) in
         [(10, 1, "/usr/bin"), (100, 1, "/usr/bin"), (124, 124, text(&many))]
     {
-        let builds = [("ours", Some(OURS)), ("earlier", earlier.as_deref())];
-        let peers: Vec<_> = builds
-            .into_iter()
-            .filter_map(|(name, program)| Some(contender(name, &[program?, folder])))
-            .collect();
+        let peers = [contender("ours", &[OURS, folder])];
         let work = format!("{count} traces without a module, {kinds} different, in {folder}");
         report(&work, &peers, &workloads::unnamed_traces(count, kinds), Sink::Pipe, 1);
     }
