@@ -4,6 +4,7 @@ use bstr::ByteSlice;
 
 use super::quoting::Quoting;
 use super::record::{Record, Role};
+use crate::log::parse::cursor::Cursor;
 
 #[derive(Clone, Copy, Default)]
 pub struct CsvPosition {
@@ -26,7 +27,7 @@ pub fn lone_record(line: &[u8]) -> Option<Record> {
 }
 
 fn has_quotes(line: &[u8]) -> bool {
-    (line.contains_str(",\"") || line.starts_with(b"\""))
+    (Cursor::after(line, ",\"").is_some() || line.starts_with(b"\""))
         && !line.starts_with(b"{")
         && !line.starts_with(b"[")
 }

@@ -24,7 +24,7 @@ pub fn syslog(line: &[u8]) -> Option<Record> {
         return None;
     }
     let mut record = Record::default();
-    if !line.contains_str("#012") {
+    if !line.contains(&b'#') || !line.contains_str("#012") {
         record.is_whole = true;
         record.add(0..0, 0..line.len(), Quoting::Syslog, Role::Head);
         return Some(record);

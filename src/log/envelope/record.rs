@@ -8,6 +8,7 @@ use bstr::ByteSlice;
 use super::piece::Piece;
 use super::quoting::{Decoded, Quoting};
 use super::scope::Label;
+use crate::log::parse::cursor::Cursor;
 use crate::log::parse::prefix::PrefixKeys;
 
 /// These only settle a tie, for a line that is too plain to stand out among the fields.
@@ -176,7 +177,7 @@ fn has_several_lines(raw: &[u8], quoting: Quoting) -> bool {
 /// How much a field looks like a line that a program printed.
 fn likelihood(line: &[u8], field: &Field) -> (bool, bool, bool, usize) {
     let (key, value) = (&line[field.key.clone()], &line[field.value.clone()]);
-    let has_address = value.contains_str("0x") && value.find_byteset(" ([+").is_some();
+    let has_address = Cursor::after(value, "0x").is_some() && value.find_byteset(" ([+").is_some();
     let has_usual_key = MESSAGE_KEYS.iter().any(|it| key.eq_ignore_ascii_case(it.as_bytes()));
     let has_words = value.contains(&b' ') && !value.first().is_some_and(u8::is_ascii_digit);
     (has_address, has_usual_key, has_words || value.is_empty(), value.len())

@@ -11,8 +11,6 @@ use std::rc::Rc;
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
 
-use bstr::ByteSlice;
-
 use crate::log::parse::prefix::{PrefixKeys, SCOPE_MARK};
 use crate::util::limits;
 
@@ -43,7 +41,9 @@ impl Label {
     /// A field without a name is known by its column.
     pub(super) fn new((key, column): (&[u8], usize), value: &[u8], is_loose: bool) -> Self {
         let lower = key.to_ascii_lowercase();
-        let is_in = |names: &[&str]| names.iter().any(|name| lower.contains_str(name));
+        let has =
+            |name: &&str| lower.windows(name.len()).any(|part| part.iter().eq(name.as_bytes()));
+        let is_in = |names: &[&str]| names.iter().any(has);
         let is_clock = |part: &[u8]| part[0].is_ascii_digit() && part[1] == b':' && part[4] == b':';
         let is_time = value.windows(5).any(is_clock);
         let hint = if is_time || is_in(&OF_RECORD) {

@@ -27,8 +27,8 @@ impl<'a> Cursor<'a> {
     }
 
     /// A cursor just after the first `text`.
-    pub fn after(line: &'a [u8], text: &str) -> Option<Self> {
-        line.find(text).map(|at| Self::new(line, at + text.len()))
+    pub fn after(line: &'a [u8], text: &'static str) -> Option<Self> {
+        Self::at_each(line, text).next().map(|found| Self::new(line, found.at + text.len()))
     }
 
     /// A cursor at the start of the run of `wanted` bytes that ends here.

@@ -36,6 +36,7 @@ pub fn end(line: &[u8]) -> usize {
 
 /// Where `Jan 31 23:59:59 host app[712]:` ends. What systemd says is about other processes, so it has no tag.
 fn syslog_header(line: &[u8]) -> Option<usize> {
+    line.first().filter(|first| first.is_ascii_uppercase() || first.is_ascii_digit())?;
     let mut cursor = Cursor::new(line, 0);
     let mut word = || {
         cursor.blanks();

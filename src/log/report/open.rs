@@ -111,6 +111,8 @@ impl OpenReport {
         {
             last.trace.kind = TraceKind::Aside;
         }
+        // Most reports have one trace, and a list of addresses makes thousands of them at once.
+        self.draft.traces.reserve_exact(usize::from(self.draft.traces.is_empty()));
         self.draft.traces.push(held);
     }
 

@@ -159,7 +159,7 @@ impl OpenTrace {
         self.last_number = found.number.as_ref().map(|number| number.value);
         self.owes_ending = found.has_foreign_text;
         found.frame.may_be_torn |= found.has_foreign_text;
-        if !place.is_shared {
+        if !place.is_shared && found.kind == TraceKind::Stack {
             self.last_line.0.clear();
             self.last_line.0.extend_from_slice(text);
             self.last_line.1 = found.start;

@@ -137,7 +137,7 @@ fn thread_frame(start: usize, cursor: Cursor<'_>) -> Option<FrameMatch> {
     let tail = symbolized::module_tail(cursor.rest()).filter(|_| !cursor.sees("in "))?;
     let text = cursor.rest()[..tail.start].strip_suffix(b" ")?;
     let logged = symbolized::function_and_location(text);
-    if logged.location.is_none() && !text.contains_str(" <null>") {
+    if logged.location.is_none() && !(text.contains(&b'<') && text.contains_str(" <null>")) {
         return None;
     }
     let mut found = FrameMatch::new(

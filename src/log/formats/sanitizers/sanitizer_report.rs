@@ -29,6 +29,7 @@ static RUNTIME_ERROR: FrameFormat =
 /// `ubsan: add-overflow by 0x402ebe in add /src/s.c:4:46`
 static MINIMAL: FrameFormat = FrameFormat::appending(NAME).inlines(Inlines::SameLine);
 const MINIMAL_LEAD: &str = "ubsan: ";
+const UNDEFINED_LEAD: &str = ": runtime error: ";
 
 /// What ends or is in the title of a stack, and what that stack is.
 const TITLES: [(&str, TraceRole); 10] = [
@@ -53,8 +54,7 @@ pub struct SanitizerReport {
 
 impl LogFormat for SanitizerReport {
     fn literals(&self) -> Vec<&'static str> {
-        let headlines =
-            ["Sanitizer: ", "ERROR: libFuzzer: ", ": runtime error: ", "irect leak of "];
+        let headlines = ["Sanitizer: ", "ERROR: libFuzzer: ", UNDEFINED_LEAD, "irect leak of "];
         [&headlines[..], &["ubsan: … by 0x"], &TITLES.map(|(text, _)| text)].concat()
     }
 
@@ -65,8 +65,8 @@ impl LogFormat for SanitizerReport {
                 Some(start) => self.summary(start, cursor, events),
                 None => events.extend(self.headline(cursor).map(Event::from)),
             }
-        } else if let Some((before, message)) = line.split_once_str(": runtime error: ") {
-            runtime_error(before, message, events);
+        } else if let Some(message) = Cursor::after(line, UNDEFINED_LEAD) {
+            runtime_error(&line[..message.at - UNDEFINED_LEAD.len()], message.rest(), events);
         } else if let Some(cursor) = Cursor::after(line, MINIMAL_LEAD) {
             events.extend(minimal_runtime_error(cursor).into_iter().flatten());
         } else {
@@ -118,8 +118,9 @@ impl SanitizerReport {
     }
 
     fn leak(&mut self, line: &[u8]) -> Option<Heading> {
-        let indirect = || line.find("Indirect leak of ").filter(|_| !self.has_leak);
-        let start = line.find("Direct leak of ").or_else(indirect)?;
+        let find = |text| Cursor::at_each(line, text).next().map(|found| found.at);
+        let indirect = || find("Indirect leak of ").filter(|_| !self.has_leak);
+        let start = find("Direct leak of ").or_else(indirect)?;
         self.has_leak = true;
         let crash =
             Headline { promises_stack: true, ..Headline::new("memory-leak", Reporter::Checker) };
@@ -163,8 +164,9 @@ fn pid_mark(head: &[u8]) -> (usize, Option<u64>) {
 fn title(line: &[u8]) -> Option<Heading> {
     let is_title = line.ends_with(b":")
         || line.ends_with(b" in frame")
-        || line.contains_str("value was created by");
-    let (text, role) = TITLES.into_iter().find(|(text, _)| is_title && line.contains_str(text))?;
+        || Cursor::after(line, "value was created by").is_some();
+    let (text, role) =
+        TITLES.into_iter().find(|(text, _)| is_title && Cursor::after(line, text).is_some())?;
     Some(Heading {
         // That frame points near the start of a function, not at a call.
         pcs: if text == " in frame" { PcRule::EXACT_FIRST } else { PcRule::default() },

@@ -87,7 +87,9 @@ impl LogFormat for AppleIps {
 
     fn parses_json(&self, line: &[u8]) -> Option<JsonReport> {
         let goes_on = self.report.as_ref().map(|_| JsonReport::GoesOn);
-        line.contains_str(REPORT_KEY).then_some(JsonReport::Starts).or(goes_on)
+        // Every record of a JSON log is asked about, and few have the key's rarest byte.
+        let has_key = line.contains(&b'_') && line.contains_str(REPORT_KEY);
+        has_key.then_some(JsonReport::Starts).or(goes_on)
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
