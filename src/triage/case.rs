@@ -50,29 +50,18 @@ pub struct Case {
 
 impl Case {
     pub fn new(id: u64, crash: Crash, headline: &Headline, report: &Report) -> Self {
-        let Headline {
-            signal,
-            producer,
-            sequel,
-            may_repeat,
-            is_long,
-            is_from_system,
-            promises_stack,
-            pid,
-            ..
-        } = *headline;
         Self {
             id,
             crash,
             first: Opening {
-                signal,
-                producer,
-                sequel,
-                may_repeat,
-                is_long,
-                is_from_system,
-                promises_stack,
-                pid,
+                signal: headline.signal,
+                producer: headline.producer,
+                sequel: headline.sequel,
+                may_repeat: headline.may_repeat,
+                is_long: headline.is_long,
+                is_from_system: headline.is_from_system,
+                promises_stack: headline.promises_stack,
+                pid: headline.pid,
             },
             reporters: vec![headline.reporter],
             origin: report.origin.clone(),

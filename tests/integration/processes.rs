@@ -108,3 +108,26 @@ fn a_live_log_shows_its_trace_while_its_pipe_is_open() {
     drop(input);
     child.wait().unwrap();
 }
+
+/// Written after what `mpiexec --tag-output` prints: it tags each write, and a frame takes three.
+#[test]
+fn ranks_whose_writes_are_tagged_keep_their_own_stacks_among_a_thirds_output() {
+    let log = read("servers/logs/open-mpi.log");
+    let own = log.lines().filter_map(|line| line.strip_prefix("[node01:29631] "));
+    let mut mixed = String::new();
+    for line in own {
+        let writes = match line.split_inclusive("] ").collect::<Vec<_>>()[..] {
+            [number, frame] => {
+                vec!["[node01:7RANK] ".to_owned(), number.into(), format!("{frame}\n")]
+            }
+            _ => vec![format!("[node01:7RANK] {line}\n")],
+        };
+        for (write, rank) in writes.iter().flat_map(|write| [(write, "0"), (write, "1")]) {
+            mixed += &format!("[1,{rank}]<stderr>:{}", write.replace("RANK", rank));
+        }
+        mixed += &"[1,2]<stdout>:step done\n".repeat(150);
+    }
+    mixed += "mpiexec noticed that process rank 0 with PID 0 on node node01 exited on signal 11 (Segmentation fault).\n";
+    let place = expected_places("servers", "poke_faults").remove(0);
+    assert_eq!(crashes("servers", &mixed), [(2, "SIGSEGV".into(), place)]);
+}

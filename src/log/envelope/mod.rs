@@ -117,7 +117,7 @@ fn standalone(line: &[u8], has_ending: bool) -> Option<Record> {
             .or_else(|| csv::lone_record(line))
             .or_else(|| logfmt::record(line))
     };
-    quoted().or_else(|| plain::syslog(line))
+    plain::tagged_writes(line).or_else(quoted).or_else(|| plain::syslog(line))
 }
 
 fn open(

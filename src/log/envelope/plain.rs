@@ -1,4 +1,4 @@
-//! Several lines in one: joined by syslog's `#012`, or by bare carriage returns.
+//! Several lines in one: joined by syslog's `#012`, by bare carriage returns, or by `mpiexec`.
 
 use bstr::ByteSlice;
 
@@ -14,6 +14,28 @@ pub fn carriage_returns(line: &[u8], has_ending: bool) -> Option<Record> {
     Some(record)
 }
 
+/// `mpiexec --tag-output` puts a tag such as `[1,0]<stderr>:` before each write of a rank, even in
+/// the middle of another rank's line.
+pub fn tagged_writes(line: &[u8]) -> Option<Record> {
+    let tag_start = |stream: Cursor<'_>| {
+        let ranks = stream.back_over(|byte| byte.is_ascii_digit() || byte == b',');
+        let is_tag = ranks.before().ends_with(b"[")
+            && (stream.sees("]<stdout>:") || stream.sees("]<stderr>:"));
+        is_tag.then(|| ranks.at - 1)
+    };
+    memchr::memchr(b'<', line)?;
+    let starts: Vec<usize> = Cursor::at_each(line, "]<std").filter_map(tag_start).collect();
+    // Pieces would lose a prefix that comes before the first tag.
+    let [0, .., last] = starts[..] else { return None };
+    let mut record = Record::default();
+    // Half an address would be another address, so a write that stops inside a word is not read.
+    for write in starts.windows(2).filter(|write| b" ])".contains(&line[write[1] - 1])) {
+        record.add(0..0, write[0]..write[1], Quoting::Plain, Role::Text);
+    }
+    record.add(0..0, last..line.len(), Quoting::Plain, Role::Text);
+    Some(record)
+}
+
 pub fn syslog(line: &[u8]) -> Option<Record> {
     // A frame's own number may be written `#012` too, but it is alone and stands between blanks.
     let mut escapes = Cursor::at_each(line, "#0")
@@ -24,7 +46,7 @@ pub fn syslog(line: &[u8]) -> Option<Record> {
         return None;
     }
     let mut record = Record::default();
-    if !line.contains(&b'#') || !line.contains_str("#012") {
+    if !line.contains_str("#012") {
         record.is_whole = true;
         record.add(0..0, 0..line.len(), Quoting::Syslog, Role::Head);
         return Some(record);

@@ -9,6 +9,7 @@ use crate::log::formats::fatal;
 use crate::log::formats::libraries::backtrace_symbols;
 use crate::log::parse::cursor::{Cursor, split_number};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number};
+use crate::model::distance;
 use crate::model::frame::Frame;
 use crate::model::headline::{Headline, Reporter};
 use crate::model::source::Location;
@@ -19,18 +20,19 @@ const OPENING: &str = "*** Process received signal ***";
 const MESSAGES: [&str; 6] =
     ["*** ", "Signal", "Associated errno", "Failing at", "Sending PID", "Band event"];
 const MIXED: &str = "MPI ranks with different stacks wrote into each other's lines, so their frames may be \
-    mixed up and their crashes get no stack; run again with mpiexec --output-filename FOLDER";
+    mixed up and their crashes get no stack; run again with mpiexec --tag-output";
 
 /// A copy of a torn line would repeat other ranks' tags.
 static TORN: FrameFormat =
     FrameFormat::new(backtrace_symbols::FRAME.format, backtrace_symbols::FRAME.write)
         .inlines(Inlines::SameLine)
-        .first_number(1)
         .starting_in_printer();
 
 #[derive(Clone, Default)]
 pub struct OpenMpi {
     ranks: Ranks,
+    /// Something came before the tag of the first rank's first line.
+    has_prefix: bool,
     /// The latest frame's text from its first tag to its address, and the place that it shows.
     latest: (Vec<u8>, Option<Location>),
 }
@@ -44,6 +46,11 @@ impl LogFormat for OpenMpi {
         !self.ranks.is_empty()
     }
 
+    /// The ranks that have not crashed may print much between two writes of one that has.
+    fn patience(&self) -> u64 {
+        if self.ranks.owe_frames() { distance::LONG_REPORT } else { distance::REPORT }
+    }
+
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let LineHead { outer, mut tags, numbers, end } = LineHead::of(line);
         let signal = end.rest().strip_prefix(b"Signal: ").and_then(fatal::described);
@@ -53,7 +60,13 @@ impl LogFormat for OpenMpi {
             return;
         }
         // A line that was torn after its tags does not show where the prefix ends.
-        let start = (end.at > outer.len()).then_some(outer.len());
+        let mut start = (end.at > outer.len()).then_some(outer.len());
+        if self.ranks.is_empty() {
+            self.has_prefix = !outer.is_empty();
+        } else if !self.has_prefix && tags.iter().any(|tag| self.ranks.tagged(tag).is_some()) {
+            // What comes before a known rank's tag is then another rank's unfinished line.
+            start = Some(0);
+        }
         let found = backtrace_symbols::frame(line);
         let is_message = MESSAGES.iter().any(|start| end.sees(start));
         // Any other text, such as `mpiexec`'s banner, has come between a rank's tag and its frame,
@@ -81,12 +94,12 @@ impl LogFormat for OpenMpi {
                 (found.frame_format, found.frame.may_be_torn) = (&TORN, true);
             }
             let number = Some(Number { value: rank.depth.saturating_sub(1), span: 0..0 });
-            let name = Rc::clone(&rank.name);
+            let (name, is_known_caller) = (Rc::clone(&rank.name), rank.depth > 1);
             let confused = self.ranks.newly_confused();
             events.extend((!confused.is_empty()).then_some(Event::Advice(MIXED)));
             events.extend([
                 Event::Writer { start, name, confused },
-                FrameMatch { number, ..found }.into(),
+                FrameMatch { number, is_known_caller, ..found }.into(),
             ]);
         } else if let Some(rank) =
             tags.last().filter(|_| is_message).and_then(|tag| self.ranks.tagged(tag))
@@ -94,7 +107,9 @@ impl LogFormat for OpenMpi {
             rank.owes_frame = false;
             if let Some(signal) = signal {
                 let crash = Headline::signal(signal, Reporter::Handler);
-                let crash = Headline { producer: "open-mpi", column: end.at, ..crash };
+                // The other ranks go on printing until `mpiexec` has stopped them and reports this again.
+                let crash =
+                    Headline { producer: "open-mpi", is_long: true, column: end.at, ..crash };
                 let writer =
                     Event::Writer { start, name: Rc::clone(&rank.name), confused: Vec::new() };
                 events.extend([writer, fatal::notice_at(end.at, crash)]);
@@ -135,7 +150,7 @@ impl<'a> LineHead<'a> {
         let mut head = Self { outer: end.before(), tags: Vec::new(), numbers: Vec::new(), end };
         loop {
             if let Some(next) = tag(head.end) {
-                head.tags.push(&line[head.end.at..next.at]);
+                head.tags.push(line[head.end.at..next.at].trim_ascii_end());
                 head.end = next;
             } else if let Some((number, next)) = number(head.end) {
                 head.numbers.push(number);
@@ -151,16 +166,19 @@ impl<'a> LineHead<'a> {
 fn tag(mut cursor: Cursor<'_>) -> Option<Cursor<'_>> {
     cursor.expect("[")?;
     let (host, _) = split_number(cursor.take_while(|byte| !b" []".contains(&byte)), ":", 10)?;
-    (cursor.eat("] ") && !host.contains(&b':') && !host.iter().all(u8::is_ascii_digit))
-        .then_some(cursor)
+    (cursor.eat("]")
+        && (cursor.eat(" ") || cursor.is_at_end())
+        && !host.contains(&b':')
+        && !host.iter().all(u8::is_ascii_digit))
+    .then_some(cursor)
 }
 
 /// The `[ 3] ` that is here, and a cursor after it.
 fn number(mut cursor: Cursor<'_>) -> Option<(u32, Cursor<'_>)> {
-    let [b'[', b' ' | b'1'..=b'9', b'0'..=b'9', b']', b' ', ..] = *cursor.rest() else {
+    let [b'[', b' ' | b'1'..=b'9', b'0'..=b'9', b']', ..] = *cursor.rest() else {
         return None;
     };
     let value = parse(cursor.rest()[1..3].trim_ascii_start(), 10)?;
-    cursor.at += "[ 3] ".len();
-    Some((value.try_into().ok()?, cursor))
+    cursor.at += "[ 3]".len();
+    (cursor.eat(" ") || cursor.is_at_end()).then_some((value.try_into().ok()?, cursor))
 }

@@ -68,6 +68,10 @@ impl Ranks {
         self.ranks.is_empty()
     }
 
+    pub fn owe_frames(&self) -> bool {
+        self.ranks.iter().any(|rank| rank.owes_frame || rank.depth == 0)
+    }
+
     /// The names of the ranks whose frames may have gone to another's stack, each only once.
     pub fn newly_confused(&mut self) -> Vec<Rc<[u8]>> {
         if !self.is_torn || !self.stacks_differ {
