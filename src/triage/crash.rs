@@ -26,7 +26,7 @@ pub struct Crash {
     pub(crate) subject: String,
     pub(crate) headline: String,
     /// The headline's place among all lines, and its line in the log.
-    pub(crate) line: u64,
+    pub(crate) position: u64,
     pub(crate) log_line: u64,
     /// How many lines the rewriting has added before it.
     pub(crate) lines_added: u64,
@@ -93,7 +93,7 @@ impl Crash {
             kind: clipped(&headline.kind).to_owned(),
             subject: clipped(&headline.subject).to_owned(),
             headline: clipped(&headline.text).to_owned(),
-            line: report.start.line,
+            position: report.start.line,
             log_line: report.log_line,
             lines_added: report.lines_added,
             stacks: Vec::new(),

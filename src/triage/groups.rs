@@ -48,7 +48,7 @@ impl Groups {
     pub fn add(&mut self, crash: Crash, is_new: bool, log_index: usize, log: &str) {
         self.total += 1;
         self.new += u64::from(is_new);
-        let (signature, order) = (crash.signature(), (log_index, crash.line));
+        let (signature, order) = (crash.signature(), (log_index, crash.position));
         let key = (signature, detail(&crash, log_index));
         let (mut count, mut was_new, mut tests) = (0, false, BTreeSet::new());
         let test = crash.test.clone();

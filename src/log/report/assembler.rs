@@ -282,7 +282,7 @@ impl Assembler {
     pub fn notice(&mut self, headline: Headline, source: Source<'_>) -> Draft {
         let is_numbered = self.trace.as_ref().is_some_and(OpenTrace::is_numbered);
         let may_go_on = is_numbered && self.interlude.count <= distance::CLOSE;
-        self.close_where(|report, is_last| !report.is_unfinished() && !(is_last && may_go_on));
+        self.close_where(|report, is_last| !(report.is_unfinished() || (is_last && may_go_on)));
         self.unread_line(b"", || false);
         for report in &mut self.reports {
             report.ends_with_trace = !report.is_unfinished();
