@@ -89,6 +89,11 @@ impl Reading<'_> {
         self.events.iter().any(|event| !matches!(event, Event::Test(_) | Event::Advice(_)))
     }
 
+    /// Whether it has nothing that ordinary text could not have, such as a frame with its number.
+    pub fn may_be_text(&self) -> bool {
+        self.is_unsure() && self.frame().is_none_or(|found| found.number.is_none())
+    }
+
     /// Whether the line may as well be in a format that is not known.
     pub fn is_unsure(&self) -> bool {
         self.events.iter().all(|event| event.is_remark() || event.is_doubtful())

@@ -292,7 +292,7 @@ impl<'a> Scanner<'a> {
             let around =
                 Line::new(piece.outer.as_ref().map_or(raw, |outer| &outer.text), self.codes);
             if self.numbers.are_in(&around.plain)
-                && self.router.preview(line, &mut candidates).is_unsure()
+                && self.router.preview(line, &mut candidates).may_be_text()
             {
                 let position = &LinePosition { piece: piece.outer.clone(), ..position.clone() };
                 let row = LogLine {
