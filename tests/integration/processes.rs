@@ -131,3 +131,16 @@ fn ranks_whose_writes_are_tagged_keep_their_own_stacks_among_a_thirds_output() {
     let place = expected_places("servers", "poke_faults").remove(0);
     assert_eq!(crashes("servers", &mixed), [(2, "SIGSEGV".into(), place)]);
 }
+
+#[test]
+fn a_trace_that_ends_at_a_frame_behind_other_text_keeps_its_answers_in_a_long_log() {
+    let log = read("producers/logs/strace-nopie.log");
+    let (frames, _) = log.split_once(" > /usr/").unwrap();
+    let whole = places_in_text("producers", symbolize(["producers"], frames).text());
+    assert!(!whole.is_empty());
+    for lines in 8..13 {
+        let (between, after) = ("text\n".repeat(lines), format!("{}\n", "text ".repeat(200_000)));
+        let log = format!("{frames}{between}more text /lib/libx.so(f+0x85) [0x27305]\n{after}");
+        assert_eq!(places_in_text("producers", symbolize(["producers"], log).text()), whole);
+    }
+}

@@ -191,6 +191,7 @@ impl<'a> Router<'a> {
         }
         let is_in_trace = process.assembler.is_in_trace();
         process.assembler.unread_line(line.text, || false);
+        self.processes.heard(nearest, line.position.number);
         is_in_trace
     }
 
