@@ -58,18 +58,19 @@ fn number(frame: &Frame) -> Option<u64> {
 /// Decides for each frame that follows what may be a trampoline, or takes its answer away.
 pub fn settle(trace: &mut PendingTrace<'_>) {
     withhold_doubtful_first(trace);
-    for index in 1..trace.frames.len() {
+    for index in 0..trace.frames.len() {
         let is_open = |place: &&Site| {
             place.pc == PcKind::Return
                 && place.module.image.source.platform().has_signals()
                 && trace.frames[index].is_raw()
-                && trace.frames[index].link == Link::Adjacent
                 && trace.forced_pc(index).is_none()
-                && is_trampoline(trace, index - 1, place.module.image.arch).is_none()
+                && may_follow_trampoline(trace, index, place.module.image.arch)
         };
         let Some(place) = trace.placements[index].position().filter(is_open) else { continue };
         let caller = trace.placements.get(index + 1).and_then(|it| it.position());
-        let outcome = match was_interrupted(place, caller, || may_hide_signal(trace, index - 1)) {
+        let is_plausible =
+            || index > 0 && (may_hide_signal(trace, index - 1) || follows_trampoline(trace, index));
+        let outcome = match was_interrupted(place, caller, is_plausible) {
             Some(false) => continue,
             Some(true) => Placing::Placed(Site { pc: PcKind::Exact, call: None, ..place.clone() }),
             None => {
@@ -81,6 +82,18 @@ pub fn settle(trace: &mut PendingTrace<'_>) {
             }
         };
         trace.placements[index].outcome = outcome;
+    }
+}
+
+/// Whether it is open if a trampoline lies just above the frame `index`.
+fn may_follow_trampoline(trace: &PendingTrace<'_>, index: usize, arch: Arch) -> bool {
+    let link = trace.frames[index].link;
+    match index.checked_sub(1).map(|above| is_trampoline(trace, above, arch)) {
+        _ if link == Link::Caller => false,
+        Some(None) => true,
+        // Across a gap, it may be the frame after a trampoline or any caller of that.
+        Some(Some(true)) | None => link.is_broken(),
+        Some(Some(false)) => false,
     }
 }
 

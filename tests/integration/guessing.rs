@@ -50,6 +50,8 @@ fn spellings() -> Vec<String> {
                 if index == 6 { "\n" } else { ", " }
             )
         }),
+        // These brackets hold a module, not a launcher's tag.
+        spelled(|index, _, offset| format!("  [libplugin] {index} <{offset:#x}>\n")),
         // glibc's format takes each of these for a trace of its own.
         spelled(|index, address, _| {
             format!("frame{} unknown [{address:#x}]\n", char::from(b'a' + index as u8))
@@ -78,6 +80,16 @@ fn invented_formats_resolve_and_keep_their_lines() {
         );
         assert_eq!(symbolize([PLUGIN, "--no-guess"], &log).text(), log);
     }
+}
+
+#[test]
+fn two_traces_stay_apart_where_a_part_of_their_rows_looks_like_a_tag() {
+    let trace =
+        spelled(|_, address, _| format!("T4312 | at {address:#x}\n")) + &"carrying on\n".repeat(5);
+    let log: String = trace.repeat(2).lines().map(|line| format!("[worker 3] {line}\n")).collect();
+    let traces = symbolize_json(&[PLUGIN], log).json();
+    let lengths: Vec<_> = traces.iter().map(|it| it["frames"].as_array().unwrap().len()).collect();
+    assert_eq!(lengths, [stack().len(); 2]);
 }
 
 #[test]

@@ -57,7 +57,8 @@ impl<'f> Inquiry<'_, 'f> {
         let only_title = matches!(&reading.events[..], [Event::Heading(it)] if it.is_only_title());
         let length = match reading.start() {
             Some(start) => start,
-            None if (reading.is_noticed() && !only_title) || is_row => tags::end(self.line.text),
+            None if is_row => tags::end_in_row(self.line.text),
+            None if reading.is_noticed() && !only_title => tags::end(self.line.text),
             None => return Owner::Known(self.nearest).into(),
         };
         let key = self.key_of(length);

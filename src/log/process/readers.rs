@@ -321,7 +321,8 @@ fn ends_in_words(frame: &Frame) -> bool {
     let name =
         frame.symbolized.as_ref().filter(|it| it.location.is_none()).and_then(|it| it.function());
     let file = frame.module.as_ref().map_or(&[][..], |module| base_name(&module.path));
-    name.is_some_and(|name| !is_one_name(name)) || (file.contains(&b' ') && !file.contains(&b'.'))
+    name.is_some_and(|name| !is_one_name(name))
+        || file.rsplit_once_str(" ").is_some_and(|(_, last_word)| !last_word.contains(&b'.'))
 }
 
 fn beginning(found: &FrameMatch) -> Option<Beginning> {

@@ -253,7 +253,11 @@ impl<'a> Router<'a> {
             reading.events.clear();
         }
         if reading.events.iter().all(Event::is_remark) {
-            let is_blank = || self.keys.scoped_key(line.scope, line.text) == process.prefix.key();
+            // A key lacks brackets, and a torn frame may leave nothing but its last one.
+            let is_blank = || {
+                !matches!(line.text, b")" | b"]")
+                    && self.keys.scoped_key(line.scope, line.text) == process.prefix.key()
+            };
             process.assembler.unread_line(line.text, is_blank);
         } else {
             self.recall(index, line, reading);
@@ -307,6 +311,8 @@ impl<'a> Router<'a> {
                 process.hand_over_unread(lines, closed);
             }
             self.processes.heard(index, line.position.number);
+            let tagged = || self.keys.scoped_key(line.scope, &line.text[..tags::end(line.text)]);
+            self.processes.interrupt_rows(index, (line.position, &now), tagged);
         }
         self.now = now;
     }

@@ -170,6 +170,30 @@ impl<'a> Processes<'a> {
         self.read_clocks(prefix.key(), now);
     }
 
+    /// Shows a line of the process at `index` to those under it that hold rows of an unknown format.
+    /// A part of such a row can look like a tag, and then the lines around its trace lack that.
+    /// `tagged` gives the key of the line's own tags, which may be those of a process that is not known.
+    pub fn interrupt_rows(
+        &mut self,
+        index: usize,
+        (position, now): (&LinePosition, &Moment),
+        tagged: impl Fn() -> Vec<u8>,
+    ) {
+        let tagged = std::cell::LazyCell::new(tagged);
+        for at in (1..self.all.len()).filter(|&at| at != index) {
+            let (process, around) = (&self.all[at], &self.all[index].prefix);
+            if process.gatherer.first_held().is_none()
+                || !process.prefix.starts_with(around)
+                || !process.prefix.key().starts_with(&tagged)
+            {
+                continue;
+            }
+            let lines = self.all[at].gatherer.line(b"", position, now);
+            self.all[at].hand_over_unread(lines, &mut self.closed);
+            self.review(at);
+        }
+    }
+
     /// Sets the clocks of `moment` to those of the prefixes that `key` starts with.
     pub fn read_clocks(&self, key: &[u8], moment: &mut Moment) {
         let mut around: Vec<_> =

@@ -20,14 +20,26 @@ const LEVELS: [&str; 9] =
 
 /// Where the tags that `line` starts with end. Times may stand before and between them.
 pub fn end(line: &[u8]) -> usize {
+    end_of(line, |_| true)
+}
+
+/// The same for a line that may be a frame in an unknown format, which may put its module in brackets.
+pub fn end_in_row(line: &[u8]) -> usize {
+    end_of(line, |tag| {
+        !tag.ends_with(b"]") || (tag.iter().any(u8::is_ascii_digit) && !tag.contains(&b'.'))
+    })
+}
+
+fn end_of(line: &[u8], counts: impl Fn(&[u8]) -> bool) -> usize {
     let mut end = syslog_header(line).unwrap_or(0);
     let mut cursor = Cursor::new(line, end);
     for _ in 0..MOST_TAGS {
         cursor.blanks();
+        let start = cursor.at;
         let is_tag = if cursor.eat("[") { bracketed(&mut cursor) } else { worded(&mut cursor) };
         match is_tag {
-            Some(true) => end = cursor.at,
-            Some(false) => {}
+            Some(true) if counts(&line[start..cursor.at]) => end = cursor.at,
+            Some(_) => {}
             None => break,
         }
     }

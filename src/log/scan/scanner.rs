@@ -295,10 +295,11 @@ impl<'a> Scanner<'a> {
                 && self.router.preview(line, &mut candidates).may_be_text()
             {
                 let position = &LinePosition { piece: piece.outer.clone(), ..position.clone() };
+                let scope = piece.outer.as_ref().map(|outer| self.scopes.scope(&outer.labels));
                 let row = LogLine {
                     text: &around.plain,
                     position,
-                    scope: b"",
+                    scope: &scope.unwrap_or_default(),
                     has_number: true,
                     above: b"",
                 };

@@ -14,7 +14,7 @@ use crate::util::number::parse;
 use crate::util::text::{base_name, is_absolute};
 
 const NAME: &str = "lldb";
-const MEMORY_THREAD: &str = "name = 'Memory ";
+
 const SMALLEST_PAGE: u64 = 0x1000;
 /// For a file with no build id, LLDB makes up a shorter one.
 const SHORTEST_ID: usize = 8;
@@ -52,7 +52,11 @@ pub struct Lldb {
 impl LogFormat for Lldb {
     fn literals(&self) -> Vec<&'static str> {
         let process = ["Process … stopped", " launched: '", " exited with status = "];
-        [&["frame #", "thread #", "(lldb) ", "[…] …0x", MEMORY_THREAD][..], &process].concat()
+        [
+            &["frame #", "thread #", "(lldb) ", "[…] …0x", "Memory …allocated by Thread "][..],
+            &process,
+        ]
+        .concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -60,7 +64,9 @@ impl LogFormat for Lldb {
             events.push(found.into());
         } else if self.thread(line, events).is_none() {
             // What is left of a torn header still says what kind of addresses follow.
-            let torn = || history(line).map(Event::from);
+            let torn = || {
+                history(line).filter(|_| line.contains_str("allocated by Thread ")).map(Event::from)
+            };
             events.extend(image(line).or_else(|| self.process(line)).or_else(torn));
         }
     }
@@ -101,7 +107,7 @@ impl Lldb {
         let reason = Cursor::after(text, "stop reason = ").map(|cursor| cursor.rest());
         if let Some(history) = history(text).or(is_history.then(|| other_history(text))) {
             self.shows_stop = false;
-            let mut first = first_frame(start, cursor);
+            let mut first = first_frame(start, cursor).filter(|_| text.ends_with(b"'"));
             first.iter_mut().for_each(|it| it.frame.pc = history.pcs.first.unwrap_or_default());
             events.extend(first.map(|first| lone(first).into()));
             heading = history.at(start);
@@ -164,7 +170,7 @@ fn crash(reason: &[u8]) -> Option<Headline> {
 
 /// compiler-rt records calls and Darwin's own runtime return addresses, under the same name.
 fn history(header: &[u8]) -> Option<Heading> {
-    let mut cursor = Cursor::after(header, MEMORY_THREAD)?;
+    let mut cursor = Cursor::after(header, "Memory ")?;
     let role = if cursor.eat("de") { TraceRole::Freed } else { TraceRole::Allocated };
     cursor.expect("allocated")?;
     let pc = Some(PcKind::ReturnOrAdjusted);

@@ -32,7 +32,9 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let (own, other_text) = cursor.until_answer().rsplit_once_str(")")?;
     let (symbol, path) = own.rsplit_once_str(" (")?;
     let name = split_number(symbol, "+0x", 16).map(|(name, _)| name);
-    name.or(symbol.strip_prefix(b"[unknown]"))?;
+    if name.is_none() && symbol != b"[unknown]" {
+        return None;
+    }
     // The program's own stack starts after the kernel's, where it was interrupted.
     if path.starts_with(b"[kernel.") || path.ends_with(b".ko") {
         return Some(Event::EndOfTrace { start });
