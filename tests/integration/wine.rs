@@ -21,7 +21,8 @@ fn shell(folder: &Path, script: &str) -> Command {
     let mut shell = Command::new("bash");
     shell.args(["-c", script]).current_dir(folder).env_remove("NO_COLOR");
     shell.env("SYMBOLIZE", format!("wine {}", built("bin/symbolize.exe").display()));
-    shell.env("WINEPREFIX", built("wine")).env("WINEDEBUG", "-all");
+    // Wine says nothing but why it could not start.
+    shell.env("WINEPREFIX", built("wine")).env("WINEDEBUG", "-all,err+virtual");
     shell.env("BUILD", testdata(BUILD)).env("LANG", "C.UTF-8").env("TERM", "xterm");
     shell
 }
@@ -128,7 +129,9 @@ fn only_the_user_can_name_a_network_share() {
         let log = read("sanitizers/clang/uaf.offline.log");
         fs::write(folder.path().join("a.log"), &*path.replace_all(&log, format!("({module}+")))
             .unwrap();
-        run(folder.path(), &format!("$SYMBOLIZE a.log {arguments}")).text().to_owned()
+        let output = run(folder.path(), &format!("$SYMBOLIZE a.log {arguments}"));
+        assert_eq!(output.code, Some(0), "{}", output.stderr);
+        output.text().to_owned()
     };
     let host_and_file = ["server", "share", "uaf"];
     for start in [r"\\", "//", r"/\", r"\/", r"\\?\UNC\", r"\\.\UNC\", r"\??\UNC\"] {
