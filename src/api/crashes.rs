@@ -62,7 +62,7 @@ impl Filter<'_> {
     ) -> Result<(), Error> {
         let blame = self.blame();
         let mut cases = Cases::new(&blame);
-        let outcome = self.observe(log, pace, output, &mut |finding| {
+        let outcome = self.observe(log, pace, None, output, &mut |finding| {
             match finding {
                 Finding::Report(report) => drop(cases.report(&report)),
                 Finding::Test(mark) => cases.test(&mark),

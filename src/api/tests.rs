@@ -273,7 +273,7 @@ fn answers(symbolizer: &Symbolizer, log: &[u8]) -> BTreeSet<String> {
             );
         }
     };
-    symbolizer.filter().observe(log, Pace::Stored, &mut io::sink(), &mut note).unwrap();
+    symbolizer.filter().observe(log, Pace::Stored, None, &mut io::sink(), &mut note).unwrap();
     all
 }
 

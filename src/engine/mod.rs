@@ -52,6 +52,7 @@ mod trial;
 mod unnamed;
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use self::answers::Answerer;
 pub use self::history::History;
@@ -66,6 +67,8 @@ use crate::symbols::resolve::Modules;
 pub struct Engine {
     modules: Arc<Modules>,
     answerer: Answerer,
+    /// When the log was last written to, if that is known.
+    pub written_at: Option<SystemTime>,
 }
 
 /// Where each frame of a trace lies, or why that is not known.
@@ -73,7 +76,11 @@ pub struct Placed(Vec<Placement>);
 
 impl Engine {
     pub fn new(modules: Arc<Modules>) -> Self {
-        Self { answerer: Answerer::new(&modules.settings), modules }
+        Self::for_log(modules, None)
+    }
+
+    pub fn for_log(modules: Arc<Modules>, written_at: Option<SystemTime>) -> Self {
+        Self { answerer: Answerer::new(&modules.settings), modules, written_at }
     }
 
     pub fn modules(&self) -> &Arc<Modules> {

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::io::{Read, Write};
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 use super::edit::rewrite::Style;
 use super::edit::{Editor, SourceContext};
@@ -141,7 +141,7 @@ impl<'a> Filter<'a> {
                 on_trace(&trace.frames, &trace.answers);
             }
         };
-        self.observe(log, Pace::Stored, &mut output, &mut observer)?;
+        self.observe(log, Pace::Stored, None, &mut output, &mut observer)?;
         output.flush().map_err(Error::Write)
     }
 
@@ -156,13 +156,15 @@ impl<'a> Filter<'a> {
     ///
     /// As for [`run`](Self::run).
     pub fn run_live(&self, log: impl Read, mut output: impl Write) -> Result<(), Error> {
-        self.observe(log, Pace::Live, &mut output, &mut drop).map(drop)
+        self.observe(log, Pace::Live, None, &mut output, &mut drop).map(drop)
     }
 
+    /// `written_at` is when the log was last written to, if it is a file.
     pub(crate) fn observe(
         &self,
         log: impl Read,
         pace: Pace,
+        written_at: Option<SystemTime>,
         output: &mut dyn Write,
         observer: &mut dyn Observer,
     ) -> Result<Totals, Error> {
@@ -180,7 +182,7 @@ impl<'a> Filter<'a> {
         };
         let mut scanner = Scanner::new(&formats, (&self.keys, &self.codes), numbers, pace);
         scanner.uses_prefilter = self.uses_prefilter;
-        let judge = Judge::new(self.modules, (&self.keys, &self.codes), self.guesses);
+        let judge = Judge::new(self.modules, (&self.keys, &self.codes), self.guesses, written_at);
         let mut pipeline = Pipeline::new(scanner, judge, Editor::new(&self.style, &self.codes));
         let mut buffer = LineBuffer::default();
         loop {

@@ -82,7 +82,8 @@ impl Rewriter<'_> {
     /// Only a failure to write `json` is an error of the whole run.
     fn rewrite(&self, target: &LogToRewrite, json: Option<&mut dyn Write>) -> io::Result<()> {
         let LogToRewrite { index, name, path, is_counted } = target;
-        let log_name = LogName { index: *index, name, is_counted: *is_counted };
+        let written_at = path.metadata().and_then(|it| it.modified()).ok();
+        let log_name = LogName { index: *index, name, is_counted: *is_counted, written_at };
         let mut replacement = Replacement::new(path);
         let filtered = self.open(path).map_err(Error::Read).and_then(|(input, original)| {
             let (input, compression) = unpacked(input, Pace::Stored).map_err(Error::Read)?;

@@ -61,7 +61,7 @@ fn outcome(
     let mut session = Session::new(symbolizer, config).expect("there is no pattern");
     session.filter.uses_prefilter = uses_prefilter;
     let (mut text, mut reports) = (Vec::new(), Vec::new());
-    let name = LogName { index: 0, name: "-", is_counted: true };
+    let name = LogName { index: 0, name: "-", is_counted: true, written_at: None };
     let totals = session.filter(name, (log, Pace::Stored), &mut text, Some(&mut reports));
     let is_changed = totals.expect("memory can be read and written").is_changed;
     sarif::write(&CrashList::new(&session.finish().crashes, None), &mut reports)

@@ -1,6 +1,7 @@
 //! Takes what the filter finds in one log to the tallies, the crashes and the JSON.
 
 use std::io::{self, Write};
+use std::time::SystemTime;
 
 use super::json_queue::JsonQueue;
 use super::unresolved::UnresolvedFrames;
@@ -15,6 +16,8 @@ pub struct LogName<'a> {
     pub name: &'a str,
     /// What is found in it counts. It does not if another name of the file came before.
     pub is_counted: bool,
+    /// When it was last written to, if it is a file.
+    pub written_at: Option<SystemTime>,
 }
 
 pub struct LogObserver<'a> {

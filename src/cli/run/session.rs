@@ -83,7 +83,7 @@ impl<'a> Session<'a> {
         let json = json.map(|json| json as &mut dyn Write);
         let mut observer =
             LogObserver::new(log, &self.blame, self.wants_crashes(), &add_crash, json);
-        let totals = self.filter.observe(input, pace, text, &mut observer);
+        let totals = self.filter.observe(input, pace, log.written_at, text, &mut observer);
         let unresolved = observer.finish().map_err(Error::Write)?;
         if log.is_counted {
             let mut findings = lock(&self.findings);

@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, IsTerminal, Read};
 use std::path::Path;
+use std::time::SystemTime;
 
 use super::compressed::unpacked;
 use super::files::{FileKind, Status, as_file};
@@ -66,15 +67,16 @@ pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failur
     Ok(outputs)
 }
 
-type OpenedLog<'a> = io::Result<(Box<dyn Read + 'a>, Pace)>;
+type OpenedLog<'a> = io::Result<(Box<dyn Read + 'a>, Pace, Option<SystemTime>)>;
 
 fn open(file: io::Result<File>, progress: &Progress) -> OpenedLog<'static> {
     let file = file?;
+    let written_at = file.metadata().and_then(|it| it.modified()).ok();
     let (log, pace): (Box<dyn Read>, _) = match Status::of(&file).map(|it| it.kind) {
         Some(FileKind::Regular) => (Box::new(progress.following(file)), Pace::Stored),
         _ => (Box::new(LivePipe::new(file)?), Pace::Live),
     };
-    Ok((unpacked(log, pace)?.0, pace))
+    Ok((unpacked(log, pace)?.0, pace, written_at.filter(|_| pace == Pace::Stored)))
 }
 
 struct Logs<'a> {
@@ -90,10 +92,9 @@ struct Logs<'a> {
 impl Logs<'_> {
     fn filter(&mut self, name: &str, input: OpenedLog<'_>) {
         let (text, json) = self.outputs.split();
-        let log_name = LogName { index: self.count, name, is_counted: true };
-        let totals = input.map_err(Error::Read).and_then(|input| match text {
-            Some(text) => self.session.filter(log_name, input, text, json),
-            None => self.session.filter(log_name, input, &mut io::sink(), json),
+        let totals = input.map_err(Error::Read).and_then(|(log, pace, written_at)| {
+            let log_name = LogName { index: self.count, name, is_counted: true, written_at };
+            self.session.filter(log_name, (log, pace), text.unwrap_or(&mut io::sink()), json)
         });
         self.count += 1;
         match totals {
@@ -128,7 +129,10 @@ impl Visitor for Logs<'_> {
             };
             let (head, log) = archive::peek(log, 512)?;
             if is_text(&head) {
-                self.filter(&member.path.display().to_string(), Ok((Box::new(log), Pace::Stored)));
+                self.filter(
+                    &member.path.display().to_string(),
+                    Ok((Box::new(log), Pace::Stored, None)),
+                );
             }
         }
         Ok(())

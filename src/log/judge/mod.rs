@@ -9,6 +9,7 @@ pub mod pause;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 
@@ -50,8 +51,9 @@ impl<'a> Judge<'a> {
         modules: &'a CurrentModules,
         (keys, codes): (&'a PrefixKeys, &'a TerminalCodes),
         guesses: bool,
+        written_at: Option<SystemTime>,
     ) -> Self {
-        let engine = Engine::new(modules.get());
+        let engine = Engine::for_log(modules.get(), written_at);
         Self {
             modules,
             engine,
@@ -67,7 +69,7 @@ impl<'a> Judge<'a> {
     pub fn refresh(&mut self) {
         let modules = self.modules.get();
         if !Arc::ptr_eq(&modules, self.engine.modules()) {
-            self.engine = Engine::new(modules);
+            self.engine = Engine::for_log(modules, self.engine.written_at);
             self.experience.histories.clear();
             self.generation += 1;
         }
