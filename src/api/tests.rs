@@ -248,7 +248,10 @@ fn a_pause_may_leave_a_frame_as_it_was_and_changes_nothing_else() {
 #[test]
 fn a_whole_log_is_answered_at_the_pause_after_it() {
     let mut faults = Vec::new();
-    for sample in samples() {
+    // The kernel's `Code:` line may still come, and refute the file.
+    let awaits_code =
+        |sample: &Sample| sample.lines.last().is_some_and(|it| it.contains_str(": segfault at "));
+    for sample in samples().into_iter().filter(|sample| !awaits_code(sample)) {
         let (symbolizer, log) = (symbolizer(&[&sample]), joined(&sample.lines));
         let (whole, _) = run(&symbolizer, &log[..], Pace::Stored);
         let (text, _) = run(&symbolizer, Pausing { parts: vec![&log, b"", b""] }, Pace::Live);

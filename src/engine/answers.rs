@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use foldhash::HashMap;
 
-use super::calls::{return_addresses, starts_function};
+use super::calls::starts_function;
 use super::placement::{Placement, Placing, Site};
 use super::raw_trace::{Question, RawTrace};
+use super::returns::return_addresses;
 use super::tail;
 use crate::model::answer::{Answer, Trust};
 use crate::model::frame::{Frame, PcKind, Subject};
@@ -177,7 +178,8 @@ impl Answerer {
             Some((_, end)) => debug_info.callee(end),
             None => [caller.pc, PcKind::Adjusted]
                 .into_iter()
-                .flat_map(|pc| return_addresses(caller.offset, pc, caller.module.image.arch, false))
+                .flat_map(|pc| return_addresses(caller.offset, pc, caller.module.image.arch))
+                .flatten()
                 .find_map(|end| debug_info.callee(end)),
         }?;
         let target = caller.call.and_then(|(call, _)| call.target);

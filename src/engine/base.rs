@@ -2,9 +2,12 @@
 
 use foldhash::HashSet;
 
-use super::calls::{self, Ballot, Vote, Way};
+use super::calls::{self, Ballot};
 use super::pending::PendingTrace;
 use super::position::{Spot, address_in, at_bias, offset_at};
+use super::returns::{returns_of, ways};
+use super::vote::Vote;
+use super::way::Way;
 use crate::model::answer::BaseSource;
 use crate::model::frame::PcKind;
 use crate::model::module_map::UNSIGNED_BITS;
@@ -100,11 +103,12 @@ pub fn search(
     let mut reader = CodeReader { module, releases: rivals > 1, has_read: false };
     for &pivot in witnesses {
         let mut pages = 0;
-        for way in calls::ways(trace, members.iter().copied()) {
+        for way in ways(trace, members.iter().copied()) {
             if !trace.spend(self::pages(module) as u64 * 2) {
                 return BaseSearch::Unknown;
             }
-            let index = module.index_for_pass();
+            // Where a call ends then depends on its bytes, so the code has to be read.
+            let index = module.index_for_pass().filter(|_| way != Way::CallStart);
             reader.has_read |= index.is_none();
             let is_promising = |hits: &dyn Fn(usize) -> bool| {
                 hits(pivot)
@@ -143,11 +147,7 @@ pub fn search(
     }
     fitting.sort_by(|one, other| one.0.total_cmp(&other.0));
     let Some(&(best, bias)) = fitting.first() else {
-        return if is_named && sample.len() > 2 {
-            BaseSearch::NothingFits
-        } else {
-            BaseSearch::Unknown
-        };
+        return if sample.len() > 2 { BaseSearch::NothingFits } else { BaseSearch::Unknown };
     };
     let is_beyond_luck = best * tried as f64 * rivals as f64 <= NEGLIGIBLE;
     let has_rival = fitting
@@ -204,7 +204,7 @@ fn biases(
     let (page_size, mut biases) = (module.image.layout.page_size, Vec::new());
     // How far the frame is from its return address depends only on its low bits.
     let mut steps =
-        calls::returns_of(trace, module, pivot, address, way).map(|end| end.wrapping_sub(address));
+        returns_of(trace, module, pivot, address, way).map(|end| end.wrapping_sub(address));
     let step = steps.next().unwrap_or(0);
     let other_step = steps.next().unwrap_or(step);
     for range in module.image.code.readable_ranges() {
@@ -232,7 +232,7 @@ fn returns_at(
     way: Way,
     bias: u64,
 ) -> impl Iterator<Item = u64> {
-    calls::returns_of(trace, module, index, offset_at(trace, module, index, bias), way)
+    returns_of(trace, module, index, offset_at(trace, module, index, bias), way)
 }
 
 /// The quick part of the call check, for one frame. A signal trampoline counts too.

@@ -2,46 +2,22 @@
 
 use super::pending::PendingTrace;
 use super::position::{Spot, is_inside, offset_at};
-use super::signals;
+
+use super::returns::{may_be_instruction, pc_kind, returns_of, ways};
 use super::testimony::CONVINCING;
+use super::vote::Vote;
+use super::way::Way;
+use super::{call_sites, signals};
 use crate::model::frame::{Arch, Link, PcKind, Subject};
-use crate::symbols::image::call::{self, Call};
+use crate::symbols::image::call;
 use crate::symbols::resolve::Module;
 
 /// A crash handler's own frames are fewer than this.
 const HANDLER_FRAMES: usize = 8;
+/// An unwinder that has lost its way gives up within this many frames.
+const JUNK_FRAMES: usize = 2;
 /// A kernel replaces a call to a thunk by a shorter one, and fills up to this many bytes after it.
 const PATCHED_BYTES: u64 = 4;
-
-/// What one frame says about the file.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Vote {
-    /// It follows this call, which ends at this address.
-    For(Call, u64),
-    Abstains,
-    Trampoline,
-    /// It follows no call, but what comes before it may be a signal trampoline.
-    Excused,
-    /// It follows no call, at an end of the trace, where unwinders and handlers leave such frames.
-    Stray,
-    Against,
-    /// It follows no call in the file, but the code may have been rewritten while it ran.
-    Patched,
-}
-
-impl Vote {
-    pub fn return_address(self) -> Option<u64> {
-        if let Self::For(_, end) = self { Some(end) } else { None }
-    }
-}
-
-/// One way to take a producer's addresses.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Way {
-    Returns,
-    Adjusted,
-    Forced,
-}
 
 pub struct Ballot {
     /// For each spot.
@@ -49,41 +25,20 @@ pub struct Ballot {
     /// How many distinct addresses follow a call.
     pub fits: usize,
     pub against: usize,
+    /// The junk that ends a trace counts as one.
     pub strays: usize,
     pub excused: usize,
     pub patched: usize,
+    pub unlisted: usize,
     /// The file is not the one that ran, or this is not where it was.
     pub refutes: bool,
-}
-
-/// The ways in which the frames `members` are worth trying.
-pub fn ways(
-    trace: &PendingTrace<'_>,
-    members: impl Iterator<Item = usize> + Clone,
-) -> impl Iterator<Item = Way> {
-    let is_open = members.clone().any(|index| trace.frames[index].pc == PcKind::ReturnOrAdjusted);
-    let is_forced = members.into_iter().any(|index| trace.forced_pc(index).is_some());
-    let ways = [(Way::Returns, true), (Way::Adjusted, is_open), (Way::Forced, is_forced)];
-    ways.into_iter().filter_map(|(way, is_worth_trying)| is_worth_trying.then_some(way))
-}
-
-fn pc_kind(trace: &PendingTrace<'_>, index: usize, way: Way) -> PcKind {
-    match (way, trace.frames[index].pc) {
-        _ if trace.interrupted.is_some() && trace.interrupted == trace.frames[index].address => {
-            PcKind::Exact
-        }
-        (Way::Forced, _) => trace.pc(index),
-        (Way::Adjusted, PcKind::ReturnOrAdjusted) => PcKind::Adjusted,
-        (_, PcKind::ReturnOrAdjusted) => PcKind::Return,
-        (_, pc) => pc,
-    }
 }
 
 /// The reading that speaks best for the file.
 pub fn best_reading(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot]) -> Ballot {
     let mut readings =
         ways(trace, spots.iter().map(|spot| spot.index)).map(|way| read(trace, module, spots, way));
-    let first = readings.next().unwrap_or_else(|| read(trace, module, spots, Way::Returns));
+    let first = readings.next().unwrap_or_else(|| read(trace, module, spots, Way::Stated));
     let doubts = |reading: &Ballot| (reading.against + reading.strays, reading.excused);
     readings.fold(first, |best, next| if doubts(&next) < doubts(&best) { next } else { best })
 }
@@ -99,12 +54,24 @@ pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way)
             _ if spot.index == 0 => Some(false),
             _ => signals::is_trampoline(trace, spot.index - 1, module.image.arch),
         };
-        let vote = vote(trace, module, spot, way, follows_trampoline());
+        let mut vote = vote(trace, module, spot, way, follows_trampoline());
+        let is_interrupted = matches!(vote, (Vote::Abstains, PcKind::Exact) | (Vote::Excused, _));
+        let is_checked = trace.frames[spot.index].subject == Subject::Code && !trace.raw.is_query();
+        if is_interrupted
+            && is_checked
+            && !may_be_instruction(trace, module, spot.index, spot.offset, way)
+        {
+            vote = (Vote::Stray, vote.1);
+        }
         votes.push(vote);
     }
     excuse_inserted_pc(trace, module, spots, &mut votes);
+    let junk = junk_at_end(trace, spots, &votes);
+    let first_junk = votes.len() - junk;
+    votes[first_junk..].iter_mut().for_each(|vote| vote.0 = Vote::Stray);
     let distinct = |wanted: fn(Vote) -> bool| {
-        let mut chosen = spots.iter().zip(&votes).filter(|(_, (vote, _))| wanted(*vote)).peekable();
+        let counted = spots.iter().zip(&votes).take(first_junk + 1);
+        let mut chosen = counted.filter(|(_, (vote, _))| wanted(*vote)).peekable();
         if chosen.peek().is_none() {
             return 0;
         }
@@ -120,21 +87,41 @@ pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way)
     let is_vouched_for = || match module.shows_calls() {
         true => {
             fits >= CONVINCING
-                || (0..spots.len()).any(|caller| is_linked(module, spots, &votes, caller))
+                || (junk < 2
+                    && (0..spots.len()).any(|caller| is_linked(module, spots, &votes, caller)))
         }
         false => spots.len() > 1,
     };
-    let patched = distinct(|vote| vote == Vote::Patched);
-    let refutes =
-        against > 0 || strays > 1 || (strays == 1 && !is_vouched_for()) || patched > fits.max(1);
+    let (patched, unlisted) =
+        (distinct(|vote| vote == Vote::Patched), distinct(|vote| vote == Vote::Unlisted));
+    let refutes = against > 0
+        || strays > 1
+        || (strays == 1 && !is_vouched_for())
+        || patched > fits.max(1)
+        || unlisted >= fits.max(2);
     Ballot {
         fits,
         against,
         strays,
         patched,
+        unlisted,
         excused: distinct(|vote| vote == Vote::Excused),
         refutes,
         votes,
+    }
+}
+
+/// How many of `spots` end the trace without following calls. In code that keeps no frame pointers,
+/// an unwinder that relies on them takes whatever it finds for callers, until it gives up.
+fn junk_at_end(trace: &PendingTrace<'_>, spots: &[Spot], votes: &[(Vote, PcKind)]) -> usize {
+    let from_end = spots.iter().zip(votes).rev().zip((0..=trace.outermost).rev());
+    let is_junk = |&((spot, &(vote, pc)), index): &((&Spot, &(Vote, PcKind)), usize)| {
+        spot.index == index && matches!(vote, Vote::Stray | Vote::Against) && pc != PcKind::Exact
+    };
+    match from_end.take_while(is_junk).count() {
+        // With nothing else in the module, or more than an unwinder makes up, they speak against it.
+        count if count == spots.len() || count > JUNK_FRAMES => 0,
+        count => count,
     }
 }
 
@@ -156,7 +143,7 @@ pub fn is_sure_to_refute(
             && [above, index, below].iter().all(|&it| is_inside(module, offset(it)))
             && is_astray(index)
             && is_astray(below)
-            && index != trace.outermost
+            && index + JUNK_FRAMES <= trace.outermost
             && trace.frames[index].link != Link::Hole
             && trace.frames[index].subject == Subject::Code
             && pc_kind(trace, index, way) != PcKind::Exact
@@ -179,6 +166,9 @@ fn excuse_inserted_pc(
         }
         let offset = spots[position].offset;
         let Some(function) = module.function_at(offset).map(|it| it.address) else { continue };
+        if module.begins_instruction(offset) == Some(false) {
+            continue;
+        }
         let copies = spots[position..].iter().take_while(|it| it.offset == offset).count();
         let is_known = spots
             .iter()
@@ -238,10 +228,15 @@ fn vote(
         return (Vote::Trampoline, PcKind::Exact);
     } else if pc == PcKind::Exact || (in_code && follows_trampoline == Some(true)) {
         return (Vote::Abstains, PcKind::Exact);
-    } else if in_code && !module.shows_calls() {
-        return (Vote::Abstains, pc);
     }
     let mut returns = returns_of(trace, module, spot.index, spot.offset, way);
+    if in_code
+        && !module.shows_calls()
+        && let Some(vote) = call_sites::vote(trace, module, spot.index, returns.clone())
+    {
+        let may_be_interrupted = vote == Vote::Unlisted && follows_trampoline.is_none();
+        return (if may_be_interrupted { Vote::Abstains } else { vote }, pc);
+    }
     if let Some(vote) =
         returns.clone().find_map(|end| Some(Vote::For(module.call_ending_at(end)?, end)))
     {
@@ -265,7 +260,7 @@ fn vote(
         && trace.is_innermost(spot.index)
         && trace.frames.len() > 1
         && pc == PcKind::Adjusted
-        && !is_adjusted_by_one(trace, spot.index, way)
+        && matches!(way, Way::Stated | Way::Forced)
     {
         // Producers that adjust their addresses leave a faulting one as it is.
         (Vote::Excused, pc)
@@ -286,48 +281,6 @@ pub fn starts_trampoline(module: &Module, address: u64) -> bool {
     code.is_some_and(|code| call::is_signal_trampoline(image.arch, code))
 }
 
-/// Producers whose releases differ all adjust by one, whatever the processor.
-fn is_adjusted_by_one(trace: &PendingTrace<'_>, index: usize, way: Way) -> bool {
-    way == Way::Adjusted && trace.frames[index].pc == PcKind::ReturnOrAdjusted
-}
-
-/// The return addresses that the frame `index` can stand for, if it lies at `offset`.
-pub fn returns_of(
-    trace: &PendingTrace<'_>,
-    module: &Module,
-    index: usize,
-    offset: u64,
-    way: Way,
-) -> impl Iterator<Item = u64> + Clone + use<> {
-    return_addresses(
-        offset,
-        pc_kind(trace, index, way),
-        module.image.arch,
-        is_adjusted_by_one(trace, index, way),
-    )
-}
-
 pub fn starts_function(module: &Module, address: u64) -> bool {
     !module.symbols().functions_starting_at(address).is_empty()
-}
-
-/// The return addresses that a printed one can stand for.
-pub fn return_addresses(
-    printed: u64,
-    pc: PcKind,
-    arch: Arch,
-    is_adjusted_by_one: bool,
-) -> impl Iterator<Item = u64> + Clone {
-    let alignment = call::instruction_alignment(arch);
-    let next = (printed | (alignment - 1)).wrapping_add(1);
-    let addresses = match pc {
-        PcKind::Exact => [None, None],
-        PcKind::Return | PcKind::ReturnOrAdjusted => {
-            [Some(PcKind::Exact.lookup_address(printed, arch)), None]
-        }
-        PcKind::Adjusted if is_adjusted_by_one => [Some(printed.wrapping_add(1)), None],
-        // Where instructions have two lengths, a producer steps back by either.
-        PcKind::Adjusted => [Some(next), (alignment == 2).then(|| next.wrapping_add(2))],
-    };
-    addresses.into_iter().flatten()
 }

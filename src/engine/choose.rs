@@ -8,8 +8,10 @@ use super::history::History;
 use super::pending::PendingTrace;
 use super::position::run_of;
 use super::testimony::CONVINCING;
+use super::{age, twins};
 use crate::model::answer::{Reason, Remedy, Trust, Unresolved};
-use crate::symbols::locate::Tier;
+use crate::model::source::SourceFrame;
+use crate::symbols::locate::{Tier, is_same_build};
 use crate::symbols::resolve::{Candidates, Module};
 
 /// What became of a module that this machine's system libraries were tried for.
@@ -33,12 +35,19 @@ pub fn place_named(
     let earlier = history.verdicts.get(&candidates.id).filter(|_| trace.raw.is_independent());
     let mut on_host = OnHost::NotTried;
     let chosen = match earlier.cloned() {
-        Some(verdict) => verdict.and_then(|module| {
-            fit(history, trace, &module, members, claim).map_err(|it| it.against(&module))
+        Some(verdict) => verdict.and_then(|modules| {
+            let mut fit = |module| {
+                fit(history, trace, module, members, claim).map_err(|it| it.against(module))
+            };
+            let best = fit(&modules[0])?;
+            twins::join(best, modules[1..].iter().flat_map(fit).collect())
         }),
         None => {
             let chosen = choose(history, trace, candidates, members, claim, &mut on_host);
-            let verdict = chosen.as_ref().map(|fit| Arc::clone(&fit.module));
+            let modules = |fit: &Fit| {
+                [fit].into_iter().chain(&fit.twins).map(|it| Arc::clone(&it.module)).collect()
+            };
+            let verdict = chosen.as_ref().map(modules);
             history.verdicts.insert(candidates.id, verdict.map_err(Unresolved::clone));
             chosen
         }
@@ -116,12 +125,17 @@ fn choose(
             history.verdicts.get(&candidates.id).and_then(|verdict| verdict.as_ref().ok());
         let is_same_run = |fit: &Fit| {
             let run = run_of(trace, &fit.module, &fit.spots);
-            earlier.is_some_and(|module| module.id() == fit.module.id())
+            earlier.is_some_and(|modules| modules.iter().any(|it| it.id() == fit.module.id()))
                 && (trace.is_of_known_run
                     || has_seen(history, trace, &fit.module, &fit.spots)
                     || (run.1.is_some_and(|bias| bias != 0) && history.verified.contains_key(&run)))
         };
-        let best = best(fits, candidates, is_same_run)?;
+        let mut best = best(fits, candidates, is_same_run)?;
+        if let Some(found) =
+            best.take_if(|fit| tier == Tier::Folders && !fit.is_trusted && !candidates.in_system)
+        {
+            best = Some(against_own_path(history, trace, candidates, members, found)?);
+        }
         if let Some(fit) = best.as_ref().filter(|fit| is_hosts(&fit.module)) {
             *on_host = match fit.trust {
                 Trust::BuildId => OnHost::HasSameId,
@@ -142,7 +156,41 @@ fn choose(
     unchecked.ok_or_else(|| first_refusal.unwrap_or_else(not_found))
 }
 
-/// The one fit that the evidence singles out. A short trace goes by an earlier one of the same run.
+/// Chooses between the file that was `found` in a folder and another build at the log's own path.
+/// That one ran if it fits and has been there since before the log, and is a rebuild if it came later.
+fn against_own_path(
+    history: &mut History,
+    trace: &PendingTrace<'_>,
+    candidates: &Candidates,
+    members: &[usize],
+    found: Fit,
+) -> Result<Fit, Unresolved> {
+    let is_other = |it: &&Arc<Module>| {
+        it.id() != found.module.id() && !is_same_build(&it.image, &found.module.image)
+    };
+    let own = trace.modules.tier(candidates, Tier::Host).modules.iter().find(is_other);
+    let claim = Claim::Named { has_same_id: false };
+    let own = own.and_then(|module| fit(history, trace, module, members, claim).ok());
+    let Some(own) =
+        own.filter(|own| own.reading.fits >= found.reading.fits && !own.spots.is_empty())
+    else {
+        return Ok(found);
+    };
+    let has_same_names = |one: &[SourceFrame], other: &[SourceFrame]| {
+        one.last().zip(other.last()).is_none_or(|(one, other)| one.function == other.function)
+    };
+    let names_differ = !twins::differing(&found, &own, has_same_names).is_empty();
+    match [&own, &found].map(|it| age::is_newer_than_log(trace, &it.module)) {
+        [Some(false), Some(true)] => Ok(own),
+        [Some(false), _] if names_differ => Ok(own),
+        [Some(true), Some(false)] => Ok(found),
+        _ if names_differ => twins::join(found, vec![own]),
+        // Lines are numbered as in the build that was given.
+        _ => Ok(found),
+    }
+}
+
+/// The fit that the evidence singles out, with any that are as good. A short trace goes by an earlier one of the same run.
 fn best(
     mut fits: Vec<Fit>,
     candidates: &Candidates,
@@ -168,19 +216,11 @@ fn best(
         let highest = fits.iter().map(rank).max();
         fits.retain(|fit| Some(rank(fit)) == highest);
     }
-    match &fits[..] {
-        [one, other, ..] if !one.spots.is_empty() => Err(ambiguous(&one.module, &other.module)),
-        _ => Ok(fits.into_iter().next()),
+    let mut fits = fits.into_iter();
+    match fits.next() {
+        Some(best) if !best.spots.is_empty() => twins::join(best, fits.collect()).map(Some),
+        best => Ok(best),
     }
-}
-
-pub fn ambiguous(one: &Module, other: &Module) -> Unresolved {
-    if one.path == other.path {
-        let message = format!("several slices of {} fit", one.path);
-        return Unresolved::new(Reason::Ambiguous, message).remedied_by(Remedy::ChooseSlice);
-    }
-    let message = format!("both {} and {} fit; pass only the one that ran", one.path, other.path);
-    Unresolved::new(Reason::Ambiguous, message)
 }
 
 fn why_unplaced(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Unresolved {

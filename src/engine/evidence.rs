@@ -2,24 +2,29 @@
 //!
 //! | For it | Against it |
 //! |---|---|
-//! | the log's build id | another build id, which `locate` has already turned down |
+//! | the log's build id, or a Windows time stamp | another one |
 //! | return addresses that follow calls | return addresses that follow none |
 //! | a caller's call that leads to the frame's function | one that cannot lead there |
 //! | the kernel's `Code:` bytes | other bytes, or a mapping of another size |
 //! | symbols that lie where the log says | symbols that lie elsewhere |
+//! | call sites at the return addresses, in a debug file | functions that list no call there |
+//! | | an exact address inside an instruction |
+//! | | another line than the log's own for a failed check |
 //!
 //! One clue against a file outweighs any for it but a build id. A file with no clue either way is
-//! used and marked as unverified, unless `system` knows better.
+//! used and marked as unverified, unless `system` or `age` knows better.
 
-use super::calls::{Ballot, Vote, starts_function};
+use super::age;
+use super::calls::{Ballot, starts_function};
 use super::history::{History, LoadedFile};
 use super::objection::Objection;
 use super::pending::PendingTrace;
 use super::position::{self, Spot, StatedSpots};
 use super::testimony::CONVINCING;
+use super::vote::Vote;
 use crate::model::answer::Trust;
 use crate::model::frame::{CodeBytes, Offset, PcKind};
-use crate::symbols::resolve::Module;
+use crate::symbols::resolve::{Module, Modules};
 
 /// How a module came to be tried for some frames.
 #[derive(Clone, Copy)]
@@ -45,6 +50,8 @@ pub struct Evidence<'a> {
     pub claim: Claim,
     pub stated: &'a StatedSpots,
     pub reading: &'a Ballot,
+    /// How it disagrees with a line of source in the log.
+    pub other_line: Option<Objection>,
 }
 
 impl Evidence<'_> {
@@ -53,8 +60,20 @@ impl Evidence<'_> {
         if matches!(self.claim, Claim::Named { has_same_id: true }) {
             return Ok(Trust::BuildId);
         }
+        let has_headlines_id = self.has_headlines_id()?;
+        // Frames that name no module still have to show that they lie in this one.
+        if has_headlines_id && matches!(self.claim, Claim::Named { .. }) {
+            return Ok(Trust::BuildId);
+        }
         let run = position::run_of(self.trace, self.module, &self.stated.spots);
+        let is_odd_only_at_end = self.reading.against == 0 && self.reading.strays == 1;
+        if is_odd_only_at_end && self.stated.objection.is_none() {
+            // Each stack of a report may end in junk, and be too short to prove the file by itself.
+            let calls = self.reading.votes.iter().filter_map(|(vote, _)| vote.return_address());
+            history.testimony.add_fitting(self.module.id(), calls);
+        }
         let objection = match self.weigh(history, run) {
+            Ok(_) | Err(Objection::Newer) if has_headlines_id => return Ok(Trust::BuildId),
             Ok(trust) => {
                 let earlier = run.1.and(history.verified.get(&run));
                 return Ok(trust.max(earlier.copied().unwrap_or_default()));
@@ -62,6 +81,7 @@ impl Evidence<'_> {
             Err(_) if self.trace.settings.no_verify && !self.trace.raw.is_guess() => {
                 return Ok(Trust::Unchecked);
             }
+            Err(Objection::Newer) => return Err(Objection::Newer),
             Err(objection) => objection,
         };
         let (reading, is_named) = (self.reading, matches!(self.claim, Claim::Named { .. }));
@@ -69,6 +89,7 @@ impl Evidence<'_> {
         let is_about_it =
             self.stated.spots.iter().any(|spot| position::is_inside(self.module, spot.offset));
         if is_about_it
+            && !self.trace.raw.is_independent()
             && (reading.against > 0 || !reading.refutes)
             && self.stated.objection.is_none()
         {
@@ -81,12 +102,37 @@ impl Evidence<'_> {
         Err(objection)
     }
 
+    /// A build id above a trace is that of the program, unless one of its libraries has it.
+    fn has_headlines_id(&self) -> Clue {
+        let (image, modules) = (&self.module.image, self.trace.modules);
+        let Some((logged, own)) = self.trace.raw.build_id.zip(image.id.as_ref()) else {
+            return Ok(false);
+        };
+        if image.has_id(logged) {
+            return Ok(true);
+        }
+        let mut given = [Modules::operands, Modules::in_folders]
+            .into_iter()
+            .flat_map(|builds| &builds(modules).modules);
+        let is_other_program = !self.module.in_system
+            && !self.module.is_library()
+            && own.0.len() == logged.0.len()
+            && !self.trace.settings.no_verify
+            && !given.any(|other| other.is_library() && other.image.has_id(logged));
+        if is_other_program { Err(Objection::OtherId(logged.clone())) } else { Ok(false) }
+    }
+
     /// What the call check holds against the file, unless other traces of the report outweigh it.
     fn astray(&self, history: &History) -> Option<Objection> {
         let (reading, spots) = (self.reading, &self.stated.spots);
         let is_inside = spots.iter().any(|spot| position::is_inside(self.module, spot.offset));
         if !reading.refutes {
             return None;
+        } else if reading.unlisted > 1 {
+            return Some(Objection::NoCallSites {
+                astray: reading.unlisted,
+                all: reading.unlisted + reading.fits,
+            });
         } else if reading.against + reading.strays != 1 || !is_inside {
             let astray = reading.against + reading.strays + reading.patched;
             return Some(Objection::NoCalls { astray, all: astray + reading.fits });
@@ -94,15 +140,20 @@ impl Evidence<'_> {
         let is_outweighed = reading.strays == 1
             && reading.patched == 0
             && history.testimony.proves(self.module.id());
+        if reading.votes.contains(&(Vote::Stray, PcKind::Exact)) {
+            return (!is_outweighed || self.trace.raw.is_independent())
+                .then_some(Objection::InsideInstruction);
+        }
         let is_innermost = reading.votes.first().is_some_and(|(vote, _)| *vote == Vote::Stray)
             && self.trace.is_innermost(spots[0].index);
         let is_at_end = reading.against == 0;
         (!is_outweighed).then_some(Objection::OneStray { is_innermost, is_at_end })
     }
 
-    fn weigh(&self, history: &History, run: LoadedFile) -> Result<Trust, Objection> {
+    fn weigh(&self, history: &mut History, run: LoadedFile) -> Result<Trust, Objection> {
         let (stated, reading) = (self.stated, self.reading);
-        if let Some(objection) = stated.objection.clone().or_else(|| self.astray(history)) {
+        let objection = stated.objection.clone().or_else(|| self.astray(history));
+        if let Some(objection) = objection.or(self.other_line.clone()) {
             return Err(objection);
         }
         let mut code_fits =
@@ -125,7 +176,11 @@ impl Evidence<'_> {
                 return Err(objection.clone());
             }
         }
-        Ok(match (code_fits, stated.has_fitting_symbol) {
+        if age::is_newer_than_log(self.trace, self.module) == Some(true) && !stated.spots.is_empty()
+        {
+            self.demand_proof(history, run)?;
+        }
+        Ok(match (code_fits, stated.fitting_symbols > 0) {
             _ if reading.fits >= CONVINCING => Trust::Proved,
             (true, _) => Trust::Code,
             (false, true) => Trust::Symbols,
@@ -134,9 +189,29 @@ impl Evidence<'_> {
         })
     }
 
-    /// The kernel's `Code:` bytes, or else the size of the mapping that it names.
+    /// What a file that is newer than its log has to pass.
+    fn demand_proof(&self, history: &mut History, run: LoadedFile) -> Result<(), Objection> {
+        let (module, spots) = (self.module, &self.stated.spots);
+        let is_proved = self.trace.raw.is_query()
+            || history.testimony.has_proof(module.id())
+            || (run.1.is_some_and(|bias| bias != 0) && history.verified.contains_key(&run))
+            || spots.iter().any(|spot| self.fault_line(spot) == Ok(true))
+            || age::is_beyond_luck(module, self.stated, self.reading);
+        if !is_proved {
+            return Err(Objection::Newer);
+        }
+        history.testimony.add_proof(module.id());
+        Ok(())
+    }
+
+    /// Windows' time stamp, the kernel's `Code:` bytes, or else the size of the mapping that it names.
     fn fault_line(&self, spot: &Spot) -> Clue {
         let (frame, image) = (&self.trace.frames[spot.index], &self.module.image);
+        if let Some((logged, own)) =
+            frame.link_time.zip(image.link_time).filter(|&(logged, _)| logged != 0)
+        {
+            return (logged == own).then_some(true).ok_or(Objection::OtherLinkTime);
+        }
         if let Some(CodeBytes { bytes, before }) =
             frame.code.as_deref().filter(|_| image.code.has_bytes())
         {

@@ -3,15 +3,18 @@
 use std::sync::Arc;
 
 use super::base::{self, BaseSearch};
-use super::calls::{self, Ballot, Vote};
+use super::calls::{self, Ballot};
 use super::evidence::{Claim, Evidence};
 use super::history::History;
 use super::objection::{Objection, remedy_for_stray};
 use super::pending::PendingTrace;
 use super::placement::{Placing, Site};
 use super::position::{self, Spot, StatedSpots};
+use super::source_line::{self, SharedCall};
 use super::testimony::CONVINCING;
-use crate::model::answer::{BaseSource, Reason, Trust, Unresolved};
+use super::vote::Vote;
+use crate::model::answer::{BaseSource, Reason, Remedy, Trust, Unresolved};
+use crate::model::frame::PcKind;
 use crate::symbols::resolve::Module;
 use std::sync::atomic::Ordering;
 
@@ -24,7 +27,11 @@ pub struct Fit {
     pub module: Arc<Module>,
     pub spots: Vec<Spot>,
     pub reading: Ballot,
-    ambiguous: Vec<usize>,
+    /// The frames that get no answer from it all the same, and why.
+    pub withheld: Vec<(usize, Unresolved)>,
+    /// The other builds that fit as well.
+    pub twins: Vec<Fit>,
+    shared_call: Option<SharedCall>,
     /// How many files were tried for the same frames.
     rivals: usize,
     /// Its build id, or `--no-verify`, settles the matter.
@@ -37,7 +44,35 @@ impl Fit {
     /// Whether it says where the frame `index` lies, or why that is not clear.
     pub fn places(&self, index: usize) -> bool {
         self.spots.binary_search_by_key(&index, |spot| spot.index).is_ok()
-            || self.ambiguous.contains(&index)
+            || self.withheld.iter().any(|(withheld, _)| *withheld == index)
+    }
+
+    /// Where the frame of `spots[position]` lies.
+    pub fn site(&self, position: usize) -> Site {
+        let (spot, (vote, pc)) = (self.spots[position], self.reading.votes[position]);
+        let call = match vote {
+            Vote::For(call, end) => Some((call, end)),
+            _ => None,
+        };
+        let looked_up = pc.lookup_address(spot.offset, self.module.image.arch);
+        let meant = match (&self.shared_call, call) {
+            (Some(shared), _) if shared.index == spot.index => shared.address,
+            // No call is shorter than two bytes, but a producer may have taken off more.
+            (_, Some((_, end))) if pc == PcKind::Adjusted && end.wrapping_sub(looked_up) > 2 => {
+                end - 1
+            }
+            _ => looked_up,
+        };
+        Site {
+            module: Arc::clone(&self.module),
+            offset: spot.offset,
+            base_source: spot.source,
+            pc,
+            shift: meant.wrapping_sub(looked_up),
+            call,
+            is_trampoline: vote == Vote::Trampoline,
+            trust: self.trust,
+        }
     }
 }
 
@@ -69,19 +104,60 @@ pub fn fit(
         }
     }
     let reading = calls::best_reading(trace, module, &stated.spots);
-    let trust =
-        Evidence { trace, module, claim, stated: &stated, reading: &reading }.verdict(history)?;
-    let StatedSpots { spots, ambiguous, has_fitting_symbol, .. } = stated;
+    let (shared_call, other_line) = match source_line::check(trace, module, &stated.spots, &reading)
+    {
+        Ok(shared_call) => (shared_call, None),
+        Err(objection) => (None, Some(objection)),
+    };
+    let trust = Evidence { trace, module, claim, stated: &stated, reading: &reading, other_line }
+        .verdict(history)?;
+    let StatedSpots { spots, ambiguous, fitting_symbols, .. } = stated;
+    let mut withheld = Vec::new();
+    for index in ambiguous {
+        let advice =
+            format!("several functions of {} have that name; give an address instead", module.path);
+        withheld.push((index, Unresolved::new(Reason::Ambiguous, advice)));
+    }
+    for (spot, &vote) in spots.iter().zip(&reading.votes).filter(|_| !is_trusted) {
+        withheld.extend(why_astray(trace, module, spot, vote).map(|why| (spot.index, why)));
+    }
     Ok(Fit {
         module: Arc::clone(module),
         spots,
         reading,
-        ambiguous,
+        withheld,
+        twins: Vec::new(),
+        shared_call,
         rivals: if let Claim::Unnamed { rivals } = claim { rivals } else { 1 },
         is_trusted,
         trust,
-        has_fitting_symbol,
+        has_fitting_symbol: fitting_symbols > 0,
     })
+}
+
+/// Why a frame that does not fit gets no answer from a file that the others do fit.
+fn why_astray(
+    trace: &PendingTrace<'_>,
+    module: &Module,
+    spot: &Spot,
+    vote: (Vote, PcKind),
+) -> Option<Unresolved> {
+    let path = &module.path;
+    let (message, remedy) = match vote {
+        (Vote::Stray, PcKind::Exact) => {
+            (format!("in {path} no instruction begins there"), Remedy::GiveBuildIfRebuilt)
+        }
+        (Vote::Stray, _) => (
+            format!("in {path} no call comes before it"),
+            remedy_for_stray(trace.is_innermost(spot.index)),
+        ),
+        (Vote::Unlisted, _) => {
+            let message = format!("{path} lists no call there; pass its binary too");
+            return Some(Unresolved::new(Reason::Unverified, message));
+        }
+        _ => return None,
+    };
+    Some(Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy))
 }
 
 /// An earlier trace's base if this one is of the same run, and otherwise a search.
@@ -94,6 +170,9 @@ fn infer_bias(
 ) -> BaseSearch {
     let is_named = matches!(claim, Claim::Named { .. });
     let mut objection = None;
+    // A remark has only one address, so it goes by the stacks of its own report.
+    let is_of_this_report =
+        |bias| trace.raw.is_independent() && history.loaded.contains(&(module.id(), Some(bias)));
     let still_fits = |&&bias: &&u64| {
         let spots = position::at_bias(trace, module, members, bias, BaseSource::Inferred);
         if spots.is_empty() || (is_named && spots.len() < members.len()) {
@@ -108,7 +187,7 @@ fn infer_bias(
         // One call may be luck, at a load address that only happens to be near the earlier one.
         let is_same_run = reading.fits > 1
             || trace.is_of_known_run
-            || trace.raw.is_independent()
+            || is_of_this_report(bias)
             || has_seen(history, trace, module, &spots);
         !reading.refutes && is_same_run && (reading.fits > 0 || reading.excused == 0)
     };
@@ -134,11 +213,28 @@ pub fn has_seen(
 }
 
 pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
+    for fit in fit.twins.iter().chain([fit]) {
+        remember(history, trace, fit);
+    }
+    for (position, spot) in fit.spots.iter().enumerate() {
+        let mut site = fit.site(position);
+        if let Some(pc) = trace.forced_pc(spot.index).filter(|pc| *pc != site.pc) {
+            (site.pc, site.shift) = (pc, 0);
+        }
+        trace.placements[spot.index].outcome = Placing::Placed(site);
+    }
+    for (index, why) in &fit.withheld {
+        trace.refuse(&[*index], why);
+    }
+}
+
+/// Notes what `fit` has shown, for the traces to come.
+fn remember(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
     let module = &fit.module;
     if let Some(spot) = fit.spots.first() {
         module.has_been_of_use.store(true, Ordering::Relaxed);
         let run = position::run_of(trace, module, &fit.spots);
-        if spot.source == BaseSource::Inferred {
+        if !history.loaded.contains(&run) {
             history.loaded.push(run);
         }
         if fit.reading.fits >= CONVINCING {
@@ -156,7 +252,7 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
             history.seen.extend(fit.spots.iter().map(|spot| (run, spot.offset)));
         }
 
-        if trace.raw.is_guess() {
+        if trace.is_tentative() {
             let searched =
                 if spot.source == BaseSource::Inferred { base::pages(module) } else { 1.0 };
             // Its addresses were tried both as they are and as adjusted ones.
@@ -172,31 +268,5 @@ pub fn accept(history: &mut History, trace: &mut PendingTrace<'_>, fit: &Fit) {
             Some(_) => {}
             None => trace.explain(|| format!("{}: used, with the offsets given", module.path)),
         }
-    }
-    for (spot, &(vote, pc)) in fit.spots.iter().zip(&fit.reading.votes) {
-        let outcome = if vote == Vote::Stray && !fit.is_trusted {
-            let message = format!("in {} no call comes before it", module.path);
-            let stray = Unresolved::new(Reason::WrongBuild, message);
-            Placing::Unresolved(stray.remedied_by(remedy_for_stray(trace.is_innermost(spot.index))))
-        } else {
-            Placing::Placed(Site {
-                module: Arc::clone(module),
-                offset: spot.offset,
-                base_source: spot.source,
-                pc: trace.forced_pc(spot.index).unwrap_or(pc),
-                call: match vote {
-                    Vote::For(call, end) => Some((call, end)),
-                    _ => None,
-                },
-                is_trampoline: vote == Vote::Trampoline,
-                trust: fit.trust,
-            })
-        };
-        trace.placements[spot.index].outcome = outcome;
-    }
-    if !fit.ambiguous.is_empty() {
-        let advice =
-            format!("several functions of {} have that name; give an address instead", module.path);
-        trace.refuse(&fit.ambiguous, &Unresolved::new(Reason::Ambiguous, advice));
     }
 }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::testimony::Testimony;
+use super::way::Way;
 use crate::model::answer::{Trust, Unresolved};
 use crate::symbols::resolve::{Module, ModuleId};
 
@@ -15,8 +16,8 @@ const REMEMBERED_BASES: usize = 64;
 /// Each of a log's processes has a history, so each has to be small.
 const REMEMBERED_FRAMES: usize = 4096;
 
-/// The file that ran, or why none will do.
-pub type Verdict = Result<Arc<Module>, Unresolved>;
+/// The files that may have run, the best first, or why none will do.
+pub type Verdict = Result<Vec<Arc<Module>>, Unresolved>;
 
 /// A file, with the bias that it had in a trace. The bias is what the loader added to the
 /// file's own addresses.
@@ -36,12 +37,20 @@ pub struct History {
     pub seen: HashSet<(LoadedFile, u64)>,
     /// The latest trace that could tell was from a system with other libraries than this machine's.
     pub is_from_other_system: bool,
-    /// These three are about the current report alone.
+    /// The files that have proved to be modules of other names, by the id of those modules' candidates.
+    pub found_as: HashMap<u64, Arc<Module>>,
+    /// How often that has been searched for in vain, by the same id.
+    pub vain_searches: HashMap<u64, u32>,
+    /// How many traces in a row have been tried in every unusual way, in vain.
+    pub vain_adjustments: u32,
+    /// The rest are about the current report alone.
     pub testimony: Testimony,
-    /// The load addresses that have been worked out.
+    /// Where its files were loaded.
     pub loaded: Vec<LoadedFile>,
     /// Where signals struck.
     pub interrupted: Vec<u64>,
+    /// The unusual way in which its producer has proved to adjust addresses.
+    pub way: Option<Way>,
 }
 
 impl History {
@@ -49,13 +58,20 @@ impl History {
         self.testimony.clear();
         self.loaded.clear();
         self.interrupted.clear();
+        self.way = None;
         // Forgetting only makes later traces stand on their own.
         if self.verdicts.len() >= REMEMBERED_FRAMES {
-            self.verdicts.clear();
+            (self.verdicts, self.found_as, self.vain_searches) = Default::default();
         }
         if self.seen.len().max(self.verified.len()).max(self.refuted.len()) >= REMEMBERED_FRAMES {
             (self.seen, self.verified, self.refuted) = Default::default();
         }
+    }
+
+    /// Takes back what was held against `module` while its frames were misread.
+    pub fn acquit(&mut self, module: ModuleId) {
+        self.testimony.forget_objection(module);
+        self.refuted.retain(|((refuted, _), _)| *refuted != module);
     }
 
     /// Returns whether `bias` is new for the module.

@@ -18,7 +18,8 @@
 //! 4. `calls` judges each guess. These are return addresses, so in the file that ran a call
 //!    instruction ends at every one. That holds for 0x1205, 0x1229 and 0x124b, it holds for no
 //!    other page, and `base` works out that luck is no likely explanation.
-//! 5. `evidence` weighs that with every other clue in the log, and gives the verdict on the file.
+//! 5. `evidence` weighs that with every other clue, such as a `source_line` in the log or the file's
+//!    `age`, and gives the verdict on the file. If several files fit, `twins` compares their answers.
 //! 6. `answers` looks up the byte before each address, which is inside the call. It then uses
 //!    each frame's caller to choose among folded functions and, through `tail`, to restore the
 //!    functions that left the stack by a tail call.
@@ -26,17 +27,22 @@
 //! If the library has been rebuilt since the crash, its calls lie elsewhere and step 4 fails. The
 //! frames then get a reason in place of wrong lines. `report` runs these steps for all the traces of a
 //! report, and `testimony` gives a file one verdict in it. `unnamed` does the same work for frames that
-//! name no module, and `history` lets a short trace lean on the ones before it. `system` is stricter
-//! with this machine's own libraries, and `signals` finds the frames that are no return addresses.
-//! `trial` runs the same steps for frames that are only a guess.
+//! name no module, and `misnamed` for those whose file has another name. `history` lets a short trace
+//! lean on the ones before it. `system` is stricter with this machine's own libraries, `signals` finds
+//! the frames that are no return addresses, and `adjustment` works out what the producer has taken off
+//! each address. `trial` runs the same steps for frames that are only a guess.
 
+mod adjustment;
+mod age;
 mod answers;
 mod base;
+mod call_sites;
 mod calls;
 mod choose;
 mod evidence;
 mod fit;
 mod history;
+mod misnamed;
 mod objection;
 mod pending;
 mod placement;
@@ -44,15 +50,19 @@ mod position;
 pub mod query;
 mod raw_trace;
 mod report;
+mod returns;
 mod signals;
+mod source_line;
 mod system;
 mod tail;
 mod testimony;
 mod trial;
+mod twins;
 mod unnamed;
+mod vote;
+mod way;
 
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use self::answers::Answerer;
 pub use self::history::History;
@@ -67,8 +77,6 @@ use crate::symbols::resolve::Modules;
 pub struct Engine {
     modules: Arc<Modules>,
     answerer: Answerer,
-    /// When the log was last written to, if that is known.
-    pub written_at: Option<SystemTime>,
 }
 
 /// Where each frame of a trace lies, or why that is not known.
@@ -76,11 +84,7 @@ pub struct Placed(Vec<Placement>);
 
 impl Engine {
     pub fn new(modules: Arc<Modules>) -> Self {
-        Self::for_log(modules, None)
-    }
-
-    pub fn for_log(modules: Arc<Modules>, written_at: Option<SystemTime>) -> Self {
-        Self { answerer: Answerer::new(&modules.settings), modules, written_at }
+        Self { answerer: Answerer::new(&modules.settings), modules }
     }
 
     pub fn modules(&self) -> &Arc<Modules> {

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use crate::model::answer::{Reason, Remedy, Unresolved};
+use crate::model::frame::BuildId;
 use crate::symbols::resolve::Module;
 
 /// How a file and a log disagree.
@@ -26,6 +27,20 @@ pub enum Objection {
         is_innermost: bool,
         is_at_end: bool,
     },
+    /// An exact address lies inside an instruction, as after a wild jump.
+    InsideInstruction,
+    NoCallSites {
+        astray: usize,
+        all: usize,
+    },
+    OtherLine {
+        logged: u32,
+        own: u32,
+    },
+    /// It was written after the log, and the trace does not prove it.
+    Newer,
+    OtherId(BuildId),
+    OtherLinkTime,
     OtherCode,
     OtherMappingSize(u32),
     CannotLead {
@@ -38,18 +53,27 @@ pub enum Objection {
 impl Objection {
     /// Whether the file is surely another build.
     pub fn refutes(&self) -> bool {
-        !matches!(self, Self::OneStray { .. })
+        !matches!(self, Self::OneStray { .. } | Self::InsideInstruction | Self::Newer)
     }
 
     /// Whether it holds however many other addresses fit.
     pub fn stands_alone(&self) -> bool {
-        !matches!(self, Self::OneStray { is_at_end: true, .. })
+        !matches!(self, Self::OneStray { is_at_end: true, .. } | Self::InsideInstruction)
     }
 
     /// What a frame that `module` would have answered gets instead.
     pub fn against(&self, module: &Module) -> Unresolved {
         let path = &module.path;
         let (message, remedy) = match *self {
+            Self::Newer => {
+                let message = format!("cannot tell whether {path} is the build that ran: {self}");
+                return Unresolved::new(Reason::Unverified, message)
+                    .remedied_by(Remedy::GiveBuildIfRebuilt);
+            }
+            Self::InsideInstruction => (
+                format!("cannot tell whether {path} is the build that ran: {self}"),
+                Remedy::GiveBuildIfRebuilt,
+            ),
             Self::OneStray { is_innermost, .. } => (
                 format!("cannot tell whether {path} is the build that ran: {self}"),
                 remedy_for_stray(is_innermost),
@@ -88,6 +112,18 @@ impl fmt::Display for Objection {
                 write!(f, "return addresses that follow no call: {astray} of {all}")
             }
             Self::OneStray { .. } => f.write_str("one address follows no call there"),
+            Self::InsideInstruction => {
+                f.write_str("no instruction begins at an address that is exact")
+            }
+            Self::NoCallSites { astray, all } => {
+                write!(f, "return addresses at which it lists no call: {astray} of {all}")
+            }
+            Self::OtherLine { logged, own } => {
+                write!(f, "the log names line {logged}, and it has that frame on line {own}")
+            }
+            Self::Newer => f.write_str("it is newer than the log, and the trace does not prove it"),
+            Self::OtherId(logged) => write!(f, "the log names the build id {logged}"),
+            Self::OtherLinkTime => f.write_str("its time stamp is not the log's"),
             Self::OtherCode => f.write_str("its code is not that of the log's Code: line"),
             Self::OtherMappingSize(size) => {
                 write!(

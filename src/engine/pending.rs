@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::placement::{Placement, Placing};
 use super::raw_trace::{Question, RawTrace};
+use super::way::Way;
 use crate::model::answer::{BaseSource, Unresolved};
 use crate::model::frame::{Arch, Frame, ModuleRef, PcKind, Subject};
 use crate::model::module_map::Mapping;
@@ -27,14 +28,16 @@ pub struct PendingTrace<'a> {
     pub is_of_known_run: bool,
     /// An address that another trace has shown to be where a signal struck.
     pub interrupted: Option<u64>,
-    /// For a guess: each file that was accepted, with how many were expected to fit as well by luck.
+    /// The only way in which its addresses are taken, if that is not a usual one.
+    pub way: Option<Way>,
+    /// For a guess, or with such a `way`: each file that was accepted, with how many were expected to fit as well by luck.
     pub luck: Vec<(ModuleId, f64)>,
     /// For a guess: the effort that has been spent.
     pub effort: Cell<u64>,
 }
 
 impl<'a> PendingTrace<'a> {
-    pub fn new(modules: &'a Modules, raw: &'a RawTrace<'a>) -> Self {
+    pub fn new(modules: &'a Modules, raw: &'a RawTrace<'a>, way: Option<Way>) -> Self {
         let (frames, settings) = (raw.frames, &modules.settings);
         let mut mappings = Vec::with_capacity(frames.len());
         let mut placements: Vec<Placement> = Vec::with_capacity(frames.len());
@@ -68,6 +71,7 @@ impl<'a> PendingTrace<'a> {
             mappings,
             is_of_known_run: false,
             interrupted: None,
+            way,
             luck: Vec::new(),
             effort: Cell::new(0),
             placements,
@@ -98,9 +102,14 @@ impl<'a> PendingTrace<'a> {
         modules
     }
 
+    /// Whether it is a guess, or its addresses are taken in an unusual way.
+    pub fn is_tentative(&self) -> bool {
+        self.raw.is_guess() || self.way.is_some()
+    }
+
     /// Most guesses are wrong, and why their files did not fit would only mislead.
     pub fn explain(&self, message: impl FnOnce() -> String) {
-        if !self.raw.is_guess() {
+        if !self.is_tentative() {
             self.settings.diagnostics.explain(message);
         }
     }

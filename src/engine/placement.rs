@@ -15,6 +15,8 @@ pub struct Site {
     pub offset: u64,
     pub base_source: BaseSource,
     pub pc: PcKind,
+    /// What is added to `offset` for the lookup, where that does not lie in the code that ran.
+    pub shift: u64,
     /// The call that was seen there, and the address after it.
     pub call: Option<(Call, u64)>,
     pub is_trampoline: bool,
@@ -23,7 +25,7 @@ pub struct Site {
 
 impl Site {
     pub fn lookup_address(&self) -> u64 {
-        self.pc.lookup_address(self.offset, self.module.image.arch)
+        self.pc.lookup_address(self.offset, self.module.image.arch).wrapping_add(self.shift)
     }
 }
 

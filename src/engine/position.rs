@@ -25,8 +25,8 @@ pub struct StatedSpots {
     pub ambiguous: Vec<usize>,
     /// How the file contradicts the log.
     pub objection: Option<Objection>,
-    /// A symbol lies where the log says, in a way that could have failed.
-    pub has_fitting_symbol: bool,
+    /// How many symbols lie where the log says, in a way that could have failed.
+    pub fitting_symbols: usize,
 }
 
 /// A frame's run-time address, as `module`'s processor would use it.
@@ -72,7 +72,7 @@ pub fn at_bias(
 /// Positions the frames that say where they are, and those that the others then place.
 pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> StatedSpots {
     let mut positions = StatedSpots::default();
-    let mut rest = Vec::new();
+    let (mut rest, mut fitting) = (Vec::new(), Vec::new());
     let arch = module.image.arch;
     let is_32_bit = matches!(arch, Arch::X86 | Arch::Arm | Arch::RiscV32);
     let is_too_high =
@@ -87,8 +87,8 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
     for &index in members {
         let frame = &trace.frames[index];
         let by_number = by_number(trace, module, index);
-        let by_symbol =
-            frame.symbol.as_ref().map(|symbol| by_symbol(module, frame, symbol, by_number));
+        let symbol = frame.symbol.as_ref().or(frame.nearest.as_deref());
+        let by_symbol = symbol.map(|symbol| by_symbol(module, frame, symbol, by_number));
         let spot = |offset, source| Spot { index, offset, source };
         match (by_number, by_symbol.as_ref().map(|offsets| offsets.as_deref())) {
             (Some((offset, source)), _) => positions.spots.push(spot(offset, source)),
@@ -105,12 +105,16 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
             positions.objection.get_or_insert(Objection::NotRelocatable);
         }
         let is_checkable = by_number.is_some() || frame.address.is_some() || frame.is_in_kernel;
-        positions.has_fitting_symbol |=
-            is_checkable && matches!(&by_symbol, Some(Ok(offsets)) if !offsets.is_empty());
+        if is_checkable && matches!(&by_symbol, Some(Ok(offsets)) if !offsets.is_empty()) {
+            fitting.extend(symbol.map(|symbol| &symbol.name));
+        }
         if let Some(Err(objection)) = by_symbol {
             positions.objection.get_or_insert(objection);
         }
     }
+    fitting.sort_unstable();
+    fitting.dedup();
+    positions.fitting_symbols = fitting.len();
     place_by_neighbours(trace, module, &rest, &mut positions.spots);
     positions
 }
@@ -142,6 +146,19 @@ fn place_by_neighbours(
 fn by_number(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Option<(u64, BaseSource)> {
     let (frame, layout) = (&trace.frames[index], &module.image.layout);
     let address = address_in(module, frame);
+    if let Some(Offset::InFile(number)) =
+        frame.offset.filter(|_| frame.offset_may_be_address && layout.is_fixed)
+    {
+        // In a large program either can be meant. Frames in its libraries then show which is printed.
+        let is_code = |own: u64| module.image.code.contains(own);
+        let prints_addresses = || trace.frames.iter().any(|other| other.address.is_some());
+        if is_code(number)
+            && (!layout.address_of(Offset::InFile(number)).is_some_and(is_code)
+                || prints_addresses())
+        {
+            return Some((number, BaseSource::Fixed));
+        }
+    }
     // Such an offset counts from a base that the file does not record.
     let is_absolute = layout.lacks_base()
         && !trace.raw.is_query()
@@ -209,7 +226,7 @@ fn by_symbol(
     let functions = module.functions_named(&symbol.name);
     let name = || printable(&symbol.name).into_owned();
     // Elsewhere a producer may print the nearest export, however far away it is.
-    let honours_sizes = image.source.sizes_cover_functions();
+    let honours_sizes = image.source.sizes_cover_functions() && frame.symbol.is_some();
     if functions.is_empty() {
         let is_plain = symbol.name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
         let is_taken =

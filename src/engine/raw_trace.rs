@@ -1,9 +1,11 @@
 //! What the engine is asked about.
 
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use crate::model::frame::Frame;
+use crate::model::frame::{BuildId, Frame};
 use crate::model::module_map::ModuleMap;
+use crate::model::source::Location;
 use crate::symbols::resolve::Module;
 
 /// What some frames are, and so how they are judged.
@@ -35,6 +37,12 @@ pub struct RawTrace<'a> {
     /// The modules that the log has announced.
     pub map: Option<&'a ModuleMap>,
     pub question: Question<'a>,
+    /// The place in the source that its headline names.
+    pub source_line: Option<&'a Location>,
+    /// A build id that the lines above it give, without saying whose it is.
+    pub build_id: Option<&'a BuildId>,
+    /// When its log was last written to, if that is known.
+    pub written_at: Option<SystemTime>,
 }
 
 impl<'a> RawTrace<'a> {

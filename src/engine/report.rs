@@ -6,10 +6,14 @@ use super::history::History;
 use super::pending::PendingTrace;
 use super::placement::{Placement, Placing, Site};
 use super::raw_trace::{Question, RawTrace};
-use super::{choose, signals, system, unnamed};
+use super::way::Way;
+use super::{adjustment, choose, misnamed, signals, system, unnamed};
 use crate::model::answer::{BaseSource, Reason, Trust};
 use crate::model::frame::{Frame, PcKind, Subject};
 use crate::symbols::resolve::{Module, ModuleId, Modules};
+
+/// A log with a rebuilt binary fails in every way, so a process gets only this many tries in a row.
+const VAIN_ADJUSTMENTS: u32 = 16;
 
 /// The placements of each trace of `report`.
 pub fn place_all(
@@ -61,7 +65,10 @@ fn is_outdated(history: &History, placements: &[Placement], placed_later: &[Modu
                 || (site.module.in_system && history.is_from_other_system))
     };
     let is_in_doubt = |placement: &Placement| match &placement.outcome {
-        Placing::Unresolved(why) => !matches!(why.reason, Reason::NotFound | Reason::Unreadable),
+        Placing::Unresolved(why) if matches!(why.reason, Reason::NotFound | Reason::Unreadable) => {
+            placement.named.as_ref().is_some_and(|named| history.found_as.contains_key(&named.id))
+        }
+        Placing::Unresolved(_) => true,
         _ => false,
     };
     let is_news = |module: &ModuleId| !sites().any(|site| site.module.id() == *module);
@@ -74,7 +81,49 @@ pub fn place<'a>(
     history: &mut History,
     raw: &'a RawTrace<'a>,
 ) -> PendingTrace<'a> {
-    let mut trace = PendingTrace::new(modules, raw);
+    let was_from_other_system = history.is_from_other_system;
+    let usual =
+        place_taken_as(modules, history, raw, history.way.filter(|_| !raw.is_independent()), 0);
+    if usual.way.is_some() || history.vain_adjustments >= VAIN_ADJUSTMENTS {
+        return usual;
+    }
+    let ways = adjustment::other_ways(&usual);
+    history.vain_adjustments += u32::from(!ways.is_empty());
+    for way in ways {
+        let other =
+            place_taken_as(modules, &mut History::default(), raw, Some(way), usual.effort.get());
+        usual.effort.set(other.effort.get());
+        if adjustment::is_proved(&other, &usual) {
+            usual.explain(|| format!("the addresses of a trace were taken as {way}"));
+            other
+                .placements
+                .iter()
+                .filter_map(Placement::position)
+                .for_each(|site| history.acquit(site.module.id()));
+            (history.is_from_other_system, history.way, history.vain_adjustments) =
+                (was_from_other_system, Some(way), 0);
+            return if raw.is_guess() {
+                other
+            } else {
+                place_taken_as(modules, history, raw, Some(way), 0)
+            };
+        } else if !usual.spend(0) {
+            break;
+        }
+    }
+    usual
+}
+
+/// Without a `way`, the addresses are taken in the usual ones. `effort` has been spent already.
+fn place_taken_as<'a>(
+    modules: &'a Modules,
+    history: &mut History,
+    raw: &'a RawTrace<'a>,
+    way: Option<Way>,
+    effort: u64,
+) -> PendingTrace<'a> {
+    let mut trace = PendingTrace::new(modules, raw, way);
+    trace.effort.set(effort);
     if let [only] = raw.frames {
         trace.interrupted = only.address.filter(|address| history.interrupted.contains(address));
     }
@@ -98,6 +147,7 @@ pub fn place<'a>(
     }
     if !raw.is_independent() {
         signals::settle(&mut trace);
+        adjustment::undo_for_interrupted(&mut trace);
     }
     let is_interrupted = |&index: &usize| {
         trace.placements[index]
@@ -126,8 +176,9 @@ fn place_named(history: &mut History, trace: &mut PendingTrace<'_>) {
     }
     for (candidates, members) in &modules {
         let outcome = &trace.placements[members[0]].outcome;
-        if matches!(outcome, Placing::Unresolved(it) if it.reason == Reason::NotFound) {
-            unnamed::place_misnamed(history, trace, &candidates.wanted, members);
+        if matches!(outcome, Placing::Unresolved(it) if matches!(it.reason, Reason::NotFound | Reason::Unreadable))
+        {
+            misnamed::place(history, trace, candidates, members);
         }
     }
     system::judge(history, trace, &modules, &results);
@@ -141,6 +192,7 @@ fn place_in(module: &Arc<Module>, frame: &Frame) -> Placement {
         offset,
         base_source: BaseSource::Log,
         pc: frame.pc,
+        shift: 0,
         call: None,
         is_trampoline: false,
         trust: Trust::Unchecked,

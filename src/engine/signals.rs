@@ -72,7 +72,9 @@ pub fn settle(trace: &mut PendingTrace<'_>) {
             || index > 0 && (may_hide_signal(trace, index - 1) || follows_trampoline(trace, index));
         let outcome = match was_interrupted(place, caller, is_plausible) {
             Some(false) => continue,
-            Some(true) => Placing::Placed(Site { pc: PcKind::Exact, call: None, ..place.clone() }),
+            Some(true) => {
+                Placing::Placed(Site { pc: PcKind::Exact, call: None, shift: 0, ..place.clone() })
+            }
             None => {
                 let message = "it is either a return address or where a signal struck";
                 Placing::Unresolved(
@@ -160,12 +162,16 @@ fn was_interrupted(
 
 /// Whether the address itself would give another answer than the call before it does.
 pub fn lines_differ(place: &Site) -> bool {
-    let lines = |address| {
-        let frames = &place.module.lookup(address).frames;
+    answers_differ(place, &Site { pc: PcKind::Exact, shift: 0, ..place.clone() })
+}
+
+/// Whether two readings of a frame lead to different functions or lines.
+pub fn answers_differ(one: &Site, other: &Site) -> bool {
+    let lines = |site: &Site| {
+        let frames = &site.module.lookup(site.lookup_address()).frames;
         frames.iter().map(|it| (it.function.clone(), it.line())).collect::<Vec<_>>()
     };
-    lines(PcKind::Exact.lookup_address(place.offset, place.module.image.arch))
-        != lines(place.lookup_address())
+    lines(one) != lines(other)
 }
 
 /// The name of the function that `address` belongs to, also in a part that was split off it.

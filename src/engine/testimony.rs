@@ -15,6 +15,8 @@ pub const CONVINCING: usize = 3;
 struct Tally {
     /// The first few return addresses that follow calls, each once.
     fitting: Vec<u64>,
+    /// One of the traces has left luck no chance.
+    is_beyond_luck: bool,
     /// The strongest.
     objection: Option<Objection>,
 }
@@ -41,6 +43,18 @@ impl Testimony {
         if !known.as_ref().is_some_and(Objection::stands_alone) {
             *known = Some(objection.clone());
         }
+    }
+
+    pub fn forget_objection(&mut self, module: ModuleId) {
+        self.0.entry(module).or_default().objection = None;
+    }
+
+    pub fn add_proof(&mut self, module: ModuleId) {
+        self.0.entry(module).or_default().is_beyond_luck = true;
+    }
+
+    pub fn has_proof(&self, module: ModuleId) -> bool {
+        self.0.get(&module).is_some_and(|record| record.is_beyond_luck)
     }
 
     /// Whether so many calls fit that luck cannot explain it.

@@ -209,7 +209,7 @@ fn a_later_trace_of_a_report_takes_a_rebuild_away_from_the_first() {
 
 #[test]
 fn a_later_trace_of_a_report_chooses_the_build_for_the_first() {
-    let (ran, rebuilt) = (with_allocator(0), with_allocator(0x20));
+    let (ran, rebuilt) = (with_allocator(0), with_allocator(0x20).lines_moved_by(100));
     let traces: [&[Frame]; 2] = [&stack(&ran, with_offset), &allocation(&ran, with_offset)];
     assert_eq!(places(&symbolize(&[&rebuilt, &ran], &traces)[0]), [Err(Reason::Ambiguous); 4]);
     assert_eq!(places(&symbolize_report(&[&rebuilt, &ran], &traces)[0]), PLACES);

@@ -7,9 +7,9 @@ use super::pending::PendingTrace;
 use super::placement::{Placement, Placing, Site};
 use super::raw_trace::{Question, RawTrace};
 use super::report::place;
-use super::{Engine, signals};
+use super::{Engine, adjustment, signals};
 use crate::model::answer::{Answer, Reason};
-use crate::model::frame::{Frame, PcKind};
+use crate::model::frame::{BuildId, Frame, PcKind};
 use crate::symbols::resolve::{Module, ModuleId};
 
 /// Parts of the names of the functions that a program calls to get its own stack.
@@ -44,8 +44,14 @@ impl Trial {
 
 impl Engine {
     /// It leans on no earlier trace, and leaves none behind. One that takes more than `effort` fails.
-    pub fn try_reading(&self, frames: &[Frame], effort: Option<u64>) -> Trial {
-        let raw = RawTrace { question: Question::Guess { effort }, ..RawTrace::stack(frames) };
+    pub fn try_reading(
+        &self,
+        frames: &[Frame],
+        build_id: Option<&BuildId>,
+        effort: Option<u64>,
+    ) -> Trial {
+        let raw =
+            RawTrace { question: Question::Guess { effort }, build_id, ..RawTrace::stack(frames) };
         let mut trace = place(&self.modules, &mut History::default(), &raw);
         let position = |index: usize| trace.placements[index].position();
         let is_used = |id| (0..frames.len()).filter_map(position).any(|it| it.module.id() == id);
@@ -65,7 +71,8 @@ impl Engine {
                 .iter()
                 .filter(|(id, _)| is_used(*id) && is_complete)
                 .map(|(_, luck)| luck.min(1.0))
-                .product(),
+                .product::<f64>()
+                * if trace.way.is_some() { adjustment::MORE_LUCK } else { 1.0 },
             links: (1..frames.len()).filter(|&index| is_linked(&trace, index)).count(),
             returns: returns
                 .clone()

@@ -1,18 +1,37 @@
-//! Places frames that name no module, or none that is found, among the binaries that were given.
+//! Places frames that name no module among the binaries that were given.
+
+use std::sync::Arc;
 
 use super::base::{NEGLIGIBLE, chance};
-use super::choose::ambiguous;
+
 use super::evidence::Claim;
 use super::fit::{Fit, accept, fit};
 use super::history::History;
+use super::objection::Objection;
 use super::pending::PendingTrace;
 use super::placement::Placing;
-use super::position;
-use super::testimony::CONVINCING;
+use super::{position, twins};
 use crate::model::answer::{BaseSource, Reason, Remedy, Unresolved};
-use crate::model::frame::ModuleRef;
-use crate::symbols::resolve::Builds;
-use bstr::ByteSlice;
+
+use crate::symbols::resolve::{Builds, Module};
+
+/// What is taken for granted about some binaries, before the frames are tried in them.
+#[derive(Clone, Copy)]
+pub enum Presumption<'a> {
+    /// They were given by hand, and so have run.
+    HaveRun,
+    /// Each has to prove that it ran.
+    Nothing,
+    /// The same, and it has to pass this test too.
+    Only(&'a dyn Fn(&Fit) -> bool),
+}
+
+/// What became of some binaries.
+pub struct Tried {
+    pub fitting: Vec<Arc<Module>>,
+    /// Those that the frames do not fit, with the reason.
+    refuted: Vec<(Arc<Module>, Objection)>,
+}
 
 pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, members: &[usize]) {
     let modules = trace.modules;
@@ -20,13 +39,19 @@ pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, member
         let is_open = |index: &usize| matches!(trace.placements[*index].outcome, Placing::Open);
         members.iter().copied().filter(is_open).collect()
     };
-    place_among(history, trace, modules.operands(), members, !trace.raw.is_guess());
+    let presumption =
+        if trace.raw.is_guess() { Presumption::Nothing } else { Presumption::HaveRun };
+    let mut refuted = place_among(history, trace, modules.operands(), members, presumption).refuted;
+    let mut tried = modules.operands().modules.len();
     let rest = open(trace);
     let search = &trace.settings.search;
     // One address that nothing else vouches for is not worth opening a whole folder.
     let is_wanted = |&index: &usize| trace.frames[index].is_raw() && !trace.frames[index].doubtful;
     if !search.folders.is_empty() && (rest.iter().any(is_wanted) || rest.len() > 2) {
-        place_among(history, trace, modules.in_folders(), &rest, false);
+        refuted.extend(
+            place_among(history, trace, modules.in_folders(), &rest, Presumption::Nothing).refuted,
+        );
+        tried += modules.in_folders().modules.len();
     }
     let rest = open(trace);
     if rest.is_empty() {
@@ -41,6 +66,8 @@ pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, member
             Reason::NoSymbol,
             "no binary given has that function; pass the one that does",
         )
+    } else if let Some(why) = as_wrong_build(trace, &refuted).filter(|_| refuted.len() == tried) {
+        why
     } else {
         Unresolved::new(Reason::UnknownBase, "they could not be placed in the binaries given")
             .remedied_by(Remedy::GiveOtherBinariesOrMaps)
@@ -48,48 +75,34 @@ pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, member
     trace.refuse(&rest, &unresolved);
 }
 
-/// A program can give itself any name, so if that finds no file, a binary may prove that it ran.
-pub fn place_misnamed(
-    history: &mut History,
-    trace: &mut PendingTrace<'_>,
-    wanted: &ModuleRef,
-    members: &[usize],
-) {
-    let (modules, name) = (trace.modules, wanted.name().to_ascii_lowercase());
-    let is_library =
-        [".so", ".dll", ".dylib", ".ko", ".node"].iter().any(|it| name.contains_str(it));
-    let first = &trace.frames[members[0]];
-    if is_library
-        || wanted.build_id.is_some()
-        || trace.raw.is_independent()
-        || first.is_in_kernel
-        || first.module_index.is_some()
-    {
-        return;
+/// The reason for frames that every binary has been `refuted` for. There is none if one of the
+/// user's binaries holds other frames of the trace, since these are then another module's.
+fn as_wrong_build(
+    trace: &PendingTrace<'_>,
+    refuted: &[(Arc<Module>, Objection)],
+) -> Option<Unresolved> {
+    if trace.placements.iter().filter_map(|it| it.position()).any(|site| !site.module.in_system) {
+        return None;
     }
-    place_among(history, trace, modules.operands(), members, false);
-    // A real path is more likely that of a missing program, whose siblings may share its code.
-    let may_be_title = wanted.name() == wanted.path
-        || name.find_byteset(" :").is_some()
-        || wanted.path.starts_with(b"/proc/");
-    let is_placed = members.iter().any(|&index| trace.placements[index].position().is_some());
-    if may_be_title
-        && !is_placed
-        && members.len() >= CONVINCING
-        && !trace.settings.search.folders.is_empty()
-    {
-        place_among(history, trace, modules.in_folders(), members, false);
+    match refuted {
+        [] => None,
+        [(only, objection)] => Some(objection.against(only)),
+        _ => Some(Unresolved::new(
+            Reason::WrongBuild,
+            "none of the binaries given is the build that ran; pass that build",
+        )),
     }
 }
 
-/// A binary given by hand is taken to have run. One in a folder has to prove it.
-fn place_among(
+/// Tries the frames `members` in each of `builds`, and places them where they fit.
+pub fn place_among(
     history: &mut History,
     trace: &mut PendingTrace<'_>,
     builds: &Builds,
     members: &[usize],
-    is_given: bool,
-) {
+    presumption: Presumption<'_>,
+) -> Tried {
+    let (is_given, mut refuted) = (matches!(presumption, Presumption::HaveRun), Vec::new());
     let rivals = builds.modules.len();
     let (mut fits, mut refusals): (Vec<Fit>, Vec<(Vec<usize>, Unresolved)>) =
         (Vec::new(), Vec::new());
@@ -110,11 +123,14 @@ fn place_among(
                     }
                     source => source.is_some(),
                 };
-                if is_given || is_proven(&fit) {
-                    fits.push(fit);
-                }
+                let is_taken = match presumption {
+                    Presumption::HaveRun => true,
+                    Presumption::Nothing => is_proven(&fit),
+                    Presumption::Only(passes) => is_proven(&fit) && passes(&fit),
+                };
+                fits.extend(is_taken.then_some(fit));
             }
-            Err(objection) if is_given => {
+            Err(objection) if is_given && objection != Objection::NoLoadAddress => {
                 let spots = position::stated(trace, module, &claimed).spots;
                 let inside: Vec<usize> = spots.iter().map(|spot| spot.index).collect();
                 refusals.push((
@@ -122,7 +138,7 @@ fn place_among(
                     objection.against(module),
                 ));
             }
-            Err(_) => {}
+            Err(objection) => refuted.push((Arc::clone(module), objection)),
         }
     }
     for (inside, unresolved) in &refusals {
@@ -132,14 +148,18 @@ fn place_among(
         accept(history, trace, fit);
     }
     for (position, one) in fits.iter().enumerate() {
-        for other in &fits[..position] {
+        for other in fits[..position]
+            .iter()
+            .filter(|other| one.spots.iter().any(|spot| other.places(spot.index)))
+        {
+            // A frame that only one of them holds is not contested.
             let is_in_other =
                 |index: &usize| other.spots.binary_search_by_key(index, |s| s.index).is_ok();
-            let contested: Vec<usize> =
-                one.spots.iter().map(|spot| spot.index).filter(is_in_other).collect();
-            if !contested.is_empty() {
-                trace.refuse(&contested, &ambiguous(&other.module, &one.module));
-            }
+            let mut contested = twins::differing(one, other, twins::is_same_answer);
+            contested.retain(is_in_other);
+            trace.refuse(&contested, &twins::ambiguous(&other.module, &one.module));
         }
     }
+    fits.retain(|fit| !fit.spots.is_empty());
+    Tried { fitting: fits.into_iter().map(|fit| fit.module).collect(), refuted }
 }

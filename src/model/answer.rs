@@ -91,7 +91,8 @@ pub enum Reason {
     NoSymbol,
     /// A limit on untrusted input was reached.
     Limit,
-    /// The file is one of this machine's system libraries, and nothing shows that it is the one that ran.
+    /// Too little shows that the file is the one that ran, and there is cause for doubt: it is one of
+    /// this machine's system libraries, it is newer than the log, or it lists no call at the address.
     Unverified,
 }
 
@@ -121,7 +122,7 @@ impl fmt::Display for Reason {
             Self::UnknownBase => "its module's load address is not known",
             Self::NoSymbol => "nothing in the file names the address",
             Self::Limit => "a limit was reached",
-            Self::Unverified => "nothing shows that this machine's library is the one that ran",
+            Self::Unverified => "too little shows that the file is the one that ran",
         })
     }
 }

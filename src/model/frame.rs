@@ -128,6 +128,7 @@ pub enum Offset {
     AddressOrFromBase(u64),
     /// From the start of the file.
     InFile(u64),
+
     /// From the first page of the executable segment.
     FromCodePage(u64),
     /// From the start of an executable mapping of `size` bytes.
@@ -244,13 +245,21 @@ pub struct Frame {
     /// The address at run time.
     pub(crate) address: Option<u64>,
     pub(crate) offset: Option<Offset>,
+    /// That number may instead be the address at run time, as releases of its producer differ.
+    pub(crate) offset_may_be_address: bool,
     /// Only where the producer's word can be trusted, since it is evidence against a file.
     pub(crate) symbol: Option<SymbolOffset>,
+    /// A symbol before the address, which fixes its place but need not be the function that holds it.
+    pub(crate) nearest: Option<Box<SymbolOffset>>,
     pub(crate) pc: PcKind,
     pub(crate) link: Link,
     /// A kernel rewrites many of its calls when it starts, so they differ from its file's.
     pub(crate) is_in_kernel: bool,
+    /// It points at a function as a whole, and perhaps into the middle of an instruction.
+    pub(crate) is_approximate: bool,
     pub(crate) code: Option<Box<CodeBytes>>,
+    /// When its module was linked, as a Windows image's header has it.
+    pub(crate) link_time: Option<u32>,
     pub(crate) subject: Subject,
     /// The function and place that the line already shows.
     pub(crate) symbolized: Option<SourceFrame>,

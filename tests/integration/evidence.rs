@@ -40,7 +40,7 @@ fn json_says_what_verified_each_frame() {
     let debug_file = workshop.path("libwork.so.debug");
     assert_eq!(
         by(debug_file.to_str().unwrap(), &read(&format!("{BUILD}/symbols.log")), "libwork.so"),
-        ("symbols".into(), false)
+        ("code".into(), false)
     );
 }
 
@@ -65,7 +65,7 @@ fn on_this_system(workshop: &Workshop) -> (String, String) {
         log.split_inclusive('\n').filter(|line| line.contains("libc.so.6")).collect();
     let libm = libc.split('(').next().unwrap().replace("libc.so", "libm.so");
     let listed = workshop.shell(&format!("nm -D {libm} | grep ' fesetenv@'")).text().to_owned();
-    let at = u64::from_str_radix(listed.split(' ').next().unwrap(), 16).unwrap() + 3;
+    let at = u64::from_str_radix(listed.split(' ').next().unwrap(), 16).unwrap();
     (libc, format!("{libm}(+{at:#x})[{:#x}]\n", 0x7f00_0000_0000 + at))
 }
 

@@ -3,8 +3,8 @@
 use std::fs;
 
 use crate::support::{
-    self, assert_resolves, command, folder_with, path_in, read, run, symbolize, symbolize_json,
-    testdata,
+    self, Workshop, assert_resolves, command, expected_places, folder_with, path_in, read, run,
+    symbolize, symbolize_json, testdata,
 };
 
 const CHAIN: &str = "trace inner<middle<outer main";
@@ -225,12 +225,21 @@ fn a_missing_split_file_is_reported() {
 }
 
 #[test]
-fn two_builds_that_both_fit_are_named() {
+fn two_builds_that_both_fit_are_ambiguous_only_where_they_differ() {
     // These differ in their build ids and their compression, and not in their code.
-    let both = ["elf/zlib/app", "elf/zstd/app"];
-    assert_eq!(reasons(&both, &log("zlib")), ["\"ambiguous\""]);
-    let message = symbolize(both, log("zlib")).stderr;
-    assert!(both.iter().all(|path| message.contains(path)), "{message}");
+    assert_eq!(reasons(&["elf/zlib/app", "elf/zstd/app"], &log("zlib")), ["null"]);
+
+    let workshop = Workshop::with("trust");
+    workshop.shell(
+        r"mkdir one two; cc -g chain.c report.c -o one/app; one/app 2>&1 | sed s,^one,/ci, >log
+        sed -i '/^int main/i // A comment.' chain.c; cc -g chain.c report.c -o two/app",
+    );
+    assert_eq!(workshop.places("one two log"), expected_places("trust", "inner middle outer"));
+    let message = workshop.shell("symbolize one two log").stderr;
+    assert!(
+        message.contains("app: 1 frame not symbolized: both one/app and two/app fit"),
+        "{message}"
+    );
 }
 
 #[test]

@@ -143,7 +143,7 @@ fn a_second_pass_changes_nothing_whatever_the_pattern_takes_in() {
     }
     // Without a line, only the answer tells an earlier pass from the log's own words.
     let arguments = [APP, "--pattern", r"(?<symbol>_start)\+(?<offset>\w+)|pc=(?<address>\w+)"];
-    let start = symbolize_json(&arguments, "_start+1").json()[0]["frames"][0]["offset"].clone();
+    let start = symbolize_json(&arguments, "_start+0").json()[0]["frames"][0]["offset"].clone();
     let frame = format!("pc={}", start.as_str().unwrap());
     let once = symbolize(arguments, format!("{frame} in thread 3\n"));
     assert_eq!(once.text(), format!("{frame} in _start in thread 3\n"));

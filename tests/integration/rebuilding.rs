@@ -48,7 +48,7 @@ fn assert_follows(
         assert!(running.answer(&input).contains(name), "{name}");
         if name == "copied" {
             // A mapped file that has shrunk kills whoever reads it.
-            for damage in [": >app", "rm app"] {
+            for damage in [": >app; rm new", "rm app"] {
                 workshop.shell(damage);
                 assert!(!running.answer(&input).contains(name));
             }

@@ -35,7 +35,7 @@ pub fn all<'a>(
         Box::<sanitizers::markup::Markup>::default(),
         Box::<runtimes::pytorch::Pytorch>::default(),
         Box::<debuggers::lldb::Lldb>::default(),
-        Box::new(systems::android::Android),
+        Box::<systems::android::Android>::default(),
         Box::<sanitizers::valgrind::Valgrind>::default(),
         // These eight all write `#N 0x…`.
         Box::<libraries::cpptrace::Cpptrace>::default(),
@@ -55,6 +55,7 @@ pub fn all<'a>(
         Box::new(runtimes::iree::Iree),
         Box::new(libraries::llvm_windows::LlvmWindows),
         Box::<systems::apple::Apple>::default(),
+        Box::<systems::windows_event::WindowsEvent>::default(),
         Box::<debuggers::windows::Windows>::default(),
         Box::new(libraries::backward::Backward),
         Box::new(libraries::boost::Boost),
@@ -66,6 +67,7 @@ pub fn all<'a>(
         Box::<runtimes::ruby::Ruby>::default(),
         Box::<servers::ceph::Ceph>::default(),
         Box::<servers::open_mpi::OpenMpi>::default(),
+        Box::<servers::xorg::Xorg>::default(),
         Box::new(libraries::backtrace_symbols::BacktraceSymbols),
         Box::new(debuggers::gdb_maps::GdbMaps),
         Box::new(systems::maps::Maps),
@@ -73,5 +75,7 @@ pub fn all<'a>(
         Box::<runners::catch2::Catch2>::default(),
         Box::<runtimes::go::Go>::default(),
         Box::new(fatal::Fatal),
+        Box::new(systems::registers::Registers),
+        Box::new(own::build_id::BuildIdLine),
     ]
 }

@@ -11,7 +11,7 @@ use super::stacks::{self, Series};
 use crate::engine::{Engine, Trial};
 use crate::log::parse::prefix::PrefixKeys;
 use crate::model::answer::Answer;
-use crate::model::frame::Frame;
+use crate::model::frame::{BuildId, Frame};
 
 /// The most readings that luck alone may be expected to fit as well, among all that were tried.
 const NEGLIGIBLE: f64 = 1e-4;
@@ -58,6 +58,8 @@ pub struct Effort {
 pub struct Guesser<'a> {
     pub keys: &'a PrefixKeys,
     pub engine: &'a Engine,
+    /// One that the lines above these give.
+    pub build_id: Option<&'a BuildId>,
     /// The readings that were tried on this process's lines and did not fit.
     pub failures: &'a mut u64,
     pub effort: &'a mut Effort,
@@ -214,7 +216,8 @@ impl Guesser<'_> {
             || 2 * stack.entries.iter().filter(|it| is_pointer(run, it.cell)).count()
                 > frames.len();
         let left = self.allowance().saturating_sub(self.effort.spent[usize::from(is_plain)]);
-        let trial = self.engine.try_reading(&frames, Some(left).filter(|_| !is_likely));
+        let trial =
+            self.engine.try_reading(&frames, self.build_id, Some(left).filter(|_| !is_likely));
         let mut cells: Vec<Cell> = stack.entries.iter().map(|entry| entry.cell).collect();
         // A table of call sites fits too, but it is sorted, has many in one function, and its calls do not lead to each other.
         let values = || cells.iter().map(|&cell| run.number(cell).value);

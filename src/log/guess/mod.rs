@@ -25,7 +25,7 @@ mod readings;
 mod run;
 mod stacks;
 
-pub use self::judge::{Effort, Guess, Guesser};
+pub use self::judge::{Effort, Guess, Guesser, Guesses};
 pub use self::listing::Listing;
 pub use self::numbers::{Numbers, first_unprefixed};
-pub use self::run::{Column, RowRun};
+pub use self::run::{Column, FRAMES, RowRun};

@@ -3,7 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::Judge;
-use crate::log::guess::{Guess, Guesser, RowRun};
+use crate::log::guess::{Guess, Guesser, Guesses, RowRun};
 use crate::log::parse::line::Line;
 use crate::log::parse::{FrameFormat, FrameMatch, Inlines, Numbering};
 use crate::log::process::Closed;
@@ -38,14 +38,7 @@ impl Judge<'_> {
         judged: &mut Vec<Closed>,
     ) {
         for (lines, misread) in self.unexplained(&mut draft, buffer) {
-            let mut guesser = Guesser {
-                keys: self.keys,
-                engine: &self.engine,
-                failures: self.experience.failed_guesses.entry(draft.process).or_default(),
-                effort: &mut self.experience.effort,
-                position: lines.positions[0].bytes.start,
-            };
-            let mut found = guesser.judge(&lines.run, &lines.columns);
+            let mut found = self.guesses_in(&lines, &draft);
             if let Some(index) = misread {
                 let Trace { role, is_titled, is_disowned, .. } = draft.traces[index].trace;
                 if let Some(mut held) = found.guesses.pop().map(|guess| held_trace(guess, &lines)) {
@@ -67,6 +60,37 @@ impl Judge<'_> {
         self.keep(draft, judged);
     }
 
+    pub(super) fn guesses_in(&mut self, lines: &UnreadLines, draft: &Draft) -> Guesses {
+        let preamble = draft.traces.first().map_or(&draft.preamble, |held| &held.preamble);
+        let mut guesser = Guesser {
+            keys: self.keys,
+            engine: &self.engine,
+            build_id: preamble.build_id.as_ref(),
+            failures: self.experience.failed_guesses.entry(draft.process).or_default(),
+            effort: &mut self.experience.effort,
+            position: lines.positions[0].bytes.start,
+        };
+        guesser.judge(&lines.run, &lines.columns)
+    }
+
+    /// The lines of `places`, as the guesser takes them.
+    pub(super) fn reread<'p>(
+        &self,
+        places: impl Iterator<Item = &'p FramePlace>,
+        draft: &Draft,
+        buffer: &LineBuffer,
+    ) -> Option<Box<UnreadLines>> {
+        let (mut run, mut positions) = (RowRun::default(), Vec::new());
+        for FramePlace { line, .. } in
+            places.filter(|place| !place.is_shared).take(limits::GUESSED_FRAMES)
+        {
+            if run.push(&Line::new(line.text(buffer), self.codes).plain) {
+                positions.push(line.clone());
+            }
+        }
+        UnreadLines::new(&mut run, &mut positions, &draft.report.start)
+    }
+
     /// The lines that no format has read, and those of each trace that came to nothing, with its place in `draft`.
     fn unexplained(
         &self,
@@ -80,17 +104,7 @@ impl Judge<'_> {
         for (index, held) in
             draft.traces.iter().enumerate().filter(|(_, held)| may_be_misread(held))
         {
-            let (mut run, mut positions) = (RowRun::default(), Vec::new());
-            let places = held.places.iter().filter(|place| !place.is_shared);
-            for FramePlace { line, .. } in places.take(limits::GUESSED_FRAMES) {
-                if run.push(&Line::new(line.text(buffer), self.codes).plain) {
-                    positions.push(line.clone());
-                }
-            }
-            all.extend(
-                UnreadLines::new(&mut run, &mut positions, &draft.report.start)
-                    .map(|it| (it, Some(index))),
-            );
+            all.extend(self.reread(held.places.iter(), draft, buffer).map(|it| (it, Some(index))));
         }
         all
     }

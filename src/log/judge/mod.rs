@@ -4,6 +4,7 @@
 //! Lines of which no format has made anything then go to the guesser, in `guessing`. `pause` says
 //! which answers are sure enough to go out before their report has ended.
 
+mod columns;
 mod guessing;
 pub mod pause;
 
@@ -41,6 +42,8 @@ pub struct Judge<'a> {
     keys: &'a PrefixKeys,
     codes: &'a TerminalCodes,
     guesses: bool,
+    /// When the log was last written to, if it is a file.
+    written_at: Option<SystemTime>,
     pub experience: Experience,
     /// How often the files have changed so far.
     pub generation: u64,
@@ -53,13 +56,14 @@ impl<'a> Judge<'a> {
         guesses: bool,
         written_at: Option<SystemTime>,
     ) -> Self {
-        let engine = Engine::for_log(modules.get(), written_at);
+        let engine = Engine::new(modules.get());
         Self {
             modules,
             engine,
             keys,
             codes,
             guesses,
+            written_at,
             experience: Experience::default(),
             generation: 0,
         }
@@ -69,7 +73,7 @@ impl<'a> Judge<'a> {
     pub fn refresh(&mut self) {
         let modules = self.modules.get();
         if !Arc::ptr_eq(&modules, self.engine.modules()) {
-            self.engine = Engine::for_log(modules, self.engine.written_at);
+            self.engine = Engine::new(modules);
             self.experience.histories.clear();
             self.generation += 1;
         }
@@ -81,7 +85,10 @@ impl<'a> Judge<'a> {
         let mut judged = Vec::with_capacity(closed.len());
         for item in closed {
             match item {
-                Closed::Report(draft) => self.guess(draft, buffer, &mut judged),
+                Closed::Report(mut draft) => {
+                    self.find_stacks_among_queries(&mut draft, buffer);
+                    self.guess(draft, buffer, &mut judged);
+                }
                 Closed::Remark(..) => judged.push(item),
                 Closed::Process(id) => {
                     self.experience.histories.remove(&id);
@@ -97,7 +104,7 @@ impl<'a> Judge<'a> {
         let (mut traces, mut placements) = (Vec::new(), Vec::new());
         for draft in closed.iter().filter_map(Closed::draft).filter(|draft| draft.is_unanswered()) {
             let first = traces.len();
-            traces.extend(draft.traces.iter().map(raw_trace));
+            traces.extend(draft.traces.iter().map(|held| raw_trace(held, self.written_at)));
             let history = self.experience.histories.entry(draft.process).or_default();
             placements.extend(self.engine.place(history, &traces[first..]));
         }
@@ -117,7 +124,7 @@ impl<'a> Judge<'a> {
     }
 }
 
-fn raw_trace(held: &HeldTrace) -> RawTrace<'_> {
+fn raw_trace(held: &HeldTrace, written_at: Option<SystemTime>) -> RawTrace<'_> {
     let question = match held.trace.kind {
         TraceKind::Stack | TraceKind::Alone => Question::Stack,
         TraceKind::Aside => Question::Remark,
@@ -129,6 +136,9 @@ fn raw_trace(held: &HeldTrace) -> RawTrace<'_> {
         depth: held.depth,
         map: Some(&held.map),
         question,
+        source_line: held.preamble.source_line.as_ref(),
+        build_id: held.preamble.build_id.as_ref(),
+        written_at,
     }
 }
 

@@ -29,6 +29,8 @@ pub struct FrameFormat {
     pub starts_in_printer: bool,
     /// The producer lists a stack's outermost frame first.
     pub is_outermost_first: bool,
+    /// Its frames are the registers of a dump, which count only as a pair of `pc` and link register.
+    pub is_register: bool,
     /// Writes what replaces the frame's span. A line feed starts a line with the same prefix.
     pub write: fn(&Rewrite<'_>, &mut Vec<u8>),
 }
@@ -51,6 +53,7 @@ impl FrameFormat {
             drops_offset: false,
             starts_in_printer: false,
             is_outermost_first: false,
+            is_register: false,
             write,
         }
     }
@@ -78,6 +81,11 @@ impl FrameFormat {
     /// Lines for inlined functions would be in the wrong order, so those stay on the frame's own.
     pub const fn outermost_first(mut self) -> Self {
         self.is_outermost_first = true;
+        self.inlines(Inlines::SameLine)
+    }
+
+    pub const fn of_registers(mut self) -> Self {
+        self.is_register = true;
         self.inlines(Inlines::SameLine)
     }
 

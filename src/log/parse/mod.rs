@@ -1,6 +1,7 @@
 //! The toolkit that every log format in `formats` is written with.
 
 mod appended;
+pub mod build_id;
 pub mod cursor;
 mod event;
 pub mod frame_format;

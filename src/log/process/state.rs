@@ -125,7 +125,12 @@ impl Process<'_> {
         // A format that has read some of the same lines has the first say on them.
         self.assembler.close_doubtful();
         self.hand_over(closed);
-        let draft = Draft { first_line: lines.start.line, unread: Some(lines), ..Draft::default() };
+        let draft = Draft {
+            first_line: lines.start.line,
+            unread: Some(lines),
+            preamble: self.assembler.preamble.clone(),
+            ..Draft::default()
+        };
         closed.push(self.signed(draft));
     }
 

@@ -4,6 +4,8 @@ use std::sync::Arc;
 
 use super::draft::{Draft, FramePlace, HeldTrace};
 use super::open::{OpenReport, Source, note_map_user};
+use super::preamble::Preamble;
+use super::registers;
 use super::torn::Interlude;
 use super::trace::{OpenTrace, Succession};
 use crate::log::parse::{Detail, FrameMatch, Heading, PcRule};
@@ -13,7 +15,8 @@ use crate::model::frame::Link;
 use crate::model::headline::{Headline, Introduces};
 use crate::model::module_map::{Mapping, ModuleMap};
 
-use crate::model::report::{Trace, TraceKind};
+use crate::model::report::{Trace, TraceKind, TraceRole};
+
 use crate::util::limits;
 
 /// Titles that are kept for the next trace; a producer prints two or three at most.
@@ -31,6 +34,7 @@ pub struct Assembler {
     titles: Vec<Heading>,
     /// A notice has come, and its program may print a trace next.
     follows_notice: bool,
+    pub preamble: Preamble,
     interlude: Interlude,
     map: Arc<ModuleMap>,
     has_fresh_map: bool,
@@ -83,6 +87,7 @@ impl Assembler {
 
     /// A line of this process that no format has read. `is_blank` says whether it is only a prefix.
     pub fn unread_line(&mut self, text: &[u8], is_blank: impl FnOnce() -> bool) {
+        self.preamble.line(text);
         if !self.is_open() {
             return;
         }
@@ -151,7 +156,7 @@ impl Assembler {
 
     fn begin_trace(
         &mut self,
-        place: FramePlace,
+        mut place: FramePlace,
         source: Source<'_>,
         (is_stray, may_go_on): (bool, bool),
     ) {
@@ -161,7 +166,9 @@ impl Assembler {
         if self.has_fresh_map {
             self.attach_map();
         }
-        if self.map_user.take_if(|user| *user != format).is_some() {
+        if !found.frame_format.is_register
+            && self.map_user.take_if(|user| *user != format).is_some()
+        {
             self.map = Arc::default();
         }
 
@@ -169,6 +176,8 @@ impl Assembler {
         let mut is_announced = false;
         if matches!(kind, TraceKind::Stack | TraceKind::Alone) {
             is_announced = std::mem::take(&mut self.follows_notice);
+            held.preamble = self.preamble.clone();
+            self.preamble.source_line.take_if(|_| kind == TraceKind::Stack);
             let titles = self.titles.drain(..);
             for title in titles.filter(|title| title.format.is_none_or(|only| only == format)) {
                 (held.trace.role, pcs) = (title.role.or(held.trace.role), title.pcs.or(pcs));
@@ -195,6 +204,10 @@ impl Assembler {
 
         let link = self.link_of_first(found, source.text, may_go_on);
         held.depth = usize::from(link == Link::Hole);
+        // A stack that is no thread's and starts exact only says whose frame an address lies in.
+        place.found.frame.is_approximate =
+            held.trace.role == Some(TraceRole::Other) && pcs == PcRule::EXACT_FIRST;
+        let found = &place.found;
         let mut trace = OpenTrace::new(held, pcs, is_announced);
         if is_stray {
             trace.mix();
@@ -266,6 +279,7 @@ impl Assembler {
                 .extend(earlier.draft.traces.pop_if(|last| is_close && is_remark(last)));
         }
         report.has_headline = true;
+        self.preamble.headline(&headline, source.text);
         (report.promises_stack, report.promises_end) =
             (headline.promises_stack, headline.promises_end);
         (report.pid, report.draft.report.headline) = (headline.pid, Some(headline));
@@ -294,6 +308,7 @@ impl Assembler {
             self.interlude.clear();
         }
         self.follows_notice = headline.introduces == Introduces::AnyTrace;
+        self.preamble.headline(&headline, source.text);
         let mut draft = OpenReport::new("", source).draft;
         draft.report.headline = Some(headline.into());
         draft
@@ -335,10 +350,9 @@ impl Assembler {
         if !held.awaits_map {
             note_map_user(&mut self.map_user, &held);
         }
-        let is_query = held.trace.kind == TraceKind::Query;
         report.add(held);
         self.interlude.clear();
-        if report.ends_with_trace || is_query {
+        if report.ends_with_trace {
             self.close_where(|_, is_last| is_last);
         }
     }
@@ -394,6 +408,7 @@ impl Assembler {
         self.end_trace(false);
         self.reports.extend(other.reports);
         self.titles.extend(other.titles);
+        self.preamble = other.preamble;
     }
 
     /// Closes the reports for which `is_over` holds. It is also told whether each is the latest.
@@ -410,6 +425,14 @@ impl Assembler {
                     HeldTrace { is_open: !trace.seems_over(&self.interlude), ..trace.held };
                 held.put_in_order(false);
                 report.add(held);
+            }
+            if report
+                .draft
+                .traces
+                .first()
+                .is_some_and(|held| held.places[0].found.frame_format.is_register)
+            {
+                registers::pair(&mut report.draft.traces);
             }
             report.attach(&self.map, &mut self.map_user);
             report.draft.awaits_more =

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::preamble::Preamble;
 use super::unread::UnreadLines;
 use crate::log::parse::FrameMatch;
 use crate::log::text::LinePosition;
@@ -23,6 +24,8 @@ pub struct Draft {
     pub traces: Vec<HeldTrace>,
     /// Lines that may be traces in an unknown format.
     pub unread: Option<Box<UnreadLines>>,
+    /// What the lines above those say.
+    pub preamble: Preamble,
     /// A limit has cut it off before its end.
     pub is_cut: bool,
     /// More traces, or a verdict on these, have been announced or are usual.
@@ -70,6 +73,7 @@ pub struct HeldTrace {
     /// How deep in the stack the first of its frames lies.
     pub depth: usize,
     pub map: Arc<ModuleMap>,
+    pub preamble: Preamble,
     /// It, or a trace before it, is in modules that may be described further down.
     pub awaits_map: bool,
     /// Nothing showed that it had ended when it was handed over.

@@ -8,6 +8,8 @@
 mod assembler;
 mod draft;
 mod open;
+mod preamble;
+mod registers;
 mod torn;
 mod trace;
 mod unread;

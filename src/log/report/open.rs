@@ -8,6 +8,7 @@ use crate::model::distance;
 use crate::model::module_map::ModuleMap;
 use crate::model::prefix::Moment;
 use crate::model::report::{Report, TraceKind};
+use crate::util::limits;
 
 /// The line that an event is in.
 #[derive(Clone, Copy)]
@@ -74,12 +75,15 @@ impl OpenReport {
 
     /// Whether a trace in its own format that starts now is a part of it.
     pub fn takes(&self, kind: TraceKind, is_titled: bool) -> bool {
-        kind != TraceKind::Query
-            && (self.has_headline
-                || is_titled
-                || kind == TraceKind::Aside
-                || self.draft.awaits_map()
-                || self.ends_in_lone_frame())
+        if kind == TraceKind::Query {
+            // A column of addresses may prove to be a stack, so it is judged together.
+            return self.draft.traces.len() < limits::GUESSED_FRAMES;
+        }
+        self.has_headline
+            || is_titled
+            || kind == TraceKind::Aside
+            || self.draft.awaits_map()
+            || self.ends_in_lone_frame()
     }
 
     /// For how many lines it waits for more.

@@ -1,6 +1,7 @@
 //! What any kind of debug information answers.
 
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -33,6 +34,16 @@ pub struct CallSite {
     pub pc: u64,
     /// `None` for a call through a pointer.
     pub callee: Option<Callee>,
+}
+
+/// What a function's list of call sites says of an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listed {
+    Yes,
+    No,
+    /// It is not in a list that claims to be complete, from a compiler that leaves some calls out.
+    Unlikely,
+    Unknown,
 }
 
 /// Addresses are the image's own, and exact.
@@ -73,6 +84,16 @@ pub trait DebugInfo: Send + Sync {
     /// The function that the call before `return_address` names.
     fn callee(&self, _return_address: u64) -> Option<Callee> {
         None
+    }
+
+    /// Whether a call site ends at `return_address`.
+    fn lists_call(&self, _return_address: u64) -> Listed {
+        Listed::Unknown
+    }
+
+    /// Each place in the source that has code in `function`, with an address of that code.
+    fn places_in(&self, _function: Range<u64>) -> Vec<(u64, Location)> {
+        Vec::new()
     }
 
     /// Every tail call in the function at `entry`, or `None` if they are not all known.

@@ -22,13 +22,14 @@ mod symbols;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::SystemTime;
 
 use bstr::BString;
 use bytes::Bytes;
 use object::Architecture;
 
 pub use self::code::Code;
-pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Scope};
+pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Listed, Scope};
 pub use self::error::{Damage, ImageError};
 pub use self::file::{Pages, map_file, map_open_file};
 pub use self::layout::Layout;
@@ -65,9 +66,13 @@ pub struct Image {
     /// Tells it from the other images of its `Symbolizer`: its file's number, and its slice's.
     pub serial: (usize, usize),
     pub path: PathBuf,
+    /// When its file was last written. A member of an archive has no time.
+    pub written_at: Option<SystemTime>,
     pub source: Box<dyn SymbolSource>,
     pub arch: Arch,
     pub id: Option<BuildId>,
+    /// The time stamp in the header of a Windows image.
+    pub link_time: Option<u32>,
     pub layout: Layout,
     pub code: Code,
     /// The name that programs load it by.
@@ -89,9 +94,11 @@ impl Image {
         Self {
             serial: (0, 0),
             path: path.to_owned(),
+            written_at: None,
             source: Box::new(source),
             arch: Arch::Other,
             id: None,
+            link_time: None,
             layout: Layout::default(),
             code: Code::default(),
             soname: None,

@@ -120,6 +120,7 @@ fn image<Pe: ImageNtHeaders>(
     Ok(Image {
         arch,
         id: record.map(|record| build_id(in_printed_order(record.guid()), record.age())),
+        link_time: Some(headers.file_header().time_date_stamp.get(LE)),
         layout: Layout {
             is_fixed: flags.contains(pe::IMAGE_FILE_RELOCS_STRIPPED),
             segments,

@@ -21,7 +21,7 @@ pub use self::companion::is_same_build;
 use self::files::{FileStore, Glance};
 use self::folders::Folders;
 use self::host::Host;
-pub use self::names::file_name;
+pub use self::names::{file_name, is_library_name};
 use self::opened::OpenedFiles;
 pub use self::platform::dsym_files;
 use self::watched::Watched;

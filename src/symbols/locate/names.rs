@@ -30,7 +30,7 @@ const WINDOWS_EXTENSIONS: [&str; 8] =
 const CUT_NAME_LENGTH: usize = 35;
 
 /// Other endings that a binary or debug file may have.
-const EXTENSIONS: [&str; 5] = [".so", ".dylib", ".bundle", ".bin", ".out"];
+const EXTENSIONS: [&str; 7] = [".so", ".dylib", ".bundle", ".bin", ".out", ".axf", ".symbols"];
 
 /// Most of a build folder, and hardly ever asked for.
 const SOURCE_LIKE: [&str; 14] = [
@@ -60,6 +60,11 @@ pub fn before_packaging(path: &[u8]) -> Option<Vec<u8>> {
     let (own, hash) = head.rsplit_once_str("-")?;
     (hash.len() == 8 && hash.iter().all(u8::is_ascii_hexdigit) && tail.contains_str(".so"))
         .then(|| [own, tail].concat())
+}
+
+pub fn is_library_name(name: &[u8]) -> bool {
+    let name = name.to_ascii_lowercase();
+    [".so", ".dll", ".dylib", ".ko", ".node", ".pyd"].iter().any(|ending| name.contains_str(ending))
 }
 
 pub fn is_symbol_file(name: &[u8]) -> bool {

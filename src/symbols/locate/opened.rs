@@ -46,6 +46,7 @@ impl OpenedFiles {
             Ok((mut images, bytes)) => {
                 for (image, slice) in images.iter_mut().zip(0..) {
                     image.serial = (opened.len(), slice);
+                    image.written_at = real.metadata().and_then(|it| it.modified()).ok();
                     // SAFETY: `FileStore::read` maps a file, be it the one at `path` or a temporary one.
                     image.pages = unsafe { Pages::of(bytes.clone()) };
                 }

@@ -108,6 +108,15 @@ impl MadeUpModule {
         self
     }
 
+    /// The same code, from a source that has `lines` more at its top.
+    pub fn lines_moved_by(mut self, lines: u32) -> Self {
+        for function in &mut self.functions {
+            function.line += lines;
+            function.calls.iter_mut().for_each(|call| call.line += lines);
+        }
+        self
+    }
+
     /// The address after the first call from `caller` to `callee`.
     pub fn return_address(&self, caller: &str, callee: &str) -> u64 {
         let call = self.named(caller).calls.iter().find(|call| call.callee == callee);

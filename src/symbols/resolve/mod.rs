@@ -4,6 +4,7 @@ mod candidates;
 mod context;
 mod current;
 mod lookup;
+mod machine_code;
 #[cfg(test)]
 pub mod made_up;
 mod managed;

@@ -8,16 +8,15 @@ use super::context::ModuleContext;
 use super::results::{Extent, Lookup, enclosing};
 use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::model::source::SourceFrame;
-use crate::symbols::image::call::{self, Call, ReturnIndex};
+use crate::symbols::image::call::ReturnIndex;
 use crate::symbols::image::{DebugInfo, Image, Symbol, SymbolTable};
+use crate::symbols::locate::{file_name, is_library_name};
 use crate::symbols::names::demangler::Demangler;
 use crate::util::parallel::{self, Memo};
 use crate::util::text::printable;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 const LOOKUPS_PER_TASK: usize = 8;
-/// Indexing code costs about as much as this many looks at each of its pages.
-const PASSES_WITHOUT_INDEX: usize = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ModuleId(pub(super) (usize, usize));
@@ -32,6 +31,7 @@ pub struct Module {
     pub has_been_of_use: AtomicBool,
     pub(super) context: Arc<ModuleContext>,
     pub(super) reached: Memo<(u64, u64, bool), Option<bool>>,
+    pub(super) instruction_starts: Memo<u64, Option<bool>>,
     pub(super) lookups: Memo<u64, Arc<Lookup>>,
     /// The hash of each symbol's name with its address, sorted.
     pub(super) name_hashes: OnceLock<Vec<(u64, u64)>>,
@@ -42,9 +42,9 @@ pub struct Module {
     debug_symbols: OnceLock<SymbolTable>,
     stubs: OnceLock<SymbolTable>,
     debug_info: OnceLock<Option<Box<dyn DebugInfo>>>,
-    call_density: OnceLock<f64>,
-    passes: AtomicUsize,
-    returns: OnceLock<Option<ReturnIndex>>,
+    pub(super) call_density: OnceLock<f64>,
+    pub(super) passes: AtomicUsize,
+    pub(super) returns: OnceLock<Option<ReturnIndex>>,
 }
 
 impl Module {
@@ -57,6 +57,7 @@ impl Module {
             image,
             context,
             lookups: Memo::default(),
+            instruction_starts: Memo::default(),
             reached: Memo::default(),
             name_hashes: OnceLock::new(),
             by_name: Memo::default(),
@@ -78,6 +79,10 @@ impl Module {
 
     pub fn id(&self) -> ModuleId {
         ModuleId(self.image.serial)
+    }
+
+    pub fn is_library(&self) -> bool {
+        self.image.soname.is_some() || is_library_name(file_name(&self.image.path))
     }
 
     /// The file that has the debug information, or failing that the most symbols.
@@ -136,49 +141,6 @@ impl Module {
             }
             parallel::map(addresses, LOOKUPS_PER_TASK, |&address| drop(self.lookup(address)));
         });
-    }
-
-    /// The call that ends at `address`.
-    pub fn call_ending_at(&self, address: u64) -> Option<Call> {
-        let code = &self.image.code;
-        call::ending(self.image.arch, code.before(address)?, address, |target| {
-            code.contains(target)
-        })
-    }
-
-    /// To be called before each look at every page of the code. Has an index once that pays.
-    pub fn index_for_pass(&self) -> Option<&ReturnIndex> {
-        let is_due = self.passes.fetch_add(1, Ordering::Relaxed) >= PASSES_WITHOUT_INDEX;
-        is_due.then(|| self.returns.get_or_init(|| self.image.index_returns()).as_ref())?
-    }
-
-    /// Whether `call_ending_at` can tell.
-    pub fn shows_calls(&self) -> bool {
-        self.image.code.has_bytes() && call::is_supported(self.image.arch)
-    }
-
-    /// The share of instruction addresses that follow a call, from a sample.
-    pub fn call_density(&self) -> f64 {
-        const SAMPLES: u64 = 128;
-        const SAMPLE_BYTES: u64 = 256;
-        *self.call_density.get_or_init(|| {
-            let step = call::instruction_alignment(self.image.arch) as usize;
-            let ranges = || self.image.code.readable_ranges();
-            let size: u64 = ranges().map(|range| range.end - range.start).sum();
-            let stride = (size / SAMPLES).max(1).next_multiple_of(SAMPLE_BYTES) as usize;
-            let (mut calls, mut tried) = (1_u32, 1_u32);
-            for range in ranges() {
-                for start in range.clone().step_by(stride) {
-                    for address in
-                        (start..range.end.min(start.saturating_add(SAMPLE_BYTES))).step_by(step)
-                    {
-                        calls += u32::from(self.call_ending_at(address).is_some());
-                        tried = tried.saturating_add(1);
-                    }
-                }
-            }
-            f64::from(calls) / f64::from(tried)
-        })
     }
 
     /// The global variable that holds `address`.

@@ -102,6 +102,10 @@ impl Modules {
 
     /// The builds that `candidates` may be, best first. A tier is searched only when it is reached.
     pub fn tiers<'a>(&'a self, candidates: &'a Candidates) -> impl Iterator<Item = &'a Builds> {
+        Tier::ALL.into_iter().map(|tier| self.tier(candidates, tier))
+    }
+
+    pub fn tier<'a>(&self, candidates: &'a Candidates, tier: Tier) -> &'a Builds {
         let find = |tier| self.context.locator.find(&candidates.wanted, tier);
         let binary_of = move |debug: &Image| {
             let mut images = Tier::NEAR
@@ -117,8 +121,7 @@ impl Modules {
             });
             binary.or(full)
         };
-        let tiers = candidates.tiers.iter().zip(Tier::ALL);
-        tiers.map(move |(builds, tier)| builds.get_or_init(|| self.builds(find(tier), binary_of)))
+        candidates.tiers[tier as usize].get_or_init(|| self.builds(find(tier), binary_of))
     }
 
     /// The processor that all the best of `candidates` are for.

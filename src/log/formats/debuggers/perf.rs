@@ -1,12 +1,15 @@
-//! The call chains of `perf script`, whose numbers are positions in a module's file.
+//! The call chains of `perf script`, whose numbers are positions in a module's file up to Linux 6.3,
+//! and run-time addresses since. Those have the position after the path, if `+dsoff` asks for it.
 
 use bstr::ByteSlice;
 
 use crate::log::parse::cursor::{Cursor, split_number};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, appended, symbolized};
-use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind};
+use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
 
 const WIDTH: usize = 16;
+/// No code lies further into a file, and 32-bit systems load what can be moved above it.
+const LARGEST_POSITION: u64 = 1 << 30;
 
 /// `            13c9 [unknown] (/srv/app) in run /src/a.c:4:3`
 static FRAME: FrameFormat = FrameFormat::appending("perf");
@@ -31,10 +34,9 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let number = cursor.hex().filter(|_| cursor.at == start + 1 + WIDTH && cursor.eat(" "))?;
     let (own, other_text) = cursor.until_answer().rsplit_once_str(")")?;
     let (symbol, path) = own.rsplit_once_str(" (")?;
-    let name = split_number(symbol, "+0x", 16).map(|(name, _)| name);
-    if name.is_none() && symbol != b"[unknown]" {
-        return None;
-    }
+    let symbol = if symbol == b"[unknown]" { None } else { Some(split_number(symbol, "+0x", 16)?) };
+    let (path, position) =
+        split_number(path, "+0x", 16).map_or((path, None), |(path, at)| (path, Some(at)));
     // The program's own stack starts after the kernel's, where it was interrupted.
     if path.starts_with(b"[kernel.") || path.ends_with(b".ko") {
         return Some(Event::EndOfTrace { start });
@@ -43,14 +45,22 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let mut frame = Frame::new(PcKind::ReturnOrAdjusted);
     if path.starts_with(b"/") {
         frame.module = Some(ModuleRef::new(path));
-        (frame.offset, frame.address) = match u32::try_from(number) {
-            Ok(_) => (Some(Offset::InFile(number)), None),
-            Err(_) => (None, Some(number)),
+        (frame.offset, frame.address) = match position {
+            Some(position) => {
+                (Some(Offset::InFile(position)), Some(number).filter(|_| number != position))
+            }
+            None if number < LARGEST_POSITION => (Some(Offset::InFile(number)), None),
+            None => (None, Some(number)),
         };
+        // perf names the symbol that holds an address, which shows where its module was loaded.
+        frame.offset_may_be_address = position.is_none();
+        frame.nearest = symbol
+            .filter(|_| frame.offset.is_none())
+            .map(|(name, at)| SymbolOffset::new(name, at).into());
     } else {
         frame.state = FrameState::NoCode;
     }
-    let frame = frame.symbolized_as(symbolized::frame(name.unwrap_or_default(), None));
+    let frame = frame.symbolized_as(symbolized::frame(symbol.unwrap_or_default().0, None));
     let found = appended(frame, &FRAME, start, cursor)?;
     let has_foreign_text = !other_text.is_empty();
     Some(FrameMatch { pcs: PcRule::EXACT_FIRST, has_foreign_text, ..found }.into())

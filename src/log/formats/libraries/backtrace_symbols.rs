@@ -100,12 +100,8 @@ pub fn entry(line: &[u8], from: usize) -> Option<SymbolsLine<'_>> {
         // Ruby repeats the address where it knows no symbol.
         let is_absolute =
             parts.is_some_and(|(_, anchor)| Cursor::new(anchor, 0).address() == Some(address));
-        // Xorg puts a blank after the path, and names the nearest export, however far away it is.
-        let spaced_path = parts.and_then(|(head, _)| head.strip_suffix(b" "));
-        let spaced_path = spaced_path.filter(|it| it[path_start(it)..].starts_with(b"/"));
-        let is_absolute = is_absolute || spaced_path.is_some();
         let head = match parts {
-            Some((head, _)) if is_absolute => spaced_path.unwrap_or(head),
+            Some((head, _)) if is_absolute => head,
             // Ceph leaves the module out where it knows the function, and PostgreSQL's title may end in a blank.
             Some((head, anchor))
                 if !head.ends_with(b" ") || split_number(anchor, "+0x", 16).is_some() =>

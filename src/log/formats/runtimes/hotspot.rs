@@ -17,6 +17,8 @@ use crate::model::report::TraceKind;
 use crate::util::text::printable;
 
 const NAME: &str = "hotspot";
+/// Modules are loaded at multiples of this.
+const PAGE: u64 = 0x1000;
 const NATIVE_METHOD: &str = " (Native Method)";
 /// One of these is in the headline of a signal or exception, and the other in that of an error.
 const HEADLINES: [&str; 2] = [") at pc=", " Error ("];
@@ -54,6 +56,8 @@ pub struct Hotspot {
     is_in_report: bool,
     /// The report has shown no faulting address, so its stack starts at a call.
     lacks_context: bool,
+    /// The address in the headline.
+    pc: Option<u64>,
     faulted_in_java: bool,
     follows_java: bool,
     /// Where the last frame lies, if it is exact. Its inlined functions repeat that.
@@ -84,7 +88,8 @@ impl LogFormat for Hotspot {
             }
         } else if let Some((start, kind)) = headline(line) {
             let lacks_context = !line.contains_str(" at pc=");
-            *self = Self { is_in_report: true, lacks_context, ..Self::default() };
+            let pc = Cursor::after(line, HEADLINES[0]).and_then(|mut cursor| cursor.address());
+            *self = Self { is_in_report: true, lacks_context, pc, ..Self::default() };
             events.push(Event::Reset { start });
             let crash = Headline { promises_end: true, ..Headline::checked_or_signal(kind) };
             events.push(Heading::crash(NAME, crash, start + "#  ".len()).into());
@@ -112,7 +117,15 @@ impl Hotspot {
             Subject::Bytecode(_) => !self.follows_java,
             _ => self.is_at_top || repeats_exact,
         };
-        frame.pc = if is_exact || is_problematic { PcKind::Exact } else { PcKind::Return };
+        // After a call through a bad pointer, the JVM goes by the return address without saying so.
+        let is_elsewhere = match (self.pc, frame.offset, frame.address) {
+            (Some(pc), Some(Offset::FromBase(at)), _) | (Some(pc), None, Some(at)) => {
+                pc % PAGE != at % PAGE
+            }
+            _ => false,
+        };
+        let is_exact = (is_exact || is_problematic) && !is_elsewhere;
+        frame.pc = if is_exact { PcKind::Exact } else { PcKind::Return };
         self.exact = frame.offset.filter(|_| is_exact);
         (self.is_at_top, self.follows_java) = (false, is_java && !is_problematic);
         found.awaits_map = self.is_in_report;

@@ -4,3 +4,4 @@ pub mod ceph;
 pub mod mysql;
 pub mod open_mpi;
 pub mod redis;
+pub mod xorg;

@@ -1,4 +1,5 @@
-//! Android's tombstones, also in logcat: frame 0 is exact, and the rest are adjusted.
+//! Android's tombstones, also in logcat: frame 0 and one that a signal interrupted are exact, and
+//! the rest are adjusted.
 
 use bstr::{ByteSlice, ByteVec};
 
@@ -9,6 +10,7 @@ use crate::log::parse::{
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::model::headline::{Headline, Reporter, Signal};
 use crate::model::report::TraceRole;
+use crate::symbols::names::runtime::{is_trampoline_name, is_vdso};
 use crate::util::number::parse;
 
 const NAME: &str = "android";
@@ -29,8 +31,11 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
 })
 .numbering(Numbering::Zeros);
 
-#[derive(Clone)]
-pub struct Android;
+#[derive(Clone, Default)]
+pub struct Android {
+    /// The number of the frame after the latest signal trampoline.
+    interrupted: Option<u32>,
+}
 
 impl LogFormat for Android {
     fn literals(&self) -> Vec<&'static str> {
@@ -39,8 +44,21 @@ impl LogFormat for Android {
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let frame = Cursor::at_each_number(line).find_map(|(start, number, cursor)| {
-            let pc = if number.value == 0 { PcKind::Exact } else { PcKind::Adjusted };
-            Some(frame(start, cursor, pc)?.numbered(number).into())
+            let is_exact = number.value == 0 || self.interrupted == Some(number.value);
+            let mut found =
+                frame(start, cursor, if is_exact { PcKind::Exact } else { PcKind::Adjusted })?;
+            // The vdso's other functions call nothing, so they are innermost frames.
+            let is_trampoline = found
+                .frame
+                .logged_name()
+                .is_some_and(|name| is_trampoline_name(name.as_bytes()))
+                || (!is_exact
+                    && found.frame.module.as_ref().is_some_and(|module| is_vdso(module.name())));
+            self.interrupted = number.value.checked_add(1).filter(|_| is_trampoline);
+            if is_trampoline {
+                found.frame.pc = PcKind::Exact;
+            }
+            Some(found.numbered(number).into())
         });
         events.extend(frame.or_else(|| heading(line).map(Event::from)));
     }

@@ -46,6 +46,9 @@ static BACKTRACE_FRAME: FrameFormat = FrameFormat::new("apple_backtrace", |rewri
 .numbering(Numbering::LeftAligned)
 .dropping_offset();
 
+/// `(0x180a1c2f0 0x104201f40 in run /src/a.c:7:3 0x104201f88 …)`
+static LISTED: FrameFormat = FrameFormat::appending(REPORT);
+
 fn push_symbol(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
     out.push_str(rewrite.function());
     if let Some(offset) = rewrite.offset_in_function() {
@@ -57,18 +60,26 @@ fn push_symbol(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
 pub struct Apple {
     /// A report has begun, and its list of images is still to come.
     is_in_report: bool,
+    /// The title of an exception's stack has come, and iOS lists that on one line.
+    awaits_list: bool,
 }
 
 impl LogFormat for Apple {
     fn literals(&self) -> Vec<&'static str> {
         let frames = ["0x… + ", "0x…???", "0x… (", "0x… at ", "0x… [inlined]"];
-        let others = ["0x…-…<", "Exception Type:", "Thread …:", " Backtrace…:"];
+        let others = ["(0x", "0x…-…<", "Exception Type:", "Thread …:", " Backtrace…:"];
         [&frames[..], &others].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         if let Some(found) = Cursor::at_each(line, "0x").find_map(|cursor| self.frame(cursor)) {
+            self.awaits_list = false;
             events.push(found.into());
+        } else if let Some(open) = Cursor::at_each(line, "(0x").next().filter(|_| self.awaits_list)
+        {
+            self.awaits_list = false;
+            events.extend(listed(line, open.at).map(Event::from));
+            events.push(Event::EndOfTrace { start: open.at });
         } else if let Some((start, mappings)) = Cursor::at_each(line, "0x").find_map(image) {
             self.is_in_report = false;
             events.extend(mappings.into_iter().map(|mapping| Event::Mapping { start, mapping }));
@@ -90,7 +101,7 @@ impl Apple {
         if line.ends_with(b":")
             && let Some(start) = thrown.iter().find_map(|title| line.find(title))
         {
-            self.is_in_report = true;
+            (self.is_in_report, self.awaits_list) = (true, true);
             let pcs = PcRule { first: Some(PcKind::Return), rest: None };
             return Some(Heading { pcs, ..Heading::of(REPORT, start).with_role(TraceRole::Other) });
         }
@@ -151,6 +162,18 @@ impl Apple {
         found.awaits_map = is_report;
         Some(found)
     }
+}
+
+/// The frames of a list of return addresses, whose bracket is at `open`.
+fn listed(line: &[u8], open: usize) -> impl Iterator<Item = FrameMatch> {
+    let starts = line[open..].find_iter("0x").map(move |at| Cursor::new(line, open + at));
+    starts.filter(|cursor| matches!(cursor.before(), [.., b' ' | b'('])).filter_map(
+        move |mut cursor| {
+            let mut frame = Frame::new(PcKind::Return).with_address(cursor.address()?);
+            frame.state = FrameState::symbolized_if(cursor.sees(" in "));
+            Some(FrameMatch::new(frame, &LISTED, open, cursor.at..cursor.at).awaiting_map())
+        },
+    )
 }
 
 /// What stands in for a symbol when the offset counts from the image's first byte.

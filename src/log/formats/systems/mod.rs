@@ -5,5 +5,7 @@ pub mod apple;
 pub mod apple_ips;
 pub mod kernel;
 pub mod maps;
+pub mod registers;
 pub mod segfault;
 pub mod systemd;
+pub mod windows_event;

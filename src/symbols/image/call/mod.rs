@@ -3,12 +3,14 @@
 mod arm;
 mod branches;
 mod decode;
+mod instructions;
 mod returns;
 mod riscv;
 mod x86;
 
 pub use self::branches::branches;
 pub use self::decode::Call;
+pub use self::instructions::{begins_at, may_load};
 pub use self::returns::ReturnIndex;
 use crate::model::frame::Arch;
 
@@ -47,6 +49,14 @@ pub fn ending(arch: Arch, code: &[u8], end: u64, is_code: impl Fn(u64) -> bool) 
         Arch::Arm64 => certain(arm::a64_call(code, end)),
         Arch::RiscV32 | Arch::RiscV64 => certain(riscv::call(code, end, arch == Arch::RiscV32)),
         Arch::Other => None,
+    }
+}
+
+/// The lengths that a call may have if `code` starts with one.
+pub fn lengths(arch: Arch, code: &[u8]) -> [Option<u64>; 2] {
+    match instruction_alignment(arch) {
+        1 => [x86::call_length(code).map(|length| length as u64), None],
+        alignment => [Some(4), (alignment == 2).then_some(2)],
     }
 }
 

@@ -40,6 +40,18 @@ pub fn possible_ends(code: &[u8], mut visit: impl FnMut(usize)) {
     }
 }
 
+/// The length of the call at the start of `code`.
+pub fn call_length(code: &[u8]) -> Option<usize> {
+    // A call may have `notrack`, `bnd`, `addr32` or a REX byte before it.
+    let is_prefix = |byte: &&u8| matches!(byte, 0x3e | 0xf2 | 0x67 | 0x40..=0x4f);
+    let prefixes = code.iter().take(2).take_while(is_prefix).count();
+    let length = match code[prefixes..] {
+        [0xe8, ..] => 5,
+        _ => indirect_call_length(&code[prefixes..])?,
+    };
+    Some(prefixes + length)
+}
+
 /// The length of the `FF /2` instruction at the start of `code`.
 fn indirect_call_length(code: &[u8]) -> Option<usize> {
     let [0xff, mod_rm, rest @ ..] = code else {

@@ -35,6 +35,7 @@ pub struct CodeAttributes<'a> {
     pub return_pc: Option<u64>,
     pub call_pc: Option<u64>,
     pub is_tail_call: bool,
+    pub lists_all_calls: bool,
     pub lists_all_tail_calls: bool,
 }
 
@@ -53,6 +54,7 @@ impl<'a> CodeAttributes<'a> {
             return_pc: None,
             call_pc: None,
             is_tail_call: false,
+            lists_all_calls: false,
             lists_all_tail_calls: false,
         };
         for specification in abbreviation.attributes() {
@@ -76,10 +78,12 @@ impl<'a> CodeAttributes<'a> {
                 gimli::DW_AT_call_tail_call | gimli::DW_AT_GNU_tail_call => {
                     this.is_tail_call = is_set();
                 }
-                gimli::DW_AT_call_all_calls
-                | gimli::DW_AT_call_all_tail_calls
-                | gimli::DW_AT_GNU_all_call_sites
-                | gimli::DW_AT_GNU_all_tail_call_sites => this.lists_all_tail_calls |= is_set(),
+                gimli::DW_AT_call_all_calls | gimli::DW_AT_GNU_all_call_sites => {
+                    this.lists_all_calls = is_set()
+                }
+                gimli::DW_AT_call_all_tail_calls | gimli::DW_AT_GNU_all_tail_call_sites => {
+                    this.lists_all_tail_calls = is_set()
+                }
                 _ => {}
             }
         }

@@ -32,6 +32,7 @@ pub struct SubprogramBody {
     pub inlined: Vec<InlinedSubroutine>,
     ranges: Vec<Range<u64>>,
     pub sites: Vec<SiteEntry>,
+    pub lists_all_calls: bool,
     pub lists_all_tail_calls: bool,
 }
 
@@ -41,7 +42,9 @@ impl SubprogramBody {
         let mut entries = unit.entries_raw(Some(UnitOffset(offset)))?;
         if let Some(function) = entries.read_abbreviation()? {
             let attributes = CodeAttributes::read(unit, &mut entries, function)?;
-            body.lists_all_tail_calls = attributes.lists_all_tail_calls;
+            body.lists_all_calls = attributes.lists_all_calls;
+            body.lists_all_tail_calls =
+                attributes.lists_all_calls || attributes.lists_all_tail_calls;
         }
         let mut open: Vec<(isize, usize)> = Vec::new();
         // The depth of a nested function, whose contents are its own.
@@ -111,6 +114,10 @@ impl SubprogramBody {
                 origin: entry.origin,
             });
         }
+    }
+
+    pub fn site_returning_to(&self, address: u64) -> Option<&SiteEntry> {
+        self.sites.iter().find(|site| site.return_pc == Some(address) && !site.is_tail_call)
     }
 
     /// The inlined copies that hold `address`, outermost first. `None` past the limit on depth.

@@ -32,6 +32,11 @@ impl Sequence<'_> {
         self.0[after.saturating_sub(1)].place
     }
 
+    pub fn rows_in(self, range: Range<u64>) -> impl Iterator<Item = (u64, RawLocation)> {
+        let rows = &self.0[self.0.partition_point(|row| row.address < range.start)..];
+        rows.iter().map(|row| (row.address, row.place)).take_while(move |row| row.0 < range.end)
+    }
+
     pub fn places(self) -> impl Iterator<Item = RawLocation> {
         self.0.iter().map(|row| row.place)
     }

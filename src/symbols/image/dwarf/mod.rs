@@ -36,6 +36,7 @@ mod split;
 mod unit;
 mod variables;
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -53,7 +54,7 @@ use self::split::SplitFiles;
 use self::unit::Unit;
 use self::variables::Variables;
 use super::section::Section;
-use super::{CallSite, Callee, Companions, DebugInfo, Pages, Scope};
+use super::{CallSite, Callee, Companions, DebugInfo, Listed, Pages, Scope};
 use crate::model::source::Location;
 
 pub struct Dwarf {
@@ -211,11 +212,36 @@ impl DebugInfo for Dwarf {
 
     fn callee(&self, return_address: u64) -> Option<Callee> {
         self.in_function(return_address.checked_sub(1)?, |entry, subprogram| {
-            let sites = &entry.unit.body(subprogram)?.sites;
-            let site =
-                sites.iter().find(|s| s.return_pc == Some(return_address) && !s.is_tail_call)?;
+            let site = entry.unit.body(subprogram)?.site_returning_to(return_address)?;
             self.callee_of(entry, site.origin)
         })
+    }
+
+    fn lists_call(&self, return_address: u64) -> Listed {
+        let listed = self.in_function(return_address.wrapping_sub(1), |entry, subprogram| {
+            let body = entry.unit.body(subprogram)?;
+            Some(match body.site_returning_to(return_address) {
+                Some(_) => Listed::Yes,
+                None if !body.lists_all_calls => Listed::Unknown,
+                None if root::is_by_gcc(entry.unit.entries()) => Listed::No,
+                // clang leaves out calls to its runtime, and some through pointers.
+                None => Listed::Unlikely,
+            })
+        });
+        listed.unwrap_or(Listed::Unknown)
+    }
+
+    fn places_in(&self, function: Range<u64>) -> Vec<(u64, Location)> {
+        let places = self.in_function(function.start, |entry, _| {
+            let sequence =
+                entry.unit.lines(&self.index.live).sequences_at(function.start).next()?;
+            let rows = sequence.rows_in(function.clone());
+            Some(
+                rows.filter_map(|(address, row)| Some((address, entry.unit.location(row)?)))
+                    .collect(),
+            )
+        });
+        places.unwrap_or_default()
     }
 
     fn tail_calls(&self, function: u64) -> Option<Vec<CallSite>> {

@@ -21,6 +21,16 @@ pub fn claims(unit: UnitRef<'_>) -> Option<Vec<Range<u64>>> {
     (!ranges.is_empty() || root.tag() != gimli::DW_TAG_compile_unit).then_some(ranges)
 }
 
+pub fn is_by_gcc(unit: UnitRef<'_>) -> bool {
+    let producer = || {
+        unit.attr_string(
+            unit.entry(unit.header.root_offset()).ok()?.attr_value(gimli::DW_AT_producer)?,
+        )
+        .ok()
+    };
+    producer().is_some_and(|name| name.starts_with(b"GNU "))
+}
+
 /// `claims` for the unit that is all of `dwarf`'s `.debug_info`, without opening it.
 pub fn quick_claims(
     dwarf: &gimli::Dwarf<Slice<'_>>,

@@ -35,7 +35,7 @@ pub fn demangle(name: &str) -> Option<Spelling> {
         let mut out = Bounded(String::with_capacity(2 * name.len()));
         let options = options.recursion_limit(limits::NAME_NESTING);
         symbol.as_ref()?.structured_demangle(&mut out, &options).ok()?;
-        Some(without_empty_packs(out.0))
+        Some(with_literal_operators(without_empty_packs(out.0)))
     };
     let looks_right = |text: &String| !MISPLACED.iter().any(|sign| text.contains(sign));
     let (unchecked, outline) = (print(DemangleOptions::new()), outline(mangled));
@@ -72,4 +72,17 @@ fn without_empty_packs(name: String) -> String {
         true => name.replace(leftover, end),
         false => name,
     })
+}
+
+/// `cpp_demangle` prints `operator"" _km` as `operator_km::operator ""`.
+fn with_literal_operators(mut name: String) -> String {
+    const MISPRINT: &str = "::operator \"\"";
+    while let Some(end) = name.find(MISPRINT) {
+        let is_in_word = |it: char| it.is_alphanumeric() || it == '_';
+        let start = name[..end].trim_end_matches(is_in_word).len();
+        let Some(suffix) = name[start..end].strip_prefix("operator") else { break };
+        let mended = format!("operator\"\" {suffix}");
+        name.replace_range(start..end + MISPRINT.len(), &mended);
+    }
+    name
 }
