@@ -1,9 +1,10 @@
 //! Builds random programs with every compiler and linker, and judges each frame of their crashes
-//! by the line that the source has it on: against the binary that ran, and against a rebuild.
+//! by the line that the source of the binary given has it on: against the binary that ran, and against a rebuild.
 
 use std::collections::BTreeMap;
 use std::fs;
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use regex::{Captures, Regex};
 use serde_json::Value;
@@ -15,10 +16,12 @@ const COMPILERS: [&str; 2] = ["gcc", "clang-22"];
 const LINKERS: [&str; 4] = ["bfd", "gold", "lld", "mold"];
 const LEVELS: [&str; 4] = ["-O0", "-O1", "-O2", "-Os"];
 
+const HOUR: Duration = Duration::from_secs(3600);
+
 #[derive(Default)]
 struct Count {
     traces: u32,
-    /// Traces in which the file was called another build.
+    /// Traces in which the file was called another build, or too new to be trusted.
     refused: u32,
     with_wrong_frames: u32,
     right: u32,
@@ -48,17 +51,28 @@ pub fn run() {
         let original = program(seed, None);
         build(&original);
         let logs = forms(&output(&mut Command::new(scratch("trial"))));
-        for binary in ["the binary that ran", "a rebuild"] {
+        let rebuilt = program(seed, Some(fastrand::Rng::with_seed(!seed).usize(..999)));
+        for (binary, source, log_age) in [
+            ("the binary that ran", &original, Duration::ZERO),
+            ("a later copy of it", &original, HOUR),
+            ("a rebuild", &rebuilt, HOUR),
+            ("a rebuild, with times that tell nothing", &rebuilt, Duration::ZERO),
+        ] {
+            if binary == "a rebuild" {
+                build(source);
+            }
             for (form, log) in &logs {
                 let count = counts.entry((binary, form)).or_default();
-                let faults = count.wrong + count.refused;
-                judge(&original, log, count);
-                if binary != "a rebuild" && count.wrong + count.refused > faults {
-                    println!("seed {seed}, {compiler} {level} with {linker}, {form}:\n{log}");
+                let faults = |count: &Count| {
+                    count.wrong + if is_rebuild(binary) { 0 } else { count.refused }
+                };
+                let before = faults(count);
+                judge(source, (log, log_age), count);
+                if faults(count) > before {
+                    println!(
+                        "seed {seed}, {compiler} {level} with {linker}, {binary}, {form}:\n{log}"
+                    );
                 }
-            }
-            if binary != "a rebuild" {
-                build(&program(seed, Some(fastrand::Rng::with_seed(!seed).usize(..999))));
             }
         }
     }
@@ -74,8 +88,12 @@ pub fn run() {
     assert!(
         counts
             .iter()
-            .all(|((binary, _), count)| *binary == "a rebuild" || count.wrong + count.refused == 0)
+            .all(|((binary, _), count)| is_rebuild(binary) || count.wrong + count.refused == 0)
     );
+}
+
+fn is_rebuild(binary: &str) -> bool {
+    binary.starts_with("a rebuild")
 }
 
 /// glibc's log, the same from a machine with another libc, and the same without offsets.
@@ -89,8 +107,10 @@ fn forms(log: &str) -> [(&'static str, String); 3] {
     ]
 }
 
-fn judge(program: &Program, log: &str, count: &mut Count) {
+fn judge(program: &Program, (log, age): (&str, Duration), count: &mut Count) {
     fs::write(scratch("trial.log"), log).unwrap();
+    let file = fs::File::options().write(true).open(scratch("trial.log")).unwrap();
+    file.set_modified(SystemTime::now() - age).unwrap();
     let json =
         output(Command::new(OURS).args(["-q", "--format", "json", text(&scratch("trial.log"))]));
     let trace: Value = serde_json::from_str(&json).unwrap();
@@ -116,6 +136,8 @@ fn judge(program: &Program, log: &str, count: &mut Count) {
         }
     }
     count.traces += 1;
-    count.refused += u32::from(frames.iter().any(|frame| frame["reason"] == "wrong_build"));
+    let is_refused =
+        |frame: &&Value| frame["reason"] == "wrong_build" || frame["reason"] == "unverified";
+    count.refused += u32::from(frames.iter().any(is_refused));
     count.with_wrong_frames += u32::from(count.wrong > wrong_before);
 }

@@ -102,14 +102,22 @@ pub fn undo_for_interrupted(trace: &mut PendingTrace<'_>) {
         let undone = Site { pc: PcKind::Exact, shift: taken, ..site.clone() };
         let [as_printed, as_undone] =
             [site, &undone].map(|it| it.module.begins_instruction(it.lookup_address()));
-        match (as_printed, as_undone) {
-            (Some(false), Some(true)) => trace.placements[index].outcome = Placing::Placed(undone),
+        let is_undone = match (as_printed, as_undone) {
             (Some(true), Some(true)) if signals::answers_differ(site, &undone) => {
+                let caller = trace.placements.get(index + 1).and_then(Placement::position);
+                signals::is_in_second(caller, site, &undone)
+            }
+            (Some(false), Some(true)) => Some(true),
+            _ => Some(false),
+        };
+        match is_undone {
+            Some(true) => trace.placements[index].outcome = Placing::Placed(undone),
+            Some(false) => {}
+            None => {
                 let message =
                     "a signal struck there, and its producer may or may not have adjusted it";
                 trace.refuse(&[index], &Unresolved::new(Reason::Ambiguous, message));
             }
-            _ => {}
         }
     }
 }

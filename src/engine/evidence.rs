@@ -23,7 +23,7 @@ use super::position::{self, Spot, StatedSpots};
 use super::testimony::CONVINCING;
 use super::vote::Vote;
 use crate::model::answer::Trust;
-use crate::model::frame::{CodeBytes, Offset, PcKind};
+use crate::model::frame::{CodeBytes, LARGEST_ADJUSTMENT, Offset, PcKind};
 use crate::symbols::resolve::{Module, Modules};
 
 /// How a module came to be tried for some frames.
@@ -256,6 +256,13 @@ impl Evidence<'_> {
         // A return address at a function's first byte may be where a signal struck, in that function.
         let is_plain =
             is_plain && (pc == PcKind::Exact || !starts_function(self.module, spot.offset));
+        // So may an address just before it, if the producer adjusts that of a signal too.
+        let is_adjusted = self.reading.votes.iter().any(|(_, pc)| *pc == PcKind::Adjusted);
+        let may_be_next = || {
+            (1..=LARGEST_ADJUSTMENT)
+                .any(|taken| starts_function(self.module, spot.offset.wrapping_add(taken)))
+        };
+        let is_plain = is_plain && !(pc == PcKind::Exact && is_adjusted && may_be_next());
         // Traces can follow one another with nothing between them, and start in the same printer.
         let starts_anew =
             caller.address.is_some() && caller.address == self.trace.frames[0].address;

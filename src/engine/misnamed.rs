@@ -22,7 +22,7 @@ use crate::util::text::base_name;
 const PLACEHOLDERS: [&str; 7] =
     ["<unknown>", "<unknown module>", "[unknown]", "(null)", "?", "??", "???"];
 /// Parts of the paths that copies of libraries get, in lower case.
-const TEMPORARY: [&str; 4] = [".tmp", "memfd:", "/proc/", ".apk"];
+const TEMPORARY: [&str; 3] = ["memfd:", "/proc/", ".apk"];
 const TEMPORARY_FOLDERS: [&str; 4] = ["tmp", "temp", "t", "shm"];
 /// A name with this many digits was made up at random.
 const RANDOM_DIGITS: usize = 5;
@@ -58,6 +58,12 @@ pub fn place(
     let mut by_base: Vec<(Option<u64>, usize)> =
         members.iter().map(|index| (base(index), *index)).collect();
     by_base.sort_unstable();
+    // Frames that do not show their load address go with the others, if those have only one.
+    let mut bases = by_base.iter().filter_map(|(base, _)| *base);
+    if bases.next().is_none_or(|first| bases.all(|base| base == first)) {
+        search(history, trace, candidates, members);
+        return;
+    }
     for module in by_base.chunk_by(|one, other| one.0 == other.0) {
         let members: Vec<usize> = module.iter().map(|(_, index)| *index).collect();
         search(history, trace, candidates, &members);
@@ -152,7 +158,8 @@ fn is_sibling(fit: &Fit, wanted: &ModuleRef) -> bool {
 fn may_be_copy(wanted: &ModuleRef) -> bool {
     let path = wanted.path.to_ascii_lowercase();
     let folder = path.rsplit(|byte| b"/\\".contains(byte)).nth(1).unwrap_or_default();
-    TEMPORARY.iter().any(|part| path.contains_str(part))
+    path.ends_with(b".tmp")
+        || TEMPORARY.iter().any(|part| path.contains_str(part))
         || TEMPORARY_FOLDERS.iter().any(|name| folder == name.as_bytes())
         || wanted.name().iter().filter(|byte| byte.is_ascii_digit()).count() >= RANDOM_DIGITS
 }

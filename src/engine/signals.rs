@@ -147,17 +147,23 @@ fn was_interrupted(
     caller: Option<&Site>,
     is_plausible: impl FnOnce() -> bool,
 ) -> Option<bool> {
-    let module = &*place.module;
-    let exact = PcKind::Exact.lookup_address(place.offset, module.image.arch);
-    let (at, before) = (owner(module, exact), owner(module, place.lookup_address()));
-    // A function often starts right after its neighbour's call that never returns, and the
-    // caller's call then tells which of the two the frame is in.
+    let exact = Site { pc: PcKind::Exact, shift: 0, ..place.clone() };
+    let [before, at] = [place, &exact].map(|it| owner(&it.module, it.lookup_address()));
+    // A function often starts right after its neighbour's call that never returns.
     if at != before && at.is_some() {
-        let call = caller.filter(|caller| caller.module.id() == module.id()).and_then(|it| it.call);
-        let called = call.and_then(|(call, _)| owner(module, call.target?));
-        return (called.is_some() && (called == at || called == before)).then(|| called == at);
+        return is_in_second(caller, place, &exact);
     }
     (!is_plausible() || !lines_differ(place)).then_some(false)
+}
+
+/// Which of two readings of a frame is right, if they lie in two functions and `caller` calls one.
+pub fn is_in_second(caller: Option<&Site>, first: &Site, second: &Site) -> Option<bool> {
+    let module = &first.module;
+    let (call, _) = caller.filter(|caller| caller.module.id() == module.id())?.call?;
+    let called = owner(module, call.target?)?;
+    let [is_first, is_second] =
+        [first, second].map(|it| owner(module, it.lookup_address()).as_ref() == Some(&called));
+    (is_first != is_second).then_some(is_second)
 }
 
 /// Whether the address itself would give another answer than the call before it does.

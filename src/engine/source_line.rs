@@ -69,18 +69,25 @@ pub fn check(
     let mut places = module.debug_info().map(|it| it.places_in(extent)).unwrap_or_default();
     places.retain(|(_, place)| is_in_file(place));
 
-    // The code of an assertion has its first line, and clang's message has its last.
-    let is_same_statement = logged.column == 0
-        && (line..line.saturating_add(STATEMENT_LINES)).contains(&logged.line)
-        && !places.iter().any(|(_, place)| place.line > line && place.line <= logged.line);
-    if line > 0 && is_same_statement {
+    let code = module.image.code.from(function.address).unwrap_or_default();
+    let code = &code[..code.len().min(function.size as usize)];
+    // An assertion passes its line as a number, and other checks keep theirs with a column.
+    let may_report = |line| code.is_empty() || call::may_load(module.image.arch, code, line);
+
+    // The call of a long assertion has its first line, and clang's message has its last.
+    let is_below = line > 0 && (line..line.saturating_add(STATEMENT_LINES)).contains(&logged.line);
+    let has_code_between =
+        places.iter().any(|(_, place)| place.line > line && place.line <= logged.line);
+    if logged.column == 0
+        && is_below
+        && may_report(logged.line)
+        && !(has_code_between && may_report(line))
+    {
         return Ok(None);
     }
     // An optimizer lets two checks share one call, which then has the line of either or of neither.
-    let code = module.image.code.from(function.address).unwrap_or_default();
-    let code = &code[..code.len().min(function.size as usize)];
     let is_check = |place: &Location| match logged.column {
-        0 => call::may_load(module.image.arch, code, logged.line),
+        0 => may_report(logged.line),
         column => place.column == column,
     };
     match places.iter().rfind(|(_, place)| place.line == logged.line && is_check(place)) {

@@ -8,6 +8,9 @@ use bstr::{BString, ByteSlice};
 use crate::model::source::SourceFrame;
 use crate::util::text::{base_name, printable};
 
+/// The most that any producer takes off an address.
+pub const LARGEST_ADJUSTMENT: u64 = 4;
+
 /// How an address relates to the instruction that it stands for.
 ///
 /// A stack holds *return addresses*, each of which points to the instruction after a call. That

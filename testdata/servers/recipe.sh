@@ -4,7 +4,7 @@
 # shellcheck source=testdata/common.sh
 . "$(dirname "$0")/../common.sh"
 need gcc g++ node ruby redis-server ceph-mon eu-stack perf micromamba setpriv \
-    mpicc.openmpi mpicc.mpich
+    mpicc.openmpi mpicc.mpich Xvfb
 
 environments=${ENVIRONMENTS:-$BUILD/environments}
 # environment NAME PACKAGE...
@@ -74,6 +74,7 @@ perf script -i perf.data | awk -v RS= -v ORS='\n\n' '/libSPIN/ && /libplugin/ &&
 late=(env "LD_PRELOAD=$plugin" DELAY=4)
 capture redis "${late[@]}" redis-server --port 0 --unixsocket "$BUILD/redis.socket" --crash-memcheck-enabled no
 sed -i '/^------ REGISTERS/,$d' logs/redis.log
+capture xorg "${late[@]}" Xvfb :77 -nolisten tcp
 ceph=(ceph-mon -c /dev/null -i a --mon-data "$BUILD/mon" --public-addr 127.0.0.1
     --auth-cluster-required none --auth-service-required none --auth-client-required none
     --fsid 00000000-0000-0000-0000-000000000001 --mon-host 127.0.0.1 --run-dir "$BUILD" --crash-dir "$BUILD")

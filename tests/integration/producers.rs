@@ -185,7 +185,13 @@ fn valgrind_titles_and_inlined_first_frames() {
     let log = log("valgrind-nopie");
     let frames: Vec<&str> = log.lines().filter(|line| line.contains("by 0x")).take(4).collect();
     let lead = frames[0].split(' ').next().unwrap();
-    let stack = frames[1..].join("\n").replacen("by 0x", "at 0x", 1);
+    // A first frame is exact, so it is moved from the last byte of its call to the first.
+    let address = u64::from_str_radix(&frames[1].split("by 0x").nth(1).unwrap()[..6], 16).unwrap();
+    let stack = frames[1..].join("\n").replacen(
+        &format!("by {address:#X}"),
+        &format!("at {:#X}", address - 4),
+        1,
+    );
     let report = format!(
         "{lead} Invalid read of size 4\n{stack}\n\
         {lead}  Address 0x4a40 is 0 bytes inside a block of size 4 free'd\n{stack}\n\

@@ -45,6 +45,7 @@ fn each_log_resolves_to_its_markers() {
         ("open-mpi", chain(FAULT).repeat(3)),
         ("redis", in_thread(FAULT) + "poke_faults"),
         ("mysql", in_thread(FAULT)),
+        ("xorg", in_thread(FAULT)),
         ("ceph", format!("{INLINED} thread_calls_enter ").repeat(2)),
         ("node", in_thread(REPORT)),
         ("postgres", chain(REPORT)),

@@ -4,10 +4,14 @@ use std::sync::Arc;
 
 use crate::cli::messages::{Messages, advice};
 use crate::model::answer::{Answer, Reason, Unresolved};
+use crate::model::frame::Frame;
 use crate::model::report::{Trace, TraceKind};
 use crate::triage::Blame;
 use crate::util::limits;
 use crate::util::text::{base_name, counted, printable};
+
+/// Ordinary text does not look like this many frames in a row.
+const STACK_FRAMES: usize = 3;
 
 const PAUSED: &str =
     "the log paused in the middle of its line or its report; symbolize the saved log again";
@@ -16,6 +20,8 @@ struct ModuleTally {
     module: Option<Arc<str>>,
     frames: u64,
     unresolved: Unresolved,
+    /// Its frames are the system's, and their names would tell the user little.
+    is_minor: bool,
 }
 
 #[derive(Default)]
@@ -30,6 +36,8 @@ pub struct UnresolvedFrames {
     pub suspect: Option<String>,
     /// Where the first trace is that was answered during a pause, from a file that was refused afterwards.
     pub retracted: Option<String>,
+    /// Some frame has been symbolized.
+    has_answers: bool,
     /// Frames in modules past the limit on messages.
     untold: u64,
     /// A frame outside the system's and the runtimes' libraries got not even a name.
@@ -38,19 +46,31 @@ pub struct UnresolvedFrames {
 
 impl UnresolvedFrames {
     pub fn count(&mut self, trace: &Trace, blame: &Blame) {
-        // A remark's frame has been counted in its trace, and text may only look like a frame.
         let frames = || trace.frames.iter().zip(&trace.answers);
-        if trace.kind == TraceKind::Aside
-            || frames().all(|(frame, answer)| frame.doubtful && answer.symbols.is_empty())
+        self.has_answers |= trace.answers.iter().any(|answer| !answer.symbols.is_empty());
+        // Text may only look like a frame, unless several in a row name a module, or a file is refused.
+        let is_plain = |(frame, answer): (&Frame, &Answer)| {
+            !frame.doubtful
+                || !answer.symbols.is_empty()
+                || answer.reason() == Some(Reason::WrongBuild)
+        };
+        if !frames().any(is_plain)
+            && frames().filter(|(_, answer)| answer.module.is_some()).count() < STACK_FRAMES
         {
             return;
         }
+        // A remark's frame is counted in its stack, but the log may have none.
+        let is_remark = trace.kind == TraceKind::Aside;
         // What calls `main` is the runtime's, also where no module is named.
         let is_main =
             |answer: &Answer| answer.symbols.iter().any(|it| it.function() == Some("main"));
         let main = trace.answers.iter().rposition(is_main).unwrap_or(usize::MAX);
         for (index, (frame, answer)) in frames().enumerate() {
-            answer.unverified_file.iter().for_each(|file| self.add_unverified(file));
+            answer
+                .unverified_file
+                .iter()
+                .filter(|_| !is_remark)
+                .for_each(|file| self.add_unverified(file));
             let withheld = trace
                 .withheld
                 .binary_search(&index)
@@ -62,24 +82,36 @@ impl UnresolvedFrames {
             // A named frame that cannot be placed has nothing wrong with it that a user could mend.
             let is_content = frame.is_named()
                 && (answer.module.is_none() || unresolved.reason == Reason::UnknownBase);
-            if !is_content && (answer.module.is_some() || !frame.doubtful) {
-                self.has_unresolved |=
-                    !frame.is_named() && index < main && blame.is_users_module(frame, answer);
-                self.add(answer.module.as_ref(), 1, unresolved);
+            if is_content || (answer.module.is_none() && (is_remark || !is_plain((frame, answer))))
+            {
+                continue;
             }
+            self.has_unresolved |= !is_remark
+                && !frame.is_named()
+                && index < main
+                && blame.is_users_module(frame, answer);
+            let is_minor = match answer.module {
+                Some(_) => answer.in_system && unresolved.reason == Reason::NoSymbol,
+                None => index > main,
+            };
+            self.add(ModuleTally {
+                module: answer.module.clone(),
+                frames: (!is_remark).into(),
+                unresolved: unresolved.clone(),
+                is_minor,
+            });
         }
     }
 
     pub fn merge(&mut self, other: Self) {
-        for tally in &other.modules {
-            self.add(tally.module.as_ref(), tally.frames, &tally.unresolved);
-        }
+        other.modules.into_iter().for_each(|tally| self.add(tally));
         other.unverified.iter().for_each(|file| self.add_unverified(file));
         other.advice.iter().for_each(|advice| self.advise(advice));
         self.guessed = self.guessed.take().or(other.guessed);
         self.suspect = self.suspect.take().or(other.suspect);
         self.retracted = self.retracted.take().or(other.retracted);
         self.untold += other.untold;
+        self.has_answers |= other.has_answers;
         self.has_unresolved |= other.has_unresolved;
     }
 
@@ -95,21 +127,18 @@ impl UnresolvedFrames {
         }
     }
 
-    fn add(&mut self, module: Option<&Arc<str>>, frames: u64, unresolved: &Unresolved) {
+    fn add(&mut self, new: ModuleTally) {
         let has_room = self.modules.len() < limits::MESSAGES;
-        match self.modules.iter_mut().find(|tally| tally.module.as_ref() == module) {
+        match self.modules.iter_mut().find(|tally| tally.module == new.module) {
             Some(tally) => {
-                tally.frames += frames;
-                if tally.unresolved.reason == Reason::NoSymbol {
-                    tally.unresolved = unresolved.clone();
+                if tally.unresolved.reason == Reason::NoSymbol || tally.frames == 0 {
+                    tally.unresolved = new.unresolved;
                 }
+                tally.frames += new.frames;
+                tally.is_minor &= new.is_minor;
             }
-            None if has_room => self.modules.push(ModuleTally {
-                module: module.cloned(),
-                frames,
-                unresolved: unresolved.clone(),
-            }),
-            None => self.untold += frames,
+            None if has_room => self.modules.push(new),
+            None => self.untold += new.frames,
         }
     }
 
@@ -132,7 +161,8 @@ impl UnresolvedFrames {
         if let Some(place) = &self.retracted {
             messages.say(format!("{place}: these frames were answered during a pause, from a file that the rest of their report does not fit; symbolize the saved log again"));
         }
-        for ModuleTally { module, frames, unresolved } in &self.modules {
+        let told = self.modules.iter().filter(|tally| !(tally.is_minor && self.has_answers));
+        for ModuleTally { module, frames, unresolved, .. } in told {
             let name = module
                 .as_deref()
                 .map_or("(no module)".into(), |path| printable(base_name(path.as_bytes())));
@@ -140,7 +170,7 @@ impl UnresolvedFrames {
                 &name,
                 format_args!(
                     "{} not symbolized: {}",
-                    counted(*frames, "frame"),
+                    counted((*frames).max(1), "frame"),
                     advice(unresolved)
                 ),
             );

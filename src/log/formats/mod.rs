@@ -76,6 +76,6 @@ pub fn all<'a>(
         Box::<runtimes::go::Go>::default(),
         Box::new(fatal::Fatal),
         Box::new(systems::registers::Registers),
-        Box::new(own::build_id::BuildIdLine),
+        Box::new(own::preface::Preface),
     ]
 }

@@ -60,6 +60,8 @@ pub struct Guesser<'a> {
     pub engine: &'a Engine,
     /// One that the lines above these give.
     pub build_id: Option<&'a BuildId>,
+    /// A line just above these, or one of them, announces a stack.
+    pub is_announced: bool,
     /// The readings that were tried on this process's lines and did not fit.
     pub failures: &'a mut u64,
     pub effort: &'a mut Effort,
@@ -141,7 +143,8 @@ impl Guesser<'_> {
                         .iter()
                         .find(|entry| entry.is_typical)
                         .map(|entry| entry.cell.row);
-                    *suspect = suspect.or(first.filter(|_| is_plain && fit.is_none()));
+                    let is_suspect = is_plain || (self.is_announced && !has_places(run, stack));
+                    *suspect = suspect.or(first.filter(|_| is_suspect && fit.is_none()));
                     fits.extend(fit);
                 }
             }
@@ -277,6 +280,16 @@ fn is_pointer(run: &RowRun, cell: Cell) -> bool {
     (1 << 40..1 << 48).contains(&run.number(cell).value)
 }
 
+/// Whether some of its frames have their source lines already. A logger's own may come before each.
+fn has_places(run: &RowRun, stack: &Series) -> bool {
+    let has_place = |cell: Cell| {
+        let (text, start) = (run.text(cell.row), run.number(cell).span.start);
+        let own = text[..start].rfind_byte(b']').map_or(text, |bracket| &text[bracket..]);
+        run.rows[cell.row].has_place_below || shows_place(own)
+    };
+    stack.entries.iter().any(|it| has_place(it.cell))
+}
+
 /// Whether a reader would take these lines for frames without knowing any binary.
 fn is_plainly_frames(run: &RowRun, stack: &Series, is_list: bool) -> bool {
     let most = |is: &dyn Fn(Cell) -> bool| {
@@ -290,13 +303,9 @@ fn is_plainly_frames(run: &RowRun, stack: &Series, is_list: bool) -> bool {
         head.split(|byte| !byte.is_ascii_alphabetic())
             .any(|word| FRAME_WORDS.iter().any(|it| word.ends_with_str(it)))
     });
-    let has_place = stack
-        .entries
-        .iter()
-        .any(|it| run.rows[it.cell.row].has_place_below || shows_place(run.text(it.cell.row)));
     // In `strace -i`, each line has an address and often a path, but it shows a call and its result.
     let has_result = stack.entries.iter().any(|it| run.text(it.cell.row).contains_str(") = "));
-    !has_place
+    !has_places(run, stack)
         && !has_result
         && [is_pointer, is_named, stack.is_numbered || says_so]
             .into_iter()

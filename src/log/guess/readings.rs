@@ -2,7 +2,8 @@
 
 use super::run::{RowRun, shows_place};
 use super::stacks::Series;
-use crate::model::frame::{Frame, FrameState, Link, ModuleRef, Offset, PcKind};
+use crate::log::parse::symbolized;
+use crate::model::frame::{Frame, FrameState, LARGEST_ADJUSTMENT, Link, ModuleRef, Offset, PcKind};
 
 /// No program's code runs below this address.
 const LOWEST_CODE: u64 = 0x1_0000;
@@ -58,13 +59,20 @@ impl Interpretation {
                 NumberKind::InFile => frame.offset = Some(Offset::InFile(number.value)),
             }
             frame.state = match number.value {
-                0 | u64::MAX => FrameState::Marker,
+                // A producer adjusts the mark at a stack's end as it does any address.
+                value if value.wrapping_add(LARGEST_ADJUSTMENT + 1) <= LARGEST_ADJUSTMENT + 1 => {
+                    FrameState::Marker
+                }
                 _ => FrameState::symbolized_if(
                     run.rows[entry.cell.row].has_place_below
                         || shows_place(&text[number.span.end..]),
                 ),
             };
-            if frame.state == FrameState::Marker {
+            if frame.state == FrameState::Symbolized
+                && let Some(answer) = run.earlier_answer(entry.cell, self.is_list)
+            {
+                frame = symbolized::answered(frame, answer);
+            } else if frame.state == FrameState::Marker {
                 (frame.address, frame.offset) = (None, None);
             }
             match frames.last_mut() {

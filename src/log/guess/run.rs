@@ -6,7 +6,9 @@ use bstr::ByteSlice;
 
 use super::numbers::{self, HexNumber, Surroundings};
 use crate::model::distance;
+use crate::model::headline::Signal;
 use crate::util::limits;
+use crate::util::number::without_0x;
 
 /// Fewer frames prove nothing.
 pub const FRAMES: usize = 3;
@@ -118,7 +120,7 @@ impl RowRun {
     pub fn columns(&self) -> Vec<Column> {
         let mut columns: Vec<(Surroundings, Vec<Cell>)> = Vec::new();
         let rows = (0..self.rows.len()).filter(|&row| {
-            self.rows.len() >= FRAMES && self.count_in(row) <= COLUMNS && !self.is_memory(row)
+            self.rows.len() >= FRAMES && self.count_in(row) <= COLUMNS && !self.is_data(row)
         });
         for cell in rows.flat_map(|row| self.cells_of(row)) {
             let context = self.number(cell).context;
@@ -127,15 +129,60 @@ impl RowRun {
                 None => columns.push((context, vec![cell])),
             }
         }
+        columns.iter_mut().for_each(|(_, cells)| self.drop_headlines(cells));
         let columns = columns.into_iter().filter(|(_, cells)| self.may_be_stack(cells));
         let mut columns: Vec<_> =
             columns.map(|(_, cells)| Column { cells, is_list: false }).collect();
         for row in
-            (0..self.rows.len()).filter(|&row| self.count_in(row) >= FRAMES && !self.is_memory(row))
+            (0..self.rows.len()).filter(|&row| self.count_in(row) >= FRAMES && !self.is_data(row))
         {
             self.add_lists(row, &mut columns);
         }
         columns
+    }
+
+    /// Whether a row's numbers are surely no frames that people are meant to read.
+    fn is_data(&self, row: usize) -> bool {
+        self.is_memory(row) || self.has_range(row) || self.is_sample(row)
+    }
+
+    /// Whether a row is a profiler's record, such as `1: 4096 [1: 4096] @ 0x… 0x…` or `0x…;0x…;0x… 12`.
+    /// It has no words, and the program that reads it would take any added text for addresses.
+    fn is_sample(&self, row: usize) -> bool {
+        let text = self.text(row);
+        let is_number =
+            |word: &[u8]| without_0x(word).unwrap_or(word).iter().all(u8::is_ascii_hexdigit);
+        self.count_in(row) > 1
+            && text.find_byteset("@;").is_some()
+            && text.split(|byte| !byte.is_ascii_alphanumeric()).all(is_number)
+    }
+
+    /// Whether a row starts with the two ends of some memory, as in a table of sections or mappings.
+    fn has_range(&self, row: usize) -> bool {
+        let (text, numbers) = (self.text(row), &self.numbers[self.rows[row].numbers.clone()]);
+        let is_dash = |from: &HexNumber, to: &HexNumber| {
+            matches!(text[from.span.end..to.span.start].trim_ascii(), b"-" | b"->")
+        };
+        match numbers {
+            // A list may have such marks between all its frames.
+            [from, to, rest @ ..]
+                if is_dash(from, to) && !rest.first().is_some_and(|next| is_dash(to, next)) =>
+            {
+                from.span.len() == to.span.len() && to.value.wrapping_sub(from.value) < MODULE_BYTES
+            }
+            _ => false,
+        }
+    }
+
+    /// Takes out of a column the addresses in its headlines, such as that of the data which a program could not read.
+    fn drop_headlines(&self, cells: &mut Vec<Cell>) {
+        let is_in_headline =
+            |cell: &Cell| tells_of_fault(&self.text(cell.row)[..self.number(*cell).span.start]);
+        if cells.len() > FRAMES
+            && cells.iter().filter(|cell| is_in_headline(cell)).count() * FRAMES < cells.len()
+        {
+            cells.retain(|cell| !is_in_headline(cell));
+        }
     }
 
     /// Whether a row has an address and the words that lie there, up to the address of its neighbour.
@@ -180,7 +227,18 @@ impl RowRun {
             let is_marked = span.len() >= 6 || context.before != b' ' || context.after != b' ';
             if prefixed >= FRAMES { context.has_prefix } else { is_marked }
         };
-        let items = self.cells_of(row).filter(is_item);
+        let mut items = self.cells_of(row).filter(is_item);
+        // In `fault at 0x10, stack: 0x… 0x…`, words set the first number apart from the list.
+        let mut spans = items.clone().map(|cell| &self.number(cell).span);
+        if let (Some(first), Some(second)) = (spans.next(), spans.next())
+            && tells_of_fault(&self.text(row)[..first.start])
+            && self.text(row)[first.end..second.start]
+                .split(|&byte| !numbers::is_in_word(byte))
+                .any(|word| word.len() > 3 && word.iter().all(u8::is_ascii_alphabetic))
+            && spans.next().is_some_and(|third| third.start - second.end < second.start - first.end)
+        {
+            items.next();
+        }
         for (skipped, step) in [(0, 1), (0, 2), (1, 2)] {
             let cells = items.clone().skip(skipped).step_by(step);
             let cells: Vec<Cell> =
@@ -220,6 +278,18 @@ impl RowRun {
         near >= FRAMES - 1 && near * 2 >= values.len()
     }
 
+    /// The `FUNCTION FILE:LINE` that an earlier pass has added for `cell`.
+    pub fn earlier_answer(&self, cell: Cell, is_list: bool) -> Option<&[u8]> {
+        let rest = &self.text(cell.row)[self.number(cell).span.end..];
+        if !is_list {
+            return rest.split_once_str(" in ").map(|(_, answer)| answer);
+        }
+        // In a list, it ends with its first word that is a place.
+        let answer = rest.strip_prefix(b" in ")?;
+        let mut ends = answer.find_iter(" ").chain([answer.len()]);
+        ends.find(|&end| shows_place(&answer[..end])).map(|end| &answer[..end])
+    }
+
     /// The module that `cell`'s line names for it. In a list, only one that is joined to it by `+`.
     pub fn module_of(&self, cell: Cell, is_list: bool) -> Option<Range<usize>> {
         let (text, span) = (self.text(cell.row), &self.number(cell).span);
@@ -243,6 +313,16 @@ impl RowRun {
             spans.min_by_key(|it| it.end.abs_diff(span.start).min(it.start.abs_diff(span.end)))?;
         Some(nearest).filter(|it| !is_list || (it.end + 1 == span.start && text[it.end] == b'+'))
     }
+}
+
+/// Whether `text` has a word that a headline would have before an address.
+fn tells_of_fault(text: &[u8]) -> bool {
+    const WORDS: [&str; 6] = ["fault", "segfault", "signal", "exception", "violation", "address"];
+    let mut words = text.split(|&byte| !numbers::is_in_word(byte));
+    words.any(|word| {
+        Signal::starting(word).is_some()
+            || WORDS.iter().any(|it| word.eq_ignore_ascii_case(it.as_bytes()))
+    })
 }
 
 const SOURCES: [&str; 14] =

@@ -50,7 +50,8 @@ impl Judge<'_> {
             for guess in found.guesses {
                 self.keep(report_of(guess, &lines, &draft), judged);
             }
-            if let Some(position) = found.suspect.map(|row| &lines.positions[row]) {
+            let suspect = found.suspect.filter(|_| !draft.is_inside_report);
+            if let Some(position) = suspect.map(|row| &lines.positions[row]) {
                 judged.push(Closed::Remark(
                     position.number,
                     Finding::Suspect { log_line: position.log_line },
@@ -66,6 +67,7 @@ impl Judge<'_> {
             keys: self.keys,
             engine: &self.engine,
             build_id: preamble.build_id.as_ref(),
+            is_announced: draft.traces.is_empty() && preamble.announces(lines),
             failures: self.experience.failed_guesses.entry(draft.process).or_default(),
             effort: &mut self.experience.effort,
             position: lines.positions[0].bytes.start,

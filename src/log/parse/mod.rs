@@ -1,13 +1,13 @@
 //! The toolkit that every log format in `formats` is written with.
 
 mod appended;
-pub mod build_id;
 pub mod cursor;
 mod event;
 pub mod frame_format;
 pub mod json;
 pub mod line;
 mod log_format;
+pub mod preface;
 pub mod prefix;
 pub mod symbolized;
 pub mod two_lines;

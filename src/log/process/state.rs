@@ -129,6 +129,7 @@ impl Process<'_> {
             first_line: lines.start.line,
             unread: Some(lines),
             preamble: self.assembler.preamble.clone(),
+            is_inside_report: self.assembler.is_in_promised_report(),
             ..Draft::default()
         };
         closed.push(self.signed(draft));

@@ -66,6 +66,11 @@ impl Assembler {
                 && self.trace.as_ref().is_some_and(|trace| trace.expects(found)))
     }
 
+    /// Whether a report is open whose producer will mark its end.
+    pub fn is_in_promised_report(&self) -> bool {
+        self.reports.iter().any(|report| report.promises_end)
+    }
+
     pub fn is_in_trace(&self) -> bool {
         self.trace.is_some()
     }

@@ -26,6 +26,8 @@ pub struct Draft {
     pub unread: Option<Box<UnreadLines>>,
     /// What the lines above those say.
     pub preamble: Preamble,
+    /// Those lie in a report of a known format, which has much besides its stacks.
+    pub is_inside_report: bool,
     /// A limit has cut it off before its end.
     pub is_cut: bool,
     /// More traces, or a verdict on these, have been announced or are usual.
@@ -117,6 +119,18 @@ impl HeldTrace {
 
     pub fn has_address_of(&self, other: &Frame) -> bool {
         other.address.is_some() && self.trace.frames.iter().any(|it| it.address == other.address)
+    }
+
+    /// Puts the `fault` that was printed apart in front of a stack that lacks it. The frame that
+    /// follows the signal trampoline is then a caller.
+    pub fn start_with(&mut self, fault: Self) {
+        for frame in self.trace.frames.iter_mut().filter(|frame| frame.link == Link::Adjacent) {
+            frame.link = Link::Caller;
+        }
+        self.trace.frames[0].link = Link::Gap;
+        self.trace.frames.splice(0..0, fault.trace.frames);
+        self.places.splice(0..0, fault.places);
+        (self.trace.line, self.trace.log_line) = (fault.trace.line, fault.trace.log_line);
     }
 
     /// Puts the frames innermost first, as the engine takes them, if the producer printed them the other way.

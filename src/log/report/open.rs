@@ -115,6 +115,18 @@ impl OpenReport {
         {
             last.trace.kind = TraceKind::Aside;
         }
+        let is_fault = |last: &mut HeldTrace| {
+            last.places.iter().all(|place| place.found.awaits_stack) && last.is_lone()
+        };
+        if held.trace.kind == TraceKind::Stack
+            && held.earlier() == 0
+            && let Some(fault) = self
+                .draft
+                .traces
+                .pop_if(|last| is_fault(last) && !held.has_address_of(&last.trace.frames[0]))
+        {
+            held.start_with(fault);
+        }
         // Most reports have one trace, and a list of addresses makes thousands of them at once.
         self.draft.traces.reserve_exact(usize::from(self.draft.traces.is_empty()));
         self.draft.traces.push(held);

@@ -1,6 +1,7 @@
-//! What the lines above a stack say about its files.
+//! What the lines above a stack say about it and its files.
 
-use crate::log::parse::build_id;
+use super::unread::UnreadLines;
+use crate::log::parse::preface;
 use crate::model::distance;
 use crate::model::frame::BuildId;
 use crate::model::headline::Headline;
@@ -12,19 +13,32 @@ pub struct Preamble {
     pub source_line: Option<Location>,
     /// The program's, most likely.
     pub build_id: Option<BuildId>,
-    /// The lines since the latest that said anything.
+    /// The lines since the latest that said either.
     quiet: u64,
+    /// The lines since the latest that announced a stack.
+    since_title: Option<u64>,
 }
 
 impl Preamble {
     /// Takes a line that holds no frame.
     pub fn line(&mut self, text: &[u8]) {
         self.quiet += 1;
-        if let Some(id) = build_id::named_in(text) {
+        self.since_title = if preface::announces_stack(text) {
+            Some(0)
+        } else {
+            self.since_title.map(|lines| lines + 1)
+        };
+        if let Some(id) = preface::build_id(text) {
             (self.build_id, self.quiet) = (Some(id), 0);
         } else if self.quiet > distance::REPORT {
-            *self = Self::default();
+            (self.source_line, self.build_id) = (None, None);
         }
+    }
+
+    /// Whether a title came just above `lines`, which have only now ended, or among them.
+    pub fn announces(&self, lines: &UnreadLines) -> bool {
+        let length = lines.run.rows.last().map_or(0, |last| u64::from(last.line));
+        self.since_title.is_some_and(|since| since <= length + 2 * distance::ADJACENT)
     }
 
     /// A handler reports the abort that follows a failed assertion, and names no line itself.

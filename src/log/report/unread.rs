@@ -69,8 +69,9 @@ impl Gatherer {
             }
             self.positions.push(position.clone());
         }
-        let is_too_long =
-            |first: &LinePosition| position.bytes.end - first.bytes.start > limits::HELD_BYTES;
+        let is_too_long = |first: &LinePosition| {
+            position.bytes.end.saturating_sub(first.bytes.start) > limits::HELD_BYTES
+        };
         if self.run.is_over() || self.first_held().is_some_and(is_too_long) {
             self.release()
         } else {

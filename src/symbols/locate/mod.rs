@@ -319,11 +319,13 @@ impl Locator {
         self.files.has_refused(archive)
     }
 
-    pub fn has_binaries_in_folders(&self) -> bool {
-        let opened = self.packed.iter().filter_map(OnceLock::get).chain([self.folders()]);
-        opened
-            .flat_map(|it| it.matching(names::may_be_binary))
-            .any(|path| self.files.glance(path).is_some())
+    /// Whether the given folders hold anything that could answer a frame.
+    pub fn has_code_in_folders(&self) -> bool {
+        let opened = || self.packed.iter().filter_map(OnceLock::get).chain([self.folders()]);
+        opened().any(|it| !it.matching(names::is_part_of_build).is_empty())
+            || opened()
+                .flat_map(|it| it.matching(names::may_be_binary))
+                .any(|path| self.files.glance(path).is_some())
     }
 
     /// The given files, and the files in the given folders, whose names pass `wanted`.

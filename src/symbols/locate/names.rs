@@ -67,6 +67,13 @@ pub fn is_library_name(name: &[u8]) -> bool {
     [".so", ".dll", ".dylib", ".ko", ".node", ".pyd"].iter().any(|ending| name.contains_str(ending))
 }
 
+/// Whether it is a file that frames are answered from, and yet no binary or whole debug file.
+pub fn is_part_of_build(name: &[u8]) -> bool {
+    [".class", ".jar", ".war", ".dwo", ".dwp"]
+        .iter()
+        .any(|ending| name.ends_with(ending.as_bytes()))
+}
+
 pub fn is_symbol_file(name: &[u8]) -> bool {
     name.ends_with(b".sym") || name.ends_with(b".gsym")
 }

@@ -140,8 +140,14 @@ impl Modules {
 
     /// The binaries and folders that were given, and have served no frame. Folders count only if none has a binary.
     pub fn unused(&self) -> Vec<String> {
+        let has_served = |module: &Arc<Module>| module.has_been_of_use.load(Ordering::Relaxed);
+        let used: Vec<Arc<Module>> =
+            lock(&self.by_image).values().filter(|it| has_served(it)).cloned().collect();
+        // An unstripped copy serves as the debug file of the binary that a log names.
         let is_unused = |module: &&Arc<Module>| {
-            module.shows_calls() && !module.has_been_of_use.load(Ordering::Relaxed)
+            module.shows_calls()
+                && !has_served(module)
+                && !used.iter().any(|it| is_same_build(&it.image, &module.image))
         };
         let files =
             self.operands().modules.iter().filter(is_unused).map(|module| module.path.to_string());
@@ -151,7 +157,7 @@ impl Modules {
             .search
             .folders
             .iter()
-            .filter(|place| !locator.has_refused(place) && !locator.has_binaries_in_folders());
+            .filter(|place| !locator.has_refused(place) && !locator.has_code_in_folders());
         files.chain(folders.map(|folder| folder.display().to_string())).collect()
     }
 

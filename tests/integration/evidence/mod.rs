@@ -1,5 +1,11 @@
 //! An answer needs evidence that its file is the one that ran, and says what that was.
 
+mod adjustments;
+mod clues;
+mod finding;
+mod messages;
+mod producers;
+
 use serde_json::Value;
 
 use crate::support::{Workshop, expected_places, places_in_json, read, symbolize, symbolize_json};
@@ -64,8 +70,10 @@ fn on_this_system(workshop: &Workshop) -> (String, String) {
     let libc: String =
         log.split_inclusive('\n').filter(|line| line.contains("libc.so.6")).collect();
     let libm = libc.split('(').next().unwrap().replace("libc.so", "libm.so");
-    let listed = workshop.shell(&format!("nm -D {libm} | grep ' fesetenv@'")).text().to_owned();
-    let at = u64::from_str_radix(listed.split(' ').next().unwrap(), 16).unwrap();
+    // It is the function's second instruction, since a signal trampoline is aligned as its first is.
+    let script =
+        format!("objdump -d --disassemble=fesetenv {libm} | grep '^ .*:' | sed -n '2s/:.*//p'");
+    let at = u64::from_str_radix(workshop.shell(&script).text().trim(), 16).unwrap();
     (libc, format!("{libm}(+{at:#x})[{:#x}]\n", 0x7f00_0000_0000 + at))
 }
 
@@ -146,7 +154,7 @@ fn a_short_trace_of_another_run_does_not_follow_an_earlier_choice_of_build() {
     let workshop = Workshop::with("trust");
     workshop.shell(
         "mkdir one two; cc -g chain.c report.c -o one/app; cc -g -DADDED chain.c report.c -o two/app
-        { one/app; echo; two/app 2>&1 | sed -n 2p; } 2>&1 | sed -E 's,^(one|two)/,/ci/,' >log",
+        { one/app; echo; two/app 2>&1 | sed -n 3p; } 2>&1 | sed -E 's,^(one|two)/,/ci/,' >log",
     );
     let traces = workshop.shell("symbolize one two log --format json").json();
     assert_eq!(
