@@ -8,7 +8,10 @@ use std::time::Duration;
 use super::base::{NEGLIGIBLE, chance};
 use super::calls::Ballot;
 use super::pending::PendingTrace;
-use super::position::StatedSpots;
+use super::position::{Spot, StatedSpots};
+use super::vote::Vote;
+use crate::model::frame::PcKind;
+use crate::symbols::image::call::Boundary;
 use crate::symbols::resolve::Module;
 
 /// Files that are checked out or copied together get times that are this close, in any order.
@@ -28,4 +31,15 @@ pub fn is_newer_than_log(trace: &PendingTrace<'_>, module: &Module) -> Option<bo
 pub fn is_beyond_luck(module: &Module, stated: &StatedSpots, reading: &Ballot) -> bool {
     let by_symbols = SYMBOL_CHANCE.powi(stated.fitting_symbols.min(AMPLE_FITS) as i32);
     reading.fits >= AMPLE_FITS || by_symbols * chance(module, &stated.spots, reading) <= NEGLIGIBLE
+}
+
+/// Whether `spot` is where a program faulted, and `module` has an instruction there that
+/// cannot. The function that crashed is the likeliest to have been edited, and no call checks it.
+pub fn cannot_have_faulted(trace: &PendingTrace<'_>, module: &Module, spot: &Spot, vote: (Vote, PcKind)) -> bool {
+    let follows_handler = trace.frames[spot.index].pc != PcKind::Exact;
+    vote.1 == PcKind::Exact
+        && vote.0 != Vote::Trampoline
+        && (follows_handler || (trace.raw.follows_fault && trace.is_innermost(spot.index)))
+        && is_newer_than_log(trace, module) == Some(true)
+        && module.boundary_at(spot.offset) == Some(Boundary::Harmless)
 }

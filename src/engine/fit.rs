@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::age;
 use super::base::{self, BaseSearch};
 use super::calls::{self, Ballot};
 use super::evidence::{Claim, Evidence};
@@ -118,7 +119,7 @@ pub fn fit(
             format!("several functions of {} have that name; give an address instead", module.path);
         withheld.push((index, Unresolved::new(Reason::Ambiguous, advice)));
     }
-    for (spot, &vote) in spots.iter().zip(&reading.votes).filter(|_| !is_trusted) {
+    for (spot, &vote) in spots.iter().zip(&reading.votes).filter(|_| !is_trusted && trust != Trust::BuildId) {
         withheld.extend(why_astray(trace, module, spot, vote).map(|why| (spot.index, why)));
     }
     Ok(Fit {
@@ -155,9 +156,9 @@ fn why_astray(
             let message = format!("{path} lists no call there; pass its binary too");
             return Some(Unresolved::new(Reason::Unverified, message));
         }
-        _ => return None,
-    };
-    Some(Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy))
+        _ if age::cannot_have_faulted(trace, module, spot, vote) => {
+(format!("{path} is newer than the log, and its instruction there cannot fault"), Remedy::GiveBuildIfRebuilt) }
+_ => return None, }; Some(Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy))
 }
 
 /// An earlier trace's base if this one is of the same run, and otherwise a search.

@@ -108,7 +108,10 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
         if is_checkable && matches!(&by_symbol, Some(Ok(offsets)) if !offsets.is_empty()) {
             fitting.extend(symbol.map(|symbol| &symbol.name));
         }
-        if let Some(Err(objection)) = by_symbol {
+        // An unwinder may take the nearest symbol from other tables than this file has.
+        if let Some(Err(objection)) = by_symbol
+            && frame.symbol.is_some()
+        {
             positions.objection.get_or_insert(objection);
         }
     }

@@ -41,7 +41,9 @@ pub struct RawTrace<'a> {
     pub source_line: Option<&'a Location>,
     /// A build id that the lines above it give, without saying whose it is.
     pub build_id: Option<&'a BuildId>,
-    /// When its log was last written to, if that is known.
+    /// Its headline says that an instruction has faulted.
+pub follows_fault: bool,
+/// When its log was last written to, if that is known.
     pub written_at: Option<SystemTime>,
 }
 

@@ -29,7 +29,7 @@ pub fn build_id(line: &[u8]) -> Option<BuildId> {
     let mut cursor = Cursor::at_each(line, "uild")
         .find_map(|mut cursor| BUILD_IDS.iter().any(|word| cursor.eat(word)).then_some(cursor))?;
     // These name a module of their own: a frame, a list of libraries, or what `file` says.
-    if ["+0x", ".so", "ELF "].iter().any(|part| cursor.before().contains_str(part)) {
+    if ["+0x", ".so", "odule ", "ELF "].iter().any(|part| cursor.before().contains_str(part)) {
         return None;
     }
     cursor.eat("[sha1]");

@@ -181,8 +181,11 @@ impl Assembler {
         let mut is_announced = false;
         if matches!(kind, TraceKind::Stack | TraceKind::Alone) {
             is_announced = std::mem::take(&mut self.follows_notice);
-            held.preamble = self.preamble.clone();
-            self.preamble.source_line.take_if(|_| kind == TraceKind::Stack);
+            held.preamble = if kind == TraceKind::Stack {
+                std::mem::take(&mut self.preamble)
+            } else {
+                self.preamble.clone()
+            };
             let titles = self.titles.drain(..);
             for title in titles.filter(|title| title.format.is_none_or(|only| only == format)) {
                 (held.trace.role, pcs) = (title.role.or(held.trace.role), title.pcs.or(pcs));
@@ -197,6 +200,9 @@ impl Assembler {
         let own = self.reports.iter().position(|report| report.format == format);
         let mut report =
             own.map_or_else(|| OpenReport::new(format, source), |at| self.reports.remove(at));
+        // All stacks of a report are of one program.
+        let first = report.draft.traces.first().and_then(|first| first.preamble.build_id.clone());
+        held.preamble.build_id = held.preamble.build_id.or(first);
         let is_aside_stack = held.trace.role.is_some() && report.has_headline;
         held.trace.is_disowned = self.is_confused || (report.overlaps && is_aside_stack);
         report.has_title |= is_titled;

@@ -4,7 +4,7 @@ use super::unread::UnreadLines;
 use crate::log::parse::preface;
 use crate::model::distance;
 use crate::model::frame::BuildId;
-use crate::model::headline::Headline;
+use crate::model::headline::{Headline, Signal};
 use crate::model::source::Location;
 
 #[derive(Clone, Default)]
@@ -13,7 +13,9 @@ pub struct Preamble {
     pub source_line: Option<Location>,
     /// The program's, most likely.
     pub build_id: Option<BuildId>,
-    /// The lines since the latest that said either.
+    /// The latest headline is that of a fault.
+pub has_fault: bool,
+/// The lines since the latest that said any of that.
     quiet: u64,
     /// The lines since the latest that announced a stack.
     since_title: Option<u64>,
@@ -31,7 +33,7 @@ impl Preamble {
         if let Some(id) = preface::build_id(text) {
             (self.build_id, self.quiet) = (Some(id), 0);
         } else if self.quiet > distance::REPORT {
-            (self.source_line, self.build_id) = (None, None);
+            (self.source_line, self.build_id, self.has_fault) = (None, None, false);
         }
     }
 
@@ -45,9 +47,10 @@ impl Preamble {
     pub fn headline(&mut self, headline: &Headline, text: &[u8]) {
         self.line(text);
         if headline.reporter.speaks_afterwards() {
-            *self = Self::default();
-        } else if headline.location.is_some() {
-            (self.source_line, self.quiet) = (headline.location.clone(), 0);
-        }
-    }
+(self.source_line, self.build_id) = (None, None);
+} else if headline.location.is_some() {
+self.source_line.clone_from(&headline.location);
 }
+self.has_fault = matches!(headline.signal, Some(Signal::Segv | Signal::Bus | Signal::Ill | Signal::Fpe));
+self.quiet = 0;
+} }

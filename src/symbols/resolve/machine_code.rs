@@ -4,7 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::module::Module;
 use crate::model::frame::PcKind;
-use crate::symbols::image::call::{self, Call, ReturnIndex};
+use crate::symbols::image::call::{self, Boundary, Call, ReturnIndex};
 
 /// Indexing code costs about as much as this many looks at each of its pages.
 const PASSES_WITHOUT_INDEX: usize = 16;
@@ -61,14 +61,15 @@ impl Module {
     }
 
     /// Whether an instruction begins at the exact `address`. `None` if that cannot be told.
-    pub fn begins_instruction(&self, address: u64) -> Option<bool> {
-        let image = &self.image;
+    pub fn begins_instruction(&self, address: u64) -> Option<bool> { Some(self.boundary_at(address)? != Boundary::InsideInstruction) }
+
+pub fn boundary_at(&self, address: u64) -> Option<Boundary> { let image = &self.image;
         let address = PcKind::Exact.lookup_address(address, image.arch);
-        self.instruction_starts.get_or_compute(&address, || {
+        self.boundaries.get_or_compute(&address, || {
             image.code.from(address).filter(|code| !code.is_empty())?;
             let start = self.symbols_at(address, None).first()?.address;
             let distance = address.checked_sub(start).filter(|it| *it <= DECODED_BYTES)?;
-            call::begins_at(image.arch, image.code.from(start)?, distance as usize)
+            call::boundary_at(image.arch, image.code.from(start)?, distance as usize)
         })
     }
 }

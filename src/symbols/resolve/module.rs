@@ -8,7 +8,7 @@ use super::context::ModuleContext;
 use super::results::{Extent, Lookup, enclosing};
 use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::model::source::SourceFrame;
-use crate::symbols::image::call::ReturnIndex;
+use crate::symbols::image::call::{Boundary, ReturnIndex};
 use crate::symbols::image::{DebugInfo, Image, Symbol, SymbolTable};
 use crate::symbols::locate::{file_name, is_library_name};
 use crate::symbols::names::demangler::Demangler;
@@ -31,7 +31,7 @@ pub struct Module {
     pub has_been_of_use: AtomicBool,
     pub(super) context: Arc<ModuleContext>,
     pub(super) reached: Memo<(u64, u64, bool), Option<bool>>,
-    pub(super) instruction_starts: Memo<u64, Option<bool>>,
+    pub(super) boundaries: Memo<u64, Option<Boundary>>,
     pub(super) lookups: Memo<u64, Arc<Lookup>>,
     /// The hash of each symbol's name with its address, sorted.
     pub(super) name_hashes: OnceLock<Vec<(u64, u64)>>,
@@ -57,7 +57,7 @@ impl Module {
             image,
             context,
             lookups: Memo::default(),
-            instruction_starts: Memo::default(),
+            boundaries: Memo::default(),
             reached: Memo::default(),
             name_hashes: OnceLock::new(),
             by_name: Memo::default(),

@@ -1,7 +1,7 @@
 //! What reading code forwards, from the start of a function, can tell.
 
 use bstr::ByteSlice;
-use iced_x86::{Decoder, DecoderOptions, Instruction};
+use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind};
 
 use super::instruction_alignment;
 use crate::model::frame::Arch;
@@ -9,30 +9,54 @@ use crate::model::frame::Arch;
 const X86_LOCK: u8 = 0xf0;
 const X86_PUSH_BYTE: u8 = 0x6a;
 
-/// Whether an instruction begins `distance` bytes into the function that `code` starts with.
-/// `None` if that cannot be told.
-pub fn begins_at(arch: Arch, code: &[u8], distance: usize) -> Option<bool> {
+/// What lies at an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Boundary {
+    InsideInstruction,
+    /// An instruction begins there that cannot fault, so only a signal from outside stops there.
+    Harmless,
+    Instruction,
+}
+
+/// What lies `distance` bytes into the function that `code` starts with. `None` if that cannot be told.
+pub fn boundary_at(arch: Arch, code: &[u8], distance: usize) -> Option<Boundary> {
     let bits = match arch {
         Arch::X86 => 32,
         Arch::X86_64 => 64,
         Arch::Other => return None,
-        _ if !(distance as u64).is_multiple_of(instruction_alignment(arch)) => return Some(false),
-        Arch::Arm64 => return Some(true),
+        _ if !(distance as u64).is_multiple_of(instruction_alignment(arch)) => return Some(Boundary::InsideInstruction),
+        Arch::Arm64 => return Some(Boundary::Instruction),
         // Their instructions have two lengths, and data may lie among them.
         Arch::Arm | Arch::RiscV32 | Arch::RiscV64 => return None,
     };
     let mut decoder = Decoder::new(bits, code, DecoderOptions::NONE);
-    let (mut instruction, mut start) = (Instruction::default(), 0);
+    let (mut previous, mut start) = (Instruction::default(), 0);
     while decoder.position() < distance {
         start = decoder.position();
-        decoder.decode_out(&mut instruction);
-        if instruction.is_invalid() {
+        decoder.decode_out(&mut previous);
+        if previous.is_invalid() {
             return None;
         }
     }
-    // Code for a single thread jumps over the prefix that makes an instruction atomic.
-    let skips_lock = start + 1 == distance && code[start] == X86_LOCK;
-    Some(decoder.position() == distance || skips_lock)
+    if decoder.position() > distance {
+        // Code for a single thread jumps over the prefix that makes an instruction atomic.
+        let skips_lock = start + 1 == distance && code[start] == X86_LOCK;
+        return Some(if skips_lock { Boundary::Instruction } else { Boundary::InsideInstruction });
+    }
+    // A signal that a program raises itself is reported at the next instruction.
+    let follows_trap = matches!(previous.mnemonic(), Mnemonic::Syscall | Mnemonic::Int | Mnemonic::Int3);
+    Some(if is_harmless(&decoder.decode()) && !follows_trap { Boundary::Harmless } else { Boundary::Instruction })
+}
+
+/// Whether it is plain arithmetic, on registers or on the module's own variables.
+fn is_harmless(instruction: &Instruction) -> bool {
+    use Mnemonic::{Add, And, Cmp, Dec, Imul, Inc, Lea, Mov, Movsx, Movsxd, Movzx, Nop, Or, Sar, Shl, Shr, Sub, Test, Xor};
+    let uses_pointer = instruction.op_kinds().any(|kind| kind == OpKind::Memory) && !instruction.is_ip_rel_memory_operand();
+    match instruction.mnemonic() {
+        Lea | Nop => true,
+        Mov | Movsx | Movsxd | Movzx | Add | Sub | Inc | Dec | Imul | And | Or | Xor | Shl | Shr | Sar | Cmp | Test => !uses_pointer,
+        _ => false,
+    }
 }
 
 /// Whether `code` may put `value` into a register. It errs towards yes.
@@ -54,8 +78,8 @@ mod tests {
     fn x86_instructions_begin_where_gnus_disassembler_has_them() {
         // push %rbp; mov %rsp,%rbp; movl $1,(%rax); lock incl (%rdi); vzeroupper; ret
         let code = b"\x55\x48\x89\xe5\xc7\x00\x01\0\0\0\xf0\xff\x07\xc5\xf8\x77\xc3";
-        let begins = |&at: &usize| begins_at(Arch::X86_64, code, at) == Some(true);
-        assert_eq!((0..code.len()).filter(begins).collect::<Vec<_>>(), [0, 1, 4, 10, 11, 13, 16]);
-        assert_eq!(begins_at(Arch::X86_64, b"\x06\x90\x90", 2), None);
-    }
-}
+        let places = |wanted| -> Vec<usize> { (0..code.len()).filter(|&at| boundary_at(Arch::X86_64, code, at) == Some(wanted)).collect() };
+assert_eq!(places(Boundary::Instruction), [0, 4, 10, 11, 13, 16]);
+assert_eq!(places(Boundary::Harmless), [1]);
+assert_eq!(boundary_at(Arch::X86_64, b"\x06\x90\x90", 2), None);
+} }

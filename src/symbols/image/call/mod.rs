@@ -10,7 +10,7 @@ mod x86;
 
 pub use self::branches::branches;
 pub use self::decode::Call;
-pub use self::instructions::{begins_at, may_load};
+pub use self::instructions::{Boundary, boundary_at, may_load};
 pub use self::returns::ReturnIndex;
 use crate::model::frame::Arch;
 
