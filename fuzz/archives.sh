@@ -18,6 +18,10 @@ zip -0qry "$corpus/stored.zip" tree
 zip -qry "$corpus/deflated.zip" tree
 tar -b1 -cf "$corpus/gnu.tar" tree
 tar -b1 --format=pax -cf "$corpus/pax.tar" tree/usr/bin/l*
+truncate -s 64K holes
+echo end >>holes
+tar -b1 -S -cf "$corpus/sparse.tar" holes
+tar -b1 -S --format=pax -cf "$corpus/sparse-pax.tar" holes
 tar -C "$corpus" -czf "$corpus/nested.tgz" stored.zip gnu.tar
 for packer in none xz zstd; do
     dpkg-deb -Z"$packer" --build tree "$corpus/$packer.deb" >/dev/null

@@ -2,12 +2,13 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 
 use crate::cli::config::{Log, Query};
 use crate::cli::failure::Failure;
 use crate::cli::magic::{dump_advice, starts_like_module};
-use crate::symbols::archive::unpacked_head;
+use crate::symbols::archive::{is_archive, is_unreadable, unpacked_head};
 use crate::util::number::hex;
 
 /// How the compressed files start that are not read, and what unpacks them.
@@ -40,6 +41,16 @@ impl Operands {
         }
         Ok(sorted)
     }
+
+    /// Adds standard input if each log is so damaged that it may as well have held binaries. The log
+    /// that was meant would otherwise be dropped.
+    pub fn add_input_if_in_doubt(&mut self) {
+        let is_in_doubt = |log: &Log| matches!(log, Log::File(path) if is_unreadable(path));
+        if !self.logs.is_empty() && self.logs.iter().all(is_in_doubt) && !io::stdin().is_terminal()
+        {
+            self.logs.push(Log::StandardInput);
+        }
+    }
 }
 
 fn is_module(path: &Path) -> Result<bool, Failure> {
@@ -58,7 +69,7 @@ fn is_module(path: &Path) -> Result<bool, Failure> {
         let advice = format!("unpack it first, or if it is a log: {tool} {name} | symbolize");
         return Err(Failure::Message(format!("{name} is compressed; {advice}")));
     }
-    Ok(starts_like_module(&head))
+    Ok(starts_like_module(&head) || is_archive(path))
 }
 
 /// `0x4061fe`, `4061fe` or `main+0x1c`.

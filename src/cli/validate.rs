@@ -20,6 +20,9 @@ use crate::symbols::archive::is_archive;
 pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
     let messages = Messages::new(flags.quiet);
     let mut operands = Operands::sort(&flags.operands)?;
+    if flags.in_place.is_none() && flags.logs.is_empty() {
+        operands.add_input_if_in_doubt();
+    }
     for root in &flags.logs {
         operands.logs.extend(logs_under(root, &flags, &messages)?);
         operands.places.extend(

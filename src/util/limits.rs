@@ -67,8 +67,8 @@ pub const SOURCE_BYTES: u64 = 16 * MIB as u64;
 pub const LABELS: usize = 64;
 /// How far the records after one are read, to see which of its fields do that.
 pub const LOOK_AHEAD_BYTES: usize = 32 * KIB;
-/// The memory that a compressed stream may ask for. zstd has the same limit of its own.
-pub const WINDOW_KIB: u32 = 129 << 10;
+/// A compressed stream may ask for two to this power bytes of memory, as `zstd --long=31` does.
+pub const WINDOW_BITS: u32 = if usize::BITS > 32 { 31 } else { 30 };
 /// Lines of an unknown format that are judged together, and numbers in one of them.
 pub const GUESSED_FRAMES: usize = 256;
 /// A longer line is not looked at for an unknown format.
@@ -88,3 +88,13 @@ pub const SEARCHED_ARCHIVES: usize = 200;
 pub const KEPT_BYTES: u64 = 512 * MIB as u64;
 /// The header of an RPM package, and the extra header of a tar file's member.
 pub const ARCHIVE_HEADER_BYTES: u64 = 64 * MIB as u64;
+/// The holes of a sparse file in GNU tar's own format.
+pub const HOLES: u64 = 4000;
+/// The container images of one archive, the layers of each, and the size of all their manifests.
+pub const IMAGES: usize = 64;
+pub const LAYERS: usize = 512;
+pub const MANIFEST_BYTES: u64 = 16 * MIB as u64;
+/// Records of a container's other stream between two parts of one line.
+pub const INTERRUPTIONS: usize = 32;
+/// Lists of JSON records inside each other.
+pub const NESTED_LISTS: usize = 8;

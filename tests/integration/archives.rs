@@ -178,6 +178,142 @@ fn what_is_damaged_or_past_a_limit_is_refused_by_name() {
 }
 
 #[test]
+#[ignore = "needs bsdtar, Python, xz and zstd"]
+fn what_tar_unpacks_is_read() {
+    let workshop = workshop(
+        r#"mkdir all
+        python3 - <<'E'
+import io, tarfile
+with tarfile.open("all/pax-size.tar", "w", format=tarfile.PAX_FORMAT) as tar:
+    for name, data in ("first", b"x" * 2000), ("uaf", open("tree/usr/bin/uaf", "rb").read()):
+        info = tarfile.TarInfo(name)
+        info.pax_headers = {"size": str(len(data))}
+        tar.addfile(info)
+        tar.fileobj.write(data + bytes(-len(data) % 512))
+        tar.offset = tar.fileobj.tell()
+E
+        for z in gzip xz zstd; do { tar -c tree | $z; head -c 4097 /dev/zero; } >all/padded.$z; done
+        tar -c tree | zstd -q --long=31 >all/long.tar.zst; tar -c tree | pzstd -q >all/parallel.tar.zst
+        # The disk is never unpacked, and the program has more holes than fit into one header.
+        truncate -s 100G tree/disk; echo end >>tree/disk
+        for n in {1..30}; do truncate -s +64K tree/usr/bin/uaf; echo data >>tree/usr/bin/uaf; done
+        tar -S -cf all/gnu.tar tree; bsdtar -czf - tree >all/bsd.tgz
+        for v in 0.0 0.1 1.0; do tar -S --format=pax --sparse-version=$v -cf all/pax-$v.tar tree; done
+        tar -xOf all/pax-size.tar uaf | cmp -n 9000 - tree/usr/bin/uaf"#,
+    );
+    let archives: Vec<_> = fs::read_dir(workshop.path("all")).unwrap().collect();
+    assert_eq!(archives.len(), 11);
+    for archive in archives {
+        workshop.assert_resolves(&format!("{} crash.log", archive.unwrap().path().display()), UAF);
+    }
+}
+
+#[test]
+#[ignore = "needs GNU tar, and a file system with holes"]
+fn a_sparse_log_comes_out_with_its_holes() {
+    let workshop = workshop(
+        r#"seq 2000 >log; for n in {1..9}; do truncate -s +20K log; seq 99 >>log; done; truncate -s +20K log
+        for format in gnu 'pax --sparse-version='{0.0,0.1,1.0}; do
+            tar -S --format=$format -cf logs.tar log; symbolize --logs logs.tar | cmp - log
+        done"#,
+    );
+    let size = |name| workshop.path(name).metadata().unwrap().len();
+    assert!(size("logs.tar") < size("log") / 2, "this file system has no holes");
+}
+
+#[test]
+fn a_header_past_the_limit_is_refused() {
+    let workshop = workshop("");
+    let mut archive = tar::Builder::new(fs::File::create(workshop.path("long.tar")).unwrap());
+    archive.append_pax_extensions([("comment", &vec![b'x'; 65 << 20][..])]).unwrap();
+    archive.append_path_with_name(workshop.path("tree/usr/bin/uaf"), "uaf").unwrap();
+    archive.finish().unwrap();
+    assert!(refusal(&workshop, "long.tar").contains("longer than the limit"));
+}
+
+#[test]
+fn a_download_that_stopped_early_does_not_cost_the_log() {
+    let workshop =
+        workshop("tar -cf whole.tar tree; : >none.zip; head -c 300 whole.tar >short.tar");
+    let packed = zstd::encode_all(fs::File::open(workshop.path("whole.tar")).unwrap(), 0).unwrap();
+    for name in ["cut.tar.zst", "artifact"] {
+        fs::write(workshop.path(name), &packed[..packed.len() / 2]).unwrap();
+    }
+    for (name, problem) in
+        [("cut.tar.zst", "cut short"), ("short.tar", "cut short"), ("none.zip", "empty")]
+    {
+        let said = refusal(&workshop, name);
+        assert!(said.lines().any(|it| it.contains(name) && it.contains(problem)), "{said}");
+    }
+    // Nothing shows whether this one was a log, so it is an error too.
+    let output = workshop.try_shell("symbolize artifact <crash.log");
+    assert!(output.code == Some(2) && output.stderr.contains("artifact"), "{}", output.stderr);
+    assert!(output.text().contains("/ci/build/clang/uaf+0x"));
+}
+
+#[test]
+#[ignore = "needs rpm and rpmbuild"]
+fn an_rpm_that_does_not_match_its_digest_is_refused() {
+    let workshop = workshop("rpm tree new.rpm w.ufdio");
+    let new = fs::read(workshop.path("new.rpm")).unwrap();
+    let place_of = |bytes: &[u8]| bstr::ByteSlice::find(&new[..], bytes).unwrap();
+    // An old package is made by hiding the tags of the newer digests, and taking the old one again.
+    let mut old = new.clone();
+    for tag in [5092_u32, 5097] {
+        old[place_of(&[tag.to_be_bytes(), 8_u32.to_be_bytes()].concat())] = 0x7f;
+    }
+    let header = bstr::ByteSlice::find_iter(&new[..], b"\x8e\xad\xe8\x01").nth(1).unwrap();
+    let md5 = |package: &[u8]| <md5::Md5 as md5::Digest>::digest(&package[header..]);
+    let sum = md5(&old);
+    old[place_of(&md5(&new))..][..16].copy_from_slice(&sum);
+    for mut package in [old, new.clone()] {
+        fs::write(workshop.path("a.rpm"), &package).unwrap();
+        workshop.assert_resolves("a.rpm crash.log", UAF);
+        package[place_of(b"uaf.c\0")] = b'x';
+        fs::write(workshop.path("a.rpm"), &package).unwrap();
+        assert!(refusal(&workshop, "a.rpm").contains("do not match their digest"));
+    }
+    workshop.shell("rpm -K new.rpm");
+    assert_ne!(workshop.try_shell("rpm -K a.rpm").code, Some(0));
+}
+
+#[test]
+#[ignore = "needs gdb, umoci and skopeo"]
+fn a_later_layer_of_an_image_replaces_an_earlier_ones_file() {
+    let workshop = Workshop::with("producers");
+    // The old build has the same code on other lines, so that nothing else can tell the two apart.
+    workshop.shell(
+        r#"echo 'void run(void *); int main(void) { run(0); return 1; }' >start.c
+        gcc -g -O1 -no-pie chain.c start.c -o new; strip new -o app
+        mkdir earlier; (echo; cat chain.c) >earlier/chain.c; gcc -g -O1 -no-pie earlier/chain.c start.c -o old
+        gdb -nx -batch -ex run -ex bt -ex 'info proc mappings' ./app >crash.log 2>&1; mv app stripped"#,
+    );
+    let expected = workshop.places("--module app=new crash.log");
+    assert!(expected.contains(&expected_places("producers", "work_calls_load")[0]));
+    assert_ne!(workshop.places("--module app=old crash.log"), expected);
+    for steps in [
+        "add old /srv/app; add new /srv/app",
+        "add old /opt/v1/app; add new /srv/app; add --whiteout /opt",
+        "add old /srv/v1/app; mkdir -p only; cp new only/app; add --opaque only /srv",
+        "add old /srv/app; add new /srv/app; add stripped /srv/app",
+    ] {
+        workshop.shell(&format!(
+            r#"rm -rf oci saved *.tar; add() {{ umoci insert --rootless --image oci:a "$@"; }}
+            umoci init --layout oci; umoci new --image oci:a; {steps}; umoci gc --layout oci
+            tar -C oci -cf oci.tar .; skopeo --insecure-policy copy -q oci:oci:a docker-archive:docker.tar
+            mkdir saved; tar -C saved -xf docker.tar"#
+        ));
+        for image in ["oci", "oci.tar", "saved", "docker.tar"] {
+            assert_eq!(
+                workshop.places(&format!("{image} crash.log")),
+                expected,
+                "{image}: {steps}"
+            );
+        }
+    }
+}
+
+#[test]
 fn archives_that_only_lie_in_a_folder_are_searched_within_a_bound() {
     let workshop = workshop(
         "mkdir many; tar -czf many/large.tgz tree; tar -czf small uaf.c

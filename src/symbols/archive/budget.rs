@@ -44,6 +44,12 @@ impl Budget {
         })
     }
 
+    /// Counts `bytes` as unpacked.
+    pub fn spend(&self, bytes: u64) -> io::Result<()> {
+        self.unpacked.update(|sum| sum.saturating_add(bytes));
+        self.expect(0)
+    }
+
     pub fn add_member(&self, path_bytes: usize) -> io::Result<()> {
         self.members.update(|count| count + 1);
         self.path_bytes.update(|sum| sum + path_bytes as u64);
@@ -71,7 +77,6 @@ struct Counted<'a, R>(R, &'a Budget);
 impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(room)?;
-        self.1.unpacked.update(|sum| sum + count as u64);
-        self.1.expect(0).map(|()| count)
+        self.1.spend(count as u64).map(|()| count)
     }
 }

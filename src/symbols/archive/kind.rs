@@ -47,21 +47,33 @@ fn is_tar(head: &[u8]) -> bool {
 
 /// The first bytes of what a regular file holds once it is unpacked. Reading it will say if it is damaged.
 pub fn unpacked_head(path: &Path) -> io::Result<Vec<u8>> {
+    Ok(read_head(path)?.0)
+}
+
+/// Also says whether damage has cut the head short.
+fn read_head(path: &Path) -> io::Result<(Vec<u8>, bool)> {
     let mut head = Vec::new();
     if path.is_file() {
         File::open(path)?.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
     }
-    if let Some(compression) = Compression::of(&head) {
-        head.clear();
-        let _damage =
-            compression.decoder(File::open(path)?)?.take(HEAD_BYTES as u64).read_to_end(&mut head);
-    }
-    Ok(head)
+    let Some(compression) = Compression::of(&head) else { return Ok((head, false)) };
+    head.clear();
+    let mut unpacked = compression.decoder(File::open(path)?)?.take(HEAD_BYTES as u64);
+    let is_damaged = unpacked.read_to_end(&mut head).is_err();
+    Ok((head, is_damaged))
 }
 
-/// A jar is a zip file too, but it is a module of its own.
+/// Whether it is compressed, and so damaged that nothing shows what it holds.
+pub fn is_unreadable(path: &Path) -> bool {
+    read_head(path).is_ok_and(|(head, is_damaged)| is_damaged && head.is_empty())
+}
+
+/// A jar is a zip file too, but it is a module of its own. Where a download has stopped before the
+/// first header was whole, only the name can tell.
 pub fn is_archive(path: &Path) -> bool {
-    !is_jar(path) && unpacked_head(path).is_ok_and(|head| ArchiveKind::of(&head).is_some())
+    let Ok((head, is_damaged)) = read_head(path) else { return false };
+    let is_cut = is_damaged || (head.len() < HEAD_BYTES && path.is_file() && has_ending(path));
+    !is_jar(path) && (ArchiveKind::of(&head).is_some() || (is_cut && has_archive_name(path)))
 }
 
 pub fn is_jar(path: &Path) -> bool {
@@ -70,9 +82,12 @@ pub fn is_jar(path: &Path) -> bool {
 
 /// The layers of a container image have no ending, and lie in `blobs/sha256`.
 pub fn has_archive_name(path: &Path) -> bool {
+    has_ending(path) || path.parent().is_some_and(|it| it.ends_with("blobs/sha256"))
+}
+
+fn has_ending(path: &Path) -> bool {
     let name = without_compression(path.as_os_str().as_encoded_bytes());
     ENDINGS.iter().any(|it| name.ends_with_str(it))
-        || path.parent().is_some_and(|it| it.ends_with("blobs/sha256"))
 }
 
 /// `x.ko` for `x.ko.xz`.

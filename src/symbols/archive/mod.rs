@@ -6,10 +6,13 @@
 
 mod budget;
 mod deb;
+mod digest;
 mod entry;
 mod error;
 mod kind;
+mod layers;
 mod rpm;
+mod sparse;
 mod spool;
 mod tar;
 mod walk;
@@ -19,7 +22,8 @@ pub use self::budget::Budget;
 pub use self::entry::{Content, peek};
 pub use self::error::ArchiveError;
 pub use self::kind::{
-    ArchiveKind, has_archive_name, is_archive, unpacked_head, without_compression,
+    ArchiveKind, has_archive_name, is_archive, is_unreadable, unpacked_head, without_compression,
 };
+pub use self::layers::Manifests;
 pub use self::spool::spool;
 pub use self::walk::{ArchiveMember, Refusal, Visitor, walk};

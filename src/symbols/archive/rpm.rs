@@ -5,6 +5,7 @@ use std::io::{self, Read};
 use foldhash::HashMap;
 
 use super::budget::Budget;
+use super::digest::PayloadDigest;
 use super::entry::{Content, Exactly, OnEntry, damaged, read_bounded, skip_rest};
 use crate::util::limits;
 use crate::util::number::parse;
@@ -17,11 +18,16 @@ const FOLDER_INDEXES: u64 = 1116;
 const BASE_NAMES: u64 = 1117;
 const FOLDER_NAMES: u64 = 1118;
 const LONG_SIZES: u64 = 5008;
+/// SHA-256 of the payload as it was packed, and of the same without compression.
+const PAYLOAD_DIGESTS: [u64; 2] = [5092, 5097];
+/// In the signature.
+const MD5: u64 = 1004;
 const TYPE_BITS: u64 = 0o170_000;
 const REGULAR: u64 = 0o100_000;
 const LINK: u64 = 0o120_000;
 
 pub struct Header {
+    start: [u8; 16],
     index: Vec<u8>,
     values: Vec<u8>,
 }
@@ -40,11 +46,24 @@ fn big_endian(bytes: &[u8]) -> u64 {
 
 impl Header {
     /// Reads up to the start of the payload.
-    pub fn of_package(reader: &mut dyn Read) -> io::Result<Self> {
+    pub fn of_package(reader: &mut dyn Read) -> io::Result<(Self, Option<PayloadDigest>)> {
         skip_rest(Exactly(&mut *reader, LEAD_BYTES))?;
         let signature = Self::read(reader)?;
         skip_rest(Exactly(&mut *reader, signature.values.len().wrapping_neg() as u64 % 8))?;
-        Self::read(reader)
+        let header = Self::read(reader)?;
+        let digest = header.digest(&signature);
+        Ok((header, digest))
+    }
+
+    fn digest(&self, signature: &Self) -> Option<PayloadDigest> {
+        let texts = PAYLOAD_DIGESTS.iter().flat_map(|&tag| self.texts(tag));
+        let sums: Vec<_> =
+            texts.filter(|it| it.len() == 64).filter_map(|it| hex::decode(it).ok()).collect();
+        if !sums.is_empty() {
+            return Some(PayloadDigest::sha256(sums));
+        }
+        let sum = signature.find(MD5).0.get(..16)?;
+        Some(PayloadDigest::md5(&[&self.start, &self.index, &self.values], sum))
     }
 
     fn read(reader: &mut dyn Read) -> io::Result<Self> {
@@ -55,6 +74,7 @@ impl Header {
         }
         let mut part = |size| read_bounded(&mut *reader, size, limits::ARCHIVE_HEADER_BYTES);
         Ok(Self {
+            start,
             index: part(16 * big_endian(&start[8..12]))?,
             values: part(big_endian(&start[12..]))?,
         })

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use bstr::{BString, ByteSlice};
 
 use super::budget::Budget;
+use super::digest::Payload;
 use super::entry::{Content, damaged, peek, skip_rest};
 use super::error::ArchiveError;
 use super::kind::{ArchiveKind, has_archive_name, is_jar, without_compression};
@@ -119,6 +120,7 @@ impl ArchiveWalk<'_> {
                     budget,
                 });
             }
+            (None, None) if head.len() < 512 => return Err(io::ErrorKind::UnexpectedEof.into()),
             (None, None) => return Err(io::Error::other("it is not an archive that is read")),
         };
         match kind {
@@ -132,12 +134,14 @@ impl ArchiveWalk<'_> {
                 })
             })?,
             ArchiveKind::Rpm => {
-                let header = rpm::Header::of_package(&mut reader)?;
-                self.unpacking(&mut reader, |walk, payload| {
+                let (header, digest) = rpm::Header::of_package(&mut reader)?;
+                let mut packed = Payload(&mut reader, digest);
+                self.unpacking(&mut packed, |walk, payload| {
                     rpm::read(&header, payload, budget, &mut |name, size, content| {
                         walk.entry((path, depth), name, (size, false), content)
                     })
                 })?;
+                packed.check()?;
             }
         }
         // The checksum of a compressed stream comes last.

@@ -12,7 +12,7 @@ use super::names::{file_name, is_source_like, may_be_binary};
 use crate::model::diagnostic::Diagnostics;
 use crate::model::frame::BuildId;
 use crate::symbols::archive::{
-    self, ArchiveError, ArchiveMember, Budget, Content, Refusal, Visitor, spool,
+    self, ArchiveError, ArchiveMember, Budget, Content, Manifests, Refusal, Visitor, spool,
 };
 use crate::symbols::image::{Image, map_file};
 use crate::util::compression::Compression;
@@ -62,8 +62,10 @@ impl FileStore {
             room: limits::KEPT_BYTES,
         };
         diagnostics.explain(|| format!("{}: opened as an archive", archive.display()));
-        let refusals =
-            diagnostics.while_reading(archive, || archive::walk(archive, &budget, &mut listing));
+        let mut manifests = Manifests::default();
+        let refusals = diagnostics.while_reading(archive, || {
+            archive::walk(archive, &budget, &mut manifests.gathering(&mut listing))
+        });
         for Refusal { path, problem } in &refusals {
             diagnostics.warn(format!("{} is not used: {problem}", path.display()));
         }
@@ -71,7 +73,7 @@ impl FileStore {
         listing.members.retain(|(path, _)| !refusals.iter().any(|it| it.covers(path)));
         let paths = listing.members.iter().map(|(path, _)| path.clone()).collect();
         lock(&self.members).extend(listing.members);
-        (paths, budget.unpacked())
+        (manifests.visible(paths, |path| self.glance(path)?.id), budget.unpacked())
     }
 
     /// Makes `path` exist, as an empty file that is on no disk.

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use super::Locator;
 use super::folders::Folders;
+use crate::symbols::archive::{Manifests, is_archive};
 use crate::util::limits;
 
 impl Locator {
@@ -21,15 +22,15 @@ impl Locator {
             path.extension().is_some_and(|it| ["deb", "ddeb", "rpm"].iter().any(|own| it == *own))
         };
         // A member that is an archive has been gone through with its own, and has no size here.
-        let sized = self
-            .folders()
-            .archives()
-            .into_iter()
-            .filter_map(|path| Some((path.metadata().ok()?.len(), path)));
+        let lying = self.folders().archives();
+        let manifests =
+            if wants_packages { Manifests::default() } else { Manifests::around(&lying) };
+        let sized = lying.iter().filter_map(|&path| Some((path.metadata().ok()?.len(), path)));
         let is_wanted = |&(_, path): &(u64, &Path)| {
             is_package(path) == wants_packages
                 && !self.search.folders.iter().any(|given| given == path)
-                && crate::symbols::archive::is_archive(path)
+                && !manifests.is_link(path)
+                && is_archive(path)
         };
         let mut archives: Vec<(u64, &Path)> = sized.collect();
         archives.sort_unstable();
@@ -46,6 +47,6 @@ impl Locator {
             self.unpacked.fetch_add(unpacked.max(size), Ordering::Relaxed);
             members.extend(listed);
         }
-        members
+        manifests.visible(members, |path| self.files.glance(path)?.id)
     }
 }
