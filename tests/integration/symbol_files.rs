@@ -47,6 +47,21 @@ fn breakpads_store_layout_is_searched() {
 }
 
 #[test]
+fn a_breakpad_file_may_name_its_inlined_functions_last() {
+    let usual = read("symbols/asan/uaf.sym");
+    let (origins, rest): (Vec<_>, Vec<_>) =
+        usual.split_inclusive('\n').partition(|line| line.starts_with("INLINE_ORIGIN "));
+    let rules = "STACK CFI INIT 1000 4 .cfa: $rsp 8 +\n".repeat(1000);
+    let folder = folder_with(&[]);
+    for rules in ["", &rules] {
+        fs::write(path_in(&folder, "uaf.sym"), rest.concat() + rules + &origins.concat()).unwrap();
+        let output = symbolize([path_in(&folder, "")], asan());
+        assert!(output.text().contains(" in peek "), "{}", output.text());
+        assert_eq!(output.text(), symbolize(["symbols/asan/uaf.sym"], asan()).text());
+    }
+}
+
+#[test]
 fn other_platforms_and_fixed_addresses_resolve() {
     for kind in KINDS {
         let file = format!("symbols/macos/app.{kind}");

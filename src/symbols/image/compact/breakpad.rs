@@ -137,8 +137,19 @@ fn line_at(text: &[u8], start: usize) -> &[u8] {
     rest[..rest.len().min(limits::NAME_BYTES)].lines().next().unwrap_or_default()
 }
 
-/// The text before the rules for unwinding, which come last and are much of the file.
+/// The text before the names of inlined functions that some writers put last, and those names.
+fn split_at_last_origins(text: &[u8]) -> (&[u8], &[u8]) {
+    let is_origin =
+        |line: &&[u8]| line.starts_with(b"INLINE_ORIGIN ") || line.trim_ascii().is_empty();
+    let origins = text.lines_with_terminator().rev().take_while(is_origin);
+    // They start with the line feed before them, as the search for a record expects.
+    let start = text.len() - origins.map(<[u8]>::len).sum::<usize>();
+    (&text[..start], &text[start.saturating_sub(1)..])
+}
+
+/// The text before the rules for unwinding, which follow the functions and are much of the file.
 fn without_stack_records(text: &[u8]) -> &[u8] {
+    let (text, _) = split_at_last_origins(text);
     let next_line =
         |at: usize| memchr::memchr(b'\n', &text[at..]).map_or(text.len(), |it| at + it + 1);
     let (mut low, mut high) = (0, text.len());
@@ -220,8 +231,12 @@ struct Breakpad {
 impl Breakpad {
     /// Notes where the records are. A function's own are read when it is asked for.
     fn new(image: &Image) -> Self {
-        let text = image.bytes.slice_ref(without_stack_records(&image.bytes));
-        let starts = |kind: &'static str| memmem::find_iter(&text, kind).map(|at| at + 1);
+        let text = image.bytes.clone();
+        let (records, last) = (without_stack_records(&text), split_at_last_origins(&text).1);
+        let starts = |kind: &'static str| {
+            let late = memmem::find_iter(last, kind).map(|at| text.len() - last.len() + at);
+            memmem::find_iter(records, kind).chain(late).map(|at| at + 1)
+        };
         let numbered = |kind| {
             starts(kind)
                 .filter_map(|at| Some((number(fields::<3>(line_at(&text, at))?[1], 10)?, at)))
@@ -308,8 +323,9 @@ impl DebugInfo for Breakpad {
     fn scopes(&self, address: u64) -> Vec<Scope> {
         let Some((function, at)) = self.function_at(address) else { return Vec::new() };
         let (own, mut place, mut calls) = (address - self.base, None, Vec::new());
-        let is_its_own =
-            |line: &&[u8]| !["FUNC ", "PUBLIC "].iter().any(|it| line.starts_with_str(it));
+        let is_its_own = |line: &&[u8]| {
+            !["FUNC ", "PUBLIC ", "STACK "].iter().any(|it| line.starts_with_str(it))
+        };
         for line in self.text[at..].lines().skip(1).take_while(is_its_own) {
             if let Some(record) = line.strip_prefix(b"INLINE ") {
                 calls.extend(self.call(record, own).filter(|_| calls.len() < limits::INLINE_DEPTH));
