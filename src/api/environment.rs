@@ -4,7 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use crate::model::servers::{Servers, SymbolServer};
+use crate::model::servers::{Proxies, Servers, SymbolServer};
 use crate::model::settings::SearchPaths;
 
 /// elfutils' defaults.
@@ -40,7 +40,7 @@ pub fn read(search: &mut SearchPaths) {
     let default_store =
         path("DBGHELP_HOMEDIR", "sym").or(caches().next().map(|it| it.join("symbolize/sym")));
     search.servers = Servers {
-        debuginfod: text("DEBUGINFOD_URLS").split_whitespace().map(Into::into).collect(),
+        debuginfod: debuginfod_servers(&text("DEBUGINFOD_URLS")),
         debuginfod_cache: search.debuginfod_caches.first().cloned(),
         symbol_servers: symbol_servers(&text("_NT_SYMBOL_PATH"), default_store),
         timeout: limit("DEBUGINFOD_TIMEOUT", TIMEOUT_SECONDS).map(Duration::from_secs),
@@ -48,10 +48,25 @@ pub fn read(search: &mut SearchPaths) {
         most_bytes: text("DEBUGINFOD_MAXSIZE").trim().parse().ok().filter(|&it| it > 0),
         retries: limit("DEBUGINFOD_RETRY_LIMIT", RETRIES).unwrap_or(0),
         headers_file: env::var_os("DEBUGINFOD_HEADERS_FILE").map(Into::into),
-        has_no_http_proxy: ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
-            .iter()
-            .all(|it| text(it).is_empty()),
+        proxies: proxies(),
     };
+}
+
+/// A word such as `ima:enforcing` says how the signatures of the servers after it are checked. It is
+/// passed over, as it is by an elfutils that was built without that check.
+fn debuginfod_servers(text: &str) -> Vec<String> {
+    text.split_whitespace().filter(|word| !word.starts_with("ima:")).map(Into::into).collect()
+}
+
+/// As curl reads them. It leaves out `HTTP_PROXY`, which a web server sets from a request's header.
+fn proxies() -> Proxies {
+    let first =
+        |names: &[&str]| names.iter().find_map(|it| env::var(it).ok().filter(|it| !it.is_empty()));
+    Proxies {
+        http: first(&["http_proxy", "all_proxy", "ALL_PROXY"]),
+        https: first(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"]),
+        exempt: first(&["no_proxy", "NO_PROXY"]).unwrap_or_default(),
+    }
 }
 
 /// Reads the like of `C:\own;cache*D:\cache;srv*D:\symbols*https://symbols.example`.

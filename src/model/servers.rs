@@ -12,6 +12,22 @@ pub enum Wanted<'a> {
     Pdb(&'a str, &'a BuildId),
 }
 
+impl Wanted<'_> {
+    pub fn id(&self) -> &BuildId {
+        let (Self::Executable(id) | Self::DebugFile(id) | Self::Pdb(_, id)) = self;
+        id
+    }
+}
+
+/// What the proxy variables say.
+#[derive(Clone, Default)]
+pub struct Proxies {
+    pub http: Option<String>,
+    pub https: Option<String>,
+    /// The hosts that are reached without one.
+    pub exempt: String,
+}
+
 /// One element of `_NT_SYMBOL_PATH`.
 #[derive(Clone, Default)]
 pub struct SymbolServer {
@@ -33,8 +49,7 @@ pub struct Servers {
     pub most_bytes: Option<u64>,
     pub retries: u64,
     pub headers_file: Option<PathBuf>,
-    /// A proxy is set for HTTPS alone.
-    pub has_no_http_proxy: bool,
+    pub proxies: Proxies,
 }
 
 impl Servers {
@@ -48,4 +63,24 @@ pub fn store_key(id: &BuildId) -> String {
     let id = id.to_string().to_ascii_uppercase();
     let (guid, age) = id.split_at(id.len().min(32));
     format!("{guid}{:0>1}", age.trim_start_matches('0'))
+}
+
+/// The names and keys that a PDB may be filed under, the usual one first. Windows does not tell them
+/// apart, but a store on another system or in a bucket does.
+pub fn store_spellings(name: &str, id: &BuildId) -> Vec<(String, String)> {
+    let key = store_key(id);
+    let (guid, age) = key.split_at(key.len().min(32));
+    let mut spellings = Vec::new();
+    for spelling in [
+        (name.to_owned(), key.clone()),
+        (name.to_owned(), guid.to_owned() + &age.to_lowercase()),
+        (name.to_lowercase(), key.to_lowercase()),
+        (name.to_owned(), key.to_lowercase()),
+        (name.to_lowercase(), key.clone()),
+    ] {
+        if !spellings.contains(&spelling) {
+            spellings.push(spelling);
+        }
+    }
+    spellings
 }

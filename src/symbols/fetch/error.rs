@@ -18,6 +18,18 @@ pub enum FetchError {
     NoImage(#[from] ImageError),
     #[error("it is a file of another build")]
     OtherBuild,
+    #[error("it has no debug information")]
+    Stripped,
+    #[error("it has no code")]
+    NoCode,
+    #[error("it is compressed in a way that was not asked for")]
+    WrongEncoding,
+    #[error("it cannot be read ({0})")]
+    Unreadable(io::Error),
+    #[error("it redirects to what is no HTTP URL")]
+    WrongRedirect,
+    #[error("the proxy that is set for it is not a URL of an HTTP or SOCKS proxy")]
+    WrongProxy,
     #[error("it answers with status {0}")]
     Status(u16),
     #[error("it redirects without end")]
@@ -35,15 +47,15 @@ pub enum FetchError {
 }
 
 impl FetchError {
-    /// Whether only this file is of no use, so that its server is still asked for others.
-    pub fn is_about_file(&self) -> bool {
+    /// Whether the next file would fare no better, and might cost another wait.
+    pub fn is_about_server(&self) -> bool {
         matches!(
             self,
-            Self::Missing
-                | Self::TooLarge { .. }
-                | Self::TooLargeToSend
-                | Self::NoImage(_)
-                | Self::OtherBuild
+            Self::TooSlow
+                | Self::Connection(_)
+                | Self::Http(_)
+                | Self::WrongProxy
+                | Self::Unwritable { .. }
         )
     }
 
@@ -59,12 +71,11 @@ impl FetchError {
 
 impl From<ureq::Error> for FetchError {
     fn from(error: ureq::Error) -> Self {
-        use ureq::Error::{Io, StatusCode, Timeout, TooManyRedirects};
+        use ureq::Error::{Io, StatusCode, Timeout};
         match error {
             StatusCode(404 | 410) => Self::Missing,
             StatusCode(406) => Self::TooLargeToSend,
             StatusCode(code) => Self::Status(code),
-            TooManyRedirects => Self::EndlessRedirects,
             Timeout(_) => Self::TooSlow,
             Io(error) if error.kind() == ErrorKind::UnexpectedEof => Self::CutShort,
             Io(error) => Self::Connection(error),

@@ -1,37 +1,74 @@
 //! Gets files from debuginfod and symbol servers, into the caches that their own tools use.
 
 mod cache;
+mod connection;
 mod download;
 mod error;
+mod proxy;
+mod trust;
+mod url;
 
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
 use self::download::Client;
 use self::error::FetchError;
+use self::url::Url;
 use crate::model::diagnostic::Diagnostics;
-use crate::model::frame::BuildId;
-use crate::model::servers::{Servers, Wanted, store_key};
+use crate::model::servers::{Servers, Wanted, store_key, store_spellings};
 use crate::util::limits;
 use crate::util::parallel::lock;
 
 /// For this long, a server or a file that has failed is not asked for again.
 const PAUSE: Duration = Duration::from_secs(600);
+/// What is escaped in a name, so that it stays one part of a URL.
+const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
+
+/// Why a server has not given a file.
+#[derive(PartialEq, Eq)]
+enum NotFetched {
+    /// It has said that it lacks the file.
+    Missing,
+    Failed,
+}
 
 pub struct Fetcher {
+    debuginfod: Vec<Url>,
+    /// Each with the folder that its files go to.
+    symbol_servers: Vec<(Url, PathBuf)>,
     servers: Servers,
     diagnostics: Diagnostics,
     client: Client,
-    /// By URL. It is held during a download, so that threads do not each wait for a dead server.
-    failed: Mutex<HashMap<String, Instant>>,
+    /// By a server's or a file's URL. It is held during a download, so that threads do not each wait
+    /// for a dead server.
+    failed: Mutex<HashMap<Url, Instant>>,
 }
 
 impl Fetcher {
     pub fn new(servers: Servers, diagnostics: Diagnostics) -> Self {
+        // Nobody can say which part of a URL that is not valid is its password, so it is not shown.
+        let parse = |text: &str, variable: &str, number: usize| {
+            let url = Url::parse(text).filter(|url| url.is_http() || url.file().is_some());
+            if url.is_none() {
+                diagnostics.warn(format!("server {number} of {variable} is no valid URL"));
+            }
+            url
+        };
+        let debuginfod = servers.debuginfod.iter().zip(1..).filter_map(|(text, number)| {
+            Some(parse(text, "DEBUGINFOD_URLS", number)?.without_ending("/buildid"))
+        });
+        let with_url =
+            servers.symbol_servers.iter().filter_map(|it| it.url.as_ref().zip(it.stores.first()));
+        let symbol_servers = with_url.zip(1..).filter_map(|((text, store), number)| {
+            Some((parse(text, "_NT_SYMBOL_PATH", number)?, store.clone()))
+        });
         Self {
+            debuginfod: debuginfod.collect(),
+            symbol_servers: symbol_servers.collect(),
             client: Client::new(&servers, &diagnostics),
             servers,
             diagnostics,
@@ -42,28 +79,34 @@ impl Fetcher {
     /// Where the file is now, if a server had it.
     pub fn fetch(&self, wanted: &Wanted<'_>) -> Option<PathBuf> {
         match *wanted {
-            Wanted::Executable(id) => self.ask_debuginfod(id, "executable"),
-            Wanted::DebugFile(id) => self.ask_debuginfod(id, "debuginfo"),
-            Wanted::Pdb(name, id) => self.servers.symbol_servers.iter().find_map(|server| {
-                let (key, in_url) = (store_key(id), escaped(name));
-                let target = server.stores.first()?.join(name).join(&key).join(name);
-                let outcome = self.ask(
-                    server.url.as_ref()?,
-                    &format!("{in_url}/{key}/{in_url}"),
-                    (&target, id),
-                    false,
-                );
-                outcome.is_ok().then_some(target)
-            }),
+            Wanted::Executable(_) => self.ask_debuginfod(wanted, "executable"),
+            Wanted::DebugFile(_) => self.ask_debuginfod(wanted, "debuginfo"),
+            Wanted::Pdb(name, _) => self.ask_symbol_servers(wanted, name),
         }
     }
 
-    fn ask_debuginfod(&self, id: &BuildId, kind: &str) -> Option<PathBuf> {
-        let root = self
-            .servers
-            .debuginfod_cache
-            .as_ref()
-            .filter(|_| !self.servers.debuginfod.is_empty())?;
+    fn ask_symbol_servers(&self, wanted: &Wanted<'_>, name: &str) -> Option<PathBuf> {
+        for (server, store) in &self.symbol_servers {
+            let target = store.join(name).join(store_key(wanted.id())).join(name);
+            // A bucket that may not be listed answers 403 for a name that it lacks, so any failure
+            // leads to the next spelling.
+            for (name, key) in store_spellings(name, wanted.id()) {
+                let name = utf8_percent_encode(&name, RESERVED);
+                if self
+                    .ask(server, &format!("{name}/{key}/{name}"), (store, &target), wanted)
+                    .is_ok()
+                {
+                    return Some(target);
+                }
+            }
+        }
+        None
+    }
+
+    fn ask_debuginfod(&self, wanted: &Wanted<'_>, kind: &str) -> Option<PathBuf> {
+        let root =
+            self.servers.debuginfod_cache.as_ref().filter(|_| !self.debuginfod.is_empty())?;
+        let id = wanted.id();
         let target = root.join(id.to_string()).join(kind);
         if cache::is_recent_miss(root, &target) {
             self.diagnostics
@@ -71,11 +114,10 @@ impl Fetcher {
             return None;
         }
         let mut is_missing = true;
-        for server in &self.servers.debuginfod {
-            let server = server.trim_end_matches('/').trim_end_matches("/buildid");
-            match self.ask(server, &format!("buildid/{id}/{kind}"), (&target, id), true) {
+        for server in &self.debuginfod {
+            match self.ask(server, &format!("buildid/{id}/{kind}"), (root, &target), wanted) {
                 Ok(()) => return Some(target),
-                Err(has_said_so) => is_missing &= has_said_so,
+                Err(why) => is_missing &= why == NotFetched::Missing,
             }
         }
         if is_missing {
@@ -84,17 +126,17 @@ impl Fetcher {
         None
     }
 
-    /// `Err(true)` if the server has said that it lacks the file.
+    /// Has `server` put its `file` at `target`, in the cache at `root`.
     fn ask(
         &self,
-        server: &str,
+        server: &Url,
         file: &str,
-        (target, id): (&Path, &BuildId),
-        is_debuginfod: bool,
-    ) -> Result<(), bool> {
-        let url = format!("{}/{file}", server.trim_end_matches('/'));
+        (root, target): (&Path, &Path),
+        wanted: &Wanted<'_>,
+    ) -> Result<(), NotFetched> {
+        let url = server.below(file);
         let mut failed = lock(&self.failed);
-        if cache::holds(target, id) {
+        if cache::holds(target, wanted) {
             return Ok(());
         }
         failed.retain(|_, when| when.elapsed() < PAUSE);
@@ -102,51 +144,42 @@ impl Fetcher {
             || failed.contains_key(&url)
             || failed.len() > limits::OPEN_FILES
         {
-            return Err(false);
+            return Err(NotFetched::Failed);
         }
-        let download =
-            || cache::store(target, id, |file| self.client.get(&url, is_debuginfod, file, target));
+        let is_debuginfod = !matches!(wanted, Wanted::Pdb(..));
+        let download = || {
+            cache::store((root, target), wanted, |out| {
+                self.client.get(&url, is_debuginfod, out, target)
+            })
+        };
         let outcome = self.diagnostics.while_reading(target, || {
             let retried = (0..self.servers.retries.min(10))
                 .map(|_| download())
                 .find(|it| !it.as_ref().is_err_and(FetchError::is_transient));
             retried.unwrap_or_else(download)
         });
-        let (shown, shown_server) = (without_password(&url), without_password(server));
-        let (key, is_missing) = match outcome {
-            Ok(()) => {
-                self.diagnostics.explain(|| format!("{}: fetched from {shown}", target.display()));
-                return Ok(());
-            }
-            Err(FetchError::Missing) => {
-                self.diagnostics.explain(|| format!("{shown}: not there"));
-                (url, true)
-            }
-            Err(problem) if problem.is_about_file() => {
-                self.diagnostics.warn(format!("{shown} is not used: {problem}"));
-                (url, false)
-            }
-            Err(problem) => {
-                self.diagnostics.warn(format!("{shown_server} is not asked again: {problem}"));
-                (server.to_owned(), false)
-            }
+        let Err(problem) = outcome else {
+            self.diagnostics.explain(|| format!("{}: fetched from {url}", target.display()));
+            return Ok(());
         };
-        failed.insert(key, Instant::now());
-        Err(is_missing)
+        self.diagnostics.explain(|| format!("{url}: {problem}"));
+        match problem {
+            // The debug file is asked for next, and that is what the server has sent.
+            FetchError::Missing | FetchError::NoCode => {}
+            // A wrong token gets the same answer for every file, and this is said once.
+            FetchError::Status(_) => {
+                self.diagnostics.warn(format!("{server} has not sent a file: {problem}"))
+            }
+            _ if problem.is_about_server() => {
+                self.diagnostics.warn(format!("{server} is not asked again: {problem}"))
+            }
+            _ => self.diagnostics.warn(format!("{url} is not used: {problem}")),
+        }
+        failed.insert(if problem.is_about_server() { server.clone() } else { url }, Instant::now());
+        Err(if matches!(problem, FetchError::Missing) {
+            NotFetched::Missing
+        } else {
+            NotFetched::Failed
+        })
     }
-}
-
-fn escaped(name: &str) -> String {
-    let spell = |byte: u8| match byte.is_ascii_alphanumeric() || b"-._~".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    name.bytes().map(spell).collect()
-}
-
-/// Messages end up in CI logs.
-fn without_password(url: &str) -> String {
-    let (scheme, rest) = url.split_once("://").unwrap_or(("", url));
-    let user = rest.split('/').next().and_then(|authority| authority.rfind('@'));
-    user.map_or(url.into(), |at| format!("{scheme}://{}", &rest[at + 1..]))
 }

@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::Locator;
 use super::names::default_pdb_name;
 use crate::model::frame::{BuildId, ModuleRef};
-use crate::model::servers::{Wanted, store_key};
+use crate::model::servers::{Wanted, store_spellings};
 use crate::symbols::image::{DebugFileSearch, Image};
 use crate::util::text::{base_name, may_leave_machine};
 
@@ -20,8 +20,7 @@ impl Locator {
     }
 
     pub(super) fn fetch(&self, wanted: &Wanted<'_>) -> Option<PathBuf> {
-        let (Wanted::Executable(id) | Wanted::DebugFile(id) | Wanted::Pdb(_, id)) = wanted;
-        self.search.fetch.as_ref().filter(|_| id.0.len() <= LONGEST_ID)?(wanted)
+        self.search.fetch.as_ref().filter(|_| wanted.id().0.len() <= LONGEST_ID)?(wanted)
     }
 
     /// A binary leads to its debug file, so it is asked for first.
@@ -50,13 +49,18 @@ impl Locator {
         let stores = self.search.servers.symbol_servers.iter().flat_map(|it| &it.stores);
         let is_share = |store: &PathBuf| may_leave_machine(store.as_os_str().as_encoded_bytes());
         let stores = stores.filter(|store| self.search.fetch.is_some() || !is_share(store));
-        let filed = PathBuf::from_iter([name, &store_key(id), name]);
-        // A large store has a further level, named for the first two letters.
-        let tier: String = name.chars().take(2).collect();
-        let paths = stores.flat_map(|store| {
-            [store.join(&filed), store.join(&tier).join(&filed), store.join(name)]
-        });
-        paths.filter(|path| path.is_file()).collect()
+        let mut paths = Vec::new();
+        for store in stores {
+            let mut filed = store_spellings(name, id).into_iter().flat_map(|(name, key)| {
+                let filed = PathBuf::from_iter([&name, &key, &name]);
+                // A large store has a further level, named for the first two letters.
+                let tier: String = name.chars().take(2).collect();
+                [store.join(&filed), store.join(tier).join(&filed)]
+            });
+            paths.extend(filed.find(|path| path.is_file()));
+            paths.extend(Some(store.join(name)).filter(|path| path.is_file()));
+        }
+        paths
     }
 }
 
