@@ -22,11 +22,12 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
 
+use self::config::Job;
 use self::failure::Failure;
 use self::flags::Flags;
 use self::messages::Messages;
 use self::teardown::Teardown;
-use crate::util::guard;
+use crate::util::{guard, mapping};
 
 const CONDITION_HELD: u8 = 1;
 const TROUBLE: u8 = 2;
@@ -89,6 +90,10 @@ fn start(mut arguments: Vec<OsString>, teardown: Teardown) -> ExitCode {
     let outcome = settings_file::with_config(flags, &arguments)
         .and_then(validate::validate)
         .and_then(|(config, builder)| {
+            // Only the filter takes back what it has read from a truncated file.
+            if matches!(teardown, Teardown::LeaveToExit) && !matches!(config.job, Job::OneShot(_)) {
+                mapping::survive_truncation();
+            }
             teardown.using(builder.build()?, |symbolizer| run::run(symbolizer, &config))
         });
     match outcome {

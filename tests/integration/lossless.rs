@@ -216,6 +216,19 @@ fn a_utf16_log_with_plain_text_in_it_is_not_rewritten() {
 }
 
 #[test]
+fn a_log_that_begins_as_utf16_keeps_the_plain_text_after_it() {
+    let (build, log) = ("matrix/gcc-O2-pie", read("matrix/gcc-O2-pie/symbols.log"));
+    let wide = |text: &str| text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>();
+    let mixed = [wide("\u{feff}starting 上\r\n"), log.clone().into(), wide("done\r\n")].concat();
+    let plain = symbolize([build], &log);
+    assert_ne!(plain.text(), log);
+    assert_eq!(
+        symbolize([build], mixed).text(),
+        format!("starting 上\r\n{}done\r\n", plain.text())
+    );
+}
+
+#[test]
 fn an_ips_report_stays_json_under_every_flag() {
     let path_map = format!("--path-map=/src={}", testdata("").display());
     let flags = [

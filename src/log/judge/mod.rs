@@ -6,6 +6,7 @@
 
 mod columns;
 mod guessing;
+mod overwritten;
 pub mod pause;
 
 use std::collections::BTreeSet;
@@ -96,6 +97,7 @@ impl<'a> Judge<'a> {
                 }
             }
         }
+        overwritten::withdraw_answers(self.engine.modules(), &mut judged);
         judged
     }
 

@@ -2,16 +2,16 @@
 
 use std::io::{self, Cursor, ErrorKind, Read};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
-
 use crate::log::text::LineBuffer;
+use crate::util::encoding::marked_utf16;
+use crate::util::utf16::Utf16Log;
 
 /// What a pipe holds, so that a write returns while the next program still reads.
 const STORED_READ_BYTES: usize = 256 << 10;
 /// A live reader may have fallen behind, and catches up faster in large steps.
 const LIVE_READ_BYTES: usize = 512 << 10;
-/// The decoder looks at this many bytes for a byte order mark.
-const MARK_BYTES: usize = 3;
+/// The length of UTF-16's byte order mark.
+const MARK_BYTES: usize = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Arrival {
@@ -36,7 +36,7 @@ pub struct Input<'a> {
 impl<'a> Input<'a> {
     /// UTF-16 with a byte order mark becomes UTF-8; all else stays as it is.
     pub fn new(mut reader: impl Read + 'a, pace: Pace) -> io::Result<Self> {
-        // The decoder waits for three bytes, which would hold back a live log's first ones.
+        // To wait for two bytes in any case would hold back a live log's first one.
         let (mut head, mut length) = ([0; MARK_BYTES], 0);
         let may_be_marked = |head: &[u8]| matches!(head, [] | [0xfe | 0xff, ..]);
         while length < MARK_BYTES && may_be_marked(&head[..length]) {
@@ -52,9 +52,9 @@ impl<'a> Input<'a> {
             }
         }
         let whole = Cursor::new(head[..length].to_vec()).chain(reader);
-        let reader: Box<dyn Read> = match may_be_marked(&head[..length]) {
-            true => Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).build(whole)),
-            false => Box::new(whole),
+        let reader: Box<dyn Read> = match marked_utf16(&head[..length]) {
+            Some(encoding) => Box::new(Utf16Log::new(whole, encoding)),
+            None => Box::new(whole),
         };
         Ok(Self { reader, pace })
     }

@@ -5,7 +5,8 @@ use std::io;
 use std::path::Path;
 
 use bytes::Bytes;
-use memmap2::Mmap;
+
+use crate::util::mapping::MappedFile;
 
 /// Maps a regular file. Anything else is refused unopened, since opening a FIFO blocks.
 pub fn map_file(path: &Path) -> io::Result<Bytes> {
@@ -21,9 +22,7 @@ pub fn map_file(path: &Path) -> io::Result<Bytes> {
 }
 
 pub fn map_open_file(file: &File) -> io::Result<Bytes> {
-    // SAFETY: sound while no other process changes the file, which the manual asks for.
-    let map = unsafe { Mmap::map(file) }?;
-    Ok(Bytes::from_owner(map))
+    MappedFile::new(file).map(Bytes::from_owner)
 }
 
 /// `size` bytes from `offset`, if `bytes` has them all.

@@ -7,22 +7,35 @@ use std::time::SystemTime;
 
 use foldhash::HashMap;
 
-use crate::util::limits;
 use crate::util::parallel::lock;
+use crate::util::{limits, mapping};
 
-/// A file's size and times, or `None` if there is none.
-type Stamp = Option<(u64, Option<SystemTime>, Identity)>;
+#[derive(PartialEq, Eq)]
+struct Stamp {
+    length: u64,
+    modified: Option<SystemTime>,
+    inode: u64,
+    /// When the inode last changed. No tool can set that, as it can a file's own time.
+    changed: (i64, i64),
+}
 
-/// Its inode, and when that last changed. No tool can set either, as it can a file's own time.
-type Identity = (u64, i64, i64);
+pub struct Watched {
+    /// `None` where there was no file.
+    stamps: Mutex<HashMap<PathBuf, Option<Stamp>>>,
+    /// How many mapped files had been truncated when the watching began.
+    truncations: u64,
+}
 
-#[derive(Default)]
-pub struct Watched(Mutex<HashMap<PathBuf, Stamp>>);
+impl Default for Watched {
+    fn default() -> Self {
+        Self { stamps: Mutex::default(), truncations: mapping::truncations() }
+    }
+}
 
 impl Watched {
     /// To be called before the file is opened.
     pub fn add(&self, path: &Path) {
-        let mut stamps = lock(&self.0);
+        let mut stamps = lock(&self.stamps);
         if !stamps.contains_key(path) {
             let stamp = stamp(path);
             // A log can name any number of files that are not there.
@@ -34,23 +47,41 @@ impl Watched {
     }
 
     pub fn has_changed(&self) -> bool {
-        lock(&self.0).iter().any(|(path, known)| stamp(path) != *known)
+        self.truncations != mapping::truncations()
+            || lock(&self.stamps).iter().any(|(path, known)| stamp(path) != *known)
+    }
+
+    /// Names a file whose bytes have changed under its mapping. One that has been removed, or
+    /// replaced by a new file, keeps its bytes there.
+    pub fn overwritten(&self) -> Option<String> {
+        for (path, known) in lock(&self.stamps).iter() {
+            if let Some(known) = known
+                && let Some(now) = stamp(path)
+                && now.inode == known.inode
+                && (now.length, now.modified) != (known.length, known.modified)
+                && mapping::is_mapped(now.inode)
+            {
+                return Some(path.display().to_string());
+            }
+        }
+        (self.truncations != mapping::truncations()).then(|| "a binary".into())
     }
 
     /// Goes on watching the files of `earlier` that are gone, since a linker may be about to write them.
     pub fn inherit(&self, earlier: &Self) {
-        lock(&earlier.0).keys().filter(|path| !path.exists()).for_each(|path| self.add(path));
+        lock(&earlier.stamps).keys().filter(|path| !path.exists()).for_each(|path| self.add(path));
     }
 }
 
-fn stamp(path: &Path) -> Stamp {
+fn stamp(path: &Path) -> Option<Stamp> {
     let metadata = fs::metadata(path).ok().filter(fs::Metadata::is_file)?;
     #[cfg(unix)]
-    let identity = {
+    let changed = {
         use std::os::unix::fs::MetadataExt;
-        (metadata.ino(), metadata.ctime(), metadata.ctime_nsec())
+        (metadata.ctime(), metadata.ctime_nsec())
     };
     #[cfg(not(unix))]
-    let identity = Identity::default();
-    Some((metadata.len(), metadata.modified().ok(), identity))
+    let changed = (0, 0);
+    let (length, modified) = (metadata.len(), metadata.modified().ok());
+    Some(Stamp { length, modified, inode: mapping::inode(&metadata), changed })
 }
