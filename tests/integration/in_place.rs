@@ -111,6 +111,26 @@ fn a_log_that_grows_is_left() {
 }
 
 #[test]
+fn a_log_that_a_program_still_has_open_is_left() {
+    use std::io::Write;
+    let folder = folder_with(&[(LOG, "a.log")]);
+    let path = folder.path().join("a.log");
+    let mut writer = fs::OpenOptions::new().append(true).open(&path).unwrap();
+    let output = run_in(&folder, &["--in-place=.orig", "a.log"]);
+    assert!(output.code == Some(2) && output.stderr.contains("has it open"), "{}", output.stderr);
+    writer.write_all(b"later\n").unwrap();
+    assert_eq!(text(&folder, "a.log"), read(LOG) + "later\n");
+    assert_eq!(names(folder.path()), ["a.log"]);
+
+    let written = fs::metadata(&path).unwrap().modified().unwrap();
+    drop(writer);
+    let _reader = fs::File::open(&path).unwrap();
+    assert_eq!(run_in(&folder, &["-i", "a.log"]).code, Some(0));
+    assert_eq!(text(&folder, "a.log"), rewritten() + "later\n");
+    assert_eq!(fs::metadata(&path).unwrap().modified().unwrap(), written);
+}
+
+#[test]
 fn a_kill_leaves_each_log_old_or_new() {
     let folder = tempfile::tempdir().unwrap();
     let old = (read(LOG) + "\n").repeat(50);
@@ -174,6 +194,49 @@ mod unix {
         assert_eq!(run_in(&folder, &["--in-place=~", "link"]).code, Some(0));
         assert_eq!(fs::metadata(&real).unwrap().ino(), first.ino());
         assert_eq!(names(&folder.path().join("real")), ["a.log"]);
+    }
+
+    #[test]
+    #[ignore = "needs getfacl and getfattr"]
+    fn access_control_lists_and_attributes_stay_as_they_were() {
+        let folder = folder_with(&[(LOG, "a.log"), (LOG, "b.log")]);
+        // The folder's default list must not reach the log that has none.
+        let output = shell(
+            &folder,
+            r#"set -e; chmod 600 a.log; chmod 640 b.log; setfacl -m u:12345:rw a.log
+            setfattr -n user.origin -v 0x00ff a.log; setfacl -d -m u:54321:rw .
+            state() { getfacl -n a.log b.log; getfattr -d -e hex a.log b.log; }
+            state >before; "$0" "$1" -qi a.log b.log; state | diff before - >&2; cat before"#,
+        );
+        assert_eq!(output.code, Some(0), "{}", output.stderr);
+        assert!(
+            output.text().contains("group::---") && output.text().contains("user.origin=0x00ff")
+        );
+        assert_eq!([text(&folder, "a.log"), text(&folder, "b.log")], [rewritten(), rewritten()]);
+    }
+
+    #[test]
+    #[ignore = "needs root, to act as two users"]
+    fn another_users_log_is_rewritten_only_where_nothing_is_lost_or_given_away() {
+        let folder =
+            folder_with(&[("matrix/gcc-O0-pie/app", "app"), (LOG, "a.log"), (LOG, "b.log")]);
+        shell(
+            &folder,
+            r#"cp "$0" symbolize; chmod 777 .; chmod 644 a.log; chown 65534:0 b.log; chmod 640 b.log"#,
+        );
+        let rewrite = |flag, log| {
+            let mut command = Command::new(folder.path().join("symbolize"));
+            run(
+                command.uid(65534).gid(65534).args(["-q", flag, "app", log]).current_dir(&folder),
+                "",
+            )
+        };
+        for (log, problem) in [("a.log", "another user's"), ("b.log", "not in its group")] {
+            let said = rewrite("-i", log).stderr;
+            assert!(said.contains(problem) && text(&folder, log) == read(LOG), "{said}");
+        }
+        assert_eq!(rewrite("--in-place=.orig", "a.log").code, Some(0));
+        assert_ne!(text(&folder, "a.log"), read(LOG));
     }
 
     #[test]

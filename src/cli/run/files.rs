@@ -4,7 +4,7 @@
 //! and keeps it open, so it fails for one that may not be read, and uses up a descriptor for each
 //! log. `file-id` takes only a path, which a standard stream does not have.
 
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io;
 use std::path::Path;
 
@@ -53,9 +53,10 @@ impl Status {
 
 #[cfg(unix)]
 mod system {
+    use std::fs::Metadata;
     use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
-    use super::{File, FileKind, Metadata, Path, Status, io};
+    use super::{File, FileKind, Path, Status, io};
 
     pub fn as_file(stream: impl std::os::fd::AsFd) -> io::Result<File> {
         stream.as_fd().try_clone_to_owned().map(File::from)
@@ -129,15 +130,4 @@ mod system {
             _ => Ok((id.VolumeSerialNumber, u128::from_le_bytes(id.FileId.Identifier) as u64)),
         }
     }
-}
-
-/// Gives `file` the permissions of `model`, and its owner and group as far as this user may.
-pub fn copy_access(model: &Metadata, file: &File) -> io::Result<()> {
-    #[cfg(unix)]
-    {
-        use std::os::unix::fs::{MetadataExt, fchown};
-        let _as_far_as_allowed = fchown(file, Some(model.uid()), Some(model.gid()))
-            .or_else(|_| fchown(file, None, Some(model.gid())));
-    }
-    file.set_permissions(model.permissions())
 }

@@ -1,5 +1,8 @@
 //! A file's new text, which takes its place whole or not at all.
 
+mod attributes;
+mod writers;
+
 use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io::{self, Seek, Write};
@@ -7,7 +10,9 @@ use std::path::{Path, PathBuf};
 
 use tempfile::NamedTempFile;
 
-use super::files::{Status, copy_access};
+use self::attributes::copy_attributes;
+use self::writers::check_is_closed;
+use super::files::Status;
 
 /// A shorter log that turns out unchanged is never written at all.
 const BUFFER_BYTES: usize = 1 << 20;
@@ -49,10 +54,10 @@ impl<'a> Replacement<'a> {
         self.spill();
         let mut spool = self.spool?.ok_or(io::ErrorKind::NotFound)?;
         spool.rewind()?;
-        let new = copy_beside(self.path, &mut spool, &before.metadata)?;
-        let backup =
-            backup_suffix.map(|suffix| back_up(self.path, suffix, &before.metadata)).transpose()?;
-        let replaced = check_unchanged(self.path, before)
+        let new = copy_beside(self.path, &mut spool)?;
+        let backup = backup_suffix.map(|suffix| back_up(self.path, suffix)).transpose()?;
+        let replaced = check_is_closed(self.path, backup.is_some())
+            .and_then(|()| check_unchanged(self.path, before))
             .and_then(|()| new.persist(self.path).map_err(|failure| failure.error));
         if let (Err(_), Some(backup)) = (&replaced, backup) {
             let _the_first_error_matters = fs::remove_file(backup);
@@ -79,11 +84,11 @@ fn folder(path: &Path) -> &Path {
     path.parent().unwrap_or(Path::new("."))
 }
 
-/// A copy of `text` that is on the disk, with the permissions of `model`.
-fn copy_beside(path: &Path, text: &mut File, model: &Metadata) -> io::Result<NamedTempFile> {
+/// A copy of `text` that is on the disk, with the attributes of the file at `path`.
+fn copy_beside(path: &Path, text: &mut File) -> io::Result<NamedTempFile> {
     let mut copy = tempfile::Builder::new().prefix(".symbolize-").tempfile_in(folder(path))?;
     io::copy(text, copy.as_file_mut())?;
-    copy_access(model, copy.as_file())?;
+    copy_attributes(path, &copy)?;
     copy.as_file().sync_all()?;
     Ok(copy)
 }
@@ -98,14 +103,14 @@ fn check_unchanged(path: &Path, before: &Original) -> io::Result<()> {
     Err(io::Error::other("it changed while it was read; try again when its program has ended"))
 }
 
-fn back_up(path: &Path, suffix: &OsStr, metadata: &Metadata) -> io::Result<PathBuf> {
+fn back_up(path: &Path, suffix: &OsStr) -> io::Result<PathBuf> {
     let backup = PathBuf::from([path.as_os_str(), suffix].join(OsStr::new("")));
     // Not every file system has hard links. Neither way replaces a file.
     let made = fs::hard_link(path, &backup).or_else(|error| {
         if error.kind() == io::ErrorKind::AlreadyExists {
             return Err(error);
         }
-        let copy = copy_beside(path, &mut File::open(path)?, metadata)?;
+        let copy = copy_beside(path, &mut File::open(path)?)?;
         copy.persist_noclobber(&backup).map(drop).map_err(|failure| failure.error)
     });
     let name = backup.file_name().unwrap_or_default().display();
