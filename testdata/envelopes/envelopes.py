@@ -7,6 +7,7 @@ import csv
 import io
 import json
 import re
+import struct
 import sys
 from collections.abc import Callable
 from typing import Literal
@@ -69,16 +70,17 @@ def table(rows: list[list[str]], quoting: Literal[0, 1]) -> str:
     return out.getvalue()
 
 
-def column(text: str, ending: str) -> str:
+def column(text: str, ending: str, titles: int = 1) -> str:
     rows = list(csv.reader(io.StringIO(text), strict=True))
     assert all(len(row) == 3 for row in rows)
-    return "".join(row[1] + ending for row in rows[1:])
+    assert all(row[2] == "web" for row in rows[titles:])
+    return "".join(row[1] + ending for row in rows[titles:])
 
 
-def rows(quoting: Literal[0, 1]) -> Step:
+def rows(quoting: Literal[0, 1], titles: str = "time,text,origin\n") -> Step:
     def wrap(log: str) -> str:
         lines = [[time(index), line, "web"] for index, line in enumerate(log.splitlines())]
-        return table([["time", "text", "origin"], *lines], quoting)
+        return titles + table(lines, quoting)
 
     return wrap
 
@@ -100,6 +102,78 @@ def xml(body: str) -> str:
 
 def element(text: str) -> ElementTree.Element:
     return ElementTree.fromstring(text)[0]
+
+
+def bare_xml(start: str) -> tuple[Step, Step]:
+    return (
+        lambda log: f"{start}{escape(log)}</results>\n",
+        lambda text: (ElementTree.fromstring(text).text or "")[start.endswith("\n") :],
+    )
+
+
+def in_parts(record: Callable[[int, str, str, bool], str]) -> Step:
+    """Cuts the lines at changing places. Some have a line of the other stream in the middle."""
+
+    def wrap(index: int, line: str) -> str:
+        size = 9 + index * 7 % 60
+        parts = [line[at : at + size] for at in range(0, len(line) + 1, size)]
+        records = [record(index, "stderr", it, n == len(parts)) for n, it in enumerate(parts, 1)]
+        if index % 5 == 4 and len(records) > 1:
+            records.insert(1, record(index, "stdout", "busy", True))
+        return "\n".join(records)
+
+    return each_line(wrap)
+
+
+def docker_part(index: int, stream: str, part: str, is_last: bool) -> str:
+    record = {"log": part + "\n" * is_last, "stream": stream, "time": time(index)}
+    return json.dumps(record, separators=(",", ":"))
+
+
+def from_docker_parts(text: str) -> str:
+    return "".join(it["log"] for it in documents(text) if it["stream"] == "stderr")
+
+
+def cri_part(index: int, stream: str, part: str, is_last: bool) -> str:
+    return f"{time(index)} {stream} {'F' if is_last else 'P'} {part}"
+
+
+def from_cri_parts(text: str) -> str:
+    records = [line.split(" ", 3) for line in text.splitlines()]
+    return "".join(it[3] + {"F": "\n", "P": ""}[it[2]] for it in records if it[1] == "stderr")
+
+
+def export(fields: dict[str, str]) -> str:
+    """An entry of journald's export format. The bytes of a length need not be UTF-8."""
+    entry = b""
+    for name, value in ((name.encode(), value.encode()) for name, value in fields.items()):
+        between = b"\n" + struct.pack("<Q", len(value)) if b"\n" in value else b"="
+        entry += name + between + value + b"\n"
+    return entry.decode(errors="surrogateescape")
+
+
+def from_export(text: str) -> str:
+    rest, log = text.encode(errors="surrogateescape"), b""
+    while rest := rest.lstrip(b"\n"):
+        line, rest = rest.split(b"\n", 1)
+        name, equals, value = line.partition(b"=")
+        assert re.fullmatch(b"[A-Z_]+", name), line
+        if not equals:
+            end = 8 + struct.unpack("<Q", rest[:8])[0]
+            value, rest = rest[8:end], rest[end:]
+            assert rest.startswith(b"\n")
+        if name == b"MESSAGE":
+            log += value + b"\n"
+    return log.decode()
+
+
+def events(log: str) -> list[dict[str, object]]:
+    tags = [{"key": "pid", "value": "7"}, {"key": "zone", "value": "a"}]
+    return [{"n": index, "m": line, "tags": tags} for index, line in enumerate(log.splitlines())]
+
+
+def from_events(records: list[dict[str, str]]) -> str:
+    return "".join(record["m"] + "\n" for record in records)
 
 
 HEADER = "Jan 31 23:59:59 host app[7]: "
@@ -141,6 +215,30 @@ ENVELOPES: dict[str, tuple[Step, Step]] = {
         lambda log: "[\n" + ",\n".join(json.dumps({"m": it}) for it in log.splitlines()) + "\n]\n",
         lambda text: "".join(record["m"] + "\n" for record in json.loads(text)),
     ),
+    "json-one-line": (
+        lambda log: json.dumps(events(log)),
+        lambda text: from_events(json.loads(text)),
+    ),
+    "json-one-line-nested": (
+        lambda log: json.dumps({"page": {"events": events(log)}, "next": "f/1"}) + "\n",
+        lambda text: from_events(json.loads(text)["page"]["events"]),
+    ),
+    "json-back-to-back": (
+        lambda log: "".join(map(json.dumps, events(log))) + "\n",
+        lambda text: from_events(json.loads("[" + text.replace('}{"n"', '},{"n"') + "]")),
+    ),
+    "docker-parts": (in_parts(docker_part), from_docker_parts),
+    "cri-parts": (in_parts(cri_part), from_cri_parts),
+    "json-in-cri-parts": (
+        lambda log: in_parts(cri_part)(json.dumps({"level": "error", "stack": log})),
+        lambda text: json.loads(from_cri_parts(text))["stack"],
+    ),
+    "journald-export": (each_line(lambda *pair: export(journald(*pair))), from_export),
+    "journald-export-lines": (lambda log: export(journald(0, log[:-1])) + "\n", from_export),
+    "xml-after-comment": bare_xml("<!-- nightly\n  run -->\n<results>\n"),
+    "xml-after-empty-line": bare_xml("\n<results>"),
+    "xml-after-doctype": bare_xml('<!DOCTYPE results [\n<!ENTITY a "b">\n]>\n<results>'),
+    "xml-long-tag": bare_xml('<results\n  run="7">\n'),
     "xml-text": (
         lambda log: xml(f"<system-out>{escape(log)}</system-out>"),
         lambda text: element(text).text or "",
@@ -159,6 +257,11 @@ ENVELOPES: dict[str, tuple[Step, Step]] = {
     ),
     "csv": (rows(csv.QUOTE_ALL), lambda text: column(text, "\n")),
     "csv-minimal": (rows(csv.QUOTE_MINIMAL), lambda text: column(text, "\n")),
+    "csv-untitled": (rows(csv.QUOTE_MINIMAL, ""), lambda text: column(text, "\n", 0)),
+    "csv-free-titles": (
+        rows(csv.QUOTE_MINIMAL, "Test Name,Message (raw),Host\n"),
+        lambda text: column(text, "\n"),
+    ),
     "csv-lines": (
         lambda log: table([["time", "text", "origin"], [time(0), log, "web"]], csv.QUOTE_MINIMAL),
         lambda text: column(text, ""),
@@ -182,4 +285,5 @@ if sys.argv[1] == "list":
     print(*ENVELOPES)
 else:
     step = ENVELOPES[sys.argv[2]][sys.argv[1] == "unwrap"]
-    sys.stdout.buffer.write(step(sys.stdin.buffer.read().decode()).encode())
+    given = sys.stdin.buffer.read().decode(errors="surrogateescape")
+    sys.stdout.buffer.write(step(given).encode(errors="surrogateescape"))

@@ -166,6 +166,46 @@ mod tests {
         logs.iter().for_each(|log| check_log(&symbolizer, log));
     }
 
+    /// The records of a line, in an envelope that takes several of the log's lines for one.
+    fn spread(line: &[u8], kind: usize, random: &mut Rng) -> Vec<u8> {
+        let (head, tail) = line.split_at(random.usize(..=line.len()));
+        let stream = if random.u8(..9) == 0 { "stdout" } else { "stderr" };
+        let cri = |tag, text| {
+            [format!("2026-01-31T23:59:59Z {stream} {tag} ").as_bytes(), text, b"\n"].concat()
+        };
+        let docker = |text: &[u8], ending| {
+            let text = serde_json::json!(text.to_str_lossy() + ending);
+            format!("{{\"log\":{text},\"stream\":\"{stream}\"}}\n").into_bytes()
+        };
+        let length = (line.len() as u64).to_le_bytes();
+        match (kind, random.u8(..12)) {
+            (0, 0) => cri('P', line),
+            (0, 1..6) => [cri('P', head), cri('F', tail)].concat(),
+            (0, _) => cri('F', line),
+            (1, 0) => docker(line, ""),
+            (1, 1..6) => [docker(head, ""), docker(tail, "\n")].concat(),
+            (1, _) => docker(line, "\n"),
+            (2, 0..6) => [b"__CURSOR=1\nMESSAGE\n", &length[..], line, b"\nN=7\n\n"].concat(),
+            (2, _) => [b"__CURSOR=1\nMESSAGE=", line, b"\n\n"].concat(),
+            _ => [b"7,", line, b",a\n"].concat(),
+        }
+    }
+
+    #[test]
+    fn they_hold_for_logs_whose_records_depend_on_each_other() {
+        let ((symbolizer, logs), mut random) = (test_logs(), Rng::with_seed(25));
+        for round in 0..160 {
+            let mut log = spread(b"start", round % 4, &mut random);
+            for line in logs[random.usize(..logs.len())].lines().take(60) {
+                for line in mutated(line, &mut random).lines() {
+                    log.extend(spread(line, round % 4, &mut random));
+                }
+            }
+            log.truncate(log.len() - random.usize(..9));
+            check_log(&symbolizer, &log);
+        }
+    }
+
     #[test]
     fn they_hold_for_damaged_parts_of_logs_in_any_order() {
         let ((symbolizer, logs), mut random) = (test_logs(), Rng::with_seed(12));

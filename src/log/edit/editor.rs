@@ -48,6 +48,10 @@ impl<'a> Editor<'a> {
         (position, span, text): (LinePosition, Range<usize>, Vec<u8>),
         buffer: &LineBuffer,
     ) {
+        // One change inside an envelope may take several edits, of which all or none must be made.
+        if position.piece.is_some() && position.bytes.start < self.written {
+            return;
+        }
         let line = Line::new(position.text(buffer), self.codes);
         position.edit(rewrite::replacement(&line, span, &text), &mut self.edits);
     }
@@ -147,9 +151,16 @@ impl<'a> Editor<'a> {
         self.edits.sort_by_key(|edit| (edit.range.start, edit.is_last));
         // A last line without an ending may have text added at its very end.
         let due = self.edits.partition_point(|edit| edit.range.start < end || end == buffer.end());
-        for edit in self.edits.drain(..due) {
-            // What a pause has already let out cannot be changed.
-            if edit.range.start >= self.written {
+        let mut edits: Vec<Edit> = self.edits.drain(..due).collect();
+        // What a pause has already let out cannot be changed.
+        let mut reached = self.written;
+        edits.retain(|edit| {
+            let is_possible = edit.range.start >= reached;
+            reached = if is_possible { edit.range.end } else { reached };
+            is_possible
+        });
+        for edits in edits.chunk_by(|one, next| one.counted == next.counted) {
+            for edit in new_length(edits).iter().chain(edits) {
                 output.write_all(buffer.get(self.written..edit.range.start))?;
                 output.write_all(&edit.text)?;
                 (self.written, self.is_changed) = (edit.range.end, true);
@@ -161,4 +172,18 @@ impl<'a> Editor<'a> {
         }
         Ok(())
     }
+}
+
+/// The edit that gives a value of journald's its new length, if `edits` are all those to one.
+fn new_length(edits: &[Edit]) -> Option<Edit> {
+    let (entry, value) = edits.first()?.counted?;
+    let added: u64 = edits.iter().map(|edit| edit.text.len() as u64).sum();
+    let removed: u64 = edits.iter().map(|edit| edit.range.end - edit.range.start).sum();
+    let has_line_feed = edits.iter().any(|edit| edit.text.contains(&b'\n'));
+    Some(Edit {
+        range: entry + value.name_end as u64..entry + value.start as u64,
+        text: value.header(value.length as u64 + added - removed, has_line_feed),
+        is_last: false,
+        counted: None,
+    })
 }

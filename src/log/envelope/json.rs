@@ -1,7 +1,9 @@
-//! JSON: a record on one line, perhaps behind a prefix, or one line of a document.
+//! JSON: one record or a list of them on a line, perhaps behind a prefix, or one line of a document.
+
+use std::ops::Range;
 
 use super::quoting::Quoting;
-use super::record::{Record, Role};
+use super::record::{Record, Role, is_of_log};
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::json::{JsonToken, string_end, tokens};
 
@@ -40,20 +42,75 @@ fn numbers_end(line: &[u8], at: usize) -> Option<usize> {
     cursor.sees("]").then_some(cursor.at)
 }
 
+/// Lists that lie deeper in a line are not looked at, since each costs a pass over its fields.
+const DEEPEST_LIST: usize = 32;
+
+/// An array or an object that has been opened, or else the line itself.
+#[derive(Default)]
+struct Container {
+    is_array: bool,
+    start: usize,
+    /// How many fields came before it.
+    first_field: usize,
+    /// The objects directly in it, unless it is one itself.
+    items: Vec<Range<usize>>,
+}
+
+impl Container {
+    /// Makes its objects records of their own, if they are several and a log's. Other lists, such as
+    /// those of attributes, stay fields of the record around them.
+    fn close(self, line: &[u8], is_outermost: bool, record: &mut Record) {
+        let [first, second, ..] = &self.items[..] else { return };
+        let is_log = || record.fields[self.first_field..].iter().any(|it| is_of_log(line, it));
+        if !is_outermost && !is_log() {
+            return;
+        }
+        let is_in_item = |at: usize| {
+            let next = self.items.partition_point(|item| item.end <= at);
+            self.items.get(next).is_some_and(|item| item.contains(&at))
+        };
+        let mut fields = record.fields.split_off(self.first_field);
+        fields.retain(|field| !is_in_item(field.value.start));
+        record.fields.append(&mut fields);
+        // Values of other kinds may lie between the objects.
+        let gap = &line[first.end..second.start];
+        let is_gap = gap.iter().all(|byte| b", \t".contains(byte));
+        let comma = first.end + gap.iter().position(|&byte| byte == b',').unwrap_or(0);
+        let separator = if is_gap { first.end..second.start } else { comma..comma + 1 };
+        for item in &self.items {
+            record.add(separator.clone(), item.clone(), Quoting::Plain, Role::Item);
+        }
+        record.is_unique = true;
+    }
+}
+
 /// `None` unless all from `at` on could be JSON.
 fn fields(line: &[u8], mut at: usize) -> Option<Record> {
-    let (mut record, mut key, mut open) = (Record::default(), 0..0, Vec::new());
+    let (mut record, mut key) = (Record::default(), 0..0);
+    let (mut open, mut top) = (Vec::<Container>::new(), Container::default());
     // In an array with a record on each line, the first may share its line with the bracket.
     let opens_array = line[at..].starts_with(b"[{");
     at += usize::from(opens_array);
     let starts_object = line[at..].trim_ascii_start().starts_with(b"{");
-    let mut is_after_value = false;
+    let (mut is_after_value, mut is_cut) = (false, false);
     let mut rest = tokens(line, at);
     while let Some((token, span)) = rest.next() {
         match token {
             JsonToken::Separator => {}
-            JsonToken::Close => drop(open.pop()),
-            _ if is_after_value => return None,
+            JsonToken::Close => match open.pop() {
+                Some(_) if open.len() > DEEPEST_LIST => {}
+                Some(array) if array.is_array => array.close(line, open.is_empty(), &mut record),
+                Some(object) => match open.last_mut() {
+                    Some(outer) if outer.is_array => outer.items.push(object.start..span.end),
+                    Some(_) => {}
+                    None => top.items.push(object.start..span.end),
+                },
+                None => {}
+            },
+            // Some shippers write one record straight after the other.
+            _ if is_after_value && !(open.is_empty() && starts_record(&line[span.start..])) => {
+                return None;
+            }
             JsonToken::Open { is_array: true }
                 if line[..span.end].ends_with(MESSAGE_AS_LIST.as_bytes())
                     && let Some(end) = numbers_end(line, span.end) =>
@@ -62,12 +119,20 @@ fn fields(line: &[u8], mut at: usize) -> Option<Record> {
                 (rest, is_after_value) = (tokens(line, end + 1), true);
                 continue;
             }
-            JsonToken::Open { is_array } => open.push(is_array),
+            JsonToken::Open { is_array } => {
+                let (start, first_field) = (span.start, record.fields.len());
+                open.push(Container { is_array, start, first_field, items: Vec::new() });
+            }
             // Half an address would be another address, so a string that was cut is not read.
-            JsonToken::CutString => return (!key.is_empty()).then_some(record),
+            JsonToken::CutString if key.is_empty() => return None,
+            JsonToken::CutString => is_cut = true,
             JsonToken::Key => key = span,
             JsonToken::String => {
-                let role = if open.last() == Some(&true) { Role::Text } else { Role::String };
+                let role = if open.last().is_some_and(|it| it.is_array) {
+                    Role::Text
+                } else {
+                    Role::String
+                };
                 record.add(key.clone(), span, Quoting::Backslash, role);
             }
             JsonToken::Word => {
@@ -82,10 +147,17 @@ fn fields(line: &[u8], mut at: usize) -> Option<Record> {
         is_after_value = !matches!(token, JsonToken::Separator | JsonToken::Open { .. });
     }
     let end = line.trim_ascii_end();
-    record.is_whole =
-        starts_object && open.is_empty() && matches!(end, [.., b'}'] | [.., b'}', b',' | b']']);
+    record.is_whole = starts_object
+        && !is_cut
+        && open.is_empty()
+        && matches!(end, [.., b'}'] | [.., b'}', b',' | b']']);
     // An array's last record has no comma after it.
-    record.is_unique =
+    record.is_unique |=
         opens_array || end.ends_with(b"]") || (line.starts_with(b" ") && end.ends_with(b"}"));
+    open.truncate(DEEPEST_LIST);
+    while let Some(unclosed) = open.pop() {
+        unclosed.close(line, open.is_empty(), &mut record);
+    }
+    top.close(line, true, &mut record);
     line.contains(&b'"').then_some(record)
 }

@@ -14,50 +14,138 @@
 //!    piece may be a record itself, as when the program logs JSON too.
 //! 4. A change to a piece is escaped, and moved to the bytes that the piece came from. A line feed in
 //!    it becomes the end of this record and the start of another, or else the envelope's `\n`.
+//!
+//! Two envelopes need several of the log's lines at once, which are then one `unit`: an entry of
+//! `journal`'s, and the `partial` records of a line that a container's runtime has split.
 
+mod counted;
 mod csv;
+mod journal;
 mod json;
 mod logfmt;
+mod partial;
 mod piece;
 mod plain;
 mod quoting;
 mod record;
 mod scope;
+mod unit;
 mod xml;
 
 use std::rc::Rc;
 
+pub use self::counted::CountedValue;
 pub use self::piece::{Piece, Splice};
 use self::record::Record;
 pub use self::scope::{Label, Scopes};
+pub use self::unit::LogUnit;
 use crate::log::parse::prefix::PrefixKeys;
+use crate::util::limits;
+use crate::util::upcoming::Upcoming;
 
 /// A line that holds one of these may hide any text, or starts a document.
-pub const SIGNS: [&str; 7] =
-    [r"\u00", r"\u25", r"\x1b", "#033", "<?xml ", "<testsuite", json::MESSAGE_AS_LIST];
+pub const SIGNS: [&str; 9] = [
+    r"\u00",
+    r"\u25",
+    r"\x1b",
+    "#033",
+    "<?xml ",
+    "<testsuite",
+    json::MESSAGE_AS_LIST,
+    partial::SIGNS[0],
+    partial::SIGNS[1],
+];
 /// Bytes that an envelope may write in another way, without any of the `SIGNS`.
 pub const ESCAPED: [char; 4] = ['"', '/', '\\', '\t'];
 
 /// Envelopes inside each other that are opened.
 const DEPTH: usize = 3;
 
-/// The document that the next line is a part of. Only XML and CSV carry on from line to line.
+/// The document that the next line is a part of.
 #[derive(Clone, Copy, Default)]
 pub enum Document {
-    /// No line has been read.
+    /// Only empty lines have been read.
     #[default]
     Unknown,
     None,
     /// A JSON array that is the whole log.
     Array,
+    Docker,
+    Journal,
     Xml(xml::XmlPosition),
     Csv(csv::CsvPosition),
 }
 
 impl Document {
+    /// Whether the log is data of a kind that other text after it would break.
+    pub fn is_data(&self) -> bool {
+        matches!(self, Self::Journal | Self::Xml(_) | Self::Csv(_))
+    }
+
     /// Whether every line has to be seen, to know where in the document the next one is.
     pub fn needs_every_line(&self) -> bool {
-        !matches!(self, Self::None | Self::Array)
+        matches!(self, Self::Unknown | Self::Xml(_))
+    }
+
+    /// How much of `text` can be passed over if it holds nothing to read. For a document whose units
+    /// are not lines, it also counts those.
+    pub fn passable(&self, text: &[u8]) -> (usize, Option<u64>) {
+        match self {
+            Self::Docker => (partial::docker_whole_records(text), None),
+            Self::Csv(position) => (position.plain_rows(text), None),
+            Self::Journal => {
+                let (mut at, mut entries) = (0, 0);
+                while let LogUnit::Entry(length) = journal::unit(&text[at..], Upcoming::More) {
+                    (at, entries) = (at + length, entries + 1);
+                }
+                (at, Some(entries))
+            }
+            _ => (text.len(), None),
+        }
+    }
+
+    /// What `text` starts with. Its first line is whole, and has `line` bytes with its ending.
+    pub fn unit(&mut self, text: &[u8], line: usize, upcoming: Upcoming) -> LogUnit {
+        if matches!(self, Self::Unknown) {
+            match partial::starts_docker_log(text, line, upcoming) {
+                None => return LogUnit::Incomplete,
+                Some(true) => *self = Self::Docker,
+                Some(false) if journal::starts_export(text) => *self = Self::Journal,
+                Some(false) => {}
+            }
+        }
+        match self {
+            Self::Journal => journal::unit(text, upcoming),
+            Self::Unknown | Self::None => partial::unit(text, line, false, upcoming),
+            Self::Docker => partial::unit(text, line, true, upcoming),
+            Self::Array | Self::Xml(_) | Self::Csv(_) => LogUnit::Line,
+        }
+    }
+
+    /// The pieces of any unit. For a line it is `unwrap`.
+    pub fn unwrap_unit(
+        &mut self,
+        unit: &LogUnit,
+        (text, has_ending): (&[u8], bool),
+        keys: &PrefixKeys,
+        is_verbatim: &mut dyn FnMut(&[u8], usize) -> bool,
+    ) -> Option<Vec<Rc<Piece>>> {
+        let mut pieces = Vec::new();
+        match unit {
+            LogUnit::Entry(_) => {
+                open(journal::record(text), (text, None), keys, is_verbatim, &mut pieces)
+            }
+            LogUnit::Split(split) => {
+                if matches!(self, Self::Unknown) {
+                    *self = Self::None;
+                }
+                for piece in split.lines.iter().filter_map(|parts| partial::joined(text, parts)) {
+                    open_piece(Rc::new(piece), keys, is_verbatim, &mut pieces);
+                }
+            }
+            _ => return self.unwrap((text, has_ending), keys, is_verbatim),
+        }
+        Some(pieces)
     }
 
     /// The pieces of `line`, or `None` if it is in no envelope. `is_verbatim` is given a text and how
@@ -79,6 +167,11 @@ impl Document {
 
     fn record(&mut self, line: &[u8]) -> Option<Record> {
         let is_first = matches!(self, Self::Unknown);
+        if matches!(self, Self::Docker | Self::Journal)
+            || (is_first && line.trim_ascii().is_empty())
+        {
+            return None;
+        }
         if matches!(self, Self::Array) || (is_first && (line == b"[" || line.starts_with(b"[{\"")))
         {
             *self = Self::Array;
@@ -128,11 +221,30 @@ fn open(
     pieces: &mut Vec<Rc<Piece>>,
 ) {
     for piece in record.pieces(text, outer, keys).into_iter().map(Rc::new) {
-        let may_be_record = piece.depth < DEPTH && piece.text != text;
-        let inner = may_be_record.then(|| standalone(&piece.text, true)).flatten();
-        match inner.filter(|_| !is_verbatim(&piece.text, piece.depth)) {
-            Some(inner) => open(inner, (&piece.text, Some(&piece)), keys, is_verbatim, pieces),
-            None => pieces.push(piece),
+        if piece.text == text {
+            pieces.push(piece);
+        } else {
+            open_piece(piece, keys, is_verbatim, pieces);
         }
+    }
+}
+
+/// Adds `piece`, or the pieces in it if it is a record itself.
+fn open_piece(
+    piece: Rc<Piece>,
+    keys: &PrefixKeys,
+    is_verbatim: &mut dyn FnMut(&[u8], usize) -> bool,
+    pieces: &mut Vec<Rc<Piece>>,
+) {
+    let inner = if piece.is_item {
+        json::record(&piece.text).filter(|_| piece.lists <= limits::NESTED_LISTS)
+    } else {
+        let record = (piece.depth < DEPTH).then(|| standalone(&piece.text, true)).flatten();
+        record.filter(|_| !is_verbatim(&piece.text, piece.depth))
+    };
+    match inner {
+        Some(inner) => open(inner, (&piece.text, Some(&piece)), keys, is_verbatim, pieces),
+        None if piece.is_item => {}
+        None => pieces.push(piece),
     }
 }

@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
+use super::counted::CountedValue;
 use super::quoting::Quoting;
 use super::scope::Label;
 
@@ -36,9 +37,44 @@ pub struct Piece {
     pub outer: Option<Rc<Self>>,
     /// The text around it is `key=value` words, which may as well be the columns of a frame.
     pub is_in_plain_line: bool,
+    /// How many lists of records are around it.
+    pub lists: usize,
+    /// It is an item of such a list, and is read only as a record.
+    pub(super) is_item: bool,
+    /// The value of journald's that it lies in.
+    pub counted: Option<CountedValue>,
+    /// It has been joined from several of the log's own lines.
+    pub(super) seams: Option<Box<Seams>>,
+}
+
+pub struct Seams {
+    /// Where each part but the last ends: in the joined text, and in the log.
+    pub joints: Vec<(usize, usize)>,
+    /// The tag that says that the line goes on, if the log ends with that.
+    pub open_tag: Cell<Option<usize>>,
 }
 
 impl Piece {
+    /// It stands for a line of the log, and so is in no envelope.
+    pub(super) fn joined(text: Vec<u8>, sources: Vec<u32>, seams: Seams) -> Self {
+        Self {
+            text,
+            labels: Rc::default(),
+            depth: 0,
+            sources,
+            quoting: Quoting::Plain,
+            starts_list: false,
+            separator: b"\n".into(),
+            lacks_quotes: false.into(),
+            outer: None,
+            is_in_plain_line: false,
+            lists: 0,
+            is_item: false,
+            counted: None,
+            seams: Some(seams.into()),
+        }
+    }
+
     /// Whether it lies in structured data, which colour codes would break.
     pub fn is_data(&self) -> bool {
         self.quoting != Quoting::Plain || self.outer.as_ref().is_some_and(|outer| outer.is_data())
@@ -52,6 +88,9 @@ impl Piece {
 
     /// Turns a change to `text` into changes to the log's own line, with line feeds for its endings.
     pub fn wrap(&self, splice: Splice, emit: &mut dyn FnMut(Splice)) {
+        if let Some(seams) = &self.seams {
+            return self.wrap_across(seams, splice, emit);
+        }
         let Splice { mut range, mut text, is_last } = splice;
         // Commas stay between numbers only if a change to the first both takes one and leaves one.
         let is_at_bracket = self.starts_list && range.start == 0;
@@ -86,5 +125,30 @@ impl Piece {
             }
         }
         pass_on(range, escaped, is_last);
+    }
+
+    /// The new text goes to the record in which the change ends. The others only lose text, so that
+    /// all of them stay.
+    fn wrap_across(&self, seams: &Seams, splice: Splice, emit: &mut dyn FnMut(Splice)) {
+        let Splice { mut range, mut text, is_last } = splice;
+        if text.contains(&b'\n') {
+            // Only the last record can end a line.
+            let last = seams.joints.last().map_or(0, |&(joint, _)| joint).max(range.end);
+            text.extend_from_slice(&self.text[range.end..last]);
+            range.end = last;
+            if let Some(tag) = seams.open_tag.take() {
+                emit(Splice { range: tag..tag + 1, text: b"F".into(), is_last: false });
+            }
+        }
+        let crossed = seams.joints.partition_point(|&(joint, _)| joint <= range.start);
+        for &(joint, end) in seams.joints[crossed..].iter().take_while(|it| it.0 <= range.end) {
+            if range.start < joint {
+                let range = self.sources[range.start] as usize..end;
+                emit(Splice { range, text: Vec::new(), is_last: false });
+            }
+            range.start = joint;
+        }
+        let range = self.sources[range.start] as usize..self.sources[range.end] as usize;
+        emit(Splice { range, text, is_last });
     }
 }

@@ -17,6 +17,8 @@ pub enum Quoting {
     Syslog,
     /// The items of a JSON list, a number for each byte. The comma before a number belongs to it.
     Numbers,
+    /// Nothing is escaped, since the value's length comes before it.
+    Counted,
 }
 
 const ENTITIES: [(&str, u8); 5] =
@@ -46,7 +48,7 @@ impl Quoting {
     /// `raw` starts at `offset` in its line. `None` if it has an escape that is not known.
     pub fn decode(self, raw: &[u8], offset: usize) -> Option<Decoded> {
         let lead = match self {
-            Self::Plain | Self::Cdata => None,
+            Self::Plain | Self::Cdata | Self::Counted => None,
             Self::Backslash => Some(b'\\'),
             Self::XmlText | Self::XmlAttribute => Some(b'&'),
             Self::Csv => Some(b'"'),

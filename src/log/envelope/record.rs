@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
+use super::counted::CountedValue;
 use super::piece::Piece;
 use super::quoting::{Decoded, Quoting};
 use super::scope::Label;
@@ -26,6 +27,8 @@ pub enum Role {
     Text,
     /// What comes before the fields. It may be a prefix, or the very message.
     Head,
+    /// A record of its own, in a list. Its key is what separates two of them.
+    Item,
 }
 
 pub struct Field {
@@ -66,8 +69,9 @@ impl Record {
         let candidates = self.fields.iter().filter(is_string).filter(|it| !has_lines(it));
         let message = candidates.max_by_key(|field| likelihood(line, field)).filter(|field| {
             let (has_address, has_usual_key, ..) = likelihood(line, field);
-            let has_other =
-                |it: &Field| matches!(it.role, Role::Head | Role::Text) || has_lines(it);
+            let has_other = |it: &Field| {
+                matches!(it.role, Role::Head | Role::Text | Role::Item) || has_lines(it)
+            };
             has_address || has_usual_key || !self.fields.iter().any(has_other)
         });
         let is_message = |field: &Field| message.is_some_and(|it| std::ptr::eq(it, field));
@@ -76,7 +80,7 @@ impl Record {
             // An outer envelope may escape the sign by which the prefilter finds such a list.
             _ if field.quoting == Quoting::Numbers && outer.is_some() => false,
             Role::String | Role::Bare => is_message(field) || has_lines(field),
-            Role::Text | Role::Head => true,
+            Role::Text | Role::Head | Role::Item => true,
         };
 
         let mut labels = outer.map_or_else(Vec::new, |outer| outer.labels.to_vec());
@@ -124,9 +128,20 @@ impl Record {
         else {
             return;
         };
-        let line_end = self.line_end.unwrap_or(b'\n');
+        let (line_end, is_item) = (self.line_end.unwrap_or(b'\n'), field.role == Role::Item);
         let mut separator = Vec::new();
-        field.quoting.escape(&[line_end], &mut separator);
+        field.quoting.escape(
+            if is_item { &line[field.key.clone()] } else { std::slice::from_ref(&line_end) },
+            &mut separator,
+        );
+        let counted = match field.quoting {
+            Quoting::Counted => {
+                let (name_end, start, length) =
+                    (field.key.end, field.value.start, field.value.len());
+                Some(CountedValue { name_end, start, length })
+            }
+            _ => outer.and_then(|outer| outer.counted),
+        };
         let (mut start, is_open) = (0, field.value.end == line.len());
         // The empty line at the end of a text of several lines also ends its last trace.
         let count = if may_repeat { 1 } else { usize::MAX };
@@ -148,7 +163,7 @@ impl Record {
             pieces.push(Piece {
                 text: text[start..end].into(),
                 labels: Rc::clone(labels),
-                depth: outer.map_or(0, |outer| outer.depth) + 1,
+                depth: outer.map_or(0, |outer| outer.depth) + usize::from(!is_item),
                 sources: sources[start..=end].into(),
                 quoting: field.quoting,
                 starts_list: field.quoting == Quoting::Numbers && start == 0,
@@ -156,6 +171,10 @@ impl Record {
                 lacks_quotes: (field.role == Role::Bare).into(),
                 outer: outer.cloned(),
                 is_in_plain_line: self.is_text_too,
+                lists: outer.map_or(0, |outer| outer.lists) + usize::from(is_item),
+                is_item,
+                counted,
+                seams: None,
             });
             start = next;
         }
@@ -168,10 +187,17 @@ fn has_several_lines(raw: &[u8], quoting: Quoting) -> bool {
         Quoting::Backslash => raw.strip_suffix(br"\n").unwrap_or(raw).contains(&b'\\'),
         Quoting::XmlText | Quoting::XmlAttribute => raw.contains_str("&#"),
         Quoting::Numbers => true,
+        Quoting::Counted => raw.contains(&b'\n'),
         _ => false,
     };
     let has_inner = |it: Decoded| it.text.strip_suffix(b"\n").unwrap_or(&it.text).contains(&b'\n');
     may_have && quoting.decode(raw, 0).is_some_and(has_inner)
+}
+
+/// Whether the field shows that its record is a log's, and not some other object.
+pub fn is_of_log(line: &[u8], field: &Field) -> bool {
+    let (has_address, has_usual_key, ..) = likelihood(line, field);
+    field.role == Role::Item || (field.role != Role::Label && (has_address || has_usual_key))
 }
 
 /// How much a field looks like a line that a program printed.

@@ -28,30 +28,41 @@ pub struct XmlPosition {
     depth: u32,
 }
 
+/// `is_first` says that only empty lines have come before.
 pub fn starts_document(line: &[u8], is_first: bool) -> bool {
     let text = line.trim_ascii();
-    let is_element = || {
-        let mut cursor = Cursor::new(text, 0);
-        cursor.eat("<")
-            && !name(&mut cursor).is_empty()
-            && (cursor.sees(">") || cursor.sees(" "))
-            && text.ends_with(b">")
-    };
-    text.starts_with(b"<?xml ") || text.starts_with(b"<testsuite") || (is_first && is_element())
+    let starts = |marks: &[&str]| marks.iter().any(|mark| text.starts_with(mark.as_bytes()));
+    starts(&["<?xml ", "<testsuite"])
+        || (is_first && (starts(&["<?", "<!--", "<!DOCTYPE"]) || starts_element(text)))
+}
+
+/// A plain log may start with the like of `<info> ready` or `<stdin>:1: error`.
+fn starts_element(text: &[u8]) -> bool {
+    let mut cursor = Cursor::new(text, 0);
+    if !cursor.eat("<") || name(&mut cursor).is_empty() {
+        return false;
+    }
+    match cursor.rest() {
+        [] | [b'>' | b'/' | b' ' | b'\t', .., b'>'] | [b'>'] => true,
+        [b' ' | b'\t', rest @ ..] => rest.contains(&b'='),
+        // Frames are indented.
+        [b'>', rest @ ..] => rest.starts_with(b"   ") || !matches!(rest, [b' ' | b':', ..]),
+        _ => false,
+    }
 }
 
 fn name<'a>(cursor: &mut Cursor<'a>) -> &'a [u8] {
-    let starts_name =
-        cursor.rest().first().is_some_and(|it| it.is_ascii_alphabetic() || *it == b'_');
-    cursor
-        .take_while(|byte| starts_name && (byte.is_ascii_alphanumeric() || b"_:.-".contains(&byte)))
+    let is_letter = |byte: u8| byte.is_ascii_alphabetic() || byte == b'_' || !byte.is_ascii();
+    let starts_name = cursor.rest().first().is_some_and(|&byte| is_letter(byte));
+    cursor.take_while(|byte| starts_name && (is_letter(byte) || b"0123456789:.-".contains(&byte)))
 }
 
 impl XmlPosition {
     /// `None` if the document has ended, or the line cannot be a part of it.
     pub fn record(&mut self, line: &[u8]) -> Option<Record> {
         let (before, text) = (*self, line.trim_ascii());
-        if before == Self::default() && !text.is_empty() && !text.starts_with(b"<") {
+        // The bracket ends the declarations inside a `DOCTYPE`.
+        if before == Self::default() && !matches!(text, [] | [b'<', ..] | [b']', b'>', ..]) {
             return None;
         }
         let (mut record, mut cursor, mut key) = (Record::default(), Cursor::new(line, 0), 0..0);
@@ -111,8 +122,11 @@ impl XmlPosition {
         } else if cursor.eat("/") {
             self.depth = self.depth.saturating_sub(1);
             Within::Markup(">")
+        } else if cursor.eat("?") {
+            name(cursor).first()?;
+            Within::Markup("?>")
         } else {
-            let is_declaration = cursor.eat("?") || cursor.eat("!");
+            let is_declaration = cursor.eat("!");
             name(cursor).first()?;
             self.depth = self.depth.saturating_add((!is_declaration).into());
             if is_declaration { Within::Markup(">") } else { Within::Tag }
@@ -130,7 +144,7 @@ impl XmlPosition {
             return Some(0..0);
         }
         let key = cursor.at..cursor.at + name(cursor).len();
-        cursor.take_while(|byte| byte == b' ' || byte == b'=').find_byte(b'=')?;
+        cursor.take_while(|byte| b" \t=".contains(&byte)).find_byte(b'=')?;
         self.within = Within::Attribute(*cursor.rest().first().filter(|it| b"\"'".contains(it))?);
         cursor.at += 1;
         Some(key)

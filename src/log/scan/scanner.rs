@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use super::input::{Arrival, Pace};
 use super::prefilter::Prefilter;
 use super::searcher::Hit;
-use crate::log::envelope::{Document, Label, Piece, Scopes};
+use crate::log::envelope::{Document, Label, LogUnit, Piece, Scopes};
 use crate::log::guess::{Numbers, first_unprefixed};
 use crate::log::parse::line::{Line, TerminalCodes};
 use crate::log::parse::prefix::PrefixKeys;
@@ -15,13 +15,18 @@ use crate::log::parse::{FormatSet, JsonReport};
 use crate::log::process::{Formats, LogLine, Router};
 use crate::log::text::{LineBuffer, LinePosition};
 use crate::util::limits;
+use crate::util::upcoming::Upcoming;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// So much of the log is kept before the next line, since a torn frame may lie there.
 const LOOK_BACK_BYTES: u64 = 512;
 
-/// A line as it is in the log.
+/// So many of a line's next records show which of their fields tell processes apart.
+const NEXT_RECORDS: usize = 256;
+
+/// A line as it is in the log, or a unit of several.
 struct RawLine<'a> {
+    unit: &'a LogUnit,
     /// With its ending.
     whole: &'a [u8],
     /// Where it starts in the block that was searched for `hits`.
@@ -42,11 +47,15 @@ pub struct Scanner<'a> {
     prefilter: Option<Prefilter>,
     pub uses_prefilter: bool,
     codes: &'a TerminalCodes,
-    /// Where the next line starts, and its number.
+    /// Where the next line starts, and its number if each unit counts as one line.
     scanned: u64,
     line_number: u64,
     /// How many more lines have been read from envelopes than the log has.
     extra_lines: u64,
+    /// How many more lines the log has had than units.
+    folded_lines: u64,
+    /// What is left of a unit that is copied unread.
+    opaque_bytes: u64,
     is_in_overlong_line: bool,
     last_ending: &'static [u8],
     pace: Pace,
@@ -82,6 +91,8 @@ impl<'a> Scanner<'a> {
             is_in_overlong_line: false,
             last_ending: b"\n",
             extra_lines: 0,
+            folded_lines: 0,
+            opaque_bytes: 0,
             pace,
             keys,
             document: Document::default(),
@@ -94,20 +105,27 @@ impl<'a> Scanner<'a> {
 
     /// Reads the whole lines that have arrived, and at the end of the log what is left.
     pub fn scan(&mut self, buffer: &LineBuffer, arrival: Arrival) {
-        let block = buffer.get(self.scanned..buffer.end());
-        let (lines, unfinished) =
-            block.split_at(if arrival == Arrival::End { block.len() } else { whole_lines(block) });
         // In a stored log, what a record's fields mean must not depend on how much has been read.
         let may_wait = arrival == Arrival::Bytes && self.pace == Pace::Stored;
-        if !may_wait || buffer.end() >= self.wanted {
-            let limit = may_wait.then_some(block.len());
-            let length = self.scan_lines(buffer, lines, limit);
+        let upcoming = match arrival {
+            Arrival::Bytes => Upcoming::More,
+            Arrival::Pause => Upcoming::Pause,
+            Arrival::End => Upcoming::End,
+        };
+        while !may_wait || buffer.end() >= self.wanted {
+            self.pass_opaque(buffer);
+            let block = buffer.get(self.scanned..buffer.end());
+            let lines = if upcoming == Upcoming::End { block.len() } else { whole_lines(block) };
+            let length = self.scan_lines(buffer, (block, lines), upcoming, may_wait);
             self.scanned += length as u64;
-            if length == lines.len()
-                && (self.is_in_overlong_line || unfinished.len() > limits::LINE_BYTES)
+            if length == lines
+                && (self.is_in_overlong_line || block.len() - lines > limits::LINE_BYTES)
             {
                 self.enter_overlong_line();
                 self.scanned = buffer.end();
+            }
+            if self.opaque_bytes == 0 || self.scanned == buffer.end() {
+                break;
             }
         }
         if arrival == Arrival::End {
@@ -130,42 +148,84 @@ impl<'a> Scanner<'a> {
         self.settled().min(self.scanned.saturating_sub(LOOK_BACK_BYTES))
     }
 
-    /// Returns how much it has read. That is all, unless it has to look further ahead than `limit`.
-    fn scan_lines(&mut self, buffer: &LineBuffer, lines: &[u8], limit: Option<usize>) -> usize {
-        let (mut at, mut all_hits) = (0, Vec::new());
+    fn pass_opaque(&mut self, buffer: &LineBuffer) {
+        let length = self.opaque_bytes.min(buffer.end() - self.scanned);
+        self.folded_lines += line_feeds(buffer.get(self.scanned..self.scanned + length));
+        self.scanned += length;
+        self.opaque_bytes -= length;
+    }
+
+    /// Reads the first `length` bytes of `block`, which are whole lines, and returns how far it has
+    /// come. It stops at an opaque unit, and where it needs text that has not arrived.
+    fn scan_lines(
+        &mut self,
+        buffer: &LineBuffer,
+        (block, length): (&[u8], usize),
+        upcoming: Upcoming,
+        may_wait: bool,
+    ) -> usize {
+        let (lines, mut at, mut all_hits) = (&block[..length], 0, Vec::new());
         if self.uses_prefilter && !lines.is_empty() {
             let prefilter =
                 self.prefilter.get_or_insert_with(|| Prefilter::new(&self.formats.all, lines));
             prefilter.search(lines, &mut all_hits);
         }
-        let mut hits = &all_hits[..];
+        // Nothing before `dull_end` means anything to a format or to the guesser.
+        let (mut hits, mut dull_end) = (&all_hits[..], 0);
         while at < lines.len() {
             if self.uses_prefilter && self.is_idle() {
-                let text = &lines[at..hits.first().map_or(lines.len(), |hit| hit.at as usize)];
-                let text = &text[..text.len().min(limits::LINE_BYTES)];
-                let wanted =
-                    if self.numbers == Numbers::All { first_unprefixed(text) } else { None };
-                at += self.skip(&text[..wanted.unwrap_or(text.len())]);
+                if dull_end <= at {
+                    let text = &lines[at..hits.first().map_or(lines.len(), |hit| hit.at as usize)];
+                    let text = &text[..text.len().min(limits::LINE_BYTES)];
+                    let wanted =
+                        if self.numbers == Numbers::All { first_unprefixed(text) } else { None };
+                    dull_end = at + wanted.unwrap_or(text.len());
+                }
+                at += self.skip(&lines[at..dull_end]);
             }
-            let end =
-                memchr::memchr(b'\n', &lines[at..]).map_or(lines.len(), |length| at + length + 1);
+            let line = memchr::memchr(b'\n', &lines[at..]).map_or(lines.len() - at, |it| it + 1);
+            if line == 0 {
+                break;
+            }
+            let is_overlong = self.is_in_overlong_line || line > limits::LINE_BYTES;
+            let mark =
+                if lines[at..].starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
+            let unit = if is_overlong {
+                LogUnit::Line
+            } else {
+                self.document.unit(&block[at + mark..], line - mark, upcoming)
+            };
+            let end = at + unit.length().map_or(line, |length| mark + length);
             let count = hits.iter().take_while(|hit| (hit.at as usize) < end).count();
             let own_hits = hits.split_off(..count).unwrap_or_default();
-            if at == end {
-                break;
-            } else if self.is_in_overlong_line || end - at > limits::LINE_BYTES {
-                self.enter_overlong_line();
-                self.is_in_overlong_line = false;
-            } else {
-                let following = &lines[end..lines.len().min(end + limits::LOOK_AHEAD_BYTES)];
-                let is_short = limit.is_some_and(|limit| end + limits::LOOK_AHEAD_BYTES > limit);
-                let start = self.scanned + at as u64;
-                let above = buffer.get(start.saturating_sub(LOOK_BACK_BYTES)..start);
-                let line = RawLine { whole: &lines[at..end], at, hits: own_hits, above };
-                if !self.read_line(&line, (!is_short).then_some(following)) {
-                    self.wanted = self.scanned + (end + limits::LOOK_AHEAD_BYTES) as u64;
+            match unit {
+                LogUnit::Incomplete => return at,
+                LogUnit::Opaque { length, is_overlong } => {
+                    self.opaque_bytes = mark as u64 + length;
+                    self.overlong_lines += u64::from(is_overlong);
                     return at;
                 }
+                _ if is_overlong => {
+                    self.enter_overlong_line();
+                    self.is_in_overlong_line = false;
+                }
+                _ => {
+                    let following = &lines[end..lines.len().min(end + limits::LOOK_AHEAD_BYTES)];
+                    let is_short = may_wait && end + limits::LOOK_AHEAD_BYTES > block.len();
+                    let start = self.scanned + at as u64;
+                    let above = buffer.get(start.saturating_sub(LOOK_BACK_BYTES)..start);
+                    let line =
+                        RawLine { unit: &unit, whole: &lines[at..end], at, hits: own_hits, above };
+                    if !self.read_line(&line, (!is_short).then_some(following)) {
+                        self.wanted = self.scanned + (end + limits::LOOK_AHEAD_BYTES) as u64;
+                        return at;
+                    }
+                }
+            }
+            if unit.length().is_some() {
+                self.folded_lines += line_feeds(&lines[at..end - 1]);
+                self.overlong_lines +=
+                    u64::from(matches!(unit, LogUnit::Split(it) if it.has_overlong));
             }
             (at, self.line_number) = (end, self.line_number + 1);
         }
@@ -177,11 +237,14 @@ impl<'a> Scanner<'a> {
         !self.is_in_overlong_line && self.router.is_idle() && !self.document.needs_every_line()
     }
 
-    /// Passes over the whole lines in `text`, and returns their length. `text` is too short for
-    /// any to be overlong, since those are counted.
+    /// Passes over the whole units in `text`, and returns their length. `text` is too short for
+    /// any line to be overlong, since those are counted.
     fn skip(&mut self, text: &[u8]) -> usize {
-        let lines = &text[..whole_lines(text)];
-        self.line_number += memchr::memchr_iter(b'\n', lines).count() as u64;
+        let (passable, units) = self.document.passable(text);
+        let lines = &text[..whole_lines(&text[..passable])];
+        let count = line_feeds(lines);
+        self.line_number += units.unwrap_or(count);
+        self.folded_lines += count - units.unwrap_or(count);
         self.note_ending(Line::split_ending(lines).1);
         lines.len()
     }
@@ -204,8 +267,8 @@ impl<'a> Scanner<'a> {
 
     /// Returns `false`, and has done nothing, if the text that follows the line is needed and has not come yet.
     fn read_line(&mut self, line: &RawLine<'_>, following: Option<&[u8]>) -> bool {
-        let RawLine { whole, at, .. } = *line;
-        let (with_mark, ending) = Line::split_ending(whole);
+        let RawLine { unit, whole, at, .. } = *line;
+        let (with_mark, ending) = split_ending(unit, whole);
         let raw = with_mark.strip_prefix(BYTE_ORDER_MARK).unwrap_or(with_mark);
         let (mut document, mut report_depth) = (self.document, self.report_depth);
         let mut is_verbatim = |text: &[u8], depth| match self.router.parses_json(text) {
@@ -215,10 +278,12 @@ impl<'a> Scanner<'a> {
             }
             report => report.is_some() && depth == report_depth,
         };
-        let pieces = document.unwrap((raw, ending.ends_with(b"\n")), self.keys, &mut is_verbatim);
+        let pieces =
+            document.unwrap_unit(unit, (raw, ending.ends_with(b"\n")), self.keys, &mut is_verbatim);
         // A pattern may be written for the fields themselves.
         let pieces = pieces.filter(|pieces| {
-            !self.formats.is_asked_for(raw)
+            unit.length().is_some()
+                || !self.formats.is_asked_for(raw)
                 || pieces.iter().any(|it| self.formats.is_asked_for(&it.text))
         });
         if following.is_none()
@@ -226,32 +291,41 @@ impl<'a> Scanner<'a> {
         {
             return false;
         }
+        let is_first = self.line_number == 1 || matches!(self.document, Document::Unknown);
         (self.document, self.report_depth) = (document, report_depth);
         self.note_ending(ending);
         let end = self.scanned + (at + with_mark.len()) as u64;
         let mut position = LinePosition {
             number: self.line_number + self.extra_lines,
-            log_line: self.line_number,
+            log_line: self.line_number + self.folded_lines,
             piece: None,
             bytes: end - raw.len() as u64..end,
             ending: self.last_ending,
         };
-        self.is_wrapped |= self.line_number == 1
-            && matches!(raw.trim_ascii_start(), [b'{' | b'[' | b'<', ..])
-            && (pieces.is_some() || raw.trim_ascii().len() == 1);
+        self.is_wrapped |= is_first
+            && (document.is_data()
+                || (matches!(raw.trim_ascii_start(), [b'{' | b'[' | b'<', ..])
+                    && (pieces.is_some() || raw.trim_ascii().len() == 1)));
         let Some(pieces) = pieces else {
             self.read_plain(raw, &position, line);
             return true;
         };
 
         // Lines that mean nothing are skipped when nothing is open, so they cannot count before one.
-        let mut has_had_event = false;
-        for piece in pieces {
+        let (mut has_had_event, mut counted) = (false, 0);
+        for (index, piece) in pieces.iter().enumerate() {
             self.extra_lines += u64::from(has_had_event);
             (position.number, position.piece) =
-                (self.line_number + self.extra_lines, Some(Rc::clone(&piece)));
-            has_had_event |=
-                self.read_piece(raw, (&piece, &position), following.unwrap_or_default());
+                (self.line_number + self.extra_lines, Some(Rc::clone(piece)));
+            if unit.length().is_some() {
+                // The lines of two streams may start in another order than they end in.
+                let start = piece.source(0);
+                position.log_line += line_feeds(raw.get(counted..start).unwrap_or_default());
+                position.log_line -= line_feeds(raw.get(start..counted).unwrap_or_default());
+                counted = start;
+            }
+            let following = (&pieces[index + 1..], following.unwrap_or_default());
+            has_had_event |= self.read_piece(raw, (piece, &position), following);
         }
         true
     }
@@ -274,12 +348,13 @@ impl<'a> Scanner<'a> {
         self.router.line(line, &mut candidates);
     }
 
-    /// Reads a piece of the line `raw`. Returns whether it has meant something.
+    /// Reads a piece of the line `raw`. Returns whether it has meant something. `siblings` are the
+    /// line's next pieces, and `following` is the text after it.
     fn read_piece(
         &mut self,
         raw: &[u8],
         (piece, position): (&Piece, &LinePosition),
-        following: &[u8],
+        (siblings, following): (&[Rc<Piece>], &[u8]),
     ) -> bool {
         let text = Line::new(&piece.text, self.codes);
         let (prefilter, mut known) = (&mut self.prefilter, None);
@@ -313,8 +388,12 @@ impl<'a> Scanner<'a> {
                 || !self.router.is_idle()
                 || !self.router.preview(line, &mut candidates).events.is_empty());
         let learnt = is_learning.then(|| {
-            let following = || labels_in(following, self.document, self.keys);
-            self.scopes.learn((&piece.labels, position.log_line), following);
+            let following = || {
+                let records = siblings.iter().filter(|it| it.lists > 0).take(NEXT_RECORDS);
+                let in_line = records.map(|it| Rc::clone(&it.labels));
+                in_line.chain(labels_in(following, self.document, self.keys)).collect()
+            };
+            self.scopes.learn((&piece.labels, self.line_number), following);
             self.scopes.scope(&piece.labels)
         });
         let frames = self.router.frames;
@@ -334,13 +413,30 @@ fn formats_in(prefilter: &mut Option<Prefilter>, text: &[u8]) -> FormatSet {
     prefilter.formats_for(text, 0, &hits)
 }
 
-/// The labels of each whole line in `text`.
+/// The labels of each whole unit in `text`.
 fn labels_in(text: &[u8], mut document: Document, keys: &PrefixKeys) -> Vec<Rc<[Label]>> {
-    let labels = |line| {
-        let pieces = document.unwrap((line, true), keys, &mut |_, _| false);
-        pieces.and_then(|it| Some(Rc::clone(&it.last()?.labels))).unwrap_or_default()
-    };
-    text[..whole_lines(text)].lines().map(labels).collect()
+    let (mut text, mut labels) = (text, Vec::new());
+    while let Some(line) = text.find_byte(b'\n').map(|at| at + 1) {
+        let unit = document.unit(text, line, Upcoming::More);
+        if matches!(unit, LogUnit::Incomplete | LogUnit::Opaque { .. }) {
+            break;
+        }
+        let (whole, rest) = text.split_at(unit.length().unwrap_or(line));
+        let raw = split_ending(&unit, whole).0;
+        let pieces = document.unwrap_unit(&unit, (raw, true), keys, &mut |_, _| false);
+        labels.push(pieces.and_then(|it| Some(Rc::clone(&it.last()?.labels))).unwrap_or_default());
+        text = rest;
+    }
+    labels
+}
+
+/// The line feeds of an entry all belong to its fields, and a carriage return to a value.
+fn split_ending<'a>(unit: &LogUnit, whole: &'a [u8]) -> (&'a [u8], &'a [u8]) {
+    if matches!(unit, LogUnit::Entry(_)) { (whole, b"\n") } else { Line::split_ending(whole) }
+}
+
+fn line_feeds(text: &[u8]) -> u64 {
+    memchr::memchr_iter(b'\n', text).count() as u64
 }
 
 /// The length of `text` without the unfinished line at its end.

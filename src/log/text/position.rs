@@ -6,7 +6,7 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use super::buffer::LineBuffer;
-use crate::log::envelope::{Piece, Splice};
+use crate::log::envelope::{CountedValue, Piece, Splice};
 
 /// A part of a line, and what replaces it.
 pub type Change = (Range<usize>, Vec<u8>);
@@ -17,6 +17,8 @@ pub struct Edit {
     pub text: Vec<u8>,
     /// It goes after any other edit that starts at the same place.
     pub is_last: bool,
+    /// The value whose length it changes, and where that value's entry starts.
+    pub counted: Option<(u64, CountedValue)>,
 }
 
 #[derive(Clone)]
@@ -27,7 +29,7 @@ pub struct LinePosition {
     pub log_line: u64,
     /// What the formats have read, if the log's own line is an envelope.
     pub piece: Option<Rc<Piece>>,
-    /// Without its ending.
+    /// Those of its line without the ending, or of its unit if that has several lines.
     pub bytes: Range<u64>,
     /// What lines that are added after it end in.
     pub ending: &'static [u8],
@@ -47,12 +49,14 @@ impl LinePosition {
     /// Adds the edits that make a change to that text. A line feed in it stands for a line's ending.
     pub fn edit(&self, (range, text): Change, edits: &mut Vec<Edit>) {
         let start = self.bytes.start;
+        let counted = self.piece.as_ref().and_then(|piece| Some((start, piece.counted?)));
         let mut add = |Splice { range, text, is_last }| {
             let text = if self.ending == b"\n" { text } else { text.replace("\n", self.ending) };
             edits.push(Edit {
                 range: start + range.start as u64..start + range.end as u64,
                 text,
                 is_last,
+                counted,
             });
         };
         let splice = Splice { range, text, is_last: false };
