@@ -35,7 +35,12 @@ pub fn is_beyond_luck(module: &Module, stated: &StatedSpots, reading: &Ballot) -
 
 /// Whether `spot` is where a program faulted, and `module` has an instruction there that
 /// cannot. The function that crashed is the likeliest to have been edited, and no call checks it.
-pub fn cannot_have_faulted(trace: &PendingTrace<'_>, module: &Module, spot: &Spot, vote: (Vote, PcKind)) -> bool {
+pub fn cannot_have_faulted(
+    trace: &PendingTrace<'_>,
+    module: &Module,
+    spot: &Spot,
+    vote: (Vote, PcKind),
+) -> bool {
     let follows_handler = trace.frames[spot.index].pc != PcKind::Exact;
     vote.1 == PcKind::Exact
         && vote.0 != Vote::Trampoline

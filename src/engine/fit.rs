@@ -119,7 +119,9 @@ pub fn fit(
             format!("several functions of {} have that name; give an address instead", module.path);
         withheld.push((index, Unresolved::new(Reason::Ambiguous, advice)));
     }
-    for (spot, &vote) in spots.iter().zip(&reading.votes).filter(|_| !is_trusted && trust != Trust::BuildId) {
+    for (spot, &vote) in
+        spots.iter().zip(&reading.votes).filter(|_| !is_trusted && trust != Trust::BuildId)
+    {
         withheld.extend(why_astray(trace, module, spot, vote).map(|why| (spot.index, why)));
     }
     Ok(Fit {
@@ -156,9 +158,13 @@ fn why_astray(
             let message = format!("{path} lists no call there; pass its binary too");
             return Some(Unresolved::new(Reason::Unverified, message));
         }
-        _ if age::cannot_have_faulted(trace, module, spot, vote) => {
-(format!("{path} is newer than the log, and its instruction there cannot fault"), Remedy::GiveBuildIfRebuilt) }
-_ => return None, }; Some(Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy))
+        _ if age::cannot_have_faulted(trace, module, spot, vote) => (
+            format!("{path} is newer than the log, and its instruction there cannot fault"),
+            Remedy::GiveBuildIfRebuilt,
+        ),
+        _ => return None,
+    };
+    Some(Unresolved::new(Reason::WrongBuild, message).remedied_by(remedy))
 }
 
 /// An earlier trace's base if this one is of the same run, and otherwise a search.

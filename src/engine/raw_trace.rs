@@ -42,8 +42,8 @@ pub struct RawTrace<'a> {
     /// A build id that the lines above it give, without saying whose it is.
     pub build_id: Option<&'a BuildId>,
     /// Its headline says that an instruction has faulted.
-pub follows_fault: bool,
-/// When its log was last written to, if that is known.
+    pub follows_fault: bool,
+    /// When its log was last written to, if that is known.
     pub written_at: Option<SystemTime>,
 }
 

@@ -140,6 +140,7 @@ fn raw_trace(held: &HeldTrace, written_at: Option<SystemTime>) -> RawTrace<'_> {
         question,
         source_line: held.preamble.source_line.as_ref(),
         build_id: held.preamble.build_id.as_ref(),
+        follows_fault: held.preamble.has_fault,
         written_at,
     }
 }

@@ -14,8 +14,8 @@ pub struct Preamble {
     /// The program's, most likely.
     pub build_id: Option<BuildId>,
     /// The latest headline is that of a fault.
-pub has_fault: bool,
-/// The lines since the latest that said any of that.
+    pub has_fault: bool,
+    /// The lines since the latest that said any of that.
     quiet: u64,
     /// The lines since the latest that announced a stack.
     since_title: Option<u64>,
@@ -47,10 +47,12 @@ impl Preamble {
     pub fn headline(&mut self, headline: &Headline, text: &[u8]) {
         self.line(text);
         if headline.reporter.speaks_afterwards() {
-(self.source_line, self.build_id) = (None, None);
-} else if headline.location.is_some() {
-self.source_line.clone_from(&headline.location);
+            (self.source_line, self.build_id) = (None, None);
+        } else if headline.location.is_some() {
+            self.source_line.clone_from(&headline.location);
+        }
+        self.has_fault =
+            matches!(headline.signal, Some(Signal::Segv | Signal::Bus | Signal::Ill | Signal::Fpe));
+        self.quiet = 0;
+    }
 }
-self.has_fault = matches!(headline.signal, Some(Signal::Segv | Signal::Bus | Signal::Ill | Signal::Fpe));
-self.quiet = 0;
-} }

@@ -61,9 +61,12 @@ impl Module {
     }
 
     /// Whether an instruction begins at the exact `address`. `None` if that cannot be told.
-    pub fn begins_instruction(&self, address: u64) -> Option<bool> { Some(self.boundary_at(address)? != Boundary::InsideInstruction) }
+    pub fn begins_instruction(&self, address: u64) -> Option<bool> {
+        Some(self.boundary_at(address)? != Boundary::InsideInstruction)
+    }
 
-pub fn boundary_at(&self, address: u64) -> Option<Boundary> { let image = &self.image;
+    pub fn boundary_at(&self, address: u64) -> Option<Boundary> {
+        let image = &self.image;
         let address = PcKind::Exact.lookup_address(address, image.arch);
         self.boundaries.get_or_compute(&address, || {
             image.code.from(address).filter(|code| !code.is_empty())?;

@@ -24,7 +24,9 @@ pub fn boundary_at(arch: Arch, code: &[u8], distance: usize) -> Option<Boundary>
         Arch::X86 => 32,
         Arch::X86_64 => 64,
         Arch::Other => return None,
-        _ if !(distance as u64).is_multiple_of(instruction_alignment(arch)) => return Some(Boundary::InsideInstruction),
+        _ if !(distance as u64).is_multiple_of(instruction_alignment(arch)) => {
+            return Some(Boundary::InsideInstruction);
+        }
         Arch::Arm64 => return Some(Boundary::Instruction),
         // Their instructions have two lengths, and data may lie among them.
         Arch::Arm | Arch::RiscV32 | Arch::RiscV64 => return None,
@@ -44,17 +46,27 @@ pub fn boundary_at(arch: Arch, code: &[u8], distance: usize) -> Option<Boundary>
         return Some(if skips_lock { Boundary::Instruction } else { Boundary::InsideInstruction });
     }
     // A signal that a program raises itself is reported at the next instruction.
-    let follows_trap = matches!(previous.mnemonic(), Mnemonic::Syscall | Mnemonic::Int | Mnemonic::Int3);
-    Some(if is_harmless(&decoder.decode()) && !follows_trap { Boundary::Harmless } else { Boundary::Instruction })
+    let follows_trap =
+        matches!(previous.mnemonic(), Mnemonic::Syscall | Mnemonic::Int | Mnemonic::Int3);
+    Some(if is_harmless(&decoder.decode()) && !follows_trap {
+        Boundary::Harmless
+    } else {
+        Boundary::Instruction
+    })
 }
 
 /// Whether it is plain arithmetic, on registers or on the module's own variables.
 fn is_harmless(instruction: &Instruction) -> bool {
-    use Mnemonic::{Add, And, Cmp, Dec, Imul, Inc, Lea, Mov, Movsx, Movsxd, Movzx, Nop, Or, Sar, Shl, Shr, Sub, Test, Xor};
-    let uses_pointer = instruction.op_kinds().any(|kind| kind == OpKind::Memory) && !instruction.is_ip_rel_memory_operand();
+    use Mnemonic::{
+        Add, And, Cmp, Dec, Imul, Inc, Lea, Mov, Movsx, Movsxd, Movzx, Nop, Or, Sar, Shl, Shr, Sub,
+        Test, Xor,
+    };
+    let uses_pointer = instruction.op_kinds().any(|kind| kind == OpKind::Memory)
+        && !instruction.is_ip_rel_memory_operand();
     match instruction.mnemonic() {
         Lea | Nop => true,
-        Mov | Movsx | Movsxd | Movzx | Add | Sub | Inc | Dec | Imul | And | Or | Xor | Shl | Shr | Sar | Cmp | Test => !uses_pointer,
+        Mov | Movsx | Movsxd | Movzx | Add | Sub | Inc | Dec | Imul | And | Or | Xor | Shl
+        | Shr | Sar | Cmp | Test => !uses_pointer,
         _ => false,
     }
 }
@@ -78,8 +90,13 @@ mod tests {
     fn x86_instructions_begin_where_gnus_disassembler_has_them() {
         // push %rbp; mov %rsp,%rbp; movl $1,(%rax); lock incl (%rdi); vzeroupper; ret
         let code = b"\x55\x48\x89\xe5\xc7\x00\x01\0\0\0\xf0\xff\x07\xc5\xf8\x77\xc3";
-        let places = |wanted| -> Vec<usize> { (0..code.len()).filter(|&at| boundary_at(Arch::X86_64, code, at) == Some(wanted)).collect() };
-assert_eq!(places(Boundary::Instruction), [0, 4, 10, 11, 13, 16]);
-assert_eq!(places(Boundary::Harmless), [1]);
-assert_eq!(boundary_at(Arch::X86_64, b"\x06\x90\x90", 2), None);
-} }
+        let places = |wanted| -> Vec<usize> {
+            (0..code.len())
+                .filter(|&at| boundary_at(Arch::X86_64, code, at) == Some(wanted))
+                .collect()
+        };
+        assert_eq!(places(Boundary::Instruction), [0, 4, 10, 11, 13, 16]);
+        assert_eq!(places(Boundary::Harmless), [1]);
+        assert_eq!(boundary_at(Arch::X86_64, b"\x06\x90\x90", 2), None);
+    }
+}
