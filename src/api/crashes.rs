@@ -5,7 +5,6 @@ use std::io::{self, Read, Write};
 use crate::log::Pace;
 use crate::log::filter::Filter;
 use crate::model::error::Error;
-use crate::model::report::Finding;
 use crate::triage::{Blame, Cases, Crash};
 
 impl Filter<'_> {
@@ -63,15 +62,12 @@ impl Filter<'_> {
         let blame = self.blame();
         let mut cases = Cases::new(&blame);
         let outcome = self.observe(log, pace, None, output, &mut |finding| {
-            match finding {
-                Finding::Report(report) => drop(cases.report(&report)),
-                Finding::Test(mark) => cases.test(&mark),
-                Finding::Advice(_) | Finding::Suspect { .. } => {}
-            }
+            cases.see(&finding);
             if let Some(oldest) = cases.overdue() {
                 cases.close_until(oldest).for_each(&mut on_crash);
             }
         });
+        cases.finish();
         cases.close_until(u64::MAX).for_each(on_crash);
         outcome.map(drop)
     }

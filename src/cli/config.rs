@@ -1,7 +1,7 @@
 //! What the command line asks for, validated.
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use bstr::BString;
 use clap::ValueEnum;
@@ -14,6 +14,8 @@ pub enum OutputFormat {
     #[default]
     Text,
     Json,
+    Summary,
+    Html,
     Sarif,
     Github,
     Markdown,
@@ -39,6 +41,12 @@ pub enum Log {
     File(PathBuf),
     /// Every log in it.
     Archive(PathBuf),
+}
+
+impl Log {
+    pub fn file(&self) -> Option<&Path> {
+        if let Self::File(path) = self { Some(path) } else { None }
+    }
 }
 
 /// An address operand.
@@ -70,7 +78,12 @@ pub struct Config {
     pub summary: bool,
     pub fail_on: Vec<FailOn>,
     pub baseline: Option<Baseline>,
+    /// The baseline's file, if that is to be brought up to date.
+    pub updated_baseline: Option<PathBuf>,
+    pub prunes_baseline: bool,
     pub ignored_frames: Vec<String>,
+    /// What `--logs` has left out although it may hold a log, each as a message with the cause.
+    pub skipped_logs: Vec<String>,
 }
 
 impl Config {
@@ -90,7 +103,10 @@ impl Config {
             summary: false,
             fail_on: Vec::new(),
             baseline: None,
+            updated_baseline: None,
+            prunes_baseline: false,
             ignored_frames: Vec::new(),
+            skipped_logs: Vec::new(),
         }
     }
 }

@@ -91,7 +91,7 @@ pub struct Flags {
     /// Write the result to FILE
     #[arg(short, long, value_name = "FILE", help_heading = "Output")]
     pub output: Option<PathBuf>,
-    /// text, json, sarif, github, markdown or baseline
+    /// text, json, summary, html, markdown, github, sarif or baseline
     #[arg(
         long,
         default_value = "text",
@@ -115,6 +115,12 @@ pub struct Flags {
     /// The crashes that are not new
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub baseline: Option<PathBuf>,
+    /// Add the new crashes to that file
+    #[arg(long, help_heading = "Output")]
+    pub update_baseline: bool,
+    /// Drop the baseline's entries that no crash matched
+    #[arg(long, help_heading = "Output")]
+    pub prune_baseline: bool,
     /// Never blame this function, path or module
     #[arg(long, value_name = "GLOB", help_heading = "Output")]
     pub ignore_frames: Vec<String>,

@@ -1,5 +1,6 @@
 //! The `symbolize` program: its flags, its jobs, its messages and its exit status.
 
+mod backups;
 mod config;
 mod console;
 mod failure;

@@ -8,20 +8,25 @@ use clap::ColorChoice;
 use super::config::{Config, FailOn, Job, Log, NameStyle, OutputFormat};
 use super::failure::Failure;
 use super::flags::Flags;
-use super::log_search::logs_in;
+use super::log_search::{FoundLogs, logs_in};
 use super::messages::Messages;
 use super::operands::Operands;
-use super::run::check_output;
+use super::run::{check_output, is_same_file, is_standard_output};
 use super::settings_file;
 use crate::api::{Builder, Symbolizer};
 use crate::model::settings::{PcType, SearchPaths};
 use crate::symbols::archive::is_archive;
+use crate::triage::Baseline;
 
-pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
+pub fn validate(mut flags: Flags) -> Result<(Config, Builder), Failure> {
     let messages = Messages::new(flags.quiet);
     let mut operands = Operands::sort(&flags.operands)?;
+    let baseline = baseline(&mut flags)?;
+    let mut skipped_logs = Vec::new();
     for root in &flags.logs {
-        operands.logs.extend(logs_under(root, &flags, &messages)?);
+        let found = logs_under(root, &flags, &messages)?;
+        operands.logs.extend(found.logs);
+        skipped_logs.extend(found.skipped.iter().map(ToString::to_string));
         operands.places.extend(
             (root.is_dir() || is_archive(root))
                 .then(|| root.clone())
@@ -46,19 +51,8 @@ pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
             "with --in-place, --output has nothing to hold; add --summary or --format".into(),
         ));
     }
-    if flags.fail_on.contains(&FailOn::New) && flags.baseline.is_none() {
-        return Err(Failure::Message(
-            "--fail-on new needs --baseline FILE; write one with --format baseline".into(),
-        ));
-    }
-    let baseline = flags.baseline.as_deref().map(settings_file::baseline).transpose()?;
     if let Some(output) = &flags.output {
-        // A baseline has been read by now, so it may be brought up to date in place.
-        let settings = flags
-            .baseline
-            .iter()
-            .filter(|_| flags.format != OutputFormat::Baseline)
-            .chain(&flags.config);
+        let settings = flags.baseline.iter().chain(&flags.config);
         let modules = search.files.iter().chain(search.aliases.iter().map(|(_, path)| path));
         check_output(
             output,
@@ -68,6 +62,7 @@ pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
     }
     // With a report format, the log still goes to standard output.
     let writes_log_out = (flags.output.is_none() || !is_text) && !is_in_place;
+    let writes_summary_out = flags.format == OutputFormat::Summary && flags.output.is_none();
     let config = Config {
         job,
         messages,
@@ -75,20 +70,52 @@ pub fn validate(flags: Flags) -> Result<(Config, Builder), Failure> {
         patterns: flags.pattern,
         guesses: !flags.no_guess,
         keep_addresses: flags.keep_addresses,
-        color: wants_color(flags.color, writes_log_out),
+        color: wants_color(flags.color, writes_log_out || writes_summary_out),
         source_context: flags.source_context,
         format: flags.format,
         output: flags.output,
-        summary: flags.summary,
+        summary: flags.summary && !writes_summary_out,
         fail_on: flags.fail_on,
         baseline,
+        updated_baseline: flags.baseline.filter(|_| flags.update_baseline),
+        prunes_baseline: flags.prune_baseline,
         ignored_frames: flags.ignore_frames,
+        skipped_logs,
     };
     Ok((config, builder))
 }
 
+/// Reads the baseline. To name it as the `--output` of its own format is to update it.
+fn baseline(flags: &mut Flags) -> Result<Option<Baseline>, Failure> {
+    let refuse = |problem: &str| Err(Failure::Message(problem.into()));
+    let Some(path) = &flags.baseline else {
+        if flags.fail_on.contains(&FailOn::New) {
+            return refuse("--fail-on new needs --baseline FILE; write one with --format baseline");
+        } else if flags.update_baseline || flags.prune_baseline {
+            return refuse("--update-baseline and --prune-baseline need --baseline FILE");
+        }
+        return Ok(None);
+    };
+    let is_written = flags.format == OutputFormat::Baseline;
+    if is_written && flags.output.as_ref().is_some_and(|output| is_same_file(output, path)) {
+        (flags.format, flags.output, flags.update_baseline) = (OutputFormat::Text, None, true);
+    } else if is_standard_output(path) {
+        return Err(Failure::Message(format!(
+            "{} is both the baseline and the output, and `>` has the shell empty it first; \
+             restore it if so, and use --update-baseline",
+            path.display()
+        )));
+    } else if flags.prune_baseline && !is_written && !flags.update_baseline {
+        return refuse("--prune-baseline needs --update-baseline or --format baseline");
+    }
+    if flags.update_baseline && !path.exists() {
+        return Ok(Some(Baseline::default()));
+    }
+    settings_file::baseline(path).map(Some)
+}
+
 /// What an earlier run has left there as a report or a backup is no log.
-fn logs_under(root: &Path, flags: &Flags, messages: &Messages) -> Result<Vec<Log>, Failure> {
+fn logs_under(root: &Path, flags: &Flags, messages: &Messages) -> Result<FoundLogs, Failure> {
     let own: Vec<PathBuf> = flags
         .output
         .iter()
@@ -101,9 +128,9 @@ fn logs_under(root: &Path, flags: &Flags, messages: &Messages) -> Result<Vec<Log
     };
     let is_own =
         |path: &Path| !own.is_empty() && path.canonicalize().is_ok_and(|it| own.contains(&it));
-    let mut logs = logs_in(root, |path| !is_backup(path) && !is_own(path))?;
+    let mut found = logs_in(root, &flags.logs, |path| !is_backup(path) && !is_own(path))?;
     if flags.in_place.is_some() {
-        for log in logs.extract_if(.., |log| matches!(log, Log::Archive(_))) {
+        for log in found.logs.extract_if(.., |log| matches!(log, Log::Archive(_))) {
             let Log::Archive(path) = log else { continue };
             let problem = format!(
                 "--in-place cannot rewrite the logs in {}; unpack it first",
@@ -112,13 +139,13 @@ fn logs_under(root: &Path, flags: &Flags, messages: &Messages) -> Result<Vec<Log
             if path == root {
                 return Err(Failure::Message(problem));
             }
-            messages.say(problem);
+            found.skipped.push(Failure::Message(problem));
         }
     }
-    if logs.is_empty() {
+    if found.logs.is_empty() {
         messages.say(format!("{} holds no log", root.display()));
     }
-    Ok(logs)
+    Ok(found)
 }
 
 fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {

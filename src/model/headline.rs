@@ -13,9 +13,12 @@ pub enum Signal {
     Fpe,
     Trap,
     Sys,
+    /// It is also how a program is stopped on purpose, so it counts only in a few reporters' words.
+    Kill,
 }
 
 impl Signal {
+    /// Those that are a crash whoever names them.
     pub const ALL: [Self; 7] =
         [Self::Segv, Self::Abrt, Self::Bus, Self::Ill, Self::Fpe, Self::Trap, Self::Sys];
 
@@ -28,6 +31,7 @@ impl Signal {
             Self::Fpe => "SIGFPE",
             Self::Trap => "SIGTRAP",
             Self::Sys => "SIGSYS",
+            Self::Kill => "SIGKILL",
         }
     }
 
@@ -83,11 +87,18 @@ pub enum Class {
 /// How the program is known to go on after a report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sequel {
+    /// It may go on, and its exit status may tell of the report in the end.
     Unknown,
-    /// It exits with a status of its own, or aborts.
-    Exit,
+    /// It goes on as if nothing had happened, unless it has been told to stop at once.
+    GoesOn,
+    /// The same, though the line that is reported may go on to raise this signal.
+    Risk(Signal),
     /// It may well die of this signal at once.
     Signal(Signal),
+    /// It exits with a status of its own, or aborts.
+    Exit,
+    /// It is killed, by whichever signal.
+    Death,
 }
 
 /// The traces that a headline can introduce.
@@ -113,6 +124,8 @@ pub struct Headline {
     pub sequel: Sequel,
     /// The expression that failed, the exception's type or the test's name. Safe to print.
     pub subject: String,
+    /// What the program has to say of it, values and all. It is in no signature. Safe to print.
+    pub message: String,
     /// The place that the headline itself names.
     pub location: Option<Location>,
     /// The function that the headline itself names.
@@ -152,6 +165,7 @@ impl Headline {
             producer: "",
             sequel: Sequel::Unknown,
             subject: String::new(),
+            message: String::new(),
             location: None,
             function: None,
             program: None,
@@ -183,6 +197,10 @@ impl Headline {
     pub fn in_program(self, command: &[u8]) -> Self {
         let name = Some(base_name(command)).filter(|name| !name.is_empty());
         Self { program: name.map(|name| printable(name).into_owned()), ..self }
+    }
+
+    pub fn saying(self, message: &[u8]) -> Self {
+        Self { message: printable(message.trim_ascii()).into_owned(), ..self }
     }
 
     pub fn about(self, subject: &[u8]) -> Self {

@@ -2,6 +2,7 @@
 
 pub mod answer;
 
+pub mod clue;
 pub mod diagnostic;
 pub mod distance;
 pub mod error;

@@ -1,10 +1,14 @@
 //! Reports: a headline and the traces that were printed with it, each frame with its answer.
 
 use crate::model::answer::Answer;
+use crate::model::clue::Clue;
 use crate::model::frame::Frame;
 use crate::model::headline::Headline;
 use crate::model::prefix::{Moment, Prefix};
 use crate::model::test_mark::TestMark;
+
+/// The format of the stack that an interpreter prints of its own frames. It gives way to a native one.
+pub const SCRIPT_FORMAT: &str = "python-script";
 
 /// What a trace is to its report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,11 +99,20 @@ pub struct Report {
     pub is_unfinished: bool,
 }
 
+impl Report {
+    /// One that is only the line at `moment`.
+    pub fn at(origin: Prefix, moment: Moment, log_line: u64) -> Self {
+        let (lead, end) = (origin.clone(), moment.clone());
+        Self { origin, lead, start: moment, end, log_line, ..Self::default() }
+    }
+}
+
 /// What the filter finds in a log, in the order of the lines on which each starts.
 #[derive(Clone)]
 pub enum Finding {
     Report(Report),
     Test(TestMark),
+    Clue(Clue),
     /// What the user has to do for frames that have no addresses.
     Advice(&'static str),
     /// Lines from this one on look like frames, and no reading of them could be proved.

@@ -1,4 +1,4 @@
-//! What a test runner's lines say about which test is running.
+//! What a test runner's lines say about which test is running, and how tests and runs have ended.
 
 use crate::model::prefix::Moment;
 
@@ -9,6 +9,26 @@ pub enum Runner {
     Outer,
     /// Runs inside the program.
     Inner,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Passed,
+    Failed,
+    /// A signal has killed its program.
+    Died,
+    TimedOut,
+    /// It should have run, and could not be started.
+    NotRun,
+}
+
+/// What the first line of a run says of it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Plan {
+    /// How many tests it has, if each will be seen to start.
+    pub tests: Option<u64>,
+    /// No other program prints such a line, so the runner has died if its last line never comes.
+    pub is_unmistakable: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,6 +44,17 @@ pub enum Step {
     Ends,
     /// No test with this prefix is running any more.
     AllEnd,
+    /// The test is started, and any earlier attempt at it no longer counts.
+    Attempt,
+    Result(Outcome),
+    /// In this step and those below, the name is the runner's own.
+    RunBegins(Plan),
+    /// So many of the run's tests have failed.
+    Tally(u64),
+    RunEnds,
+    /// The runner gives up, and leaves tests unrun.
+    RunStops,
+    NoTests,
 }
 
 #[derive(Clone)]
@@ -36,4 +67,6 @@ pub struct TestMark {
     pub prefix: Vec<u8>,
     /// Where the mark is, which the filter fills in.
     pub at: Moment,
+    /// The same as a line of the log, from 1.
+    pub log_line: u64,
 }

@@ -2,6 +2,7 @@
 
 use super::crash::Crash;
 use super::stack::Stack;
+use super::verdicts::Weight;
 use crate::model::distance;
 use crate::model::headline::{Headline, Introduces, Reporter, Sequel, Signal};
 use crate::model::prefix::{Moment, Prefix};
@@ -28,6 +29,10 @@ pub struct Case {
     pub first: Opening,
     /// All who have reported it, in order.
     pub reporters: Vec<Reporter>,
+    /// The signals that they have named.
+    pub signals: Vec<Option<Signal>>,
+    /// The test of an outer runner in whose output it is.
+    pub within: Option<String>,
     pub origin: Prefix,
     pub lead: Prefix,
     /// The last line that told of it.
@@ -40,8 +45,12 @@ pub struct Case {
     pub has_borrowed: bool,
     /// It is a test's result, and that test's output may follow.
     pub awaits_output: bool,
+    /// Its test's result has come before it, so a later one is another test's.
+    pub follows_result: bool,
     /// It does not count: that output had a crash, which counts in its place, or the test merely failed.
     pub is_superseded: bool,
+    /// It does not count, since ctest has only printed it a second time.
+    pub is_echo: bool,
     /// The first of some cases whose stacks cannot be told apart, if it is among them.
     pub contest: Option<u64>,
     /// For that first one: the stacks that have come for any of them.
@@ -64,6 +73,8 @@ impl Case {
                 pid: headline.pid,
             },
             reporters: vec![headline.reporter],
+            signals: vec![headline.signal],
+            within: None,
             origin: report.origin.clone(),
             lead: report.lead.clone(),
             end: report.end.clone(),
@@ -71,7 +82,9 @@ impl Case {
             introduces: Introduces::Nothing,
             has_borrowed: false,
             awaits_output: false,
+            follows_result: false,
             is_superseded: false,
+            is_echo: false,
             contest: None,
             contested_stacks: Vec::new(),
         }
@@ -80,6 +93,17 @@ impl Case {
     /// Whether someone has reported it who only speaks after the program's death.
     pub fn is_dead(&self) -> bool {
         self.reporters.iter().any(|reporter| reporter.speaks_afterwards())
+    }
+
+    /// How much of its test's failure it accounts for. `None` if its program has gone on unharmed.
+    pub fn weight(&self) -> Option<Weight> {
+        let has_died = self.signals.iter().any(Option::is_some);
+        match (self.reporters[0], self.first.sequel) {
+            (Reporter::Checker, _) if has_died => Some(Weight::Fatal),
+            (Reporter::Checker, Sequel::GoesOn | Sequel::Risk(_)) => None,
+            (Reporter::Checker, Sequel::Unknown | Sequel::Signal(_)) => Some(Weight::ExitStatus),
+            _ => Some(Weight::Fatal),
+        }
     }
 
     pub fn distance_to(&self, report: &Report) -> u64 {

@@ -9,14 +9,17 @@ use super::blame::Blame;
 use super::case::Case;
 use super::crash::Crash;
 use super::duplicate::is_duplicate;
+use super::echo::{Echo, follows_result};
 use super::running::RunningTests;
-
-use super::stack::Stack;
+use super::stack::{Stack, clipped};
+use super::suspects::Suspects;
+use super::verdicts::{Setback, Verdicts, Weight};
+use crate::model::clue::{Clue, Hint};
 use crate::model::distance;
 use crate::model::frame::Link;
-use crate::model::headline::{Class, Headline, Introduces, Reporter};
+use crate::model::headline::{Class, Headline, Introduces, Reporter, Sequel};
 use crate::model::prefix::{Moment, Prefix};
-use crate::model::report::{Report, Trace, TraceKind, TraceRole};
+use crate::model::report::{Finding, Report, SCRIPT_FORMAT, Trace, TraceKind, TraceRole};
 use crate::model::test_mark::{Runner, Step, TestMark};
 use crate::util::limits;
 
@@ -39,23 +42,46 @@ pub struct Cases<'a> {
     open: VecDeque<Case>,
     last_id: u64,
     orphans: VecDeque<Orphan>,
+    suspects: Suspects,
     tests: RunningTests,
+    echo: Echo,
+    verdicts: Verdicts,
 }
 
 impl<'a> Cases<'a> {
     pub fn new(blame: &'a Blame) -> Self {
-        let (open, orphans, tests) = Default::default();
-        Self { blame, open, last_id: 0, orphans, tests }
+        let (open, orphans, suspects, tests, echo, verdicts) = Default::default();
+        Self { blame, open, last_id: 0, orphans, suspects, tests, echo, verdicts }
     }
 
-    /// Takes the next report, and says for each of its traces which crash it belongs to.
-    pub fn report(&mut self, report: &Report) -> Vec<Membership> {
+    /// Takes the next finding. For a report, it says for each trace which crash it belongs to.
+    pub fn see(&mut self, finding: &Finding) -> Vec<Membership> {
+        match finding {
+            Finding::Report(report) => return self.report(report),
+            Finding::Test(mark) => self.test(mark),
+            Finding::Clue(clue) => self.clue(clue),
+            Finding::Advice(_) | Finding::Suspect { .. } => {}
+        }
+        Vec::new()
+    }
+
+    /// The log has ended. Returns what has gone wrong in its runs that no crash explains.
+    pub fn finish(&mut self) -> Vec<Setback> {
+        self.verdicts.end_runs();
+        self.count_vanished_runs();
+        self.verdicts.take_setbacks()
+    }
+
+    fn report(&mut self, report: &Report) -> Vec<Membership> {
         let place = match &report.headline {
             Some(headline) => self.headline(headline, report),
             None if report.is_continued => self.open.iter().rposition(|it| {
                 it.latest_report == report.start.line && it.origin.is_related_to(&report.origin)
             }),
-            None => self.introducer(report).or_else(|| self.announcer(report)),
+            None => self
+                .introducer(report)
+                .or_else(|| self.announcer(report))
+                .or_else(|| self.suspected(report)),
         };
         let memberships = match place {
             Some(place) => self.add_traces(place, report),
@@ -67,20 +93,91 @@ impl<'a> Cases<'a> {
         memberships
     }
 
-    pub fn test(&mut self, mark: &TestMark) {
+    fn test(&mut self, mark: &TestMark) {
+        let (prefix, within) = (Prefix::new(&mark.prefix), self.tests.around(&mark.prefix));
+        self.verdicts.note(mark, within.clone());
+        self.count_vanished_runs();
         self.tests.note(mark);
-        let prefix = Prefix::new(&mark.prefix);
         if mark.step == Step::Crashed {
             let latest = self.open.iter_mut().rfind(|case| prefix.starts_with(&case.origin));
             if let Some(case) = latest.filter(|case| mark.at.since(&case.end) <= distance::REPORT) {
                 case.crash.test.get_or_insert_with(|| mark.name.clone());
+                self.verdicts.explain(Some(&mark.name), &case.within, Weight::Fatal);
             }
         } else if (mark.runner, mark.step) == (Runner::Outer, Step::AllEnd) {
             // What follows is another test's output.
             let results =
                 self.open.iter_mut().filter(|case| case.awaits_output && case.lead == prefix);
             results.for_each(|case| case.awaits_output = false);
+            if self.echo.end(&prefix) {
+                self.orphans.retain(|orphan| orphan.origin != prefix);
+            }
+            // A checker that lets a program go on may have been told to stop it, if its report came last.
+            let is_last = |case: &&Case| mark.at.since(&case.end) <= distance::CLOSE;
+            let own = self.open.iter().rfind(|case| case.within == within && !case.is_superseded);
+            if within.is_some() && own.filter(is_last).is_some() {
+                self.verdicts.explain(None, &within, Weight::ExitStatus);
+            }
         }
+    }
+
+    fn clue(&mut self, clue: &Clue) {
+        let Hint::Reason { subject, message } = &clue.hint else {
+            return self.suspects.add(clue);
+        };
+        if self.suspects.complete(clue, subject, message) {
+            return;
+        }
+        let latest = self.open.iter_mut().rfind(|case| case.origin.is_related_to(&clue.origin));
+        // A panic that another has set off is a part of that one, and its message says nothing new.
+        let is_own = |case: &&mut Case| {
+            case.reporters.len() == 1 && clue.at.since(&case.end) <= distance::ADJACENT
+        };
+        if let Some(case) = latest.filter(is_own) {
+            (case.crash.subject, case.crash.message) =
+                (clipped(subject).into(), clipped(message).into());
+        }
+    }
+
+    /// A runner that has ended without a word has died, whatever has become of the report.
+    fn count_vanished_runs(&mut self) {
+        for run in std::mem::take(&mut self.verdicts.vanished) {
+            let text = format!("{} ended without a verdict", run.runner);
+            let headline = Headline {
+                text,
+                test: run.test,
+                ..Headline::new("no-verdict", Reporter::Launcher)
+            };
+            let (origin, mark) = (Prefix::new(&run.latest.prefix), run.latest);
+            let report = Report::at(origin, mark.at, mark.log_line);
+            let crash = Crash::new(&headline, &report, self.blame);
+            self.verdicts.explain(None, &run.within, Weight::Fatal);
+            self.last_id += 1;
+            let mut case = Case::new(self.last_id, crash, &headline, &report);
+            // Nothing more can be said of it.
+            case.reporters.extend([Reporter::Shell, Reporter::TestResult]);
+            self.open.push_back(case);
+        }
+    }
+
+    /// The case of a line that has named a signal just above the stack in `report`.
+    fn suspected(&mut self, report: &Report) -> Option<usize> {
+        let (headline, its_report) = self.suspects.take_for(report)?;
+        // A report goes on with other threads' stacks, and may name its signal again.
+        let is_going_on = |case: &Case| {
+            let reach = if case.first.is_long { distance::LONG_REPORT } else { distance::CLOSE };
+            headline.signal.is_some()
+                && case.first.signal == headline.signal
+                && !case.is_dead()
+                && case.origin.is_related_to(&report.origin)
+                && case.distance_to(&its_report) <= reach
+        };
+        if self.open.iter().any(is_going_on) {
+            return None;
+        }
+        let place = self.headline(&headline, &its_report)?;
+        self.open[place].introduces = Introduces::Nothing;
+        Some(place)
     }
 
     pub fn crash(&self, id: u64) -> Option<&Crash> {
@@ -105,7 +202,7 @@ impl<'a> Cases<'a> {
     /// Closes the cases up to the one with the id `last`, and gives up their crashes.
     pub fn close_until(&mut self, last: u64) -> impl Iterator<Item = Crash> {
         let closed = self.open.drain(..self.open.partition_point(|case| case.id <= last));
-        closed.filter(|case| !case.is_superseded).map(|case| case.crash)
+        closed.filter(|case| !case.is_superseded && !case.is_echo).map(|case| case.crash)
     }
 
     fn case(&self, id: u64) -> Option<&Case> {
@@ -120,6 +217,13 @@ impl<'a> Cases<'a> {
                 crash.test.take().or(self.tests.crash(report.lead.key(), report.start.line));
         }
         let orphan = self.take_orphan(headline, report);
+        let within = self.tests.around(report.lead.key());
+        if headline.reporter == Reporter::TestResult {
+            let is_own =
+                |case: &&Case| case.within == within && case.origin.starts_with(&report.origin);
+            let told = self.open.iter().filter(is_own).filter(|case| !case.is_superseded);
+            self.echo.expect(&report.lead, told.map(|case| &*case.crash.headline));
+        }
         let place = match self.duplicated(headline, report) {
             Some(place) => {
                 self.join(place, crash, headline, report);
@@ -136,6 +240,14 @@ impl<'a> Cases<'a> {
                 Some(self.open_case(crash, headline, report))
             }
         };
+        if let Some(case) =
+            place.filter(|_| headline.class != Class::NoCrash).map(|at| &self.open[at])
+        {
+            self.verdicts.see_crash(&report.lead, &within);
+            if let Some(weight) = case.weight() {
+                self.verdicts.explain(case.crash.test.as_deref(), &within, weight);
+            }
+        }
         // A headline takes the next trace from those before it, unless that may be either's.
         let contest = place.and_then(|place| self.open[place].contest);
         for case in self.open.iter_mut().filter(|case| case.introduces != Introduces::Nothing) {
@@ -157,12 +269,21 @@ impl<'a> Cases<'a> {
             return None;
         }
         // An earlier test's crash lies behind its result.
-        let reach = if headline.reporter == Reporter::TestResult { 1 } else { usize::MAX };
+        let is_result = headline.reporter == Reporter::TestResult;
+        let reach = if is_result { 1 } else { usize::MAX };
         let cases = self.open.iter().enumerate().rev();
         let mut cases = cases
-            .filter(|(_, case)| !case.is_superseded && case.may_share_process(headline, report))
-            .take(reach);
-        let found = cases.find(|(_, case)| is_duplicate(case, headline, case.distance_to(report)));
+            .filter(|(_, case)| !case.is_superseded && !(is_result && case.is_echo))
+            .filter(|(_, case)| case.may_share_process(headline, report))
+            .take(reach)
+            .peekable();
+        // Only what a checker has foreseen is judged by its line.
+        let follows_checker = cases.peek()?.1.reporters[0] == Reporter::Checker;
+        let trace = report.traces.iter().find(|it| follows_checker && it.kind != TraceKind::Aside);
+        let stack = trace.map(|trace| Stack::new(trace, TraceRole::Fault, self.blame));
+        let found = cases.find(|(_, case)| {
+            is_duplicate(case, headline, stack.as_ref(), case.distance_to(report))
+        });
         found.map(|(place, _)| place)
     }
 
@@ -174,6 +295,9 @@ impl<'a> Cases<'a> {
         let case = &mut self.open[place];
         if !case.reporters.contains(&headline.reporter) {
             case.reporters.push(headline.reporter);
+        }
+        if !case.signals.contains(&headline.signal) {
+            case.signals.push(headline.signal);
         }
         // A runner inside the program names the test more closely than one that started it.
         if headline.test.is_some()
@@ -191,13 +315,19 @@ impl<'a> Cases<'a> {
         self.last_id += 1;
         let mut case = Case::new(self.last_id, crash, headline, report);
         case.awaits_output = headline.reporter == Reporter::TestResult;
+        case.within = self.tests.around(report.lead.key());
+        case.is_echo = !case.awaits_output && self.echo.take(&report.lead, &case.crash.headline);
         // The output of a failed test follows its result, and says more than that does.
-        let is_result = |result: &Case| result.awaits_output && is_in_output_of(result, report);
+        let is_result =
+            |result: &Case| result.awaits_output && follows_result(&result.lead, &report.lead);
         if !case.awaits_output
             && let Some(result) = self.open.iter_mut().rfind(|it| is_result(it))
         {
-            case.reporters.push(Reporter::TestResult);
-            result.is_superseded = true;
+            case.follows_result = true;
+            // A finding that the program has outlived does not account for its death.
+            let is_cause = case.weight().is_some_and(|weight| weight == Weight::Fatal)
+                || result.first.signal.map(Sequel::Signal) == Some(case.first.sequel);
+            result.is_superseded |= is_cause && !case.is_echo;
         }
         for rival in self.open.iter_mut().filter(|rival| rival.competes_with(headline, report)) {
             case.contest = Some(*rival.contest.get_or_insert(case.contest.unwrap_or(rival.id)));
@@ -218,7 +348,10 @@ impl<'a> Cases<'a> {
             if std::mem::take(&mut case.has_borrowed) {
                 case.crash.stacks.clear();
             }
-            case.introduces = Introduces::Nothing;
+            // The native stack may follow an interpreter's own.
+            if report.traces.iter().any(|trace| trace.format != SCRIPT_FORMAT) {
+                case.introduces = Introduces::Nothing;
+            }
             return Some(place);
         }
         // A logger, or a library such as UCX, puts a prefix before the headline and none before the frames.
@@ -237,7 +370,7 @@ impl<'a> Cases<'a> {
     fn announcer(&mut self, report: &Report) -> Option<usize> {
         let first = report.traces.iter().find(|trace| trace.kind != TraceKind::Aside)?;
         let is_related = |case: &Case| match case.awaits_output {
-            true => is_in_output_of(case, report),
+            true => follows_result(&case.lead, &report.lead),
             false => {
                 case.origin.is_related_to(&report.origin) && !case.lead.is_sibling_of(&report.lead)
             }
@@ -380,11 +513,4 @@ impl<'a> Cases<'a> {
         let orphan = self.orphans.remove(place)?;
         is_afterwards.then_some(orphan.stack)
     }
-}
-
-/// Whether `report` may be in the output that follows the test result `result`. With `-V`, a test's
-/// output has its number instead.
-fn is_in_output_of(result: &Case, report: &Report) -> bool {
-    let rest = report.lead.key().strip_prefix(result.lead.key());
-    rest.is_some_and(|rest| !rest.trim_ascii_start().first().is_some_and(u8::is_ascii_digit))
 }

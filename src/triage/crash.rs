@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::blame::Blame;
-use super::signature::{Facts, Signature};
+use super::signature::{Facts, Signature, file_name};
 use super::stack::{Stack, StackFrame, clipped};
 use crate::model::headline::{Class, Headline, Reporter};
 use crate::model::report::{Report, TraceRole};
@@ -24,6 +24,8 @@ pub struct Crash {
     pub(crate) kind: String,
     /// The expression that failed, the exception's type or the test's name, if there is one.
     pub(crate) subject: String,
+    /// What the program had to say of it.
+    pub(crate) message: String,
     pub(crate) headline: String,
     /// The headline's place among all lines, and its line in the log.
     pub(crate) position: u64,
@@ -92,6 +94,7 @@ impl Crash {
         Self {
             kind: clipped(&headline.kind).to_owned(),
             subject: clipped(&headline.subject).to_owned(),
+            message: clipped(&headline.message).to_owned(),
             headline: clipped(&headline.text).to_owned(),
             position: report.start.line,
             log_line: report.log_line,
@@ -109,8 +112,16 @@ impl Crash {
 
     pub(super) fn add_stack(&mut self, mut stack: Stack) {
         stack.is_of_signal = !matches!(self.reporter, Reporter::Checker | Reporter::Runtime);
+        stack.is_from_handler = self.reporter == Reporter::Handler;
         let fault = self.stacks.iter().position(|stack| stack.role == TraceRole::Fault);
         match fault.filter(|_| stack.role == TraceRole::Fault) {
+            // An interpreter's own frames give way to the native ones, and are shown after them.
+            Some(fault) if self.stacks[fault].is_of_script && !stack.is_of_script => {
+                let mut script = std::mem::replace(&mut self.stacks[fault], stack.into());
+                Arc::make_mut(&mut script).role = TraceRole::Other;
+                self.stacks.push(script);
+            }
+            Some(_) if stack.is_of_script => {}
             // A headline's lone frame gives way to the whole stack.
             Some(fault) if self.stacks[fault].depth == 1 && !stack.lacks_culprit() => {
                 self.stacks[fault] = stack.into();
@@ -128,7 +139,42 @@ impl Crash {
         self.stacks.iter().map(Arc::as_ref).find(|stack| stack.role == TraceRole::Fault)
     }
 
-    fn is_race(&self) -> bool {
+    /// Whether an interpreter's own frames are all that it has of its fault.
+    pub(crate) fn is_of_script(&self) -> bool {
+        self.fault().is_some_and(|fault| fault.is_of_script)
+    }
+
+    pub(super) fn is_subject_a_test(&self) -> bool {
+        self.reporter == Reporter::TestResult
+    }
+
+    pub(super) fn headline_column(&self) -> Option<u32> {
+        self.place.as_ref().map(|place| place.column).filter(|&column| column > 0)
+    }
+
+    /// The function that the headline names, if no frame says more.
+    pub(crate) fn headline_function(&self) -> Option<&str> {
+        self.function.as_deref().filter(|_| self.is_users_place)
+    }
+
+    /// Whether a frame of its fault is in the file called `name`.
+    pub(super) fn has_module(&self, name: &str) -> bool {
+        let mut frames = self.fault().into_iter().flat_map(|fault| &fault.frames);
+        frames.any(|frame| frame.module.as_deref() == Some(name))
+    }
+
+    /// Whether `stack` was stopped on its line, or in a function of a runtime that was called from
+    /// there. `None` unless both have lines.
+    pub(super) fn shares_line_with(&self, stack: &Stack) -> Option<bool> {
+        let line = |place: &Location| (place.line > 0).then(|| (file_name(place), place.line));
+        let own: Vec<_> = self.place.iter().chain(self.culprit().0).filter_map(line).collect();
+        let guilty = stack.in_app_frames().first().copied().filter(|_| !own.is_empty())?;
+        line(guilty.location.as_ref()?)?;
+        let top = &stack.frames[..=stack.frames.element_offset(guilty)?];
+        Some(top.iter().filter_map(|it| line(it.location.as_ref()?)).any(|it| own.contains(&it)))
+    }
+
+    pub(super) fn is_race(&self) -> bool {
         self.class == Class::DataRace
     }
 
@@ -148,7 +194,7 @@ impl Crash {
     /// Whether a trace that is still to come may change its signature.
     pub(super) fn awaits_stack(&self) -> bool {
         self.stacks.len() < 2
-            && (self.is_race() || self.fault().is_none_or(|fault| fault.depth == 1))
+            && (self.is_race() || self.fault().is_none_or(|it| it.depth == 1 || it.is_of_script))
     }
 
     /// The headline's place, if no named frame of the user's says more.
@@ -180,7 +226,10 @@ impl Crash {
         let frames = self.in_app_frames();
         let place = self.place.as_ref().filter(|_| self.is_users_place);
         let first = frames.first().copied();
-        let located = frames.iter().copied().find(|frame| frame.location.is_some());
+        // A library without symbols passes the blame to its caller. A frame that only could not be
+        // trusted does not, since the bug may well be in it.
+        let is_withheld = first.is_some_and(|frame| frame.is_refused && !frame.is_named);
+        let located = frames.iter().copied().find(|frame| frame.location.is_some() && !is_withheld);
         let has_line = |frame: &StackFrame| frame.location.as_ref().is_some_and(|at| at.line > 0);
         match located {
             Some(frame) if place.is_none() || first.is_some_and(has_line) => {

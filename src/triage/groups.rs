@@ -1,14 +1,32 @@
 //! The distinct crashes of a run.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
 use super::crash::Crash;
 use super::signature::{Signature, file_name};
+use super::verdicts::Setback;
 use crate::model::headline::Class;
 use crate::util::limits;
+
+/// Pairs of a group and a log that are remembered. Later crashes are counted without their logs.
+const LISTED_LOGS: usize = 1 << 20;
+
+/// The crashes of one group in one log.
+#[derive(Clone, Copy)]
+pub struct Hits {
+    pub count: u64,
+    pub first_line: u64,
+}
+
+impl Hits {
+    pub fn add(&mut self, other: Self) {
+        self.count += other.count;
+        self.first_line = self.first_line.min(other.first_line);
+    }
+}
 
 /// The crashes that have one signature and one guilty line.
 pub struct Group {
@@ -18,6 +36,8 @@ pub struct Group {
     pub is_new: bool,
     /// The first few by name.
     pub tests: BTreeSet<String>,
+    /// By the logs' positions on the command line.
+    pub logs: BTreeMap<usize, Hits>,
     /// The first of them, and the name of its log.
     pub first: Crash,
     pub log: String,
@@ -42,6 +62,14 @@ pub struct Groups {
     pub new: u64,
     /// Crashes that came after the limit on distinct ones was reached, and fit none of those.
     pub unlisted: u64,
+    /// The logs that had a crash, by their positions.
+    pub log_names: HashMap<usize, String>,
+    listed_logs: usize,
+    pub logs_read: u64,
+    /// Those of all logs, with or without a crash.
+    pub folders: BTreeSet<String>,
+    /// Each after its log's position and name, and in that order.
+    pub setbacks: Vec<(usize, String, Setback)>,
 }
 
 impl Groups {
@@ -50,36 +78,48 @@ impl Groups {
         self.new += u64::from(is_new);
         let (signature, order) = (crash.signature(), (log_index, crash.position));
         let key = (signature, detail(&crash, log_index));
-        let (mut count, mut was_new, mut tests) = (0, false, BTreeSet::new());
-        let test = crash.test.clone();
-        let (first, log, order) = match self.groups.remove(&key) {
-            None if self.groups.len() >= limits::DISTINCT_CRASHES => return self.unlisted += 1,
-            None => (crash, log.into(), order),
-            Some(group) => {
-                (count, was_new, tests) = (group.count, group.is_new, group.tests);
-                if group.order <= order {
-                    (group.first, group.log, group.order)
-                } else {
-                    (crash, log.into(), order)
-                }
-            }
-        };
-        tests.extend(test);
-        if tests.len() > limits::REPORTED_TESTS {
-            tests.pop_last();
+        if self.groups.len() >= limits::DISTINCT_CRASHES && !self.groups.contains_key(&key) {
+            return self.unlisted += 1;
         }
-        self.groups.insert(
-            key,
-            Group {
-                signature,
-                count: count + 1,
-                is_new: is_new || was_new,
-                tests,
-                first,
-                log,
-                order,
-            },
-        );
+        let group = self.groups.entry(key).or_insert_with(|| Group {
+            signature,
+            count: 0,
+            is_new,
+            tests: BTreeSet::new(),
+            logs: BTreeMap::new(),
+            first: crash.clone(),
+            log: log.into(),
+            order,
+        });
+        group.count += 1;
+        group.is_new |= is_new;
+        group.tests.extend(crash.test.clone());
+        if group.tests.len() > limits::REPORTED_TESTS {
+            group.tests.pop_last();
+        }
+        let hits = Hits { count: 1, first_line: crash.log_line };
+        if let Some(earlier) = group.logs.get_mut(&log_index) {
+            earlier.add(hits);
+        } else if self.listed_logs < LISTED_LOGS {
+            self.listed_logs += 1;
+            group.logs.insert(log_index, hits);
+            self.log_names.entry(log_index).or_insert_with(|| log.into());
+        }
+        if order < group.order {
+            (group.first, group.log, group.order) = (crash, log.into(), order);
+        }
+    }
+
+    /// A log has been read to its end, and its runs had these `setbacks`.
+    pub fn add_log(&mut self, log_index: usize, log: &str, setbacks: Vec<Setback>) {
+        self.logs_read += 1;
+        if self.folders.len() < limits::REMEMBERED {
+            self.folders.insert(folder_of(log).into());
+        }
+        let place = self.setbacks.partition_point(|(index, ..)| *index < log_index);
+        self.setbacks
+            .splice(place..place, setbacks.into_iter().map(|it| (log_index, log.into(), it)));
+        self.setbacks.truncate(limits::DISTINCT_CRASHES);
     }
 
     /// The most frequent first, then in the order of the logs.
@@ -88,6 +128,11 @@ impl Groups {
         groups.sort_by_key(|group| (Reverse(group.count), group.order));
         groups
     }
+}
+
+/// `log` without its own name.
+pub fn folder_of(log: &str) -> &str {
+    &log[..log.rfind(std::path::is_separator).map_or(0, |slash| slash + 1)]
 }
 
 fn detail(crash: &Crash, log_index: usize) -> Distinction {

@@ -21,6 +21,7 @@
 //! 4. `signature` hashes the kind, the expression and the first three in-app functions.
 //! 5. `running` names the test that was running, and `baseline` says whether the crash is known.
 //! 6. `groups` counts the crashes that share a signature and a guilty line, over all the logs of a run.
+//! 7. `verdicts` finds the failed tests and the unfinished runs that no crash explains.
 
 mod baseline;
 mod blame;
@@ -28,6 +29,7 @@ mod case;
 mod cases;
 mod crash;
 mod duplicate;
+mod echo;
 #[cfg(feature = "cli")]
 mod groups;
 #[cfg(feature = "cli")]
@@ -35,12 +37,15 @@ pub mod output;
 mod running;
 mod signature;
 mod stack;
+mod suspects;
+mod verdicts;
 
 pub use self::baseline::{Baseline, BaselineError};
 pub use self::blame::Blame;
 pub use self::cases::{Cases, Membership};
 pub use self::crash::Crash;
 #[cfg(feature = "cli")]
-pub use self::groups::{Group, Groups};
+pub use self::groups::{Group, Groups, Hits, folder_of};
 pub use self::signature::Signature;
 pub use self::stack::{Stack, StackFrame};
+pub use self::verdicts::Setback;

@@ -19,6 +19,12 @@ pub struct RunningTests(Vec<Test>);
 
 impl RunningTests {
     pub fn note(&mut self, mark: &TestMark) {
+        if !matches!(
+            mark.step,
+            Step::Starts | Step::Speaks | Step::Crashes | Step::Crashed | Step::Ends | Step::AllEnd
+        ) {
+            return;
+        }
         let is_sibling = |test: &Test| test.prefix == mark.prefix && test.runner >= mark.runner;
         self.0.retain(|test| match mark.step {
             _ if test.only_line.is_some() => false,
@@ -26,7 +32,7 @@ impl RunningTests {
             Step::Starts => !test.has_seen_crash,
             Step::Ends => test.name != mark.name,
             Step::Speaks | Step::AllEnd => false,
-            Step::Crashes | Step::Crashed => true,
+            _ => true,
         });
         if matches!(mark.step, Step::Starts | Step::Speaks | Step::Crashes) {
             if self.0.len() >= limits::PROCESSES {
@@ -40,6 +46,14 @@ impl RunningTests {
                 only_line: (mark.step == Step::Crashes).then_some(mark.at.line),
             });
         }
+    }
+
+    /// The test of an outer runner in whose output a line that starts with `prefix` is.
+    pub fn around(&self, prefix: &[u8]) -> Option<String> {
+        let is_around =
+            |test: &&Test| test.runner == Runner::Outer && prefix.starts_with(&test.prefix);
+        let closest = self.0.iter().filter(is_around).max_by_key(|test| test.prefix.len());
+        closest.map(|test| test.name.clone())
     }
 
     /// The test of a crash whose headline is at `line`, and starts with `prefix`.

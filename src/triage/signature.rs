@@ -8,6 +8,7 @@ use md5::{Digest, Md5};
 use super::stack::{Stack, StackFrame};
 use crate::model::headline::Class;
 use crate::model::source::Location;
+use crate::symbols::names::normalize::without_receiver;
 use crate::util::text::base_name;
 
 const NAMED_FRAMES: usize = 3;
@@ -84,7 +85,8 @@ fn stack_key(stack: &Stack, class: Class) -> String {
 
 fn frame_key(frame: &StackFrame) -> String {
     let file = frame.location.as_ref().map(file_name);
-    format!("{} {}", frame.normalized_name, file.unwrap_or_default())
+    let without = without_receiver(&frame.normalized_name);
+    format!("{} {}", without.as_ref().unwrap_or(&frame.normalized_name), file.unwrap_or_default())
 }
 
 pub fn file_name(location: &Location) -> String {

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::blame::Blame;
-use crate::model::answer::Answer;
+use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, FrameState, Link, Offset, PcKind};
-use crate::model::report::{Trace, TraceRole};
+use crate::model::report::{SCRIPT_FORMAT, Trace, TraceRole};
 use crate::model::source::{Location, SourceFrame};
 use crate::symbols::names::normalize::normalized_name;
 use crate::symbols::names::runtime;
@@ -32,7 +32,14 @@ pub struct StackFrame {
     /// Only this program adds such frames, so they are no part of a signature.
     pub(super) is_restored: bool,
     pub is_in_app: bool,
+    /// Only the log names its place, and no debug information does.
+    pub is_logged: bool,
+    /// It is the innermost function at the address where a signal struck.
     is_interrupted: bool,
+    /// Its module is at hand, and the engine would not name it from that file.
+    pub(super) is_refused: bool,
+    /// A line that is no frame lies just above it.
+    follows_gap: bool,
     /// A frame is missing just above it, or it is what is left of one.
     follows_hole: bool,
 }
@@ -43,22 +50,32 @@ pub struct Stack {
     pub frames: Vec<StackFrame>,
     /// How many frames the log printed.
     pub(super) depth: usize,
+    /// An interpreter has printed it, of its own frames.
+    pub(super) is_of_script: bool,
+    is_guessed: bool,
     starts_in_printer: bool,
     /// Its first frame is where the program was stopped, so no handler's frames lie above that.
     starts_exact: bool,
     /// A signal's handler may have printed it.
     pub(super) is_of_signal: bool,
+    /// A signal's handler has announced it.
+    pub(super) is_from_handler: bool,
 }
 
 impl Stack {
     pub(super) fn new(trace: &Trace, role: TraceRole, blame: &Blame) -> Self {
+        let starts_exact = trace.answers.first().is_some_and(|first| first.pc == PcKind::Exact);
         let mut stack = Self {
             role,
             frames: Vec::new(),
             depth: 0,
-            starts_in_printer: trace.starts_in_printer,
-            starts_exact: trace.answers.first().is_some_and(|first| first.pc == PcKind::Exact),
+            is_of_script: trace.format == SCRIPT_FORMAT,
+            is_guessed: trace.is_guessed,
+            // Nothing else is known of a guessed format, and a return address is no fault's.
+            starts_in_printer: trace.starts_in_printer || (trace.is_guessed && !starts_exact),
+            starts_exact,
             is_of_signal: false,
+            is_from_handler: false,
         };
         stack.extend(trace, blame);
         stack
@@ -71,7 +88,11 @@ impl Stack {
         let functions = frames.flat_map(|(frame, answer)| {
             let logged = answer.symbols.is_empty().then(|| logged(frame, blame));
             let symbols = answer.symbols.iter().cloned().chain(logged.into_iter().flatten());
+            let is_interrupted =
+                answer.pc == PcKind::Exact && (frame.pc != PcKind::Exact || trace.is_guessed);
             symbols.zip(0..).map(move |(symbol, depth)| StackFrame {
+                is_interrupted: depth == 0 && is_interrupted,
+                follows_gap: depth == 0 && frame.link == Link::Gap,
                 follows_hole: depth == 0 && (frame.link == Link::Hole || is_misread(frame, answer)),
                 ..StackFrame::new(symbol, frame, answer, blame)
             })
@@ -144,12 +165,26 @@ impl Stack {
         let last_in_app = self.frames.iter().rposition(|frame| frame.is_in_app && frame.is_named);
         let top = &self.frames[..last_in_app.map_or(0, |last| last + 1).min(HANDLER_FRAMES)];
         let named = top.iter().rposition(|frame| runtime::is_gate(&frame.normalized_name));
-        let seen = top.windows(2).rposition(|pair| !pair[0].is_in_app && pair[1].is_interrupted);
-        // Without the C library's symbols, its first frame under a handler is the trampoline.
-        let unnamed = top.windows(2).position(|pair| pair[0].is_in_app && !pair[1].is_in_app);
-        let has_handler = self.is_of_signal && self.starts_in_printer;
-        let gate = named.max(seen).or(unnamed.filter(|_| has_handler));
+        // The trampoline itself may have no name, or no line that was read.
+        let seen = top.windows(2).rposition(|pair| pair[1].is_interrupted);
+        let gate = named.max(seen).or_else(|| self.likely_trampoline(top));
         gate.map_or(0, |gate| gate + 1).min(top.len().saturating_sub(1))
+    }
+
+    /// The place of the last frame before the interrupted one, if a handler has printed its own frames in `top`.
+    fn likely_trampoline(&self, top: &[StackFrame]) -> Option<usize> {
+        if !self.is_of_signal || !self.starts_in_printer {
+            return None;
+        }
+        // Without the C library's symbols, its first frame under a handler is the trampoline.
+        let is_own = |frame: &StackFrame| {
+            frame.is_in_app && (frame.is_named || frame.is_refused || !self.is_guessed)
+        };
+        let unnamed = top.windows(2).position(|pair| is_own(&pair[0]) && !is_own(&pair[1]));
+        // Without that frame, it is the one line among the first that was not read.
+        let mut gaps = (1..top.len().min(PRINTER_FRAMES)).filter(|&at| top[at].follows_gap);
+        let gap = gaps.next().filter(|_| self.is_from_handler && gaps.next().is_none());
+        unnamed.or(gap.filter(|_| !self.starts_exact).map(|gap| gap - 1))
     }
 }
 
@@ -196,7 +231,10 @@ impl StackFrame {
             short_label,
             is_restored: symbol.tail_call,
             follows_hole: false,
-            is_interrupted: answer.pc == PcKind::Exact && frame.pc != PcKind::Exact,
+            follows_gap: false,
+            is_interrupted: false,
+            is_logged: answer.symbols.is_empty(),
+            is_refused: matches!(answer.reason(), Some(Reason::Ambiguous | Reason::WrongBuild)),
             location: symbol.location.filter(|at| at.file.path.len() <= limits::REPORTED_BYTES),
             normalized_name: clipped(&normalized_name).to_owned(),
             label,

@@ -1,7 +1,9 @@
 //! Runs the job that the command line asked for.
 
 mod compressed;
+mod coverage;
 mod files;
+mod gate;
 mod in_place;
 #[cfg(any(test, feature = "fuzzing"))]
 pub mod invariants;
@@ -20,18 +22,35 @@ mod utf16;
 use std::io;
 
 use self::output::Outputs;
-pub use self::output::check_output;
+pub use self::output::{check_output, is_same_file, is_standard_output};
 use self::session::{Findings, Session};
 use crate::api::Symbolizer;
-use crate::cli::config::{Config, FailOn, Job, OutputFormat};
+use crate::cli::config::{Config, Job, OutputFormat};
 use crate::cli::failure::Failure;
+use crate::log::edit::SourceContext;
+use crate::symbols::resolve::Modules;
 use crate::triage::output::crash_list::CrashList;
-use crate::triage::output::{github, markdown, sarif, summary};
-use crate::util::limits;
+use crate::triage::output::{github, html, markdown, sarif, summary};
 use crate::util::text::counted;
+
+/// The lines of source on each side of a frame in the HTML report, unless `--source-context` says otherwise.
+const LINES_AROUND: u32 = 2;
 
 /// `Ok(false)` if a `--fail-on` condition held or an address had no answer.
 pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
+    match run_job(symbolizer, config) {
+        Err(Failure::ClosedOutput)
+            if !config.fail_on.is_empty() || config.updated_baseline.is_some() =>
+        {
+            Err(Failure::Message(
+                "the output was closed, so the rest of the log was not judged".into(),
+            ))
+        }
+        outcome => outcome,
+    }
+}
+
+fn run_job(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
     let session = Session::new(symbolizer, config)?;
     let mut outputs = match &config.job {
         Job::OneShot(queries) => {
@@ -47,7 +66,14 @@ pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
         }
     };
     let findings = session.finish();
-    report(config, &findings, &mut outputs).map_err(Failure::writing_output)?;
+    outputs.flush().map_err(Failure::writing_output)?;
+    findings.unresolved.tell(&config.messages);
+    let has_report =
+        config.summary || !matches!(config.format, OutputFormat::Text | OutputFormat::Json);
+    if has_report {
+        report(config, &findings, &symbolizer.modules.get(), &mut outputs)
+            .map_err(Failure::writing_output)?;
+    }
     let mut unused = if findings.unresolved.lacks_module() {
         symbolizer.modules.get().unused()
     } else {
@@ -62,32 +88,40 @@ pub fn run(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
         };
         config.messages.say(format!("{first}{others} held none of the log's modules; if one has another name there, pass --module NAME=PATH"));
     }
-    let holds = |condition: &FailOn| match condition {
-        FailOn::Unresolved => findings.unresolved.has_unresolved,
-        FailOn::Crash => findings.crashes.total > 0,
-        FailOn::New => findings.crashes.new > 0,
-    };
-    if findings.has_failed { Err(Failure::Reported) } else { Ok(!config.fail_on.iter().any(holds)) }
+    if let Some(path) = &config.updated_baseline {
+        gate::update_baseline(path, config, &findings)?;
+    }
+    // Only a summary says in the job's own output why it fails.
+    let is_told =
+        config.summary || (config.format == OutputFormat::Summary && config.output.is_none());
+    let passes = gate::passes(config, &findings, is_told);
+    if findings.has_failed { Err(Failure::Reported) } else { Ok(passes) }
 }
 
-fn report(config: &Config, findings: &Findings, outputs: &mut Outputs) -> io::Result<()> {
+fn report(
+    config: &Config,
+    findings: &Findings,
+    modules: &Modules,
+    outputs: &mut Outputs,
+) -> io::Result<()> {
     let messages = &config.messages;
-    outputs.flush()?;
-    findings.unresolved.tell(messages);
-    if !config.summary && matches!(config.format, OutputFormat::Text | OutputFormat::Json) {
-        // No report will say why the run fails.
-        let added = findings.baseline.added().filter(|_| config.fail_on.contains(&FailOn::New));
-        added
-            .take(limits::MESSAGES)
-            .for_each(|entry| messages.say(format!("not in the baseline: {entry}")));
-        return Ok(());
-    }
     let report =
         CrashList::new(&findings.crashes, config.baseline.as_ref().map(|_| &findings.baseline));
     match config.format {
         // JSON has been written trace by trace, and text is the log itself.
         OutputFormat::Text | OutputFormat::Json => {}
-        OutputFormat::Baseline => findings.baseline.write(outputs.result())?,
+        OutputFormat::Baseline => {
+            findings.baseline.write(config.prunes_baseline, outputs.result())?
+        }
+        OutputFormat::Summary => {
+            summary::write(&report, config.color && config.output.is_none(), outputs.result())?
+        }
+        OutputFormat::Html => {
+            let lines = config.source_context.unwrap_or(LINES_AROUND);
+            let (path_map, folders) =
+                (modules.context.path_map.clone(), &modules.settings.search.folders);
+            html::write(&report, &SourceContext::new(lines, path_map, folders), outputs.result())?
+        }
         OutputFormat::Sarif => sarif::write(&report, outputs.result())?,
         OutputFormat::Github => github::write(&report, outputs.result())?,
         OutputFormat::Markdown => markdown::write(&report, outputs.result())?,

@@ -7,7 +7,7 @@ use super::json_queue::JsonQueue;
 use super::unresolved::UnresolvedFrames;
 use crate::log::Observer;
 use crate::model::report::Finding;
-use crate::triage::{Blame, Cases, Crash};
+use crate::triage::{Blame, Cases, Crash, Setback};
 
 /// A log's position on the command line, and its name there.
 #[derive(Clone, Copy)]
@@ -44,9 +44,10 @@ impl<'a> LogObserver<'a> {
         Self { add_crash, blame, log, unresolved: UnresolvedFrames::default(), cases, json }
     }
 
-    pub fn finish(mut self) -> io::Result<UnresolvedFrames> {
+    pub fn finish(mut self) -> io::Result<(UnresolvedFrames, Vec<Setback>)> {
+        let setbacks = self.cases.as_mut().map(Cases::finish).unwrap_or_default();
         self.close_until(u64::MAX)?;
-        Ok(self.unresolved)
+        Ok((self.unresolved, setbacks))
     }
 
     fn count(&mut self, finding: &Finding) {
@@ -67,7 +68,7 @@ impl<'a> LogObserver<'a> {
                 self.unresolved.suspect.get_or_insert_with(|| place(*log_line));
             }
             Finding::Advice(advice) => self.unresolved.advise(advice),
-            Finding::Test(_) => {}
+            Finding::Test(_) | Finding::Clue(_) => {}
         }
     }
 
@@ -84,15 +85,9 @@ impl Observer for LogObserver<'_> {
     fn see(&mut self, finding: Finding) -> io::Result<()> {
         self.count(&finding);
         let Some(cases) = &mut self.cases else { return Ok(()) };
-        match finding {
-            Finding::Report(report) => {
-                let memberships = cases.report(&report);
-                if let Some(json) = &mut self.json {
-                    json.add(&report, memberships, cases)?;
-                }
-            }
-            Finding::Test(mark) => cases.test(&mark),
-            Finding::Advice(_) | Finding::Suspect { .. } => {}
+        let memberships = cases.see(&finding);
+        if let (Finding::Report(report), Some(json)) = (&finding, &mut self.json) {
+            json.add(report, memberships, cases)?;
         }
         cases.overdue().map_or(Ok(()), |oldest| self.close_until(oldest))
     }
@@ -101,13 +96,9 @@ impl Observer for LogObserver<'_> {
         let (Some(json), Some(cases)) = (&mut self.json, &self.cases) else { return Ok(()) };
         let mut cases = cases.clone();
         for finding in findings {
-            match finding {
-                Finding::Report(report) => {
-                    let memberships = cases.report(&report);
-                    json.add_early(&report, memberships, &cases)?;
-                }
-                Finding::Test(mark) => cases.test(&mark),
-                Finding::Advice(_) | Finding::Suspect { .. } => {}
+            let memberships = cases.see(&finding);
+            if let Finding::Report(report) = &finding {
+                json.add_early(report, memberships, &cases)?;
             }
         }
         Ok(())

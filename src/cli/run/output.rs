@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
-use super::files::Status;
+use super::files::{Status, as_file};
 use crate::cli::config::{Config, Job, Log, OutputFormat};
 use crate::cli::console::standard_output;
 use crate::cli::failure::Failure;
@@ -58,6 +58,17 @@ impl Outputs {
         self.file.iter_mut().try_for_each(Write::flush)?;
         self.standard.flush()
     }
+}
+
+/// Whether both are names of one regular file.
+pub fn is_same_file(one: &Path, other: &Path) -> bool {
+    Status::at(one).is_some_and(|status| status.is_named_by(other))
+}
+
+/// Whether standard output has been redirected to the file at `path`.
+pub fn is_standard_output(path: &Path) -> bool {
+    let status = as_file(io::stdout()).ok().and_then(|file| Status::of(&file));
+    status.is_some_and(|status| status.is_named_by(path))
 }
 
 /// Refuses an `output` that is, by any name, one of the job's logs or of the `others`.

@@ -1,9 +1,11 @@
 //! What the logs of one run share: the open binaries, and what has been found so far.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::io::{Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use super::coverage::Coverage;
 use super::observer::{LogName, LogObserver};
 use super::progress::Progress;
 use super::unresolved::UnresolvedFrames;
@@ -30,6 +32,8 @@ pub struct Findings {
     pub unresolved: UnresolvedFrames,
     /// Some log could not be read or rewritten.
     pub has_failed: bool,
+    /// Some log had more than blanks in it. That is watched only for a gate or a baseline.
+    pub has_text: bool,
     /// Some log is itself a JSON document, to which no summary may be added.
     pub has_json_log: bool,
     /// Logs finish in any order, but their messages come in that of the command line.
@@ -60,12 +64,15 @@ impl<'a> Session<'a> {
             baseline: config.baseline.clone().unwrap_or_default(),
             ..Findings::default()
         };
-        Ok(Self { config, modules, filter, blame, findings: findings.into() })
+        let session = Self { config, modules, filter, blame, findings: findings.into() };
+        config.skipped_logs.iter().for_each(|cause| session.skip(cause));
+        Ok(session)
     }
 
     fn wants_crashes(&self) -> bool {
         let config = self.config;
         config.summary
+            || config.updated_baseline.is_some()
             || config.format != OutputFormat::Text
             || config.fail_on.iter().any(|it| *it != FailOn::Unresolved)
     }
@@ -83,10 +90,16 @@ impl<'a> Session<'a> {
         let json = json.map(|json| json as &mut dyn Write);
         let mut observer =
             LogObserver::new(log, &self.blame, self.wants_crashes(), &add_crash, json);
+        let mut coverage = Coverage::default();
+        let is_watched = !self.config.fail_on.is_empty() || self.config.baseline.is_some();
+        let input: Box<dyn Read> =
+            if is_watched { Box::new(coverage.watching(input)) } else { Box::new(input) };
         let totals = self.filter.observe(input, pace, log.written_at, text, &mut observer);
-        let unresolved = observer.finish().map_err(Error::Write)?;
+        let (unresolved, setbacks) = observer.finish().map_err(Error::Write)?;
         if log.is_counted {
             let mut findings = lock(&self.findings);
+            findings.has_text |= coverage.has_text;
+            findings.crashes.add_log(log.index, log.name, setbacks);
             findings.unmerged.insert(log.index, unresolved);
             findings.merge_down_to(LOGS_AHEAD);
         }
@@ -94,9 +107,12 @@ impl<'a> Session<'a> {
         lock(&self.findings).has_json_log |= totals.is_data;
         if totals.overlong_lines > 0 {
             let (name, lines) = (log.name, counted(totals.overlong_lines, "line"));
-            self.config.messages.say(format!(
+            self.skip(format!(
                 "{name}: {lines} past the limit on line length (1 MiB) went through unread"
             ));
+        }
+        if let Some(cause) = coverage.gap() {
+            self.skip(Failure::reading(log.name, cause));
         }
         Ok(totals)
     }
@@ -110,6 +126,15 @@ impl<'a> Session<'a> {
             let is_new = !findings.baseline.record(&crash);
             findings.crashes.add(crash, is_new, log.index, log.name);
         }
+    }
+
+    /// Says that some input goes unread. A gate cannot vouch for that, so to one it is an error.
+    pub fn skip(&self, cause: impl Display) {
+        if self.config.fail_on.is_empty() && !self.config.prunes_baseline {
+            return self.config.messages.say(cause);
+        }
+        Messages::error(cause);
+        lock(&self.findings).has_failed = true;
     }
 
     /// Says why a log was left. The others go on.

@@ -8,13 +8,13 @@ use std::time::SystemTime;
 use super::compressed::unpacked;
 use super::files::{FileKind, Status, as_file};
 use super::observer::LogName;
-use super::output::Outputs;
+use super::output::{Outputs, is_standard_output};
 use super::pipe::LivePipe;
 use super::progress::Progress;
 use super::session::Session;
 use crate::cli::config::Log;
 use crate::cli::failure::Failure;
-use crate::cli::magic::{check_is_log, is_text};
+use crate::cli::magic::{check_is_log, is_text, why_skipped};
 use crate::log::Pace;
 use crate::model::error::Error;
 use crate::symbols::archive::{self, ArchiveMember, Budget, Content, Refusal, Visitor};
@@ -27,10 +27,7 @@ pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failur
         return Err(Failure::Reported);
     }
     let mut outputs = Outputs::open(session.config)?;
-    let paths = logs.iter().filter_map(|log| match log {
-        Log::File(path) => Some(path.as_path()),
-        Log::StandardInput | Log::Archive(_) => None,
-    });
+    let paths = logs.iter().filter_map(Log::file);
     let reads_input = logs.contains(&Log::StandardInput);
     // On a terminal, the log itself shows how far the run is.
     let is_silent = !io::stdout().is_terminal() || outputs.split().0.is_none();
@@ -133,6 +130,8 @@ impl Visitor for Logs<'_> {
                     &member.path.display().to_string(),
                     Ok((Box::new(log), Pace::Stored, None)),
                 );
+            } else if let Some(cause) = why_skipped(member.path, &head) {
+                self.session.skip(Failure::reading(member.path.display(), cause));
             }
         }
         Ok(())
@@ -141,13 +140,12 @@ impl Visitor for Logs<'_> {
 
 /// Says what is wrong with the others now, since the first log may be a pipe that stays open.
 fn usable<'a>(session: &Session<'_>, logs: &'a [Log]) -> Vec<&'a Log> {
-    let output = as_file(io::stdout()).ok().and_then(|file| Status::of(&file));
     let is_usable = |log: &&Log| {
         let Log::File(path) = log else { return true };
         let problem = match fs::metadata(path) {
             Err(error) => error.to_string(),
             // It would grow for as long as it was read.
-            Ok(_) if output.is_some_and(|output| output.is_named_by(path)) => {
+            Ok(_) if is_standard_output(path) => {
                 "it is also the output; rewrite a log with --in-place".into()
             }
             Ok(_) => match check_is_log(path) {

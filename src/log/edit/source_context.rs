@@ -83,6 +83,15 @@ impl SourceContext {
         lines.iter().map(|line| without_commands(line)).collect()
     }
 
+    /// The numbered lines around `location`, if its file may be read. `is_logged` says that only the log names it.
+    pub fn quote(&self, location: &Location, is_logged: bool) -> Option<Vec<(u32, String)>> {
+        let path = &location.file.path;
+        if !self.may_open(path) || (is_logged && !self.is_in_project(path)) {
+            return None;
+        }
+        self.excerpt(location)
+    }
+
     /// Only `--path-map` can lead to a network share.
     fn may_open(&self, path: &str) -> bool {
         let is_asked_for =

@@ -59,7 +59,7 @@ pub fn all<'a>(
         Box::new(libraries::backward::Backward),
         Box::new(libraries::boost::Boost),
         Box::new(debuggers::perf::Perf),
-        Box::new(runtimes::python::Python),
+        Box::<runtimes::python::Python>::default(),
         Box::new(runtimes::node::Node),
         Box::new(debuggers::strace::Strace),
         Box::<servers::redis::Redis>::default(),
@@ -72,6 +72,6 @@ pub fn all<'a>(
         Box::new(own::addresses::Addresses(query)),
         Box::<runners::catch2::Catch2>::default(),
         Box::<runtimes::go::Go>::default(),
-        Box::new(fatal::Fatal),
+        Box::<fatal::Fatal>::default(),
     ]
 }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 use super::frame_format::FrameFormat;
+use crate::model::clue::Hint;
 use crate::model::frame::{BuildId, CodeBytes, Frame, PcKind};
 use crate::model::headline::{Headline, Introduces};
 use crate::model::module_map::Mapping;
@@ -58,6 +59,8 @@ pub enum Event {
     Test(TestMark),
     /// What the user has to do for frames that have no addresses.
     Advice(&'static str),
+    /// What the line adds to a crash. It is ordinary text otherwise.
+    Clue(Hint),
     /// Text that is rewritten without any lookup.
     Replace {
         span: Range<usize>,
@@ -81,7 +84,7 @@ impl Event {
 
     /// Whether the line is ordinary text all the same, to other formats and to a trace.
     pub fn is_remark(&self) -> bool {
-        matches!(self, Self::Test(_) | Self::Advice(_) | Self::Note { .. })
+        matches!(self, Self::Test(_) | Self::Advice(_) | Self::Clue(_) | Self::Note { .. })
     }
 
     /// Whether ordinary text, or a trace in an unknown format, can look like this.
@@ -105,6 +108,7 @@ impl Event {
             | Self::EndOfTrace { start }
             | Self::EndOfReport { start } => Some(*start),
             Self::Notice { .. } | Self::Test(_) | Self::Advice(_) | Self::Replace { .. } => None,
+            Self::Clue(_) => None,
         }
     }
 }

@@ -18,11 +18,12 @@ use crate::log::parse::prefix::PrefixKeys;
 use crate::log::parse::{Event, FrameMatch, JsonReport, Number};
 use crate::log::report::{FramePlace, Source};
 use crate::log::text::LinePosition;
+use crate::model::clue::Clue;
 use crate::model::distance;
 use crate::model::headline::{Class, Headline};
 use crate::model::prefix::{Moment, Prefix};
 use crate::model::report::{Finding, TraceKind};
-use crate::model::test_mark::TestMark;
+use crate::model::test_mark::{Runner, Step, TestMark};
 use crate::util::text::printable;
 
 /// Ends the key of a writer that shares its prefix with others, so that no line has that key.
@@ -385,8 +386,18 @@ impl<'a> Router<'a> {
             Event::EndOfReport { .. } => process.assembler.end_report(),
             Event::Test(mark) => {
                 let prefix = self.keys.scoped_key(line.scope, &mark.prefix);
-                let mark = TestMark { prefix, at: source.moment.clone(), ..mark };
-                closed.push(Closed::Remark(number, Finding::Test(mark)));
+                let (mut at, log_line) = (source.moment.clone(), line.position.log_line);
+                // The end of a test is as far from its crash as its own lines make it.
+                if (mark.runner, mark.step) == (Runner::Outer, Step::AllEnd) {
+                    self.processes.read_clocks(&prefix, &mut at);
+                }
+                let mark = TestMark { prefix, at, log_line, ..mark };
+                self.processes.closed.push(Closed::Remark(number, Finding::Test(mark)));
+            }
+            Event::Clue(hint) => {
+                let (at, log_line) = (source.moment.clone(), line.position.log_line);
+                let clue = Clue { hint, origin: process.origin().clone(), at, log_line };
+                closed.push(Closed::Remark(number, Finding::Clue(clue)));
             }
             Event::Advice(advice) => closed.push(Closed::Remark(number, Finding::Advice(advice))),
             Event::Replace { span, text } => {

@@ -9,6 +9,9 @@ const QUALIFIERS: [&str; 4] = ["const", "volatile", "&", "&&"];
 
 /// `void io::Reader<T>::load(int) const` becomes `io::Reader::load`.
 pub fn normalized_name(function: &str) -> String {
+    if without_receiver(function).is_some() {
+        return function.to_owned();
+    }
     let function = without_clone_marks(function);
     let mut name = match spelling(function) {
         Some(spelling) => spelling.unchecked.unwrap_or(spelling.name),
@@ -28,6 +31,13 @@ pub fn normalized_name(function: &str) -> String {
     let parts = path.split("::").chain([operator]).filter(|part| !is_numbered_anew(part));
     let normalized_name = parts.collect::<Vec<_>>().join("::");
     if normalized_name.is_empty() { function.to_owned() } else { normalized_name }
+}
+
+/// Go's `shop.(*Cart).Price` as `shop..Price`, which is how signatures and baselines of version 1 have it.
+/// `None` for any other kind of name.
+pub fn without_receiver(function: &str) -> Option<String> {
+    let (package, rest) = function.split_once(".(*")?;
+    (!package.contains([' ', ':', '(']) && rest.contains(").")).then(|| without_brackets(function))
 }
 
 fn split_operator(name: &str) -> (&str, &str) {
@@ -99,6 +109,7 @@ mod tests {
             ("n::all", &["_ZN1n3allIJidEEEvDpRKT_", "n::all<…>(...)"]),
             ("operator new", &["operator new(unsigned long)", "operator new[](unsigned long)"]),
             ("app::File::drop", &["<app[1f]::File<fn() -> u8> as core[2e]::Drop>::drop"]),
+            ("shop.(*Cart).Price", &["shop.(*Cart).Price"]),
             ("app::run", &["app::run::h0123456789abcdef", "app::run::{{closure}}"]),
         ] {
             for spelling in spellings {

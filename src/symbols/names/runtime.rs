@@ -34,6 +34,8 @@ const SYSTEM_FOLDERS: &[&str] = &[
 
 const JDK_CLASSES: &[&str] = &["java.*", "javax.*", "jdk.*", "sun.*", "com.sun.*"];
 
+const DOT_NET: &[&str] = &["System.*", "Microsoft.*"];
+
 /// Functions of sanitizers, language runtimes and test frameworks.
 #[rustfmt::skip]
 const RUNTIME_FUNCTIONS: &[&str] = &[
@@ -109,8 +111,13 @@ const RUNTIME_SOURCES: &[&str] = &[
     r"*\VC\Tools\MSVC\*", "*/include/sycl/*", "*/include/CL/*", "*/unified-runtime/source/*",
     "*/include/pybind11/*", "*/include/gtest/*", "*/include/gmock/*", "*/googletest/src/*",
     "*/googlemock/src/*", "*/include/catch2/*", "*/src/catch2/*", "*/catch.hpp", "*/catch_amalgamated.*",
-    "*/doctest.h", "*/boost/test/*", "*/backward.hpp",
+    "*/doctest.h", "*/boost/test/*", "*/backward.hpp", "/<frozen *", "*/_pytest/*.py", "*/pytest/*.py",
+    "*/pluggy/*.py", "*/xdist/*.py", "*/execnet/*.py", "/./*.jl", "*/share/julia/*.jl", "*/julia-*/src/*.c",
+    "*/julia-*/src/*.h",
 ];
+
+/// Python's own library. The packages that are installed there may be the user's.
+const PYTHON_LIBRARY: &[&str] = &["*/lib/python3*.py", r"*\Lib\*.py"];
 
 /// The debug information of glibc and of Rust has paths relative to their own trees.
 #[rustfmt::skip]
@@ -200,7 +207,7 @@ fn is_runtime_function(name: &str, file: Option<&str>) -> bool {
     let is_libc = || is_listed(LIBC, name.strip_prefix("wrap_").unwrap_or(name));
     [RUNTIME_FUNCTIONS, STARTERS, GATES].iter().any(|list| is_listed(list, name))
         || is_in_rust_core(name, file)
-        || (file.is_none() && is_libc())
+        || (file.is_none() && (is_libc() || is_listed(DOT_NET, name)))
 }
 
 /// A source file tells the language. Without one, only the module's name can.
@@ -214,7 +221,9 @@ fn is_in_rust_core(name: &str, file: Option<&str>) -> bool {
 
 pub fn is_runtime_source(path: &str) -> bool {
     let relative = path.trim_start_matches("./").trim_start_matches("../");
-    is_listed(RUNTIME_SOURCES, format!("/{path}")) || is_listed(RELATIVE_RUNTIME_SOURCES, relative)
+    is_listed(RUNTIME_SOURCES, format!("/{path}"))
+        || is_listed(RELATIVE_RUNTIME_SOURCES, relative)
+        || (is_listed(PYTHON_LIBRARY, path) && !path.contains("-packages"))
 }
 
 pub fn is_trampoline_name(name: &[u8]) -> bool {

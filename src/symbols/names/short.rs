@@ -18,7 +18,9 @@ const DEPTH: u8 = 8;
 
 /// `name` itself if it has nothing to leave out, or is not built as a C++ or Rust name is.
 pub fn short_name(name: &str) -> String {
-    let is_native = name.contains(['(', '<', '[']) && !name.starts_with(['-', '+']);
+    // Objective-C's methods start with a sign, and Go's have their receiver in brackets.
+    let is_native =
+        name.contains(['(', '<', '[']) && !name.starts_with(['-', '+']) && !name.contains(".(*");
     let short = is_native.then(|| shorten(name, 0)).flatten();
     short
         .map(|short| short.trim_end().to_owned())

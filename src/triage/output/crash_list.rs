@@ -1,14 +1,17 @@
 //! What the lists of distinct crashes have in common.
 
 use std::cmp::Reverse;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
 use crate::model::source::Location;
-use crate::triage::{Baseline, Group, Groups, StackFrame};
+use crate::triage::{Baseline, Group, Groups, Hits, StackFrame};
 use crate::util::limits;
 use crate::util::text::{counted, is_absolute, is_windows_path, printable};
+
+pub(super) const SETBACKS: &str = "Failures besides the crashes";
+pub(super) const ABSENT: &str = "In the baseline, but not seen";
 
 /// One bug: the crashes of one kind on one guilty line, whoever called it.
 pub(super) struct Bug<'a> {
@@ -18,7 +21,9 @@ pub(super) struct Bug<'a> {
     pub is_new: bool,
     /// They differ in the callers.
     pub signatures: BTreeSet<String>,
-    tests: BTreeSet<&'a str>,
+    pub tests: BTreeSet<&'a str>,
+    /// By their positions on the command line.
+    pub logs: BTreeMap<usize, Hits>,
 }
 
 impl<'a> Bug<'a> {
@@ -29,6 +34,7 @@ impl<'a> Bug<'a> {
             is_new: group.is_new,
             signatures: [group.signature.to_string()].into(),
             tests: group.tests.iter().map(String::as_str).collect(),
+            logs: group.logs.clone(),
         }
     }
 
@@ -38,6 +44,9 @@ impl<'a> Bug<'a> {
         self.signatures.extend(other.signatures);
         self.is_new |= other.is_new;
         self.tests.extend(other.tests);
+        for (log, hits) in other.logs {
+            self.logs.entry(log).and_modify(|own| own.add(hits)).or_insert(hits);
+        }
     }
 
     /// `Cart.Add, Cart.Pay and others`, if a test is known.
@@ -55,8 +64,7 @@ pub struct CrashList<'a> {
     pub(super) rows: Vec<Bug<'a>>,
     /// The one that the user gave.
     pub(super) baseline: Option<&'a Baseline>,
-    total: u64,
-    unlisted: u64,
+    pub(super) all: &'a Groups,
     /// The working folder as the system and as the shell name it, each with its last slash.
     roots: Vec<String>,
 }
@@ -78,14 +86,8 @@ impl<'a> CrashList<'a> {
             .filter_map(root)
             .chain(["/proc/self/cwd/".into()])
             .collect();
-        let mut report = Self {
-            groups: groups.sorted(),
-            rows: Vec::new(),
-            baseline,
-            total: groups.total,
-            unlisted: groups.unlisted,
-            roots,
-        };
+        let mut report =
+            Self { groups: groups.sorted(), rows: Vec::new(), baseline, all: groups, roots };
         let mut by_line = HashMap::default();
         for &group in &report.groups {
             let place = group.first.culprit().0.filter(|place| place.line > 0);
@@ -110,9 +112,22 @@ impl<'a> CrashList<'a> {
         self.baseline.iter().flat_map(|it| it.absent()).map(ToString::to_string).collect()
     }
 
+    /// What has gone wrong besides the crashes. Without a baseline, the runner's own status tells of that.
+    pub(super) fn setbacks(&self) -> Vec<String> {
+        let setbacks = self.all.setbacks.iter().filter(|_| self.baseline.is_some());
+        setbacks.map(|(_, log, setback)| format!("{}: {setback}", self.log_path(log))).collect()
+    }
+
+    /// Those two lists under their titles, unless they are empty.
+    pub(super) fn notes(&self) -> impl Iterator<Item = (&'static str, Vec<String>)> {
+        [(SETBACKS, self.setbacks()), (ABSENT, self.absent())]
+            .into_iter()
+            .filter(|(_, it)| !it.is_empty())
+    }
+
     /// `7 crashes, 2 distinct`
     pub(super) fn title(&self) -> String {
-        let title = match self.total {
+        let title = match self.all.total {
             0 => return "No crashes".into(),
             1 => "1 crash".into(),
             total => format!("{total} crashes, {} distinct", self.rows.len()),
@@ -122,8 +137,8 @@ impl<'a> CrashList<'a> {
     }
 
     pub fn overflow(&self) -> Option<String> {
-        let (reports, limit) = (counted(self.unlisted, "report"), limits::DISTINCT_CRASHES);
-        (self.unlisted > 0)
+        let (reports, limit) = (counted(self.all.unlisted, "report"), limits::DISTINCT_CRASHES);
+        (self.all.unlisted > 0)
             .then(|| format!("{reports} not listed, past the limit of {limit} distinct crashes"))
     }
 
@@ -142,7 +157,26 @@ impl<'a> CrashList<'a> {
 
     /// `logs/7.log:3`
     pub(super) fn first_seen(&self, group: &Group) -> String {
-        format!("{}:{}", printable(self.relative(&group.log).as_bytes()), group.first.log_line)
+        format!("{}:{}", self.log_path(&group.log), group.first.log_line)
+    }
+
+    pub(super) fn log_path(&self, log: &str) -> String {
+        printable(self.relative(log).as_bytes()).into_owned()
+    }
+
+    /// `logs/7.log:3` for the first `most` logs that have hit `bug`, and then how many more did.
+    pub(super) fn logs(&self, bug: &Bug<'_>, most: usize) -> Vec<String> {
+        let place = |(log, hits): (&usize, &Hits)| {
+            format!("{}:{}", self.log_path(&self.all.log_names[log]), hits.first_line)
+        };
+        let more = bug.logs.len().checked_sub(most).filter(|&more| more > 0);
+        let more = more.map(|more| format!("and {more} more"));
+        bug.logs.iter().take(most).map(place).chain(more).collect()
+    }
+
+    /// The same as one text, if several logs have hit `bug`. One alone is named as the first.
+    pub(super) fn several_logs(&self, bug: &Bug<'_>, most: usize) -> Option<String> {
+        (bug.logs.len() > 1).then(|| self.logs(bug, most).join(", "))
     }
 
     /// A line for each in-app frame, such as `load src/io.c:12`, and one for each run of other
@@ -190,6 +224,8 @@ pub(super) fn caption_with(group: &Group, label: fn(&StackFrame) -> &String) -> 
     }
     if let (_, Some(frame)) = crash.culprit() {
         caption += &format!(" in {}", label(frame));
+    } else if let Some(function) = crash.headline_function() {
+        caption += &format!(" in {function}");
     } else if let Some(program) = crash.program.as_ref().filter(|_| crash.is_bare()) {
         caption += &format!(" in {program}");
     }

@@ -2,11 +2,12 @@
 
 use std::io::{self, Write};
 
-use super::crash_list::{CrashList, caption, headline};
+use super::crash_list::{CrashList, SETBACKS, caption, headline};
 use crate::triage::Stack;
 use crate::util::text::without_commands;
 
 const FRAMES: usize = 10;
+const LOGS: usize = 10;
 
 pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
     for row in &report.rows {
@@ -24,8 +25,12 @@ pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
         let frames = report.frames(crash.fault().map_or(&[], Stack::around_in_app_frames));
         lines.extend(frames.iter().take(FRAMES).map(|(_, frame)| format!("  {frame}")));
         lines.push(format!("{} (signature {})", report.frequency(row), group.signature));
+        lines.extend(report.several_logs(row, LOGS).map(|logs| format!("Logs: {logs}")));
         let level = if row.is_new { "error" } else { "warning" };
         writeln!(out, "::{level} {}::{}", properties.join(","), data(&lines.join("\n")))?;
+    }
+    for setback in report.setbacks() {
+        writeln!(out, "::error title={SETBACKS}::{}", data(&setback))?;
     }
     report.absent().iter().try_for_each(|entry| {
         writeln!(out, "::notice title=In the baseline%2C but not seen::{}", data(entry))

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, PcKind};
-use crate::model::report::{Trace, TraceRole};
+use crate::model::report::{SCRIPT_FORMAT, Trace, TraceRole};
 use crate::model::source::SourceFrame;
 use crate::triage::Crash;
 use crate::util::text::printable;
@@ -88,6 +88,7 @@ impl JsonTrace {
         crash: Option<(&Crash, TraceRole)>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
+        let has_given_way = |crash: &Crash| self.format == SCRIPT_FORMAT && !crash.is_of_script();
         let object = TraceObject {
             log,
             line: log.map(|_| self.line),
@@ -95,7 +96,7 @@ impl JsonTrace {
             crash: crash.map(|(crash, role)| CrashObject {
                 kind: &crash.kind,
                 test: crash.test.as_deref(),
-                role: role.name(),
+                role: if has_given_way(crash) { TraceRole::Other } else { role }.name(),
                 signature: crash.signature().to_string(),
             }),
             frames: &self.frames,

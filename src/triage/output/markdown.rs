@@ -2,27 +2,75 @@
 
 use std::io::{self, Write};
 
-use super::crash_list::{CrashList, caption, headline};
-use crate::triage::Group;
-use crate::util::text::without_commands;
+use super::crash_list::{Bug, CrashList, caption, headline};
+use crate::util::text::{counted, without_commands};
 
-/// GitHub drops a summary of over 1 MiB, so only the first crashes get their stacks.
+/// GitHub drops a step's summary of over 1 MiB. This leaves room for the titles, for the words on
+/// what is left out, and for some text of the step's own.
+const BYTES: usize = 1000 << 10;
+/// The most that the table may take of that, and each of the two lists after it.
+const TABLE_BYTES: usize = 600 << 10;
+const LIST_BYTES: usize = 50 << 10;
 const DETAILED_CRASHES: usize = 50;
 const FRAMES: usize = 16;
+const LOGS_IN_TABLE: usize = 3;
+const LOGS: usize = 50;
 
 pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "## {}", report.title())?;
-    let has_tests = report.rows.iter().any(|row| row.tests().is_some());
-    let more = [("Tests", has_tests), ("Baseline", report.baseline.is_some())]
-        .into_iter()
-        .filter(|(_, is_shown)| *is_shown);
+    let mut text = format!("## {}\n", report.title());
     if !report.rows.is_empty() {
-        let (titles, rules): (String, String) =
-            more.map(|(title, _)| (format!(" {title} |"), "---|")).unzip();
-        writeln!(out, "\n| Count | Crash | Source | First seen | Signature |{titles}")?;
-        writeln!(out, "|--:|---|---|---|---|{rules}")?;
+        text += &table(report);
     }
-    for row in &report.rows {
+    if let Some(overflow) = report.overflow() {
+        text += &format!("\n{overflow}.\n");
+    }
+    for (title, items) in report.notes() {
+        let lines = fitting(items.iter().map(|item| format!("- {}\n", code(item))), LIST_BYTES);
+        text += &format!("\n{title}:\n\n{}", lines.concat());
+        if lines.len() < items.len() {
+            text +=
+                &format!("- and {} more, which there is no room for\n", items.len() - lines.len());
+        }
+    }
+    let room = BYTES.saturating_sub(text.len());
+    let (sections, left_out) = chosen(report, (DETAILED_CRASHES, room), |row| details(report, row));
+    text += &sections;
+    if left_out > 0 {
+        let bugs = counted(left_out, "more bug");
+        text += &format!("\nThe stacks of {bugs} are left out. `--format html` has them all.\n");
+    }
+    out.write_all(text.as_bytes())
+}
+
+/// The first of `texts` that take no more than `room` together.
+fn fitting(texts: impl Iterator<Item = String>, mut room: usize) -> Vec<String> {
+    let fits = |text: &String| room.checked_sub(text.len()).map(|rest| room = rest).is_some();
+    texts.take_while(fits).collect()
+}
+
+/// The texts of at most `most` bugs in `room`, and how many are left out. New bugs have the first claim.
+fn chosen(
+    report: &CrashList<'_>,
+    (most, room): (usize, usize),
+    text: impl Fn(&Bug<'_>) -> String,
+) -> (String, u64) {
+    let mut places: Vec<usize> = (0..report.rows.len()).collect();
+    places.sort_by_key(|&place| !report.rows[place].is_new);
+    let texts = fitting(places.iter().take(most).map(|&place| text(&report.rows[place])), room);
+    let left_out = (places.len() - texts.len()) as u64;
+    let mut texts: Vec<(usize, String)> = places.into_iter().zip(texts).collect();
+    texts.sort();
+    (texts.into_iter().map(|(_, text)| text).collect(), left_out)
+}
+
+fn table(report: &CrashList<'_>) -> String {
+    let has_tests = report.rows.iter().any(|row| row.tests().is_some());
+    let has_logs = report.rows.iter().any(|row| row.logs.len() > 1);
+    let more = [("Tests", has_tests), ("Logs", has_logs), ("Baseline", report.baseline.is_some())];
+    let more = more.into_iter().filter(|(_, is_shown)| *is_shown);
+    let (titles, rules): (String, String) =
+        more.map(|(title, _)| (format!(" {title} |"), "---|")).unzip();
+    let line = |row: &Bug<'_>| {
         let group = row.group;
         let source = group.first.culprit().0.map(|location| report.place(location));
         let cells = [
@@ -32,32 +80,38 @@ pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
             group.signature.to_string(),
         ];
         let cells = cells.into_iter().chain(has_tests.then(|| row.tests().unwrap_or_default()));
+        let cells = cells.chain(has_logs.then(|| report.logs(row, LOGS_IN_TABLE).join(", ")));
         let cells: Vec<String> =
             cells.map(|text| cell(&text)).chain(report.state(row).map(Into::into)).collect();
-        writeln!(out, "| {} | {} |", row.count, cells.join(" | "))?;
+        format!("| {} | {} |\n", row.count, cells.join(" | "))
+    };
+    let (lines, left_out) = chosen(report, (usize::MAX, TABLE_BYTES), line);
+    let mut table = format!(
+        "\n| Count | Crash | Source | First seen | Signature |{titles}\n|--:|---|---|---|---|{rules}\n{lines}"
+    );
+    if left_out > 0 {
+        let bugs = counted(left_out, "more bug");
+        table +=
+            &format!("\nThe table leaves out {bugs}, to stay under GitHub's limit of 1 MiB.\n");
     }
-    if let Some(overflow) = report.overflow() {
-        writeln!(out, "\n{overflow}.")?;
-    }
-    for (entry, index) in report.absent().iter().zip(0..) {
-        let title = if index == 0 { "\nIn the baseline, but not seen:\n\n" } else { "" };
-        writeln!(out, "{title}- {}", code(entry))?;
-    }
-    report.rows.iter().take(DETAILED_CRASHES).try_for_each(|row| details(report, row.group, out))
+    table
 }
 
-fn details(report: &CrashList<'_>, group: &Group, out: &mut dyn Write) -> io::Result<()> {
+fn details(report: &CrashList<'_>, row: &Bug<'_>) -> String {
     // No line may start with the log's own text: `::` there is a command, if this is printed.
-    let mut text = format!("> {}\n", headline(group));
-    for stack in &group.first.stacks {
+    let mut text = format!("> {}\n", headline(row.group));
+    for stack in &row.group.first.stacks {
         text += &format!("\n{}:\n", stack.role.name());
         for (index, frame) in report.frames(&stack.frames).iter().take(FRAMES) {
             text += &format!("{index:>4}. {frame}\n");
         }
     }
-    let fence = fence(&text, 3);
-    writeln!(out, "\n### {}\n", code(&caption(group)))?;
-    writeln!(out, "{fence}text\n{}{fence}", without_commands(&text))
+    if row.logs.len() > LOGS_IN_TABLE {
+        text += "\nlogs:\n";
+        text.extend(report.logs(row, LOGS).iter().map(|log| format!("    - {log}\n")));
+    }
+    let (title, fence) = (code(&caption(row.group)), fence(&text, 3));
+    format!("\n### {title}\n\n{fence}text\n{}{fence}\n", without_commands(&text))
 }
 
 /// More backticks than `text` has in a row.

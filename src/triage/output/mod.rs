@@ -1,7 +1,10 @@
-//! Traces and crashes as JSON, SARIF, Markdown, annotations and a summary.
+//! Traces and crashes as JSON, SARIF, Markdown, HTML, annotations and a summary.
 
+mod chart;
 pub mod crash_list;
+mod escape;
 pub mod github;
+pub mod html;
 pub mod json;
 pub mod markdown;
 pub mod sarif;

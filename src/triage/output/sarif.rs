@@ -6,11 +6,14 @@ use serde_json::{Value, json};
 
 use super::crash_list::{Bug, CrashList, caption_with};
 use crate::model::source::Location;
-use crate::triage::{Group, Stack, StackFrame};
+use crate::triage::{Group, Hits, Stack, StackFrame};
 use crate::util::text::is_absolute;
 
 const SCHEMA: &str =
     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json";
+
+/// Code scanning refuses a large report.
+const LOGS: usize = 1000;
 
 pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut kinds: Vec<&str> = report.groups.iter().map(|group| &*group.first.kind).collect();
@@ -26,8 +29,15 @@ pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
     let mut run = json!({"tool": {"driver": driver}, "results": results});
     // As results, these would become alerts wherever `baselineState` is not understood.
     let note = |entry: &String| json!({"level": "note", "message": message(&format!("In the baseline, but not seen: {entry}"))});
-    if let absent @ [_, ..] = &report.absent()[..] {
-        run["invocations"] = json!([{"executionSuccessful": true, "toolConfigurationNotifications": absent.iter().map(note).collect::<Value>()}]);
+    let error = |setback: &String| json!({"level": "error", "message": message(setback)});
+    let notifications = [
+        ("toolConfigurationNotifications", report.absent().iter().map(note).collect::<Vec<_>>()),
+        ("toolExecutionNotifications", report.setbacks().iter().map(error).collect()),
+    ];
+    let mut invocation = json!({"executionSuccessful": true});
+    for (name, list) in notifications.into_iter().filter(|(_, list)| !list.is_empty()) {
+        invocation[name] = list.into();
+        run["invocations"] = json!([invocation]);
     }
     let log = json!({"$schema": SCHEMA, "version": "2.1.0", "runs": [run]});
     writeln!(out, "{}", super::json::inert(serde_json::to_string_pretty(&log)?))
@@ -67,8 +77,14 @@ fn result(report: &CrashList<'_>, group: &Group) -> Value {
     if report.baseline.is_some() {
         result["baselineState"] = json!(if group.is_new { "new" } else { "unchanged" });
     }
+    let log = |(log, hits): (&usize, &Hits)| {
+        let uri = uri(&report.relative(&report.all.log_names[log]));
+        json!({"uri": uri, "line": hits.first_line, "count": hits.count})
+    };
+    result["properties"] =
+        json!({"logs": group.logs.iter().take(LOGS).map(log).collect::<Value>()});
     if !group.tests.is_empty() {
-        result["properties"] = json!({"tests": group.tests});
+        result["properties"]["tests"] = json!(group.tests);
     }
     result
 }

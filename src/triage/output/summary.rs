@@ -6,6 +6,8 @@ use super::crash_list::{CrashList, caption};
 use crate::log::edit::color::{FUNCTION, PLACE, RESET};
 use crate::util::text::{counted, without_commands};
 
+const LOGS: usize = 5;
+
 pub fn write(report: &CrashList<'_>, color: bool, out: &mut dyn Write) -> io::Result<()> {
     let paint = |code: &str, text: String| {
         let text = without_commands(&text);
@@ -23,14 +25,17 @@ pub fn write(report: &CrashList<'_>, color: bool, out: &mut dyn Write) -> io::Re
             writeln!(out, "        tests      {}", without_commands(&tests))?;
         }
         writeln!(out, "        first      {}", without_commands(&report.first_seen(group)))?;
+        if let Some(logs) = report.several_logs(row, LOGS) {
+            writeln!(out, "        logs       {}", without_commands(&logs))?;
+        }
         let others = Some(row.signatures.len() as u64 - 1).filter(|&others| others > 0);
         let others =
             others.map(|others| format!(" and {}", counted(others, "other"))).unwrap_or_default();
         writeln!(out, "        signature  {}{others}", group.signature)?;
     }
-    for (entry, index) in report.absent().iter().zip(0..) {
-        let title = if index == 0 { "\nIn the baseline, but not seen:\n" } else { "" };
-        writeln!(out, "{title}      - {}", without_commands(entry))?;
+    for (title, items) in report.notes() {
+        writeln!(out, "\n{title}:")?;
+        items.iter().try_for_each(|item| writeln!(out, "      - {}", without_commands(item)))?;
     }
     Ok(())
 }

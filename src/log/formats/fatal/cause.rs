@@ -2,9 +2,10 @@
 
 use bstr::ByteSlice;
 
+use super::signal::is_only_prefix;
 use crate::log::parse::cursor::{Cursor, path_start, split_number};
 use crate::log::parse::symbolized;
-use crate::model::headline::{Class, Headline, Reporter};
+use crate::model::headline::{Class, Headline, Reporter, Sequel, Signal};
 use crate::model::source::Location;
 use crate::util::text::printable;
 
@@ -26,10 +27,21 @@ const MESSAGES: [(&str, &str); 14] = [
     ("Fortran runtime error: ", "fortran-runtime-error"),
 ];
 
+const OVERFLOW: &str = " has overflowed its stack";
+const ALLOCATION: &str = "memory allocation of ";
+const ESP_ASSERTION: &str = "assert failed: ";
+const UNREAL: &str = "appError called: ";
+
 pub fn literals() -> Vec<&'static str> {
     let assertions = [": Assertion ", "Assertion fail", "] Check failed: "];
     let others = [" panicked at ", "terminate called ", "libc++abi: terminating"];
-    [&assertions[..], &others, &MESSAGES.map(|(text, _)| text)].concat()
+    [
+        &assertions[..],
+        &others,
+        &[OVERFLOW, ALLOCATION, ESP_ASSERTION, UNREAL],
+        &MESSAGES.map(|(text, _)| text),
+    ]
+    .concat()
 }
 
 /// Where the notice starts, and what it says.
@@ -39,7 +51,16 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
         let (start, kind) = MESSAGES.iter().find_map(found)?;
         Some((start, Headline::new(kind, Reporter::Runtime)))
     };
-    let readers = [glibc_assertion, other_assertion, check, panic, terminate];
+    let readers = [
+        unreal,
+        glibc_assertion,
+        other_assertion,
+        esp_assertion,
+        check,
+        panic,
+        rust_abort,
+        terminate,
+    ];
     readers.iter().find_map(|read| read(line)).or_else(message)
 }
 
@@ -103,10 +124,48 @@ fn other_assertion(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// `F0131 23:59:59.999999 7 io.cc:12] Check failed: size > 0 (0 vs. 0)`
 fn check(line: &[u8]) -> Option<(usize, Headline)> {
-    let (before, _) = line.split_once_str("] Check failed: ")?;
+    let (before, message) = line.split_once_str("] Check failed: ")?;
     let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
-    // The message goes on with values, which differ from run to run.
-    Some(assertion(b"", start, Some(place(&before[start..])?)))
+    // The message goes on with values, which differ from run to run, so it is no subject.
+    let (start, crash) = assertion(b"", start, Some(place(&before[start..])?));
+    let values = message.find(" vs. ").and_then(|at| message[..at].rfind(" ("));
+    Some((start, crash.saying(&message[..values.unwrap_or(message.len())])))
+}
+
+/// ESP-IDF's `assert failed: load io.c:12 (size > 0)`
+fn esp_assertion(line: &[u8]) -> Option<(usize, Headline)> {
+    let (prefix, text) = line.strip_suffix(b")")?.split_once_str(ESP_ASSERTION)?;
+    let mut cursor = Cursor::new(text, 0);
+    let function = Some(printable(cursor.until(" ")?).into());
+    let location = Some(place(cursor.until(" (")?)?);
+    let (start, crash) = assertion(cursor.rest(), prefix.len(), location);
+    Some((start, Headline { function, ..crash }))
+}
+
+/// `appError called: Assertion failed: Size > 0 [File:/src/Io.cpp] [Line: 12]`
+fn unreal(line: &[u8]) -> Option<(usize, Headline)> {
+    let (prefix, text) = line.split_once_str(UNREAL)?;
+    let mut cursor = Cursor::new(text, 0);
+    let words = cursor.until("[File:")?.trim_ascii_end();
+    let (file, number) = (cursor.until("] [Line: ")?, cursor.decimal()?);
+    let crash = match words.strip_prefix(b"Assertion failed: ") {
+        Some(subject) => Headline::new("assertion", Reporter::Runtime).about(subject),
+        None => Headline::new("fatal-error", Reporter::Runtime),
+    };
+    let location = place(&[file, format!(":{number}").as_bytes()].concat());
+    // It ends itself by writing to a null address.
+    Some((prefix.len(), Headline { location, sequel: Sequel::Signal(Signal::Segv), ..crash }))
+}
+
+/// `thread 'main' has overflowed its stack`, or `memory allocation of 64 bytes failed`
+fn rust_abort(line: &[u8]) -> Option<(usize, Headline)> {
+    if let Some(head) = line.strip_suffix(OVERFLOW.as_bytes()) {
+        return Some((head.rfind("thread '")?, Headline::new("stack-overflow", Reporter::Runtime)));
+    }
+    let (prefix, _) = split_number(line.strip_suffix(b" bytes failed")?, ALLOCATION, 10)?;
+    // A test's name may come first. An error that a program survives has other words before these.
+    let is_alone = is_only_prefix(prefix) || prefix.ends_with(b" ... ");
+    is_alone.then(|| (prefix.len(), Headline::new("out-of-memory", Reporter::Runtime)))
 }
 
 /// `thread 'main' (7) panicked at src/io.rs:12:9:`, or before Rust 1.73, `at 'why', src/io.rs:12:9`
@@ -119,7 +178,9 @@ fn panic(line: &[u8]) -> Option<(usize, Headline)> {
     // A panic that may not unwind is followed by one of the runtime's own.
     let is_sequel = location.as_ref().is_some_and(|at| at.file.path.ends_with("/src/panicking.rs"));
     let reporter = if is_sequel { Reporter::Handler } else { Reporter::Runtime };
-    Some((start, Headline { location, class: Class::Panic, ..Headline::new("panic", reporter) }))
+    let message = text.strip_prefix(b"'").map(|it| it.rsplit_once_str("', ").map_or(it, |it| it.0));
+    let crash = Headline::new("panic", reporter).saying(message.unwrap_or_default());
+    Some((start, Headline { location, class: Class::Panic, ..crash }))
 }
 
 fn terminate(line: &[u8]) -> Option<(usize, Headline)> {

@@ -5,9 +5,18 @@ use bstr::ByteSlice;
 use crate::log::parse::Event;
 use crate::log::parse::cursor::Cursor;
 use crate::model::headline::{Class, Headline, Reporter, Signal};
+use crate::model::test_mark::Outcome;
 
-const EXCEPTION: &str = "***Exception";
-const RESULTS: [&str; 4] = [EXCEPTION, "***Failed", "***Timeout", "   Passed "];
+/// A test that is left out on purpose has not failed.
+const RESULTS: [(&str, Outcome); 7] = [
+    ("***Exception", Outcome::Died),
+    ("***Failed", Outcome::Failed),
+    ("***Timeout", Outcome::TimedOut),
+    ("***Not Run (Disabled)", Outcome::Passed),
+    ("***Not Run", Outcome::NotRun),
+    ("***Skipped", Outcome::Passed),
+    ("   Passed ", Outcome::Passed),
+];
 
 /// What ctest calls each signal.
 const SIGNALS: [(&str, Signal); 6] = [
@@ -20,30 +29,56 @@ const SIGNALS: [(&str, Signal); 6] = [
 ];
 
 pub fn literals() -> Vec<&'static str> {
-    RESULTS.into()
+    RESULTS.map(|(text, _)| text).into()
 }
 
-/// `1/3 Test #1: load .....***Exception: SegFault  0.01 sec`
-pub fn read(line: &[u8]) -> Option<Event> {
-    let start = line.find("Test ").filter(|_| line.ends_with(b" sec"))?;
-    let mut cursor = Cursor::new(line, start + "Test".len());
-    cursor.blanks();
-    cursor.expect("#")?;
-    let number = cursor.decimal()?;
-    cursor.expect(": ")?;
-    let name = cursor.until(" .").unwrap_or_default();
-    let result = cursor.rest();
-    let crash = match SIGNALS.iter().find(|(words, _)| result.contains_str(words)) {
-        _ if *RESULTS.iter().find(|text| result.contains_str(text))? != EXCEPTION => {
-            Headline { class: Class::NoCrash, ..Headline::new("", Reporter::TestResult) }
+pub struct TestResult<'a> {
+    pub prefix: &'a [u8],
+    /// With `-V`, the test's own lines start with its number.
+    pub own_prefix: Vec<u8>,
+    pub name: &'a [u8],
+    pub outcome: Outcome,
+    start: usize,
+    /// All that follows the name.
+    words: &'a [u8],
+}
+
+impl<'a> TestResult<'a> {
+    /// `1/3 Test #1: load .....***Exception: SegFault  0.01 sec`
+    pub fn read(line: &'a [u8]) -> Option<Self> {
+        let (start, number, mut cursor) =
+            Cursor::at_each(line, "Test ").find_map(|mut cursor| {
+                let start = cursor.at;
+                cursor.expect("Test")?;
+                cursor.blanks();
+                cursor.expect("#")?;
+                let number = cursor.decimal().filter(|_| cursor.eat(": "))?;
+                Some((start, number, cursor))
+            })?;
+        let name = cursor.until(" ..").unwrap_or_default();
+        let words = cursor.rest();
+        let &(_, outcome) = RESULTS.iter().find(|(text, _)| words.contains_str(text))?;
+        // A regular expression that was not found ends with a line feed, before the time.
+        if !words.ends_with(b" sec") && !words.contains_str(" Regex=[") {
+            return None;
         }
-        Some(&(_, signal)) => Headline::signal(signal, Reporter::TestResult),
-        None => Headline::new("exception", Reporter::TestResult),
-    };
-    let prefix =
-        line[..start].trim_ascii_end().trim_end_with(|it| it.is_ascii_digit() || it == '/');
-    // With `-V`, the test's own lines start with its number.
-    let about = Some([prefix, format!("{number}: ").as_bytes()].concat());
-    let headline = Headline { column: start, ..crash.about(name) };
-    Some(Event::Notice { start: prefix.len(), headline, about })
+        let prefix =
+            line[..start].trim_ascii_end().trim_end_with(|it| it.is_ascii_digit() || it == '/');
+        let own_prefix = [prefix, format!("{number}: ").as_bytes()].concat();
+        Some(Self { prefix, own_prefix, name, outcome, start, words })
+    }
+
+    pub(super) fn notice(self) -> Event {
+        let signal = SIGNALS.iter().find(|(text, _)| self.words.contains_str(text));
+        let crash = match (self.outcome, signal) {
+            (Outcome::Died, Some(&(_, signal))) => Headline::signal(signal, Reporter::TestResult),
+            (Outcome::Died, None) => Headline {
+                signal: self.words.contains_str("killed").then_some(Signal::Kill),
+                ..Headline::new("exception", Reporter::TestResult)
+            },
+            _ => Headline { class: Class::NoCrash, ..Headline::new("", Reporter::TestResult) },
+        };
+        let headline = Headline { column: self.start, ..crash.about(self.name) };
+        Event::Notice { start: self.prefix.len(), headline, about: Some(self.own_prefix) }
+    }
 }

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, split_number};
 use crate::model::headline::{Headline, Reporter, Signal};
 
 /// The number that all systems give a signal, and what shells call it.
@@ -16,13 +16,16 @@ const SIGNALS: [(Signal, Option<u64>, &str); 6] = [
 ];
 
 /// The words before `signal`, in any case, and whose they are.
-const LEADS: [(&str, Reporter); 14] = [
+const LEADS: [(&str, Reporter); 17] = [
     ("caught ", Reporter::Handler),
     ("received ", Reporter::Handler),
     ("fatal ", Reporter::Handler),
     ("got ", Reporter::Handler),
     ("crashed by ", Reporter::Handler),
+    ("crashed with ", Reporter::Handler),
     ("error: ", Reporter::Handler),
+    ("*** ", Reporter::Handler),
+    ("aborted with ", Reporter::Launcher),
     ("uncaught target ", Reporter::Launcher),
     ("killed by ", Reporter::Launcher),
     ("terminated by ", Reporter::Launcher),
@@ -33,19 +36,58 @@ const LEADS: [(&str, Reporter); 14] = [
     ("` (", Reporter::Launcher),
 ];
 
+const KILLED: &str = "Killed";
+pub const JULIA: &str = "julia";
+
+/// The names of signals. The short ones come with a neighbour, since a long literal costs less.
+const MENTIONS: [&str; 8] =
+    ["SIGSEGV", "SIGABRT", " SIGBUS", "(SIGBUS", " SIGILL", "(SIGILL", " SIGFPE", "(SIGFPE"];
+
 pub fn literals() -> Vec<&'static str> {
     let words =
         SIGNALS.iter().filter(|(signal, ..)| *signal != Signal::Abrt).map(|(.., words)| *words);
     let aborts = ["Aborted", "Abort: ", "Abort trap: "];
-    words.chain(aborts).chain([" signal", " Signal", "(signal", "(Signal"]).collect()
+    let others = [" signal", " Signal", "(signal", "(Signal", KILLED];
+    words.chain(aborts).chain(others).chain(MENTIONS).collect()
 }
 
 /// Where the notice starts, and what it says.
 pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
     Cursor::at_each(line, "ignal")
         .find_map(told_signal)
+        .or_else(|| julia(line))
         .or_else(|| in_words(line))
         .or_else(|| shell(line))
+}
+
+/// What `line` would be if it were a headline, given that it names or describes a fatal signal.
+pub fn mentioned(line: &[u8]) -> Option<Headline> {
+    let named = MENTIONS.iter().find_map(|name| {
+        let start = line.find(name)? + name.find("SIG")?;
+        Some((start, Signal::starting(&line[start..])?))
+    });
+    // All kinds of things are aborted.
+    let described = || description_in(line).filter(|(_, signal, _)| *signal != Signal::Abrt);
+    let (column, signal) =
+        named.or_else(|| described().map(|(start, signal, _)| (start, signal)))?;
+    Some(Headline { producer: "mention", column, ..Headline::signal(signal, Reporter::Handler) })
+}
+
+/// The signal that has this number on all systems.
+pub fn numbered(number: u64) -> Option<Signal> {
+    SIGNALS.iter().find(|(_, known, _)| *known == Some(number)).map(|(signal, ..)| *signal)
+}
+
+/// `[712] signal 11 (1): Segmentation fault`, or in earlier releases `signal (11): …`
+fn julia(line: &[u8]) -> Option<(usize, Headline)> {
+    let (head, words) = line.rsplit_once_str("): ")?;
+    let (prefix, numbers) = head.rsplit_once_str("signal ")?;
+    let is_numbers = numbers.iter().all(|byte| byte.is_ascii_digit() || b" (.-".contains(byte));
+    let signal = described(words).filter(|_| is_numbers && is_only_prefix(prefix))?;
+    // Its frames lack the process's id, so that is no part of the prefix.
+    let before_pid = prefix.strip_suffix(b"] ").and_then(|it| split_number(it, "[", 10));
+    let start = before_pid.map_or(prefix.len(), |(prefix, _)| prefix.len());
+    Some((start, Headline { producer: JULIA, ..Headline::signal(signal, Reporter::Handler) }))
 }
 
 /// `Caught signal 11`, `Error: signal SIGSEGV`, `(signal: 6, SIGABRT: process abort signal)`
@@ -61,11 +103,8 @@ fn told_signal(mut cursor: Cursor<'_>) -> Option<(usize, Headline)> {
     cursor.blanks();
     let number = cursor.decimal();
     cursor.take_while(|byte| b" ,:(".contains(&byte));
-    let is_meant =
-        |(_, known, _): &&(Signal, Option<u64>, &str)| number.is_some() && *known == number;
-    let known =
-        SIGNALS.iter().find(|(.., words)| cursor.sees(words)).or(SIGNALS.iter().find(is_meant));
-    let signal = Signal::starting(cursor.rest()).or(known.map(|(signal, ..)| *signal))?;
+    let rest = cursor.rest();
+    let signal = Signal::starting(rest).or(described(rest)).or(number.and_then(numbered))?;
     // Ceph writes its report to standard error, to its log, and among its latest events.
     let may_repeat = before.ends_with(b"*** Caught ") && cursor.rest().ends_with(b") **");
     let is_event = may_repeat && before.contains_str("    0> ");
@@ -121,10 +160,12 @@ pub fn is_only_prefix(text: &[u8]) -> bool {
 
 /// `Aborted (core dumped)`, or `run.sh: line 3:  712 Segmentation fault      ./app`
 fn shell(line: &[u8]) -> Option<(usize, Headline)> {
-    let (start, signal, words) = description_in(line)?;
+    let killed = || Some((line.find(KILLED)?, Signal::Kill, KILLED));
+    let (start, signal, words) = description_in(line).or_else(killed)?;
     let mut cursor = Cursor::new(line, start + words.len());
     let mut darwin = cursor;
-    let is_darwin = (darwin.eat(": ") || darwin.eat(" trap: ")) && darwin.decimal().is_some();
+    let is_darwin = (darwin.eat(": ") || darwin.eat(" trap: "))
+        && darwin.decimal().is_some_and(|number| signal != Signal::Kill || number == 9);
     if is_darwin {
         cursor = darwin;
     } else if signal == Signal::Abrt {
@@ -134,8 +175,9 @@ fn shell(line: &[u8]) -> Option<(usize, Headline)> {
     let has_core = cursor.sees("(core dumped)");
     // These words are common in prose, so only a prefix or a process id may come before them.
     let before = line[..start].trim_ascii_end();
+    // A table of jobs can have a number and `Killed` in padded columns too.
     let follows_pid = before.last().is_some_and(u8::is_ascii_digit)
-        && (is_padded || before.contains_str(": line "));
+        && ((is_padded && signal != Signal::Kill) || before.contains_str(": line "));
     let is_tagged = before.last().is_none_or(|it| it.is_ascii_digit() || b"]|:Z".contains(it));
     let stands_alone = follows_pid || (cursor.is_at_end() && is_tagged && is_only_prefix(before));
     let start = if cursor.is_at_end() || has_core { start } else { 0 };

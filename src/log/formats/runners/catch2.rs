@@ -1,15 +1,19 @@
-//! Catch2's report of a fatal signal, which names its test a few lines earlier.
+//! Catch2's count of failed tests, and its report of a fatal signal, which names its test a few
+//! lines earlier.
 
 use bstr::ByteSlice;
 
+use super::marks::{count_of, inner};
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::{Event, Heading, LogFormat};
 use crate::model::headline::{Headline, Reporter, Signal};
+use crate::model::test_mark::{Outcome, Step};
 use crate::util::text::printable;
 
 const RULE: &str =
     "-------------------------------------------------------------------------------";
 const CAUSE: &str = "due to a fatal error condition:";
+const TALLY: &str = "test cases: ";
 
 #[derive(Clone, Default)]
 pub struct Catch2 {
@@ -24,7 +28,7 @@ pub struct Catch2 {
 
 impl LogFormat for Catch2 {
     fn literals(&self) -> Vec<&'static str> {
-        vec![RULE, CAUSE]
+        vec![RULE, CAUSE, TALLY]
     }
 
     fn expects_more(&self) -> bool {
@@ -39,7 +43,12 @@ impl LogFormat for Catch2 {
             self.rule = self.test.is_none().then_some(prefix.len());
         } else if let Some(start) = follows_rule {
             self.title = line.get(start..).map(|title| printable(title).into_owned());
+        } else if let Some((prefix, counts)) = line.split_once_str(TALLY) {
+            events.push(inner(Step::Tally(count_of(&["failed"], counts)), b"Catch2", prefix));
         } else if follows_cause {
+            if let (Some(test), Some(start)) = (&self.test, line.find("SIG")) {
+                events.push(inner(Step::Result(Outcome::Failed), test.as_bytes(), &line[..start]));
+            }
             events.extend(Cursor::at_each(line, "SIG").find_map(|cursor| {
                 let crash = Headline::signal(Signal::starting(cursor.rest())?, Reporter::Handler);
                 Some(

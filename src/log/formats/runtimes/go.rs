@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use crate::log::formats::runners::marks::inner;
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, appended, symbolized,
@@ -9,6 +10,7 @@ use crate::log::parse::{
 use crate::model::frame::{Frame, PcKind};
 use crate::model::headline::{Headline, Reporter, Signal};
 use crate::model::report::TraceKind;
+use crate::model::test_mark::{Outcome, Step};
 use crate::util::text::printable;
 
 const HEADLINES: [&str; 7] = [
@@ -20,6 +22,8 @@ const HEADLINES: [&str; 7] = [
     "SIGILL: illegal instruction",
     "SIGFPE: floating-point exception",
 ];
+const FAILED_TEST: &str = "--- FAIL: ";
+const UNBUILT: [&str; 2] = [" [build failed]", " [setup failed]"];
 const RUNTIME: [&str; 4] = ["runtime.", "runtime/", "internal/", "testing."];
 
 /// `PC=0x47e5c0 in poke /src/a.c:4:3 m=0 sigcode=1`
@@ -32,25 +36,39 @@ pub struct Go {
     is_in_stack: bool,
     /// The function on the line before.
     function: Option<String>,
+    /// The test whose failure the line before has told of. A panic that follows at once is that test's.
+    failed_test: Option<String>,
 }
 
 impl LogFormat for Go {
     fn literals(&self) -> Vec<&'static str> {
-        HEADLINES.into()
+        [&HEADLINES[..], &[FAILED_TEST], &UNBUILT].concat()
     }
 
     fn expects_more(&self) -> bool {
-        self.suspected.is_some()
+        self.suspected.is_some() || self.failed_test.is_some()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if self.is_in_stack {
+        let test = self.failed_test.take();
+        if let Some((prefix, rest)) = line.split_once_str(FAILED_TEST) {
+            let name = Cursor::new(rest, 0).word();
+            *self = Self { failed_test: Some(printable(name).into_owned()), ..Self::default() };
+            let failed = inner(Step::Result(Outcome::Failed), name, prefix);
+            return events.extend([failed, Event::note_at(prefix.len())]);
+        } else if let Some(head) = UNBUILT.iter().find_map(|it| line.strip_suffix(it.as_bytes())) {
+            let not_run = |(prefix, package): (&[u8], &[u8])| {
+                inner(Step::Result(Outcome::NotRun), package.trim_ascii(), prefix)
+            };
+            return events.extend(head.split_once_str("FAIL").map(not_run));
+        } else if self.is_in_stack {
             let heading = |crash| Heading { start: None, ..Heading::crash("go", crash, 0) };
             return events.extend(self.frame(line).map(heading).map(Event::from));
         } else if let Some((start, crash)) = headline(line) {
             // A panic that was recovered and raised again is indented under the first.
             if self.suspected.is_none() || !line.contains_str("\tpanic: ") {
-                self.suspected = Some(crash);
+                let test = test.or_else(|| self.suspected.take()?.test);
+                self.suspected = Some(Headline { test, ..crash });
                 events.push(Event::note_at(start));
             }
         } else if let Some(mut cursor) = Cursor::after(line, "goroutine ") {
@@ -100,12 +118,14 @@ fn fault(line: &[u8]) -> Option<FrameMatch> {
 
 fn headline(line: &[u8]) -> Option<(usize, Headline)> {
     let (lead, start) = HEADLINES.iter().find_map(|lead| Some((*lead, line.find(lead)?)))?;
+    let message = &line[start + lead.len()..];
     let crash = match Signal::starting(lead.as_bytes()) {
         Some(signal) => Headline::signal(signal, Reporter::Handler),
         None => Headline::new(
             if lead == HEADLINES[0] { "panic" } else { "fatal-error" },
             Reporter::Runtime,
-        ),
+        )
+        .saying(message.split_once_str(" [recovered").map_or(message, |(message, _)| message)),
     };
     Some((start, Headline { text: printable(&line[start..]).into_owned(), ..crash }))
 }

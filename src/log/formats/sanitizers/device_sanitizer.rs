@@ -5,8 +5,11 @@ use bstr::{ByteSlice, ByteVec};
 use crate::log::formats::libraries::backtrace_symbols::{entry, name_module};
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Rewrite, symbolized};
+use crate::model::clue::Hint;
 use crate::model::frame::{Frame, FrameState, PcKind};
 use crate::model::headline::{Headline, Reporter, Sequel};
+use crate::model::report::TraceRole;
+use crate::util::text::printable;
 
 const NAME: &str = "device-sanitizer";
 
@@ -40,6 +43,8 @@ pub struct DeviceSanitizer {
     /// Device frames have no mark of their own, but come first in a report.
     expects_device_frames: bool,
     is_in_report: bool,
+    /// The name of the kernel whose frame comes next.
+    kernel: Option<String>,
 }
 
 impl LogFormat for DeviceSanitizer {
@@ -78,12 +83,38 @@ impl LogFormat for DeviceSanitizer {
                     .into(),
             )
         });
+        if let Some(Event::Frame(found)) = &frame
+            && let Some(subject) = self.kernel.take()
+            && is_anonymous(&found.frame)
+        {
+            events.push(Event::Clue(Hint::Reason { subject, message: String::new() }));
+        }
+        self.kernel = kernel_in(line).filter(|_| self.expects_device_frames);
         events.extend(frame.or_else(|| self.headline(line).map(Event::from)));
     }
 }
 
+/// `READ of size 1 at kernel <typeinfo name for Scale> LID(0, 0, 0) GID(0, 0, 0)`
+fn kernel_in(line: &[u8]) -> Option<String> {
+    let (name, _) = line.split_once_str(" at kernel <")?.1.rsplit_once_str("> LID(")?;
+    Some(printable(name.strip_prefix(b"typeinfo name for ").unwrap_or(name)).into_owned())
+}
+
+/// Whether a device frame has no line, and no name that would tell its kernel from another.
+fn is_anonymous(frame: &Frame) -> bool {
+    let logged = frame.symbolized.as_ref();
+    let name = logged.and_then(|it| it.function());
+    frame.address.is_none()
+        && logged.and_then(|it| it.line()).is_none()
+        && name.is_none_or(|name| name.contains("lambda") || name.starts_with("sycl::"))
+}
+
 impl DeviceSanitizer {
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
+        // `ORIGIN: Device USM allocation (0x1)` is where an uninitialized value came from.
+        if self.is_in_report && line.contains_str("ORIGIN: ") {
+            return Some(Heading::title(TraceRole::Allocated));
+        }
         if let Some(start) = line.find("Direct leak of ").filter(|_| self.expects_leak) {
             return Some(Heading::crash(
                 NAME,

@@ -110,7 +110,9 @@ impl SanitizerReport {
             b"deadly signal" => crash.reporter = Reporter::Handler,
             _ => {}
         }
-        if cursor.before().ends_with(b"Sanitizer: ") {
+        // TSan warns, and lets the program go on.
+        let goes_on = cursor.before().ends_with(b"WARNING: ThreadSanitizer: ");
+        if cursor.before().ends_with(b"Sanitizer: ") && !goes_on {
             crash.sequel = Sequel::Exit;
         }
         let pcs = if self.is_signal { PcRule::EXACT_FIRST } else { PcRule::default() };
@@ -122,8 +124,8 @@ impl SanitizerReport {
         let indirect = || find("Indirect leak of ").filter(|_| !self.has_leak);
         let start = find("Direct leak of ").or_else(indirect)?;
         self.has_leak = true;
-        let crash =
-            Headline { promises_stack: true, ..Headline::new("memory-leak", Reporter::Checker) };
+        let crash = Headline::new("memory-leak", Reporter::Checker);
+        let crash = Headline { promises_stack: true, sequel: Sequel::Exit, ..crash };
         Some(Heading::crash(NAME, crash, start))
     }
 
@@ -183,11 +185,13 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
     let kind = bstr::join(" ", words.filter(|word| !word.iter().any(u8::is_ascii_digit)));
     let mut crash = Headline::new(&kind, Reporter::Checker);
     // UBSan lets the program go on to do what it has warned of.
-    if kind.contains_str("null pointer") {
-        crash.sequel = Sequel::Signal(Signal::Segv);
-    } else if kind.contains_str("division by zero") {
-        crash.sequel = Sequel::Signal(Signal::Fpe);
-    }
+    crash.sequel = match &kind[..] {
+        b"load of null pointer" | b"store to null pointer" => Sequel::Signal(Signal::Segv),
+        b"member access within null pointer" => Sequel::Signal(Signal::Segv),
+        b"division by zero" => Sequel::Signal(Signal::Fpe),
+        _ if kind.contains_str("null pointer") => Sequel::Risk(Signal::Segv),
+        _ => Sequel::GoesOn,
+    };
     if let Some(tail) = symbolized::module_tail(before) {
         let start = tail.start;
         let found = FrameMatch::new(frame_in(tail), &RUNTIME_ERROR, start, start..before.len());

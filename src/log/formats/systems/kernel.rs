@@ -7,7 +7,7 @@ use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, symbolized,
 };
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, PcKind, SymbolOffset};
-use crate::model::headline::{Headline, Reporter};
+use crate::model::headline::{Headline, Reporter, Sequel};
 use crate::model::report::{TraceKind, TraceRole};
 
 const NAME: &str = "kernel";
@@ -127,7 +127,14 @@ impl Kernel {
         }
         self.fault = None;
         let bug = Cursor::after(line, "BUG: KASAN: ").map(|mut cursor| cursor.word());
-        let crash = Headline::new(bug.unwrap_or(kind.as_bytes()), Reporter::Checker);
+        let mut crash = Headline::new(bug.unwrap_or(kind.as_bytes()), Reporter::Checker);
+        // An oops kills the process in whose system call it happens.
+        if matches!(
+            kind,
+            "null-dereference" | "page-fault" | "general-protection-fault" | "kernel-bug"
+        ) {
+            crash.sequel = Sequel::Death;
+        }
         Some(Heading::crash(NAME, crash, cursor.at))
     }
 

@@ -1,0 +1,133 @@
+//! How the runtimes of .NET, Free Pascal, GNAT and D say that nothing has caught an exception.
+
+use bstr::ByteSlice;
+
+use super::named_frames::Rows;
+use super::signal::is_only_prefix;
+use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::symbolized;
+use crate::model::headline::{Class, Headline, Reporter};
+
+const UNCAUGHT: &str = "uncaught-exception";
+const PASCAL: &str = "An unhandled exception occurred at $";
+
+/// How .NET starts its last words, and the kind of crash.
+const DOT_NET: [(&str, &str); 5] = [
+    ("Unhandled exception.", UNCAUGHT),
+    ("Unhandled Exception:", UNCAUGHT),
+    ("Fatal error.", "fatal-error"),
+    ("Process terminated.", "fail-fast"),
+    ("Stack overflow.", "stack-overflow"),
+];
+
+pub struct Thrown {
+    pub start: usize,
+    pub headline: Headline,
+    /// The next line says what was thrown.
+    pub is_unfinished: bool,
+    /// Prose can have the same words.
+    pub needs_stack: bool,
+    pub rows: Option<Rows>,
+}
+
+impl Thrown {
+    fn new(start: usize, headline: Headline) -> Self {
+        Self { start, headline, is_unfinished: false, needs_stack: false, rows: None }
+    }
+}
+
+pub fn literals() -> Vec<&'static str> {
+    let d = ["core.exception.…@", "object.Error@", "Exception@"];
+    [&DOT_NET.map(|(lead, _)| lead)[..], &d, &[PASCAL, "Runtime error … at $", "raised "]].concat()
+}
+
+pub fn read(line: &[u8]) -> Option<Thrown> {
+    let found = [dot_net, pascal, gnat, d].iter().find_map(|read| read(line))?;
+    is_only_prefix(&line[..found.start]).then_some(found)
+}
+
+/// Splits `System.IO.IOException: disk full` or `EDivByZero: Division by zero`.
+pub fn type_and_message(text: &[u8]) -> Option<(&[u8], &[u8])> {
+    let (name, message) = text.split_once_str(": ").unwrap_or((text, b""));
+    // Some of .NET's types add a code in brackets.
+    let name = name.split_once_str(" (").map_or(name, |(name, _)| name);
+    let is_pascal = matches!(name, [b'E', b'A'..=b'Z', b'a'..=b'z' | b'O', ..]);
+    let is_type = is_pascal || name.ends_with(b"Exception");
+    (is_type && !name.contains(&b' ')).then_some((name, message))
+}
+
+/// `Unhandled exception. System.InvalidOperationException: sold out`
+fn dot_net(line: &[u8]) -> Option<Thrown> {
+    let ((prefix, rest), kind) =
+        DOT_NET.iter().find_map(|&(lead, kind)| Some((line.split_once_str(lead)?, kind)))?;
+    let rest = rest.trim_ascii();
+    // Unreal has the same words before the name of a signal.
+    if rest.starts_with(b"SIG") || rest.starts_with(b"EXCEPTION_") {
+        return None;
+    }
+    let thrown = type_and_message(rest);
+    let (subject, message) = thrown.unwrap_or((b"", rest));
+    let mut headline = Headline::new(kind, Reporter::Runtime).about(subject).saying(message);
+    if kind == "stack-overflow" {
+        headline.class = Class::StackOverflow;
+    }
+    Some(Thrown {
+        is_unfinished: rest.is_empty() && headline.class != Class::StackOverflow,
+        needs_stack: thrown.is_none(),
+        rows: Some(Rows::DotNet),
+        ..Thrown::new(prefix.len(), headline)
+    })
+}
+
+/// `Runtime error 216 at $00000000004010A5`, or with the unit SysUtils, an exception.
+fn pascal(line: &[u8]) -> Option<Thrown> {
+    let found = if let Some(start) = line.find(PASCAL) {
+        let headline = Headline::new(UNCAUGHT, Reporter::Runtime);
+        Thrown { is_unfinished: true, ..Thrown::new(start, headline) }
+    } else {
+        let (prefix, rest) = line.split_once_str("Runtime error ")?;
+        let (code, address) = rest.split_once_str(" at $")?;
+        Cursor::new(code, 0).decimal().and(Cursor::new(address, 0).hex())?;
+        Thrown::new(prefix.len(), Headline::new("runtime-error", Reporter::Runtime).about(code))
+    };
+    Some(Thrown { rows: Some(Rows::Pascal), ..found })
+}
+
+/// `raised CONSTRAINT_ERROR : shop.adb:10 access check failed`
+fn gnat(line: &[u8]) -> Option<Thrown> {
+    let (prefix, rest) = line.split_once_str("raised ")?;
+    let (name, message) = rest.split_once_str(" : ").unwrap_or((rest, b""));
+    let is_in_name = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.');
+    // The language's own exceptions end so, and all others have their package before them.
+    let is_exception = name.ends_with(b"_ERROR") || name.trim_with(|it| it == '.').contains(&b'.');
+    if !is_exception || !name.iter().all(is_in_name) || !name[0].is_ascii_uppercase() {
+        return None;
+    }
+    let is_place = |word: &&[u8]| word.contains_str(".adb:") || word.contains_str(".ads:");
+    let place = message.split_str(" ").find(is_place);
+    let headline = Headline::new(UNCAUGHT, Reporter::Runtime).about(name).saying(message);
+    let location = place.and_then(symbolized::location);
+    Some(Thrown::new(prefix.len(), Headline { location, ..headline }))
+}
+
+/// `core.exception.AssertError@shop.d(2): no price`
+fn d(line: &[u8]) -> Option<Thrown> {
+    let (at, rest) = Cursor::at_each(line, "@").find_map(|at| {
+        let is_type = at.before().ends_with(b"Error") || at.before().ends_with(b"Exception");
+        is_type.then(|| (at, &at.rest()["@".len()..]))
+    })?;
+    let name = at.back_over(|byte| byte != b' ' && byte != b'\t');
+    let (start, name) = (name.at, &line[name.at..at.at]);
+    let is_known = name.starts_with(b"core.exception.")
+        || name.ends_with(b"Exception")
+        || name == b"object.Error";
+    let (place, message) = rest.split_once_str("):").filter(|_| is_known)?;
+    let (file, number) = split_number(place, "(", 10)?;
+    let headline = match name {
+        b"core.exception.AssertError" => Headline::new("assertion", Reporter::Runtime),
+        _ => Headline::new(UNCAUGHT, Reporter::Runtime).about(name),
+    };
+    let location = symbolized::location(&[file, format!(":{number}").as_bytes()].concat());
+    let location = location.filter(|_| number > 0);
+    Some(Thrown::new(start, Headline { location, ..headline.saying(message) }))
+}

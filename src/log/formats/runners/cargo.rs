@@ -1,0 +1,108 @@
+//! Rust's own test harness, and cargo-nextest around it.
+
+use bstr::ByteSlice;
+
+use super::marks::{count_of, inner, outer};
+use crate::log::formats::fatal::is_only_prefix;
+use crate::log::parse::Event;
+use crate::log::parse::cursor::Cursor;
+use crate::model::test_mark::{Outcome, Plan, Step};
+
+const NAME: &[u8] = b"cargo test";
+const NEXTEST: &[u8] = b"nextest";
+const OVERFLOW: &str = " has overflowed its stack";
+
+#[rustfmt::skip]
+pub const LITERALS: &[&str] = &[
+    "running … test", "test … ...", "---- … stdout ----", "failures:", "test result: ", " panicked at ",
+    OVERFLOW, "Nextest run ID ", " Summary [", " PASS [", " FAIL [", "TIMEOUT [", "SIGSEGV [", "SIGABRT [",
+];
+
+const NEXTEST_RESULTS: [(&str, Outcome); 5] = [
+    (" PASS [", Outcome::Passed),
+    (" FAIL [", Outcome::Failed),
+    ("TIMEOUT [", Outcome::TimedOut),
+    ("SIGSEGV [", Outcome::Died),
+    ("SIGABRT [", Outcome::Died),
+];
+
+#[derive(Clone, Default)]
+pub struct Cargo {
+    /// While the names of the failed tests are listed: what comes before the title of that list.
+    list_prefix: Option<Vec<u8>>,
+}
+
+impl Cargo {
+    pub fn is_listing_failures(&self) -> bool {
+        self.list_prefix.is_some()
+    }
+
+    pub fn read(&mut self, line: &[u8]) -> Option<Vec<Event>> {
+        // This list has every name, whichever flags have shaped the lines above it.
+        if let Some(prefix) = line.strip_suffix(b"failures:").filter(|it| is_only_prefix(it)) {
+            self.list_prefix = Some(prefix.into());
+            return Some(vec![Event::note_at(prefix.len())]);
+        }
+        let listed = self.list_prefix.take().and_then(|prefix| {
+            let (indent, name) = line.rsplit_once_str("    ")?;
+            let failed = inner(Step::Result(Outcome::Failed), name, &prefix);
+            self.list_prefix = Some(prefix).filter(|_| is_only_prefix(indent));
+            self.list_prefix.as_ref().map(|_| vec![failed])
+        });
+        listed.or_else(|| run(line)).or_else(|| nextest(line)).or_else(|| Some(vec![test(line)?]))
+    }
+}
+
+fn run(line: &[u8]) -> Option<Vec<Event>> {
+    if let Some((prefix, counts)) = line.split_once_str("test result: ") {
+        let tally = Step::Tally(count_of(&["failed"], counts));
+        return Some([Step::AllEnd, tally, Step::RunEnds].map(|it| inner(it, NAME, prefix)).into());
+    }
+    let (prefix, rest) = line.split_once_str("running ")?;
+    let is_start = count_of(&["test", "tests"], rest) > 0 && is_only_prefix(prefix);
+    is_start.then(|| vec![inner(Step::RunBegins(Plan::default()), NAME, prefix)])
+}
+
+fn test(line: &[u8]) -> Option<Event> {
+    let title = line.strip_suffix(b" stdout ----").and_then(|it| it.split_once_str("---- "));
+    if let Some((prefix, name)) = title {
+        return Some(inner(Step::Speaks, name, prefix));
+    } else if let Some(end) = line.find(" panicked at ").or_else(|| line.find(OVERFLOW)) {
+        // A test's thread has the test's name. One without a module could be any thread's.
+        let (prefix, rest) = line[..end].split_once_str("thread '")?;
+        let (name, _) = rest.split_once_str("'")?;
+        return name.contains_str("::").then(|| inner(Step::Crashes, name, prefix));
+    }
+    let mut cursor = Cursor::at_each(line, "test ").find(Cursor::starts_word)?;
+    let prefix = cursor.before();
+    cursor.expect("test ")?;
+    let name = cursor.word();
+    cursor.eat(" - should panic");
+    cursor.expect(" ...")?;
+    let has_ended = [" ok", " FAILED", " ignored"].iter().any(|it| cursor.sees(it));
+    Some(inner(if has_ended { Step::AllEnd } else { Step::Speaks }, name, prefix))
+}
+
+/// `FAIL [   0.031s] (1/4) shop pays`, which the test's output follows.
+fn nextest(line: &[u8]) -> Option<Vec<Event>> {
+    if let Some((prefix, _)) = line.split_once_str("Nextest run ID ") {
+        return Some(vec![outer(Step::RunBegins(Plan::default()), NEXTEST, prefix)]);
+    }
+    let (head, rest) = line.split_once_str("s] ")?;
+    let head = head.trim_end_with(|it| it.is_ascii_digit() || " .>".contains(it));
+    if let Some(prefix) = head.strip_suffix(b" Summary [") {
+        let (tests, counts) = rest.split_once_str(" run: ")?;
+        let failed = count_of(&["failed", "timed out", "exec failed"], counts);
+        // After its first failure it starts no more tests, and says `3/40 tests run`.
+        let stop = tests.contains(&b'/').then_some(Step::RunStops);
+        let steps = [Step::AllEnd, Step::Tally(failed)].into_iter().chain(stop);
+        return Some(steps.chain([Step::RunEnds]).map(|it| outer(it, NEXTEST, prefix)).collect());
+    }
+    let (prefix, outcome) = NEXTEST_RESULTS
+        .iter()
+        .find_map(|&(word, outcome)| Some((head.strip_suffix(word.as_bytes())?, outcome)))?;
+    let prefix = prefix.split_once_str("TRY ").map_or(prefix, |(prefix, _)| prefix);
+    let name = rest.rsplit_str(" ").next()?;
+    let next = if outcome == Outcome::Passed { Step::AllEnd } else { Step::Speaks };
+    Some([Step::Result(outcome), next].map(|step| outer(step, name, prefix)).into())
+}

@@ -1,0 +1,98 @@
+//! ctest, on its standard output and in its `LastTest.log`.
+
+use bstr::{BString, ByteSlice};
+
+use super::marks::{count_of, inner, outer};
+use crate::log::formats::fatal::ctest::TestResult;
+use crate::log::parse::Event;
+use crate::log::parse::cursor::Cursor;
+use crate::model::test_mark::{Outcome, Plan, Step};
+use crate::util::text::is_absolute;
+
+const NAME: &[u8] = b"ctest";
+const NO_TESTS: &str = "No tests were found!!!";
+/// In a JUnit file, it stands for the end of a long output.
+const CUT: &str = "output was removed since it exceeds the threshold";
+
+#[rustfmt::skip]
+pub const LITERALS: &[&str] = &[
+    "  Start …: ", "Test …#… ......", "Test …#…***", "Test …#…   Passed ", "Test project ",
+    "% tests passed", "Total Tests: ", NO_TESTS, CUT,
+    "Start testing: ", "End testing: ", " Testing: ", "Test Passed.", "Test Failed.",
+];
+
+#[derive(Clone, Default)]
+pub struct Ctest {
+    /// The test whose part of `LastTest.log` this is.
+    logged: Option<BString>,
+}
+
+impl Ctest {
+    pub fn read(&mut self, line: &[u8]) -> Option<Vec<Event>> {
+        start(line).or_else(|| result(line)).or_else(|| run(line)).or_else(|| self.last_test(line))
+    }
+
+    fn last_test(&mut self, line: &[u8]) -> Option<Vec<Event>> {
+        if let Some((head, name)) = line.split_once_str(" Testing: ") {
+            let prefix = head.trim_end_with(|it| it.is_ascii_digit()).strip_suffix(b"/")?;
+            let prefix = prefix.trim_end_with(|it| it.is_ascii_digit());
+            self.logged = Some(name.into());
+            return Some(vec![
+                outer(Step::Attempt, name, prefix),
+                outer(Step::Speaks, name, prefix),
+                Event::Note { start: None },
+            ]);
+        }
+        let (prefix, outcome) = match line.strip_suffix(b"Test Passed.") {
+            Some(prefix) => (prefix, Outcome::Passed),
+            None => (line.strip_suffix(b"Test Failed.")?, Outcome::Failed),
+        };
+        let name = self.logged.take()?;
+        Some(vec![outer(Step::Result(outcome), &name, prefix), outer(Step::AllEnd, b"", prefix)])
+    }
+}
+
+/// `    Start 12: load`. With `-V`, the test's lines then start with its number.
+fn start(line: &[u8]) -> Option<Vec<Event>> {
+    let (prefix, rest) = line.split_once_str("  Start ")?;
+    let mut cursor = Cursor::new(rest, 0);
+    cursor.blanks();
+    let number = cursor.decimal().filter(|_| cursor.eat(": "))?;
+    let own = [prefix, format!("{number}: ").as_bytes()].concat();
+    Some(vec![
+        outer(Step::AllEnd, b"", prefix),
+        outer(Step::Attempt, cursor.rest(), prefix),
+        outer(Step::Speaks, cursor.rest(), &own),
+    ])
+}
+
+/// With `--output-on-failure`, a test's lines follow its result.
+fn result(line: &[u8]) -> Option<Vec<Event>> {
+    let TestResult { prefix, own_prefix, name, outcome, .. } = TestResult::read(line)?;
+    Some(vec![
+        outer(Step::AllEnd, b"", &own_prefix),
+        outer(Step::AllEnd, b"", prefix),
+        outer(Step::Result(outcome), name, prefix),
+        outer(Step::Speaks, name, prefix),
+    ])
+}
+
+fn run(line: &[u8]) -> Option<Vec<Event>> {
+    let before = |text: &str| line.split_once_str(text).map(|(prefix, _)| prefix);
+    let project = line.split_once_str("Test project ").filter(|(_, folder)| is_absolute(folder));
+    if let Some(prefix) = project.map(|(prefix, _)| prefix).or_else(|| before("Start testing: ")) {
+        return Some(vec![outer(Step::RunBegins(Plan::default()), NAME, prefix)]);
+    } else if line.contains_str(CUT) {
+        return Some(vec![inner(Step::RunEnds, b"", b"")]);
+    }
+    let (prefix, step) = if let Some((head, counts)) = line.split_once_str("% tests passed") {
+        let counts = counts.split_once_str(" out of ")?.0;
+        let prefix = head.trim_end_with(|it| it.is_ascii_digit());
+        (prefix, Step::Tally(count_of(&["tests failed", "test failed"], counts)))
+    } else if let Some(prefix) = before(NO_TESTS) {
+        (prefix, Step::NoTests)
+    } else {
+        (before("End testing: ").or_else(|| before("Total Tests: "))?, Step::Tally(0))
+    };
+    Some([Step::AllEnd, step, Step::RunEnds].map(|step| outer(step, NAME, prefix)).into())
+}

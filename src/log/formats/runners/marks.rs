@@ -1,0 +1,36 @@
+//! What the readers of test runners have in common.
+
+use bstr::ByteSlice;
+
+use crate::log::parse::Event;
+use crate::model::prefix::Moment;
+use crate::model::test_mark::{Runner, Step, TestMark};
+use crate::util::limits;
+use crate::util::number::parse;
+use crate::util::text::printable;
+
+/// A step of a runner that starts whole programs.
+pub fn outer(step: Step, name: &[u8], prefix: &[u8]) -> Event {
+    mark(Runner::Outer, step, name, prefix)
+}
+
+/// A step of a runner inside the program.
+pub fn inner(step: Step, name: &[u8], prefix: &[u8]) -> Event {
+    mark(Runner::Inner, step, name, prefix)
+}
+
+fn mark(runner: Runner, step: Step, name: &[u8], prefix: &[u8]) -> Event {
+    let name = printable(&name[..name.len().min(limits::REPORTED_BYTES)]).into_owned();
+    let (prefix, at) = (prefix.into(), Moment::default());
+    Event::Test(TestMark { runner, step, name, prefix, at, log_line: 0 })
+}
+
+/// The sum of the numbers before any of `words` in a list such as `3 passed, 1 failed`.
+pub fn count_of(words: &[&str], list: &[u8]) -> u64 {
+    let count = |item: &[u8]| {
+        let (number, rest) = item.trim_ascii().split_once_str(" ")?;
+        let is_wanted = words.iter().any(|word| rest == word.as_bytes());
+        parse(number, 10).filter(|_| is_wanted)
+    };
+    list.split(|byte| b",;|".contains(byte)).filter_map(count).fold(0, u64::saturating_add)
+}

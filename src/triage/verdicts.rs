@@ -1,0 +1,320 @@
+//! What a log shows of tests that have failed and runs that have not ended, and whether crashes explain that.
+//!
+//! A baseline lets a job ignore its test runner's exit status. So this must find all else that the
+//! status would have told of, and in doubt it finds a failure.
+
+use std::fmt;
+
+use foldhash::HashMap;
+
+use crate::model::prefix::Prefix;
+use crate::model::test_mark::{Outcome, Plan, Runner, Step, TestMark};
+use crate::util::limits;
+use crate::util::text::counted;
+
+/// Something that has gone wrong in a run, and that no crash explains.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Setback {
+    Test {
+        name: String,
+        outcome: Outcome,
+    },
+    /// The runner has counted so many failed tests more than the log names.
+    Unnamed {
+        runner: String,
+        count: u64,
+    },
+    Unfinished {
+        runner: String,
+        test: Option<String>,
+    },
+    NoTests {
+        runner: String,
+    },
+}
+
+impl fmt::Display for Setback {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Test { name, outcome: Outcome::TimedOut } => write!(f, "test {name} timed out"),
+            Self::Test { name, outcome: Outcome::NotRun } => {
+                write!(f, "test {name} could not be run")
+            }
+            Self::Test { name, .. } => write!(f, "test {name} failed, and no crash explains that"),
+            Self::Unnamed { runner, count } => {
+                write!(
+                    f,
+                    "{} failed under {runner}, and no crash explains that",
+                    counted(*count, "test")
+                )
+            }
+            Self::Unfinished { runner, test: None } => write!(f, "{runner} did not finish its run"),
+            Self::Unfinished { runner, test: Some(test) } => {
+                write!(f, "{runner} did not finish its run; the last test was {test}")
+            }
+            Self::NoTests { runner } => write!(f, "{runner} found no tests"),
+        }
+    }
+}
+
+/// How much of a test's failure a crash accounts for.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Weight {
+    /// It can set the program's exit status, but fails no check and stops nothing.
+    ExitStatus,
+    Fatal,
+}
+
+/// The name of the test that an outer runner was running, if there was one.
+type Within = Option<String>;
+
+/// A run whose last line has not come.
+#[derive(Clone)]
+pub struct OpenRun {
+    /// Its first line, or the start of its latest test.
+    pub latest: TestMark,
+    pub runner: String,
+    pub test: Option<String>,
+    pub within: Within,
+    level: Runner,
+    prefix: Prefix,
+    plan: Plan,
+    started: u64,
+    /// A crash has come since its latest test started.
+    has_crash: bool,
+}
+
+#[derive(Clone)]
+struct FailedTest {
+    within: Within,
+    level: Runner,
+    prefix: Prefix,
+    name: String,
+    outcome: Outcome,
+    /// It is among those that its runner's count at the end of a run has been compared with.
+    is_tallied: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Verdicts {
+    runs: Vec<OpenRun>,
+    failed: Vec<FailedTest>,
+    /// The tests that had a crash. An outer runner's test is within itself.
+    crashed: HashMap<(Within, String), Weight>,
+    setbacks: Vec<(Within, Setback)>,
+    /// Runs that have ended with neither their last line nor a crash, for the caller to take.
+    pub vanished: Vec<OpenRun>,
+}
+
+impl Verdicts {
+    /// `within` is the outer runner's test in whose output `mark` is.
+    pub fn note(&mut self, mark: &TestMark, within: Within) {
+        let (prefix, runner) = (Prefix::new(&mark.prefix), || mark.name.clone());
+        let within = within.filter(|_| mark.runner == Runner::Inner);
+        match mark.step {
+            Step::RunBegins(plan) => self.begin(mark, plan, within),
+            Step::Attempt => {
+                self.forget(&mark.name);
+                // The start of the log may have been cut off.
+                if !self.runs.iter().any(|run| run.level == Runner::Outer) {
+                    let begins = TestMark { name: "ctest".into(), ..mark.clone() };
+                    self.begin(&begins, Plan::default(), None);
+                }
+            }
+            Step::Starts | Step::Speaks if mark.runner == Runner::Inner => {
+                if let Some(run) = self.runs.iter_mut().rfind(|run| run.has(&prefix, &within)) {
+                    (run.latest, run.test) = (mark.clone(), Some(mark.name.clone()));
+                    (run.started, run.has_crash) = (run.started + 1, false);
+                }
+            }
+            Step::Result(Outcome::Passed) => self.forget(&mark.name),
+            Step::Result(outcome) => self.fail(mark, outcome, within),
+            Step::Tally(count) => {
+                let mut named = 0;
+                let is_own = |it: &FailedTest| it.level == mark.runner && it.prefix == prefix;
+                for test in self.failed.iter_mut().filter(|it| is_own(it) && !it.is_tallied) {
+                    (test.is_tallied, named) = (true, named + 1);
+                }
+                if count > named {
+                    self.add(within, Setback::Unnamed { runner: runner(), count: count - named });
+                }
+            }
+            Step::RunEnds => self.end(mark, &prefix, &within),
+            Step::RunStops => {
+                self.add(within, Setback::Unfinished { runner: runner(), test: None })
+            }
+            Step::NoTests => self.add(within, Setback::NoTests { runner: runner() }),
+            _ => {}
+        }
+    }
+
+    /// A crash has come in a line that starts with `lead`, whether or not its test is known.
+    pub fn see_crash(&mut self, lead: &Prefix, within: &Within) {
+        if let Some(run) = self.runs.iter_mut().rfind(|run| run.has(lead, within)) {
+            run.has_crash = true;
+        }
+    }
+
+    /// A crash of this `weight` has struck `test`, and the outer runner's test around it.
+    pub fn explain(&mut self, test: Option<&str>, within: &Within, weight: Weight) {
+        // Go fails a test along with its subtest.
+        let parents = test.into_iter().flat_map(|test| {
+            let is_go = test.starts_with("Test") && !test.contains('.');
+            test.match_indices('/').filter(move |_| is_go).map(|(at, _)| &test[..at])
+        });
+        for name in test.into_iter().chain(parents).chain(within.as_deref()) {
+            if self.crashed.len() < limits::REMEMBERED {
+                let known = self.crashed.entry((within.clone(), name.into())).or_insert(weight);
+                *known = weight.max(*known);
+            }
+        }
+    }
+
+    /// The log has ended, and so have its runs.
+    pub fn end_runs(&mut self) {
+        std::mem::take(&mut self.runs).into_iter().for_each(|run| self.abandon(run));
+    }
+
+    /// All that no crash has explained.
+    pub fn take_setbacks(&mut self) -> Vec<Setback> {
+        self.settle();
+        self.setbacks.drain(..).map(|(_, setback)| setback).collect()
+    }
+
+    fn begin(&mut self, mark: &TestMark, plan: Plan, within: Within) {
+        let prefix = Prefix::new(&mark.prefix);
+        if self.runs.is_empty() && self.vanished.is_empty() && within.is_none() {
+            // A crash in one run explains nothing in the next.
+            self.settle();
+        } else if within.is_some()
+            && self.runs.iter().any(|it| it.within == within && it.prefix != prefix)
+        {
+            // ctest prints the output of a failed test a second time.
+            return;
+        } else if self.runs.len() >= limits::PROCESSES {
+            let oldest = self.runs.iter().position(|run| run.level == Runner::Inner).unwrap_or(0);
+            let oldest = self.runs.remove(oldest);
+            self.abandon(oldest);
+        }
+        self.runs.push(OpenRun {
+            latest: mark.clone(),
+            runner: mark.name.clone(),
+            test: None,
+            within,
+            level: mark.runner,
+            prefix,
+            plan,
+            started: 0,
+            has_crash: false,
+        });
+    }
+
+    fn end(&mut self, mark: &TestMark, prefix: &Prefix, within: &Within) {
+        let is_possible = |run: &OpenRun| {
+            run.level == mark.runner
+                && run.within == *within
+                && (mark.name.is_empty() || run.runner == mark.name)
+        };
+        // A logger's prefix may have a counter or the like, and so differ from line to line.
+        let own = self.runs.iter().rposition(|run| is_possible(run) && run.prefix == *prefix);
+        let Some(place) = own.or_else(|| self.runs.iter().rposition(is_possible)) else { return };
+        let ended = self.runs.remove(place);
+        if ended.level == Runner::Outer {
+            let is_inside =
+                |run: &mut OpenRun| run.within.is_some() && run.prefix.starts_with(prefix);
+            let inside: Vec<OpenRun> = self.runs.extract_if(place.., is_inside).collect();
+            inside.into_iter().for_each(|run| self.abandon(run));
+        }
+    }
+
+    fn abandon(&mut self, run: OpenRun) {
+        let is_around = |it: &&FailedTest| it.level == Runner::Outer && it.within == run.within;
+        let outcome = self.failed.iter().find(is_around).map(|it| it.outcome);
+        let is_killed = matches!(outcome, Some(Outcome::Died | Outcome::TimedOut));
+        let has_vanished = run.plan.is_unmistakable && !run.has_crash && !is_killed;
+        // An outer runner has its own verdict on the program, and goes on with the others.
+        let is_judged =
+            run.within.is_some() && (outcome.is_some() || run.has_crash || has_vanished);
+        let has_run_all = run.has_crash && run.plan.tests == Some(run.started);
+        if !is_judged && !has_run_all {
+            self.add(
+                None,
+                Setback::Unfinished { runner: run.runner.clone(), test: run.test.clone() },
+            );
+        }
+        if has_vanished {
+            self.vanished.push(run);
+        }
+    }
+
+    fn fail(&mut self, mark: &TestMark, outcome: Outcome, within: Within) {
+        let within = if mark.runner == Runner::Outer { Some(mark.name.clone()) } else { within };
+        let (level, prefix, name) = (mark.runner, Prefix::new(&mark.prefix), mark.name.clone());
+        // Runners name a failed test again in their summaries.
+        self.failed.retain(|it| it.level != level || it.name != name || it.within != within);
+        if self.failed.len() >= limits::DISTINCT_CRASHES {
+            self.settle();
+        }
+        self.failed.push(FailedTest { within, level, prefix, name, outcome, is_tallied: false });
+    }
+
+    /// The outer runner's test `name` has passed or starts anew, so its earlier failures do not count.
+    fn forget(&mut self, name: &str) {
+        let within = Some(name.to_owned());
+        if self.failed.iter().any(|it| it.within == within) {
+            let inside: Vec<OpenRun> =
+                self.runs.extract_if(.., |run| run.within == within).collect();
+            inside.into_iter().for_each(|run| self.abandon(run));
+            self.failed.retain(|it| it.within != within);
+            self.crashed.retain(|(other, _), _| *other != within);
+        }
+        self.setbacks.retain(|(other, _)| *other != within);
+    }
+
+    fn add(&mut self, within: Within, setback: Setback) {
+        let entry = (within, setback);
+        if self.setbacks.len() < limits::DISTINCT_CRASHES && !self.setbacks.contains(&entry) {
+            self.setbacks.push(entry);
+        }
+    }
+
+    /// Judges the tests that have failed so far.
+    fn settle(&mut self) {
+        let failed = std::mem::take(&mut self.failed);
+        for test in &failed {
+            // The tests inside a program say why it has failed, and are judged by themselves.
+            let has_failed_parts = test.level == Runner::Outer
+                && test.outcome == Outcome::Failed
+                && failed.iter().any(|it| it.level == Runner::Inner && it.within == test.within);
+            if !has_failed_parts && !self.is_explained(test) {
+                self.add(None, Setback::Test { name: test.name.clone(), outcome: test.outcome });
+            }
+        }
+        self.crashed.clear();
+    }
+
+    fn is_explained(&self, test: &FailedTest) -> bool {
+        let needed = match (test.level, test.outcome) {
+            (_, Outcome::NotRun) => return false,
+            (Runner::Outer, Outcome::Failed) => Weight::ExitStatus,
+            _ => Weight::Fatal,
+        };
+        let weight = |name| self.crashed.get(&(test.within.clone(), name)).copied();
+        spellings(&test.name).into_iter().any(|name| weight(name) >= Some(needed))
+    }
+}
+
+impl OpenRun {
+    /// Whether a line with `prefix` in the output of `within` may be from the program that it runs in.
+    fn has(&self, prefix: &Prefix, within: &Within) -> bool {
+        self.level == Runner::Inner && self.within == *within && self.prefix.is_related_to(prefix)
+    }
+}
+
+/// pytest's `t/test_a.py::Cart::test_b[1]` is `Cart.test_b[1]` in a title, and `test_a.py::test_b` in a stack.
+fn spellings(name: &str) -> Vec<String> {
+    let Some((path, rest)) = name.split_once(".py::") else { return vec![name.into()] };
+    let file = path.rsplit('/').next().unwrap_or(path);
+    let function = rest.split('[').next().and_then(|it| it.rsplit("::").next()).unwrap_or(rest);
+    vec![name.into(), rest.replace("::", "."), format!("{file}.py::{function}")]
+}
