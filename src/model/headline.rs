@@ -143,6 +143,8 @@ pub struct Headline {
     pub introduces: Introduces,
     /// Its producer always prints a stack next.
     pub promises_stack: bool,
+    /// Its producer starts the stack this many lines below it, so a later frame is not the first.
+    pub stack_distance: Option<u64>,
     /// Its producer ends the report with a line of its own, so until then the report is unfinished.
     pub promises_end: bool,
     /// The system wrote it, and so it need not have the prefix of the program's own lines.
@@ -175,6 +177,7 @@ impl Headline {
             follows_stack: false,
             introduces: Introduces::Nothing,
             promises_stack: false,
+            stack_distance: None,
             promises_end: false,
             is_from_system: false,
             pid: None,

@@ -1,6 +1,7 @@
 //! A crash of which more may still be said, and how a later report stands to it.
 
 use super::crash::Crash;
+use super::running::OuterTest;
 use super::stack::Stack;
 use super::verdicts::Weight;
 use crate::model::distance;
@@ -16,6 +17,7 @@ pub struct Opening {
     pub sequel: Sequel,
     pub may_repeat: bool,
     pub is_long: bool,
+    pub stack_distance: Option<u64>,
     pub is_from_system: bool,
     promises_stack: bool,
     pid: Option<u64>,
@@ -32,7 +34,7 @@ pub struct Case {
     /// The signals that they have named.
     pub signals: Vec<Option<Signal>>,
     /// The test of an outer runner in whose output it is.
-    pub within: Option<String>,
+    pub within: Option<OuterTest>,
     pub origin: Prefix,
     pub lead: Prefix,
     /// The last line that told of it.
@@ -68,6 +70,7 @@ impl Case {
                 sequel: headline.sequel,
                 may_repeat: headline.may_repeat,
                 is_long: headline.is_long,
+                stack_distance: headline.stack_distance,
                 is_from_system: headline.is_from_system,
                 promises_stack: headline.promises_stack,
                 pid: headline.pid,

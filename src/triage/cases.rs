@@ -102,7 +102,7 @@ impl<'a> Cases<'a> {
             let latest = self.open.iter_mut().rfind(|case| prefix.starts_with(&case.origin));
             if let Some(case) = latest.filter(|case| mark.at.since(&case.end) <= distance::REPORT) {
                 case.crash.test.get_or_insert_with(|| mark.name.clone());
-                self.verdicts.explain(Some(&mark.name), &case.within, Weight::Fatal);
+                self.verdicts.explain(Some(&mark.name), (&case.lead, &case.within), Weight::Fatal);
             }
         } else if (mark.runner, mark.step) == (Runner::Outer, Step::AllEnd) {
             // What follows is another test's output.
@@ -116,7 +116,7 @@ impl<'a> Cases<'a> {
             let is_last = |case: &&Case| mark.at.since(&case.end) <= distance::CLOSE;
             let own = self.open.iter().rfind(|case| case.within == within && !case.is_superseded);
             if within.is_some() && own.filter(is_last).is_some() {
-                self.verdicts.explain(None, &within, Weight::ExitStatus);
+                self.verdicts.explain(None, (&prefix, &within), Weight::ExitStatus);
             }
         }
     }
@@ -151,7 +151,7 @@ impl<'a> Cases<'a> {
             let (origin, mark) = (Prefix::new(&run.latest.prefix), run.latest);
             let report = Report::at(origin, mark.at, mark.log_line);
             let crash = Crash::new(&headline, &report, self.blame);
-            self.verdicts.explain(None, &run.within, Weight::Fatal);
+            self.verdicts.explain(None, (&report.lead, &run.within), Weight::Fatal);
             self.last_id += 1;
             let mut case = Case::new(self.last_id, crash, &headline, &report);
             // Nothing more can be said of it.
@@ -245,7 +245,7 @@ impl<'a> Cases<'a> {
         {
             self.verdicts.see_crash(&report.lead, &within);
             if let Some(weight) = case.weight() {
-                self.verdicts.explain(case.crash.test.as_deref(), &within, weight);
+                self.verdicts.explain(case.crash.test.as_deref(), (&report.lead, &within), weight);
             }
         }
         // A headline takes the next trace from those before it, unless that may be either's.
@@ -273,7 +273,7 @@ impl<'a> Cases<'a> {
         let reach = if is_result { 1 } else { usize::MAX };
         let cases = self.open.iter().enumerate().rev();
         let mut cases = cases
-            .filter(|(_, case)| !case.is_superseded && !(is_result && case.is_echo))
+            .filter(|(_, case)| !(case.is_superseded || (is_result && case.is_echo)))
             .filter(|(_, case)| case.may_share_process(headline, report))
             .take(reach)
             .peekable();
@@ -395,6 +395,8 @@ impl<'a> Cases<'a> {
 
     fn add_traces(&mut self, place: usize, report: &Report) -> Vec<Membership> {
         let case = &mut self.open[place];
+        let is_late = case.crash.stacks.is_empty()
+            && case.first.stack_distance.is_some_and(|usual| case.distance_to(report) > usual);
         (case.latest_report, case.end) = (report.start.line, report.end.clone());
         let (mut has_fault, mut is_first) = (report.is_continued, true);
         let mut membership = |trace: &Trace| {
@@ -413,7 +415,11 @@ impl<'a> Cases<'a> {
             }
             self.add_trace(place, trace, role)
         };
-        report.traces.iter().map(&mut membership).collect()
+        let memberships = report.traces.iter().map(&mut membership).collect();
+        if let Some(stack) = self.open[place].crash.stacks.first_mut().filter(|_| is_late) {
+            Arc::make_mut(stack).lose_top();
+        }
+        memberships
     }
 
     fn add_trace(&mut self, place: usize, trace: &Trace, role: TraceRole) -> Membership {

@@ -157,6 +157,12 @@ impl Crash {
         self.function.as_deref().filter(|_| self.is_users_place)
     }
 
+    /// Whether its report shows the stack of the fault a second time, as valgrind's does when the program dies there.
+    pub(super) fn repeats_its_fault(&self) -> bool {
+        let [fault, others @ ..] = &self.stacks[..] else { return false };
+        others.iter().any(|other| other.role == TraceRole::Other && other.has_frames_of(fault))
+    }
+
     /// Whether a frame of its fault is in the file called `name`.
     pub(super) fn has_module(&self, name: &str) -> bool {
         let mut frames = self.fault().into_iter().flat_map(|fault| &fault.frames);

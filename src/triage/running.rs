@@ -8,17 +8,40 @@ struct Test {
     runner: Runner,
     name: String,
     prefix: Vec<u8>,
+    run: Vec<u8>,
     /// Its program may be dead, so that its end never shows.
     has_seen_crash: bool,
     /// The only line that it holds for.
     only_line: Option<u64>,
 }
 
+/// A test of a runner that starts whole programs.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct OuterTest {
+    /// The prefix of the runner's own lines, since a log may have several runs of the same tests at once.
+    pub run: Vec<u8>,
+    pub name: String,
+}
+
+impl OuterTest {
+    /// The one whose start or result `mark` is.
+    pub fn of(mark: &TestMark) -> Self {
+        Self { run: mark.prefix.clone(), name: mark.name.clone() }
+    }
+}
+
 #[derive(Clone, Default)]
-pub struct RunningTests(Vec<Test>);
+pub struct RunningTests {
+    tests: Vec<Test>,
+    /// The prefix of an outer runner's latest line.
+    run: Vec<u8>,
+}
 
 impl RunningTests {
     pub fn note(&mut self, mark: &TestMark) {
+        if mark.runner == Runner::Outer && matches!(mark.step, Step::Attempt | Step::Result(_)) {
+            self.run.clone_from(&mark.prefix);
+        }
         if !matches!(
             mark.step,
             Step::Starts | Step::Speaks | Step::Crashes | Step::Crashed | Step::Ends | Step::AllEnd
@@ -26,7 +49,7 @@ impl RunningTests {
             return;
         }
         let is_sibling = |test: &Test| test.prefix == mark.prefix && test.runner >= mark.runner;
-        self.0.retain(|test| match mark.step {
+        self.tests.retain(|test| match mark.step {
             _ if test.only_line.is_some() => false,
             _ if !is_sibling(test) => true,
             Step::Starts => !test.has_seen_crash,
@@ -35,13 +58,14 @@ impl RunningTests {
             _ => true,
         });
         if matches!(mark.step, Step::Starts | Step::Speaks | Step::Crashes) {
-            if self.0.len() >= limits::PROCESSES {
-                self.0.remove(0);
+            if self.tests.len() >= limits::PROCESSES {
+                self.tests.remove(0);
             }
-            self.0.push(Test {
+            self.tests.push(Test {
                 runner: mark.runner,
                 name: mark.name.clone(),
                 prefix: mark.prefix.clone(),
+                run: self.run.clone(),
                 has_seen_crash: false,
                 only_line: (mark.step == Step::Crashes).then_some(mark.at.line),
             });
@@ -49,11 +73,11 @@ impl RunningTests {
     }
 
     /// The test of an outer runner in whose output a line that starts with `prefix` is.
-    pub fn around(&self, prefix: &[u8]) -> Option<String> {
+    pub fn around(&self, prefix: &[u8]) -> Option<OuterTest> {
         let is_around =
             |test: &&Test| test.runner == Runner::Outer && prefix.starts_with(&test.prefix);
-        let closest = self.0.iter().filter(is_around).max_by_key(|test| test.prefix.len());
-        closest.map(|test| test.name.clone())
+        let closest = self.tests.iter().filter(is_around).max_by_key(|test| test.prefix.len());
+        closest.map(|test| OuterTest { run: test.run.clone(), name: test.name.clone() })
     }
 
     /// The test of a crash whose headline is at `line`, and starts with `prefix`.
@@ -62,9 +86,10 @@ impl RunningTests {
             prefix.starts_with(&test.prefix) && test.only_line.is_none_or(|only| only == line)
         };
         let closeness = |test: &Test| (test.only_line.is_some(), test.prefix.len(), test.runner);
-        let closest = self.0.iter().filter(|test| is_possible(test)).map(closeness).max()?;
+        let closest = self.tests.iter().filter(|test| is_possible(test)).map(closeness).max()?;
         let mut names = Vec::new();
-        for test in self.0.iter_mut().filter(|test| is_possible(test) && closeness(test) == closest)
+        for test in
+            self.tests.iter_mut().filter(|test| is_possible(test) && closeness(test) == closest)
         {
             test.has_seen_crash = true;
             names.push(&test.name);

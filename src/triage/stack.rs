@@ -124,6 +124,11 @@ impl Stack {
             .any(|frame| frame.follows_hole)
     }
 
+    /// Its first frame is not the one that its producer printed first.
+    pub(super) fn lose_top(&mut self) {
+        self.frames.iter_mut().take(1).for_each(|first| first.follows_hole = true);
+    }
+
     /// Whether both show the same functions at the same lines.
     pub(super) fn has_frames_of(&self, other: &Self) -> bool {
         let is_same = |(one, other): (&StackFrame, &StackFrame)| {

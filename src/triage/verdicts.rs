@@ -7,6 +7,7 @@ use std::fmt;
 
 use foldhash::HashMap;
 
+use super::running::OuterTest;
 use crate::model::prefix::Prefix;
 use crate::model::test_mark::{Outcome, Plan, Runner, Step, TestMark};
 use crate::util::limits;
@@ -65,8 +66,8 @@ pub enum Weight {
     Fatal,
 }
 
-/// The name of the test that an outer runner was running, if there was one.
-type Within = Option<String>;
+/// The test that an outer runner was running, if there was one.
+type Within = Option<OuterTest>;
 
 /// A run whose last line has not come.
 #[derive(Clone)]
@@ -82,6 +83,8 @@ pub struct OpenRun {
     started: u64,
     /// A crash has come since its latest test started.
     has_crash: bool,
+    /// It had no first line, so any count of its tests ends it.
+    is_implied: bool,
 }
 
 #[derive(Clone)]
@@ -99,8 +102,8 @@ struct FailedTest {
 pub struct Verdicts {
     runs: Vec<OpenRun>,
     failed: Vec<FailedTest>,
-    /// The tests that had a crash. An outer runner's test is within itself.
-    crashed: HashMap<(Within, String), Weight>,
+    /// The tests that had crashes, with the prefix of each. An outer runner's test is within itself.
+    crashed: HashMap<(Within, String), Vec<(Prefix, Weight)>>,
     setbacks: Vec<(Within, Setback)>,
     /// Runs that have ended with neither their last line nor a crash, for the caller to take.
     pub vanished: Vec<OpenRun>,
@@ -114,9 +117,12 @@ impl Verdicts {
         match mark.step {
             Step::RunBegins(plan) => self.begin(mark, plan, within),
             Step::Attempt => {
-                self.forget(&mark.name);
+                self.drop_attempt(mark);
                 // The start of the log may have been cut off.
-                if !self.runs.iter().any(|run| run.level == Runner::Outer) {
+                let is_own = |run: &OpenRun| {
+                    run.level == Runner::Outer && !run.prefix.is_sibling_of(&prefix)
+                };
+                if !self.runs.iter().any(is_own) {
                     let begins = TestMark { name: "ctest".into(), ..mark.clone() };
                     self.begin(&begins, Plan::default(), None);
                 }
@@ -127,9 +133,18 @@ impl Verdicts {
                     (run.started, run.has_crash) = (run.started + 1, false);
                 }
             }
-            Step::Result(Outcome::Passed) => self.forget(&mark.name),
+            Step::Result(Outcome::Passed) => self.drop_attempt(mark),
             Step::Result(outcome) => self.fail(mark, outcome, within),
+            // `pytest -q` has no first line, and only its stack shows that it was running.
+            Step::Crashed if !self.runs.iter().any(|run| run.has(&prefix, &within)) => {
+                let begins = TestMark { name: "pytest".into(), ..mark.clone() };
+                let run = OpenRun::new(&begins, Plan::default(), within);
+                let run =
+                    OpenRun { test: Some(runner()), has_crash: true, is_implied: true, ..run };
+                self.runs.extend((self.runs.len() < limits::PROCESSES).then_some(run));
+            }
             Step::Tally(count) => {
+                self.runs.retain(|run| !(run.is_implied && run.has(&prefix, &within)));
                 let mut named = 0;
                 let is_own = |it: &FailedTest| it.level == mark.runner && it.prefix == prefix;
                 for test in self.failed.iter_mut().filter(|it| is_own(it) && !it.is_tallied) {
@@ -156,16 +171,24 @@ impl Verdicts {
     }
 
     /// A crash of this `weight` has struck `test`, and the outer runner's test around it.
-    pub fn explain(&mut self, test: Option<&str>, within: &Within, weight: Weight) {
+    pub fn explain(
+        &mut self,
+        test: Option<&str>,
+        (lead, within): (&Prefix, &Within),
+        weight: Weight,
+    ) {
         // Go fails a test along with its subtest.
         let parents = test.into_iter().flat_map(|test| {
             let is_go = test.starts_with("Test") && !test.contains('.');
             test.match_indices('/').filter(move |_| is_go).map(|(at, _)| &test[..at])
         });
-        for name in test.into_iter().chain(parents).chain(within.as_deref()) {
+        for name in test.into_iter().chain(parents).chain(within.as_ref().map(|it| &*it.name)) {
             if self.crashed.len() < limits::REMEMBERED {
-                let known = self.crashed.entry((within.clone(), name.into())).or_insert(weight);
-                *known = weight.max(*known);
+                let known = self.crashed.entry((within.clone(), name.into())).or_default();
+                let crash = (lead.clone(), weight);
+                if known.len() < limits::PROCESSES && !known.contains(&crash) {
+                    known.push(crash);
+                }
             }
         }
     }
@@ -196,17 +219,7 @@ impl Verdicts {
             let oldest = self.runs.remove(oldest);
             self.abandon(oldest);
         }
-        self.runs.push(OpenRun {
-            latest: mark.clone(),
-            runner: mark.name.clone(),
-            test: None,
-            within,
-            level: mark.runner,
-            prefix,
-            plan,
-            started: 0,
-            has_crash: false,
-        });
+        self.runs.push(OpenRun::new(mark, plan, within));
     }
 
     fn end(&mut self, mark: &TestMark, prefix: &Prefix, within: &Within) {
@@ -248,19 +261,22 @@ impl Verdicts {
     }
 
     fn fail(&mut self, mark: &TestMark, outcome: Outcome, within: Within) {
-        let within = if mark.runner == Runner::Outer { Some(mark.name.clone()) } else { within };
+        let within = if mark.runner == Runner::Outer { Some(OuterTest::of(mark)) } else { within };
         let (level, prefix, name) = (mark.runner, Prefix::new(&mark.prefix), mark.name.clone());
         // Runners name a failed test again in their summaries.
-        self.failed.retain(|it| it.level != level || it.name != name || it.within != within);
+        let is_same = |it: &FailedTest| {
+            (it.level, &it.name, &it.within) == (level, &name, &within) && it.may_have(&prefix)
+        };
+        self.failed.retain(|it| !is_same(it));
         if self.failed.len() >= limits::DISTINCT_CRASHES {
             self.settle();
         }
         self.failed.push(FailedTest { within, level, prefix, name, outcome, is_tallied: false });
     }
 
-    /// The outer runner's test `name` has passed or starts anew, so its earlier failures do not count.
-    fn forget(&mut self, name: &str) {
-        let within = Some(name.to_owned());
+    /// The outer runner's test at `mark` has passed or starts anew, so its earlier failures do not count.
+    fn drop_attempt(&mut self, mark: &TestMark) {
+        let within = Some(OuterTest::of(mark));
         if self.failed.iter().any(|it| it.within == within) {
             let inside: Vec<OpenRun> =
                 self.runs.extract_if(.., |run| run.within == within).collect();
@@ -299,12 +315,36 @@ impl Verdicts {
             (Runner::Outer, Outcome::Failed) => Weight::ExitStatus,
             _ => Weight::Fatal,
         };
-        let weight = |name| self.crashed.get(&(test.within.clone(), name)).copied();
-        spellings(&test.name).into_iter().any(|name| weight(name) >= Some(needed))
+        let names = spellings(&test.name).into_iter();
+        let mut crashes =
+            names.filter_map(|name| self.crashed.get(&(test.within.clone(), name))).flatten();
+        crashes.any(|(lead, weight)| *weight >= needed && test.may_have(lead))
+    }
+}
+
+impl FailedTest {
+    /// Whether a line with `prefix` can be about this test, and not another process's of the same name.
+    fn may_have(&self, prefix: &Prefix) -> bool {
+        self.within.is_some() || !self.prefix.is_sibling_of(prefix)
     }
 }
 
 impl OpenRun {
+    fn new(first: &TestMark, plan: Plan, within: Within) -> Self {
+        Self {
+            latest: first.clone(),
+            runner: first.name.clone(),
+            test: None,
+            within,
+            level: first.runner,
+            prefix: Prefix::new(&first.prefix),
+            plan,
+            started: 0,
+            has_crash: false,
+            is_implied: false,
+        }
+    }
+
     /// Whether a line with `prefix` in the output of `within` may be from the program that it runs in.
     fn has(&self, prefix: &Prefix, within: &Within) -> bool {
         self.level == Runner::Inner && self.within == *within && self.prefix.is_related_to(prefix)

@@ -10,3 +10,5 @@ sed -E 's,\(/(usr/)?lib/[^ ]*(\+0x[0-9a-f]*\)).*,(/opt/libother.so\2,' sanitizer
 for format in json sarif; do
     "$program" --quiet --format "$format" sanitizers/clang <released/uaf.txt >"released/uaf.$format"
 done
+"$program" --quiet --format baseline deaths/logs/{go-index,python-price,rust-panic}.log \
+    sanitizers/gcc/{race,uaf}.online.log verdicts/logs/ctest-asserts.log >released/baseline.txt

@@ -2,7 +2,7 @@
 # Has each test runner run tests that pass, fail, crash, hang or leave.
 # shellcheck source=testdata/common.sh
 . "$(dirname "$0")/../common.sh"
-need gcc g++ cmake ctest rustc cargo cargo-nextest go
+need bzip2 gcc g++ cmake ctest rustc cargo cargo-nextest go
 cp "$HERE/test_ways.py" .
 mkdir logs
 
@@ -86,5 +86,8 @@ done
 
 # The shadow memory says nothing here.
 sed -i -E '/^([0-9]+: )?(  |=>)0x[0-9a-f]+:/d' logs/*.log
+# This one is empty.
+rm logs/pytest-leaves-quiet.log
+bzip2 <"$HERE/../sanitizers/gcc/segv.online.log" >"$HERE/crash.bz2"
 keep_log logs/*.log
 check_clean

@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::support::sarif::entries_in;
-use crate::support::{self, Output, expected_places, path_in, symbolize};
+use crate::support::{self, Output, Workshop, expected_places, path_in, read, symbolize};
 
 const LOGS: [&str; 3] =
     ["sanitizers/clang", "sanitizers/clang/uaf.offline.log", "sanitizers/clang/segv.offline.log"];
@@ -25,10 +25,10 @@ fn gate(entries: &str, flags: &str) -> Output {
 }
 
 #[test]
-fn a_baseline_of_version_1_is_written_and_read() {
+fn a_baseline_is_written_and_read() {
     let entries = ["SEGV | poke | segv.c", "heap-use-after-free | peek | uaf.c"];
     let written = with_file("", "--format baseline");
-    assert!(written.text().starts_with("# symbolize baseline v1\n"));
+    assert!(written.text().starts_with("# symbolize baseline v2\n"));
     assert_eq!(
         written.text().lines().filter(|it| !it.starts_with('#')).collect::<Vec<_>>(),
         entries
@@ -79,7 +79,8 @@ fn reports_say_what_is_new_what_is_known_and_what_is_gone() {
 fn a_line_that_cannot_be_read_is_named() {
     for (text, flag, line) in [
         ("# symbolize baseline v1\n\nSEGV | poke\n", "--baseline", "known:3: "),
-        ("# symbolize baseline v2\n", "--baseline", "known:1: "),
+        ("# symbolize baseline v3\n", "--baseline", "known:1: "),
+        ("# symbolize baseline v1\nSEGV | poke | segv.c | * | why\n", "--baseline", "known:2: "),
         ("SEGV | poke | segv.c\n", "--baseline", "known:1: "),
         ("# flags\n--summary\n--no-such-flag\n", "--config", "known:3: "),
         ("--config=other\n", "--config", "known:1: "),
@@ -144,7 +145,7 @@ fn a_log_cannot_have_a_file_outside_the_given_folders_quoted() {
 }
 
 #[test]
-fn a_data_race_is_known_by_either_of_its_sides() {
+fn a_data_race_is_known_by_both_of_its_sides_in_either_order() {
     let race = |last: &str, earlier: &str| {
         format!(
             "WARNING: ThreadSanitizer: data race (pid=7)\n  Write of size 4 at 0x1000 by thread T1:\n    #0 {last} (app+0x11)\n\n  \
@@ -158,6 +159,123 @@ fn a_data_race_is_known_by_either_of_its_sides() {
     let status = |log| symbolize(["--baseline", &known, "--fail-on", "new"], log).code;
     assert_eq!(status(race(other, one)), Some(0));
     assert_eq!(status(race(other, "grow /a/pool.c:20:1")), Some(1));
+    let shares_a_side = race(one, "grow /a/pool.c:20:1");
+    assert_eq!(status(shares_a_side.clone()), Some(1));
+    assert!(passes("# symbolize baseline v1\ndata race | grow | pool.c\n", &shares_a_side));
     let both = symbolize(["--format", "sarif"], race(one, other) + &race(other, one));
     assert_eq!(entries_in(both.text()).iter().map(|it| it.count).collect::<Vec<_>>(), [2]);
+}
+
+fn passes(baseline: &str, log: &str) -> bool {
+    let folder = tempfile::tempdir().unwrap();
+    let path = path_in(&folder, "known");
+    fs::write(&path, baseline).unwrap();
+    let output = symbolize(["--baseline", &path, "--fail-on", "new"], log);
+    assert_ne!(output.code, Some(2), "{}", output.stderr);
+    output.code == Some(0)
+}
+
+#[test]
+fn an_entry_tells_its_assertion_or_panic_from_others_in_the_same_function() {
+    let assertion = |line, test| format!("app: a.c:{line}: pay: Assertion `{test}' failed.\n");
+    let check = |text| format!("F0131 23:59:59.9 7 io.cc:12] Check failed: {text}\n");
+    let thrown = |name| format!("terminate called after throwing an instance of '{name}'\n");
+    let log = |name| read(&format!("deaths/logs/{name}.log"));
+    let (panic, unwrap, index) = (log("rust-panic"), log("rust-unwrap"), log("go-index"));
+    // The known crash, the same bug after an edit or with other values, and another bug.
+    for (known, same, other) in [
+        (assertion(3, "n != 1"), assertion(30, "n != 1"), assertion(4, "n != 2")),
+        (assertion(3, "*p || q"), assertion(9, "*p || q"), assertion(3, "a + p || q")),
+        (check("n > 0 (0 vs. 0)"), check("n > 0 (-4 vs. 0)"), check("size > 0 (0 vs. 0)")),
+        (thrown("Empty"), thrown("Empty"), thrown("Full")),
+        (
+            panic.clone(),
+            panic.replace("5 items", "12 items").replace(":13:", ":99:"),
+            unwrap.clone(),
+        ),
+        (panic.clone(), panic.replace('\n', "\r\n"), panic.replace("no price", "no weight")),
+        (unwrap.clone(), unwrap.replace(":12:", ":2:"), unwrap.replace(":47:", ":20:")),
+        (index.clone(), index.replace("[2]", "[70]"), log("go-panic")),
+        (index.clone(), index.clone(), log("go-shelf")),
+        (log("python-price"), log("python-price"), log("python-weight")),
+        ("Segmentation fault\n".into(), "Segmentation fault\n".into(), log("python-price")),
+    ] {
+        let baseline = symbolize(["--format", "baseline"], &known);
+        let stamped: String = same.lines().map(|it| format!("12: 23:59:59.9 {it}\n")).collect();
+        assert!(passes(baseline.text(), &same), "{}{same}", baseline.text());
+        assert!(passes(baseline.text(), &stamped), "{}{stamped}", baseline.text());
+        assert!(!passes(baseline.text(), &other), "{}{other}", baseline.text());
+    }
+}
+
+/// `released/baseline.txt` is what version 0.2.0 wrote for these logs.
+#[test]
+fn a_baseline_of_version_1_keeps_its_meaning_also_after_its_upgrade() {
+    let logs = [
+        "deaths/logs/go-index.log",
+        "deaths/logs/python-price.log",
+        "deaths/logs/rust-panic.log",
+        "sanitizers/gcc/race.online.log",
+        "sanitizers/gcc/uaf.online.log",
+        "verdicts/logs/ctest-asserts.log",
+    ];
+    let (released, folder) = (read("released/baseline.txt"), tempfile::tempdir().unwrap());
+    let path = path_in(&folder, "known");
+    fs::write(&path, &released).unwrap();
+    assert_eq!(
+        symbolize([&logs[..], &["--baseline", &path, "--update-baseline"]].concat(), "").code,
+        Some(0)
+    );
+    let upgraded = fs::read_to_string(&path).unwrap();
+    assert!(
+        released.starts_with("# symbolize baseline v1\n")
+            && upgraded.starts_with("# symbolize baseline v2\n")
+    );
+    assert!(released.lines().skip(2).eq(upgraded.lines().skip(2)), "{upgraded}");
+    for baseline in [&released, &upgraded] {
+        // An entry without a detail stands for every panic in its file.
+        for log in logs.into_iter().chain(["deaths/logs/rust-unwrap.log"]) {
+            assert!(passes(baseline, &read(log)), "{log}");
+        }
+        assert!(!passes(baseline, &read("sanitizers/gcc/segv.online.log")));
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn an_update_keeps_comments_and_entries_that_were_not_hit_unless_it_prunes() {
+    let workshop = Workshop::with("sanitizers/gcc");
+    let (comments, flaky) =
+        ("# symbolize baseline v2\n# Until the driver is mended.\n", "SEGV  |  flaky | a.c\n");
+    let (hit, new) = ("\n# Seen daily.\nSEGV | p* | *\n", "heap-use-after-free | peek | uaf.c\n");
+    let after = |flags: &str| {
+        fs::write(workshop.path("real"), [comments, flaky, hit].concat()).unwrap();
+        let output = workshop.try_shell(&format!(
+            "ln -sf real known; symbolize segv.online.log uaf.online.log --baseline known {flags}"
+        ));
+        assert!(workshop.path("known").is_symlink());
+        (output.code, fs::read_to_string(workshop.path("real")).unwrap())
+    };
+    for flags in
+        ["--update-baseline", "--format baseline -o known", "--format baseline >new; cp new real"]
+    {
+        assert_eq!(after(flags), (Some(0), [comments, flaky, hit, new].concat()), "{flags}");
+    }
+    assert_eq!(
+        after("--update-baseline --prune-baseline"),
+        (Some(0), [comments, hit, new].concat())
+    );
+    for flags in ["--update-baseline --prune-baseline gone.log", "--format baseline >>known"] {
+        assert_eq!(after(flags), (Some(2), [comments, flaky, hit].concat()), "{flags}");
+    }
+    let emptied =
+        workshop.try_shell("symbolize segv.online.log --baseline known --format baseline >known");
+    assert!(
+        emptied.code == Some(2) && emptied.stderr.contains("--update-baseline"),
+        "{}",
+        emptied.stderr
+    );
+    let made = workshop
+        .shell("symbolize uaf.online.log --baseline made --update-baseline >/dev/null; cat made");
+    assert!(made.text().ends_with(new));
 }

@@ -7,16 +7,8 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use crate::support::sarif::{Entry, entries_in};
+use crate::support::sarif::{Entry, counts, entries, entries_in};
 use crate::support::{self, expected_places, read, symbolize, symbolize_json, tool};
-
-fn entries(arguments: &[&str], log: &str) -> Vec<Entry> {
-    entries_in(symbolize([arguments, &["--format", "sarif"]].concat(), log).text())
-}
-
-fn counts(log: &str) -> Vec<String> {
-    entries(&[], log).iter().map(|entry| format!("{} {}", entry.count, entry.kind)).collect()
-}
 
 fn place(folder: &str, marker: &str) -> String {
     expected_places(folder, marker).remove(0)
@@ -185,7 +177,8 @@ fn one_crash_never_counts_twice() {
         (read("sanitizers/gcc/segv.online.log"), read("sanitizers/gcc/uaf.online.log"));
     let abort = report("ABRT", &["abort stdlib/abort.c:79", "load io.c:12", "main m.c:1"]);
     let (start, failed) = ("    Start 2: save\n", "2/2 Test #2: save ....***Failed  0.01 sec\n");
-    let null = "a.c:6:8: runtime error: store to null pointer of type 'int'\n";
+    let poke = place("sanitizers", "segv_poke");
+    let null = &format!("{poke}:8: runtime error: store to null pointer of type 'int'\n");
     let panics = "thread 'main' panicked at a.rs:1:1:\nwhy\n\
         thread 'main' panicked at library/core/src/panicking.rs:2:2:\n";
     let cases: [(&[&str], &[&str]); 12] = [
@@ -295,5 +288,38 @@ fn two_hundred_logs_hold_five_bugs_before_and_after_an_edit() {
     for (before, after) in before.iter().zip(&after) {
         assert_eq!((before.count, &before.signature), (after.count, &after.signature));
         assert_ne!(before.place, after.place);
+    }
+}
+
+#[test]
+fn a_finding_that_the_program_outlives_hides_no_later_death() {
+    let (overflow, race) =
+        (read("sanitizers/gcc/overflow.online.log"), read("sanitizers/gcc/race.online.log"));
+    let segv = read("sanitizers/gcc/segv.online.log");
+    let finding = |place: &str, what: &str| format!("{place}:8: runtime error: {what}\n");
+    let (poke, argument) = (place("sanitizers", "segv_poke"), "null pointer passed as argument 2");
+    let store = finding("a.c:1", "store to null pointer of type 'int'");
+    let (fault, aborted) = ("Segmentation fault\n", "run.sh: line 2:  8 Aborted   ./other\n");
+    let panic = "thread 'main' panicked at a.rs:1:1:\nwhy\n";
+    let cases: [(&[&str], usize); 12] = [
+        (&[&overflow, fault], 2),
+        (&[&overflow, aborted], 2),
+        (&[&overflow, SEGFAULT], 2),
+        (&[SEGFAULT, &overflow], 2),
+        (&[&race, aborted], 2),
+        (&[panic, SEGFAULT], 2),
+        (&[&store, &segv], 2),
+        (&[&finding("a.c:1", argument), fault], 2),
+        (&[&store, &"text\n".repeat(50), fault], 2),
+        // Here the first is the cause of the second.
+        (&[&store, fault, SEGFAULT], 1),
+        (&[&finding(&poke, argument), &segv], 1),
+        (&[&overflow, &aborted.replace("other", "overflow")], 1),
+    ];
+    for (parts, expected) in cases {
+        assert_eq!(counts(&parts.concat()).len(), expected, "{}", parts.concat());
+    }
+    for (log, shell) in [("valgrind-pie", fault), ("kernel", "Killed\n")] {
+        assert_eq!(counts(&(read(&format!("producers/logs/{log}.log")) + shell)).len(), 1, "{log}");
     }
 }

@@ -162,3 +162,103 @@ fn each_planted_bug_is_reported_once_and_a_baseline_lets_only_a_new_one_fail() {
     let new: Vec<_> = rows(&one_more).into_iter().filter(|(.., state)| state == "new").collect();
     assert_eq!((one_more.code, new), (Some(1), vec![(place("newly_planted"), 1, "new".into())]));
 }
+
+/// A project that needs no compiler of CMake's, with `tests` in its `CMakeLists.txt`.
+fn configured(workshop: &Workshop, tests: &str) {
+    let start = "cmake_minimum_required(VERSION 3.20)\nproject(p NONE)\nenable_testing()";
+    std::fs::write(workshop.path("CMakeLists.txt"), format!("{start}\n{tests}\n")).unwrap();
+    workshop.shell("rm -rf build; cmake -B build");
+}
+
+#[test]
+#[ignore = "needs cmake"]
+fn the_baseline_recipe_fails_on_all_but_a_known_crash() {
+    let workshop = Workshop::with("verdicts");
+    workshop.shell("cc -g -fsanitize=address shop.c -o shop");
+    let known = "add_test(NAME known COMMAND ${CMAKE_SOURCE_DIR}/shop freed)\n";
+    configured(&workshop, known);
+    workshop.try_shell(&recipe("### ctest"));
+    workshop.shell(&recipe("Write the baseline once"));
+    let gate = recipe("In each later run");
+    workshop.shell(&gate);
+    for (tests, cause) in [
+        ("add_test(NAME t COMMAND false)", "test t failed"),
+        (
+            "add_test(NAME t COMMAND sleep 60)\nset_tests_properties(t PROPERTIES TIMEOUT 0.1)",
+            "test t timed out",
+        ),
+        ("add_test(NAME t COMMAND no-such-program)", "test t could not be run"),
+    ] {
+        configured(&workshop, &format!("{known}{tests}"));
+        let output = workshop.try_shell(&gate);
+        assert!(
+            output.code == Some(1) && output.text().contains(cause),
+            "{tests}: {}",
+            output.text()
+        );
+    }
+    // Here ctest finds no tests, is killed by its test, finds no build, and prints nothing at all.
+    configured(&workshop, "");
+    assert_eq!(workshop.try_shell(&gate).code, Some(1));
+    configured(&workshop, "add_test(NAME t COMMAND sh -c \"kill -KILL $PPID\")");
+    for before in ["", "rm -r build; mkdir build", "rm -r build", "mkdir build; ctest() { true; }"]
+    {
+        assert_eq!(workshop.try_shell(&format!("{before}\n{gate}")).code, Some(1), "{before}");
+    }
+}
+
+#[test]
+#[ignore = "needs cmake and clang-22 with its sanitizers"]
+fn a_projects_suppressions_work_under_the_recipes() {
+    let manual = include_str!("../../docs/ci.md");
+    assert!(manual.split("```").skip(1).step_by(2).all(|code| !code.contains("symbolize=0")));
+    let workshop = Workshop::with("gate");
+    workshop.shell("echo leak:vendor_cache >leaks; echo race:vendor_count >races");
+    let suppress =
+        "export LSAN_OPTIONS=suppressions=$PWD/leaks TSAN_OPTIONS=suppressions=$PWD/races";
+    let tests = ["address", "thread"]
+        .map(|it| format!("add_test(NAME {it} COMMAND ${{CMAKE_SOURCE_DIR}}/{it})\n"));
+    configured(&workshop, &tests.concat());
+    for compiler in ["gcc", "clang-22"] {
+        workshop.shell(&format!(
+            "for it in address thread; do {compiler} -g -fsanitize=$it vendor.c -o $it; done"
+        ));
+        let unsuppressed = workshop.try_shell(&recipe("### ctest"));
+        for bug in ["memory-leak in vendor_cache", "data race in vendor_count"] {
+            assert!(unsuppressed.text().contains(bug), "{compiler}: {}", unsuppressed.text());
+        }
+        let suppressed = workshop.shell(&format!("{suppress}\n{}", recipe("### ctest")));
+        assert!(suppressed.text().contains("No crashes"), "{compiler}: {}", suppressed.text());
+    }
+}
+
+#[test]
+#[ignore = "needs pytest"]
+fn the_pytest_recipe_keeps_asans_report_and_a_lost_one_still_counts() {
+    let workshop = Workshop::with("verdicts");
+    workshop.shell("mkdir build; gcc -g -fsanitize=address -shared -fPIC shop.c -o libshop.so");
+    let run = |tests: &str, script: &str| {
+        workshop.try_shell(&format!(
+            "PATH=$PATH:/usr/bin; export PYTEST_ADDOPTS='-k {tests}'\n{script}"
+        ))
+    };
+    let pytest = recipe("### pytest");
+    assert_eq!(run("passes", &pytest).code, Some(0));
+    assert_eq!(run("fails", &pytest).code, Some(1));
+    let kept = run("freed", &pytest);
+    assert_eq!(
+        (kept.code, rows(&kept)),
+        (Some(1), vec![(expected_places("verdicts", "freed").remove(0), 1, String::new())])
+    );
+    let (lost, twice) =
+        (run("freed", &pytest.replace("--capture=sys", "")), run("faults", &pytest));
+    for (output, kind, test) in [
+        (kept, "heap-use-after-free", "freed"),
+        (lost, "no-verdict", "freed"),
+        (twice, "SIGSEGV", "faults"),
+    ] {
+        let text = output.text();
+        assert!(text.starts_with("1 crash\n") && text.contains(&format!("1  {kind}")), "{text}");
+        assert!(text.contains(&format!("tests      test_ways.py::test_{test}\n")), "{text}");
+    }
+}

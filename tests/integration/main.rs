@@ -2,8 +2,10 @@
 
 mod archives;
 mod baseline;
+mod blame;
 mod compressed;
 mod crashes;
+mod deaths;
 mod debuggers;
 mod envelopes;
 mod evidence;
@@ -11,6 +13,7 @@ mod fetching;
 mod finding;
 mod gate;
 mod guessing;
+mod html;
 mod in_place;
 mod inference;
 mod jit;
@@ -44,5 +47,7 @@ mod symbol_files;
 mod terminal;
 mod toolchains;
 mod traps;
+mod unread;
+mod verdicts;
 mod windows;
 mod wine;

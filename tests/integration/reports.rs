@@ -42,6 +42,7 @@ fn the_summary_follows_the_log_with_the_most_frequent_first() {
         "2 heap-use-after-free in peek",
         &format!("source {}", place("uaf_peek")),
         &format!("first {UAF}:2"),
+        &format!("logs {UAF}:2, {UAF}:2"),
         "1 SEGV in poke",
         &format!("source {}", place("segv_poke")),
         &format!("first {SEGV}:3"),
@@ -75,7 +76,7 @@ fn reports_point_at_the_users_line_from_the_working_folder() {
 fn with_a_report_in_a_file_the_log_goes_to_standard_output() {
     let folder = tempfile::tempdir().unwrap();
     let file = path_in(&folder, "report");
-    for format in ["json", "sarif", "github", "markdown"] {
+    for format in ["json", "sarif", "github", "markdown", "html"] {
         assert_eq!(report(&["--format", format, "-o", &file]), report(&[]));
         assert_eq!(fs::read_to_string(&file).unwrap(), report(&["--format", format, "--summary"]));
     }
@@ -107,7 +108,8 @@ fn text_from_a_log_stays_in_its_field() {
     assert_eq!(fences, ["````text", "````"]);
 
     let summary = symbolize(["--summary", "--format", "json"], HOSTILE);
-    let others = [markdown, format_of("sarif", HOSTILE), summary.text().into(), summary.stderr];
+    let [sarif, html] = ["sarif", "html"].map(|format| format_of(format, HOSTILE));
+    let others = [markdown, sarif, html, summary.text().into(), summary.stderr];
     for text in others.iter().chain([&github]) {
         assert!(
             !text.contains("##[") && !text.contains("##vso[") && !text.contains('\r'),
@@ -125,10 +127,74 @@ fn sarif_fits_its_schema() {
     let many = String::from_utf8_lossy(&logs.collect::<Vec<_>>().concat()).into_owned();
     let logs = [HOSTILE, "", "Aborted\n", &read("sanitizers/gcc/race.online.log"), &many];
     let reports = logs.map(|log| format_of("sarif", log));
-    for sarif in reports.into_iter().chain([report(&["--format", "sarif"])]) {
+    let with_baseline = ["--format", "sarif", "--baseline", "released/baseline.txt"];
+    let failed = symbolize(with_baseline, read("verdicts/logs/ctest-both.log")).text().to_owned();
+    for sarif in reports.into_iter().chain([report(&["--format", "sarif"]), failed]) {
         let mut validator = Command::new(downloaded("python/bin/check-jsonschema"));
         // One of the schema's patterns has a stray bracket, which JavaScript's rules refuse.
         validator.args(["--regex-variant", "python"]);
         tool(validator.arg("--schemafile").arg(downloaded("sarif-schema.json")).arg("-"), sarif);
     }
+}
+
+#[test]
+fn the_summary_can_be_had_without_the_log() {
+    let summary = report(&["--format", "summary"]);
+    assert!(summary.starts_with("3 crashes, 2 distinct\n"), "{summary}");
+    assert_eq!(report(&["--summary"]), format!("{}\n{summary}", report(&[])));
+}
+
+#[test]
+fn each_bug_lists_the_logs_that_hit_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let crash = read("sanitizers/gcc/uaf.online.log");
+    for (name, log) in
+        [("one", crash.clone()), ("quiet", "fine\n".into()), ("two", format!("\n{crash}{crash}"))]
+    {
+        fs::write(folder.path().join(format!("{name}.log")), log).unwrap();
+    }
+    let report = |format| {
+        let mut command = crate::support::command(["--logs", ".", "--format", format]);
+        tool(command.current_dir(&folder), "").text().to_owned()
+    };
+    for format in ["summary", "github", "markdown", "html"] {
+        let text = report(format);
+        assert!(text.contains("one.log:2") && text.contains("two.log:3"), "{text}");
+        assert!(!text.contains("quiet.log"), "{text}");
+    }
+    let sarif: Value = serde_json::from_str(&report("sarif")).unwrap();
+    assert_eq!(
+        sarif["runs"][0]["results"][0]["properties"]["logs"],
+        serde_json::json!([{"uri": "one.log", "line": 2, "count": 1}, {"uri": "two.log", "line": 3, "count": 2}])
+    );
+}
+
+#[test]
+fn the_markdown_report_fits_githubs_limit_and_says_what_it_left_out() {
+    let long = "x".repeat(480);
+    let crash = |number: usize, depth: usize| {
+        let frame = |at| {
+            format!("    #{at} 0x55d0c41b2000 in f{number}_{at}{long} /{long}/a{number}.c:1\n")
+        };
+        format!(
+            "==7==ERROR: AddressSanitizer: SEGV on 0x10\n{}\n",
+            (0..depth).map(frame).collect::<String>()
+        )
+    };
+    let log: String =
+        (0..2000).map(|number| crash(number, if number < 60 { 16 } else { 1 })).collect();
+    let folder = tempfile::tempdir().unwrap();
+    let known = path_in(&folder, "known");
+    let absent: String = (0..200).map(|number| format!("panic | {long} | b{number}.c\n")).collect();
+    let entries: String = (0..1999).map(|number| format!("SEGV | * | a{number}.c\n")).collect();
+    fs::write(&known, format!("# symbolize baseline v2\n{entries}{absent}")).unwrap();
+    let output = symbolize(["--format", "markdown", "--baseline", &known], log);
+    let text = output.text();
+    assert!((900 << 10..1 << 20).contains(&text.len()), "{}", text.len());
+    let (rows, stacks) = (text.matches("\n| 1 | ").count(), text.matches("\n### ").count());
+    assert!(text.contains(&format!("The table leaves out {} more bugs", 2000 - rows)));
+    assert!(text.contains(&format!("The stacks of {} more bugs are left out", 2000 - stacks)));
+    assert!(text.contains(&format!("- and {} more, ", 200 - text.matches("\n- `panic").count())));
+    assert_eq!(text.matches(" | new |\n").count(), 1, "the new bug is the last, and is kept");
+    assert!(text.contains("\n### `SEGV in f1999_"));
 }

@@ -385,7 +385,7 @@ impl<'a> Router<'a> {
             Event::EndOfTrace { .. } => process.assembler.end_trace(true),
             Event::EndOfReport { .. } => process.assembler.end_report(),
             Event::Test(mark) => {
-                let prefix = self.keys.scoped_key(line.scope, &mark.prefix);
+                let prefix = self.keys.scoped_key(line.scope, &as_logged(&mark.prefix, line.text));
                 let (mut at, log_line) = (source.moment.clone(), line.position.log_line);
                 // The end of a test is as far from its crash as its own lines make it.
                 if (mark.runner, mark.step) == (Runner::Outer, Step::AllEnd) {
@@ -427,10 +427,20 @@ impl<'a> Router<'a> {
         draft.report.lead = if is_writer { process.prefix.clone() } else { lead };
         (draft.process, draft.report.origin) = (process.id, process.origin().clone());
         if let Some(about) = about {
-            draft.report.origin = Prefix::new(&self.keys.scoped_key(line.scope, &about));
+            draft.report.origin =
+                Prefix::new(&self.keys.scoped_key(line.scope, &as_logged(&about, line.text)));
             self.processes.read_clocks(draft.report.origin.key(), &mut draft.report.start);
         }
         self.processes.closed.push(Closed::Report(draft));
+    }
+}
+
+/// `prefix`, which a format has made from `line`, with the colon back that `tags::set_apart` hid from it.
+fn as_logged(prefix: &[u8], line: &[u8]) -> Vec<u8> {
+    let hidden = tags::set_apart(line).iter().zip(line).position(|(shown, own)| shown != own);
+    match hidden.and_then(|colon| Some((colon, prefix.get(colon..)?))) {
+        Some((colon, rest)) => [&line[..=colon], rest.trim_ascii_start()].concat(),
+        None => prefix.to_vec(),
     }
 }
 

@@ -9,11 +9,12 @@ use serde_json::Value;
 
 use super::{symbolize, symbolize_json, testdata};
 
-const SOURCES: [&str; 9] = ["go", "c", "h", "cpp", "rs", "f90", "S", "java", "js"];
+const SOURCES: [&str; 15] =
+    ["go", "c", "h", "cpp", "rs", "f90", "S", "java", "js", "py", "jl", "d", "pas", "adb", "cs"];
 
 /// Each marker of the folder, with its place as `FILE:LINE`.
 fn markers(folder: &str) -> HashMap<String, String> {
-    let marker = Regex::new(r"(?://|!|/\*) @(\w+)").unwrap();
+    let marker = Regex::new(r"(?://|!|/\*|#|--) @(\w+)").unwrap();
     let mut places = HashMap::new();
     let files = walkdir::WalkDir::new(testdata(folder)).into_iter().map(Result::unwrap);
     let files = files.map(walkdir::DirEntry::into_path);

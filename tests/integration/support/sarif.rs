@@ -14,6 +14,16 @@ pub struct Entry {
     pub state: Option<String>,
 }
 
+/// The crashes that the program finds in `log`, given `arguments`.
+pub fn entries(arguments: &[&str], log: &str) -> Vec<Entry> {
+    entries_in(super::symbolize([arguments, &["--format", "sarif"]].concat(), log).text())
+}
+
+/// `COUNT KIND` for each of them.
+pub fn counts(log: &str) -> Vec<String> {
+    entries(&[], log).iter().map(|entry| format!("{} {}", entry.count, entry.kind)).collect()
+}
+
 pub fn entries_in(sarif: &str) -> Vec<Entry> {
     let sarif: Value = serde_json::from_str(sarif).unwrap();
     let text = |value: &Value| value.as_str().map(str::to_owned);

@@ -62,8 +62,12 @@ impl<'a> TestResult<'a> {
         if !words.ends_with(b" sec") && !words.contains_str(" Regex=[") {
             return None;
         }
-        let prefix =
-            line[..start].trim_ascii_end().trim_end_with(|it| it.is_ascii_digit() || it == '/');
+        // A test that is run again has no `1/3` before it.
+        let counted = line[..start].trim_ascii_end().trim_end_with(|it| it.is_ascii_digit());
+        let prefix = match counted.strip_suffix(b"/") {
+            Some(head) => head.trim_end_with(|it| it.is_ascii_digit()),
+            None => &line[..start],
+        };
         let own_prefix = [prefix, format!("{number}: ").as_bytes()].concat();
         Some(Self { prefix, own_prefix, name, outcome, start, words })
     }

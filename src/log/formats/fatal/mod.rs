@@ -24,13 +24,13 @@ use crate::util::text::printable;
 #[derive(Clone, Default)]
 pub struct Fatal {
     /// The last line was a notice that goes on in this one: what came before its words, and how it does.
-    unfinished: Option<(Vec<u8>, Continuation)>,
+    unfinished: Option<(Vec<u8>, NextLine)>,
     /// The latest notice's producer goes on with frames that it names itself.
     rows: Option<Rows>,
 }
 
 #[derive(Clone, Copy)]
-enum Continuation {
+enum NextLine {
     Message,
     /// `TYPE: MESSAGE`
     Exception,
@@ -59,15 +59,15 @@ impl LogFormat for Fatal {
             return events.push(result.notice());
         }
         // A panic's message may quote any other notice.
-        if let Some((prefix, continuation)) = unfinished
+        if let Some((prefix, kind)) = unfinished
             && !line.contains_str(" panicked at ")
         {
-            return events.extend(reason(after_prefix(line, &prefix), continuation));
+            return events.extend(reason(after_prefix(line, &prefix), kind));
         }
         if let Some(found) = exception::read(line) {
             self.rows = found.rows;
             if found.is_unfinished {
-                self.unfinished = Some((line[..found.start].into(), Continuation::Exception));
+                self.unfinished = Some((line[..found.start].into(), NextLine::Exception));
             }
             let headline = Headline { column: found.start, ..found.headline };
             let event = if found.needs_stack { suspicion } else { sure_notice };
@@ -79,7 +79,7 @@ impl LogFormat for Fatal {
         };
         self.rows = (headline.producer == signal::JULIA).then_some(Rows::Julia);
         if headline.class == Class::Panic && line.ends_with(b":") {
-            self.unfinished = Some((line[..column].into(), Continuation::Message));
+            self.unfinished = Some((line[..column].into(), NextLine::Message));
         }
         events.push(sure_notice(line, Headline { column, ..headline }));
     }
@@ -111,11 +111,11 @@ fn suspicion(line: &[u8], headline: Headline) -> Event {
     Event::Clue(Hint::Headline(headline.into()))
 }
 
-fn reason(text: &[u8], continuation: Continuation) -> Option<Event> {
-    let (subject, message) = match continuation {
-        Continuation::Message if text.starts_with(b"note: run with ") => return None,
-        Continuation::Message => (&b""[..], text),
-        Continuation::Exception => exception::type_and_message(text).unwrap_or((b"", text)),
+fn reason(text: &[u8], kind: NextLine) -> Option<Event> {
+    let (subject, message) = match kind {
+        NextLine::Message if text.starts_with(b"note: run with ") => return None,
+        NextLine::Message => (&b""[..], text),
+        NextLine::Exception => exception::type_and_message(text).unwrap_or((b"", text)),
     };
     let [subject, message] = [subject, message].map(|it| printable(it).into_owned());
     Some(Event::Clue(Hint::Reason { subject, message }))

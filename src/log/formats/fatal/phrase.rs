@@ -84,7 +84,12 @@ fn listed(line: &[u8]) -> Option<(usize, Headline)> {
         if headline.kind.contains("STACK_OVERFLOW") { Class::StackOverflow } else { Class::Other };
     // Unreal writes to the console and to its log, and Zephyr prints the registers first.
     let (may_repeat, follows_stack) = (phrase == UNREAL, phrase == ZEPHYR);
-    Some((start, Headline { producer: phrase, class, may_repeat, follows_stack, ..headline }))
+    // Only `Backtrace:` comes before Seastar's bare addresses, in which nothing shows that one is missing.
+    let stack_distance = phrase.ends_with(" on shard ").then_some(2);
+    Some((
+        start,
+        Headline { producer: phrase, class, may_repeat, follows_stack, stack_distance, ..headline },
+    ))
 }
 
 /// The fault that is named in `text`, or by the number that `rest` starts with.

@@ -178,7 +178,9 @@ fn shell(line: &[u8]) -> Option<(usize, Headline)> {
     // A table of jobs can have a number and `Killed` in padded columns too.
     let follows_pid = before.last().is_some_and(u8::is_ascii_digit)
         && ((is_padded && signal != Signal::Kill) || before.contains_str(": line "));
-    let is_tagged = before.last().is_none_or(|it| it.is_ascii_digit() || b"]|:Z".contains(it));
+    let is_tagged = before.last().is_none_or(|it| it.is_ascii_digit() || b"]|:Z".contains(it))
+        || before.ends_with(b"<stdout>")
+        || before.ends_with(b"<stderr>");
     let stands_alone = follows_pid || (cursor.is_at_end() && is_tagged && is_only_prefix(before));
     let start = if cursor.is_at_end() || has_core { start } else { 0 };
     cursor.eat("(core dumped)");
