@@ -23,7 +23,7 @@ _symbolize() {
 
     case "${cmd}" in
         symbolize)
-            opts="-r -i -o -q -h -V --config --logs --module --sysroot --load-address --fetch --maps --jit-map --arch --no-verify --explain --pc-type --return-address --pattern --no-guess --no-tail-calls --in-place --output --format --summary --fail-on --baseline --ignore-frames --path-map --names --keep-addresses --source-context --color --quiet --help --version"
+            opts="-r -i -o -q -h -V --config --logs --module --sysroot --load-address --fetch --maps --jit-map --arch --no-verify --explain --pc-type --return-address --pattern --no-guess --no-tail-calls --in-place --output --format --summary --fail-on --baseline --update-baseline --prune-baseline --ignore-frames --path-map --names --keep-addresses --source-context --color --quiet --help --version"
             if [[ ${cur} == -* || ${COMP_CWORD} -eq 1 ]] ; then
                 COMPREPLY=( $(compgen -W "${opts}" -- "${cur}") )
                 return 0
@@ -86,7 +86,7 @@ _symbolize() {
                     return 0
                     ;;
                 --format)
-                    COMPREPLY=($(compgen -W "text json sarif github markdown baseline" -- "${cur}"))
+                    COMPREPLY=($(compgen -W "text json summary html sarif github markdown baseline" -- "${cur}"))
                     return 0
                     ;;
                 --fail-on)

@@ -13,8 +13,10 @@ calls\t''"
 complete -c symbolize -l pattern -d 'Your own format; groups: address, module, symbol, offset' -r
 complete -c symbolize -s i -l in-place -d 'Rewrite each log; keep the original under SUFFIX' -r
 complete -c symbolize -s o -l output -d 'Write the result to FILE' -r -F
-complete -c symbolize -l format -d 'text, json, sarif, github, markdown or baseline' -r -f -a "text\t''
+complete -c symbolize -l format -d 'text, json, summary, html, markdown, github, sarif or baseline' -r -f -a "text\t''
 json\t''
+summary\t''
+html\t''
 sarif\t''
 github\t''
 markdown\t''
@@ -38,6 +40,8 @@ complete -c symbolize -s r -l return-address -d 'Short for --pc-type returns-no-
 complete -c symbolize -l no-guess -d 'Leave traces in unknown formats alone'
 complete -c symbolize -l no-tail-calls -d 'Restore no frames that tail calls removed'
 complete -c symbolize -l summary -d 'List the distinct crashes after the log'
+complete -c symbolize -l update-baseline -d 'Add the new crashes to that file'
+complete -c symbolize -l prune-baseline -d 'Drop the baseline\'s entries that no crash matched'
 complete -c symbolize -l keep-addresses -d 'End each rewritten frame with (module+0xoffset)'
 complete -c symbolize -s q -l quiet -d 'Say nothing about unresolved frames'
 complete -c symbolize -s h -l help -d 'Print help'

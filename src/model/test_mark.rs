@@ -12,7 +12,7 @@ pub enum Runner {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum TestOutcome {
     Passed,
     Failed,
     /// A signal has killed its program.
@@ -46,7 +46,7 @@ pub enum Step {
     AllEnd,
     /// The test is started, and any earlier attempt at it no longer counts.
     Attempt,
-    Result(Outcome),
+    Result(TestOutcome),
     /// In this step and those below, the name is the runner's own.
     RunBegins(Plan),
     /// So many of the run's tests have failed.

@@ -131,6 +131,20 @@ impl Case {
         self.origin == report.origin && !self.lead.is_sibling_of(&report.lead)
     }
 
+    /// Notes its program's death if `stack`, in a `report` without a headline, is where a checker has
+    /// just foreseen that. valgrind prints the stack of a fatal access a second time.
+    pub fn see_repeated(&mut self, stack: &Stack, report: &Report) {
+        if let Sequel::Signal(signal) = self.first.sequel
+            && self.reporters == [Reporter::Checker]
+            && self.distance_to(report) <= distance::CLOSE
+            && self.crash.fault().is_some_and(|fault| fault.has_frames_of(stack))
+        {
+            self.reporters.push(Reporter::Handler);
+            self.signals.push(Some(signal));
+            self.end = report.end.clone();
+        }
+    }
+
     /// Whether it would take the first trace of `report`, which has no headline.
     pub fn would_introduce(&self, report: &Report) -> bool {
         let Some(trace) = report.traces.iter().find(|trace| trace.kind != TraceKind::Aside) else {
@@ -159,6 +173,7 @@ impl Case {
         self.introduces != Introduces::Nothing
             && self.introduces == headline.introduces
             && is_as_likely
+            && !self.crash.is_of_script()
             && (self.first.pid.is_none() || self.first.pid != headline.pid)
             && self.has_writer_of(report)
             && self.distance_to(report) <= distance::CLOSE

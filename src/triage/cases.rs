@@ -489,6 +489,9 @@ impl<'a> Cases<'a> {
             _ if trace.continues_after > 0 => return,
             _ => Stack::new(trace, TraceRole::Fault, self.blame),
         };
+        if let Some(case) = self.open.iter_mut().rfind(|case| case.origin == report.origin) {
+            case.see_repeated(&stack, report);
+        }
         if self.orphans.len() >= limits::PROCESSES {
             self.orphans.pop_front();
         }

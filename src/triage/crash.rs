@@ -157,12 +157,6 @@ impl Crash {
         self.function.as_deref().filter(|_| self.is_users_place)
     }
 
-    /// Whether its report shows the stack of the fault a second time, as valgrind's does when the program dies there.
-    pub(super) fn repeats_its_fault(&self) -> bool {
-        let [fault, others @ ..] = &self.stacks[..] else { return false };
-        others.iter().any(|other| other.role == TraceRole::Other && other.has_frames_of(fault))
-    }
-
     /// Whether a frame of its fault is in the file called `name`.
     pub(super) fn has_module(&self, name: &str) -> bool {
         let mut frames = self.fault().into_iter().flat_map(|fault| &fault.frames);
@@ -227,14 +221,19 @@ impl Crash {
         self.place.is_none() && self.fault().is_none_or(|it| it.frames.is_empty())
     }
 
+    /// The first frame with a source file, if the blame stays on a frame above it that has none.
+    pub(super) fn spared_caller(&self) -> Option<&StackFrame> {
+        let frames = self.in_app_frames();
+        let is_spared = frames.first()?.keeps_blame() && !self.is_users_place;
+        frames.into_iter().find(|frame| is_spared && frame.location.is_some())
+    }
+
     /// The guilty line, and the frame that it is in.
     pub(crate) fn culprit(&self) -> (Option<&Location>, Option<&StackFrame>) {
         let frames = self.in_app_frames();
         let place = self.place.as_ref().filter(|_| self.is_users_place);
         let first = frames.first().copied();
-        // A library without symbols passes the blame to its caller. A frame that only could not be
-        // trusted does not, since the bug may well be in it.
-        let is_withheld = first.is_some_and(|frame| frame.is_refused && !frame.is_named);
+        let is_withheld = first.is_some_and(StackFrame::keeps_blame);
         let located = frames.iter().copied().find(|frame| frame.location.is_some() && !is_withheld);
         let has_line = |frame: &StackFrame| frame.location.as_ref().is_some_and(|at| at.line > 0);
         match located {

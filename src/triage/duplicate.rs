@@ -81,9 +81,6 @@ fn has_killed(case: &Case, later: &Headline, is_close: bool) -> bool {
     match case.first.sequel {
         Sequel::Death => true,
         Sequel::Exit | Sequel::Signal(Signal::Abrt) => is_abort(later),
-        Sequel::Signal(signal) if case.crash.repeats_its_fault() => {
-            is_abort(later) || later.signal == Some(signal)
-        }
         _ if !is_close => false,
         // A checker that would let the program go on can be told to abort it instead.
         _ if is_abort(later) => {

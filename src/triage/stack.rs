@@ -170,8 +170,15 @@ impl Stack {
         let last_in_app = self.frames.iter().rposition(|frame| frame.is_in_app && frame.is_named);
         let top = &self.frames[..last_in_app.map_or(0, |last| last + 1).min(HANDLER_FRAMES)];
         let named = top.iter().rposition(|frame| runtime::is_gate(&frame.normalized_name));
-        // The trampoline itself may have no name, or no line that was read.
-        let seen = top.windows(2).rposition(|pair| pair[1].is_interrupted);
+        // The trampoline may have no name, or no line that was read. Then a signal must be known of.
+        let could_be_blamed =
+            |frame: &StackFrame| frame.is_in_app && (frame.is_named || frame.is_refused);
+        let is_below_handler = |&at: &usize| {
+            top[at + 1].is_interrupted
+                && (!top[at].is_in_app
+                    || (self.is_of_signal && top[..=at].iter().any(could_be_blamed)))
+        };
+        let seen = (0..top.len().saturating_sub(1)).rfind(is_below_handler);
         let gate = named.max(seen).or_else(|| self.likely_trampoline(top));
         gate.map_or(0, |gate| gate + 1).min(top.len().saturating_sub(1))
     }
@@ -212,6 +219,12 @@ fn logged(frame: &Frame, blame: &Blame) -> impl Iterator<Item = SourceFrame> {
 }
 
 impl StackFrame {
+    /// A library without symbols passes the blame to its caller. A frame that only could not be
+    /// trusted does not, since the bug may well be in it.
+    pub(super) fn keeps_blame(&self) -> bool {
+        self.is_refused && !self.is_named
+    }
+
     fn is_main(&self) -> bool {
         self.normalized_name.rsplit("::").next() == Some("main")
     }

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 
 use super::running::OuterTest;
 use crate::model::prefix::Prefix;
-use crate::model::test_mark::{Outcome, Plan, Runner, Step, TestMark};
+use crate::model::test_mark::{Plan, Runner, Step, TestMark, TestOutcome};
 use crate::util::limits;
 use crate::util::text::counted;
 
@@ -18,7 +18,7 @@ use crate::util::text::counted;
 pub enum Setback {
     Test {
         name: String,
-        outcome: Outcome,
+        outcome: TestOutcome,
     },
     /// The runner has counted so many failed tests more than the log names.
     Unnamed {
@@ -37,8 +37,10 @@ pub enum Setback {
 impl fmt::Display for Setback {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Test { name, outcome: Outcome::TimedOut } => write!(f, "test {name} timed out"),
-            Self::Test { name, outcome: Outcome::NotRun } => {
+            Self::Test { name, outcome: TestOutcome::TimedOut } => {
+                write!(f, "test {name} timed out")
+            }
+            Self::Test { name, outcome: TestOutcome::NotRun } => {
                 write!(f, "test {name} could not be run")
             }
             Self::Test { name, .. } => write!(f, "test {name} failed, and no crash explains that"),
@@ -93,7 +95,7 @@ struct FailedTest {
     level: Runner,
     prefix: Prefix,
     name: String,
-    outcome: Outcome,
+    outcome: TestOutcome,
     /// It is among those that its runner's count at the end of a run has been compared with.
     is_tallied: bool,
 }
@@ -133,7 +135,7 @@ impl Verdicts {
                     (run.started, run.has_crash) = (run.started + 1, false);
                 }
             }
-            Step::Result(Outcome::Passed) => self.drop_attempt(mark),
+            Step::Result(TestOutcome::Passed) => self.drop_attempt(mark),
             Step::Result(outcome) => self.fail(mark, outcome, within),
             // `pytest -q` has no first line, and only its stack shows that it was running.
             Step::Crashed if !self.runs.iter().any(|run| run.has(&prefix, &within)) => {
@@ -243,7 +245,7 @@ impl Verdicts {
     fn abandon(&mut self, run: OpenRun) {
         let is_around = |it: &&FailedTest| it.level == Runner::Outer && it.within == run.within;
         let outcome = self.failed.iter().find(is_around).map(|it| it.outcome);
-        let is_killed = matches!(outcome, Some(Outcome::Died | Outcome::TimedOut));
+        let is_killed = matches!(outcome, Some(TestOutcome::Died | TestOutcome::TimedOut));
         let has_vanished = run.plan.is_unmistakable && !run.has_crash && !is_killed;
         // An outer runner has its own verdict on the program, and goes on with the others.
         let is_judged =
@@ -260,7 +262,7 @@ impl Verdicts {
         }
     }
 
-    fn fail(&mut self, mark: &TestMark, outcome: Outcome, within: Within) {
+    fn fail(&mut self, mark: &TestMark, outcome: TestOutcome, within: Within) {
         let within = if mark.runner == Runner::Outer { Some(OuterTest::of(mark)) } else { within };
         let (level, prefix, name) = (mark.runner, Prefix::new(&mark.prefix), mark.name.clone());
         // Runners name a failed test again in their summaries.
@@ -300,7 +302,7 @@ impl Verdicts {
         for test in &failed {
             // The tests inside a program say why it has failed, and are judged by themselves.
             let has_failed_parts = test.level == Runner::Outer
-                && test.outcome == Outcome::Failed
+                && test.outcome == TestOutcome::Failed
                 && failed.iter().any(|it| it.level == Runner::Inner && it.within == test.within);
             if !has_failed_parts && !self.is_explained(test) {
                 self.add(None, Setback::Test { name: test.name.clone(), outcome: test.outcome });
@@ -311,8 +313,8 @@ impl Verdicts {
 
     fn is_explained(&self, test: &FailedTest) -> bool {
         let needed = match (test.level, test.outcome) {
-            (_, Outcome::NotRun) => return false,
-            (Runner::Outer, Outcome::Failed) => Weight::ExitStatus,
+            (_, TestOutcome::NotRun) => return false,
+            (Runner::Outer, TestOutcome::Failed) => Weight::ExitStatus,
             _ => Weight::Fatal,
         };
         let names = spellings(&test.name).into_iter();

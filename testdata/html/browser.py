@@ -55,6 +55,7 @@ class Browser:
             "--headless",
             "--disable-gpu",
             "--disable-quic",
+            "--hide-scrollbars",
             "--no-first-run",
             "--disable-background-networking",
             "--disable-component-update",

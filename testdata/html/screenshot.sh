@@ -30,6 +30,6 @@ report=("$symbolize" -q "$testdata/sanitizers/gcc" --path-map /src/sanitizers=sr
 "${report[@]}" --logs nightly/01-01 --format baseline >known.txt
 "${report[@]}" --logs nightly --baseline known.txt --source-context 1 --format html >report.html
 
-echo '[{"page": "report.html", "width": 860, "height": 570, "click": "#bug-3 summary", "screenshot": "report.png"}]' |
+echo '[{"page": "report.html", "width": 860, "height": 735, "click": "#bug-3 summary", "screenshot": "report.png"}]' |
     python3 "$testdata/html/browser.py" >/dev/null
 pngquant --force --strip --output "$testdata/../docs/report.png" 64 report.png

@@ -80,9 +80,14 @@ for way in passes panics fails; do
     capture "nextest-$way" env -C crate cargo nextest run --offline "$way"
 done
 
+echo "not Rust" >>shop.rs
+capture cargo-unbuilt env -C crate cargo test --offline
+
 for way in Passes Fails Panics; do
     capture "go-${way,}" env "GOCACHE=$BUILD/cache" go test shop_test.go -run "$way"
 done
+echo "not Go" >>shop_test.go
+capture go-unbuilt env "GOCACHE=$BUILD/cache" go test shop_test.go
 
 # The shadow memory says nothing here.
 sed -i -E '/^([0-9]+: )?(  |=>)0x[0-9a-f]+:/d' logs/*.log

@@ -1,7 +1,9 @@
 //! A crash is blamed on the frame that failed, and on no handler, caller or runtime in its place.
 
+use trace_symbolizer::{Baseline, Symbolizer};
+
 use crate::support::sarif::{entries, entries_in};
-use crate::support::{Workshop, expected_places, read, symbolize, symbolize_json};
+use crate::support::{Workshop, expected_places, read, symbolize, symbolize_json, testdata};
 
 fn place(marker: &str) -> String {
     expected_places("deaths", marker).remove(0)
@@ -87,6 +89,11 @@ fn a_first_frame_that_is_refused_does_not_pass_the_blame_to_its_caller() {
         "{}",
         summary("libwork.so")
     );
+    let symbolizer = Symbolizer::builder().search_dir(testdata("matrix/gcc-O0-pie"));
+    let crashes =
+        symbolizer.build().unwrap().filter().crashes(log("libwork.so").as_bytes()).unwrap();
+    let written_before: Baseline = "# symbolize baseline v1\nSEGV | main | main.c".parse().unwrap();
+    assert!(written_before.contains(&crashes[0]));
     // Of a library that is not at hand, the caller is the most that can be said.
     assert!(summary("libvendor.so").contains("SEGV in main\n"));
 }

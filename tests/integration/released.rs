@@ -73,3 +73,16 @@ fn a_signature_does_not_change_with_the_demangler() {
         );
     }
 }
+
+/// Their stacks have frames of a handler that has no symbols, or an exact address below the first.
+#[test]
+fn signatures_stay_where_the_blame_was_right() {
+    for (folder, log, signature) in [
+        ("producers", "glog-pie", "0d75a15eec343a81"),
+        ("windows", "wine-iree", "169e686b33cd5dec"),
+    ] {
+        let traces =
+            symbolize([folder, &format!("{folder}/logs/{log}.log"), "--format", "json"], "").json();
+        assert_eq!(traces[0]["crash"]["signature"], signature, "{log}");
+    }
+}

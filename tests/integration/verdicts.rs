@@ -43,10 +43,11 @@ fn a_run_passes_if_each_failed_test_had_a_crash() {
 fn any_other_failure_fails_the_gate() {
     let (failed, left) = ("test test_ways.py::test_fails failed", "pytest did not finish its run");
     let in_faults = format!("{left}; the last test was test_ways.py::test_faults");
-    let cases: [(&str, &[&str]); 25] = [
+    let cases: [(&str, &[&str]); 27] = [
         ("cargo-fails", &["test fails failed"]),
         ("cargo-leaves", &["cargo test did not finish its run"]),
         ("cargo-quiet", &["test fails failed"]),
+        ("cargo-unbuilt", &["cargo test did not finish its run"]),
         ("catch2-fails", &["1 test failed under Catch2"]),
         ("ctest-both", &["test Shop.Fails failed"]),
         ("ctest-fail", &["test fail failed"]),
@@ -58,6 +59,7 @@ fn any_other_failure_fails_the_gate() {
         ("ctest-quiet", &["test freed failed"]),
         ("ctest-twice", &["test overflow-chatty-fail failed"]),
         ("go-fails", &["test TestFails failed"]),
+        ("go-unbuilt", &["test command-line-arguments could not be run"]),
         ("gtest-fails", &["test Shop.Fails failed"]),
         ("gtest-leaves", &["GoogleTest did not finish its run; the last test was Shop.Leaves"]),
         ("nextest-fails", &["test fails failed"]),

@@ -32,7 +32,7 @@ pub struct Findings {
     pub unresolved: UnresolvedFrames,
     /// Some log could not be read or rewritten.
     pub has_failed: bool,
-    /// Some log had more than blanks in it. That is watched only for a gate or a baseline.
+    /// Some log had more than blanks in it. That is watched only for a gate or a report.
     pub has_text: bool,
     /// Some log is itself a JSON document, to which no summary may be added.
     pub has_json_log: bool,
@@ -91,7 +91,7 @@ impl<'a> Session<'a> {
         let mut observer =
             LogObserver::new(log, &self.blame, self.wants_crashes(), &add_crash, json);
         let mut coverage = Coverage::default();
-        let is_watched = !self.config.fail_on.is_empty() || self.config.baseline.is_some();
+        let is_watched = self.wants_crashes() || !self.config.fail_on.is_empty();
         let input: Box<dyn Read> =
             if is_watched { Box::new(coverage.watching(input)) } else { Box::new(input) };
         let totals = self.filter.observe(input, pace, log.written_at, text, &mut observer);

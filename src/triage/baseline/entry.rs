@@ -54,6 +54,8 @@ impl Traits {
         let file = field(&crash.culprit().0.map(file_name).unwrap_or_default());
         let former = if crash.is_of_script() {
             Some([NONE.into(), NONE.into()])
+        } else if let Some(caller) = crash.spared_caller() {
+            Some(function_and_file(caller))
         } else {
             let without = crash.guilty_function().and_then(without_receiver);
             without.map(|function| [field(&function), file.clone()])
@@ -74,9 +76,13 @@ impl Traits {
     }
 }
 
+fn function_and_file(frame: &StackFrame) -> [String; 2] {
+    let file = frame.location.as_ref().map(file_name).unwrap_or_default();
+    [field(&frame.normalized_name), field(&file)]
+}
+
 fn race_sides(own: [String; 2], rival: &StackFrame) -> Vec<Side> {
-    let file = rival.location.as_ref().map(file_name).unwrap_or_default();
-    let other = [field(&rival.normalized_name), field(&file)];
+    let other = function_and_file(rival);
     let side = |[function, file]: &[String; 2], other: &[String; 2]| Side {
         function: function.clone(),
         file: file.clone(),

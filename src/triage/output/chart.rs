@@ -17,13 +17,13 @@ const HEIGHT: u64 = 24;
 const LEAST_HEIGHT: u64 = 3;
 
 /// The folders at the first level where the logs' paths differ, in the order of their names.
-pub struct Folders {
+pub struct Timeline {
     names: Vec<String>,
     /// The place among those of each log that had a crash.
     of_log: HashMap<usize, usize>,
 }
 
-impl Folders {
+impl Timeline {
     pub fn of(report: &CrashList<'_>) -> Self {
         let split = |folder: &str| -> Vec<String> {
             report.log_path(folder).split('/').map(Into::into).collect()

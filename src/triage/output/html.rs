@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::chart::Folders;
+use super::chart::Timeline;
 use super::crash_list::{ABSENT, Bug, CrashList, SETBACKS, caption, headline};
 use super::escape::Text;
 use crate::log::edit::SourceContext;
@@ -24,7 +24,7 @@ pub fn write(
     sources: &SourceContext,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (title, folders) = (report.title(), Folders::of(report));
+    let (title, folders) = (report.title(), Timeline::of(report));
     write!(
         out,
         "{START}<meta charset=\"utf-8\">\n\
@@ -75,7 +75,7 @@ fn list(id: &str, title: &str, items: &[String], out: &mut dyn Write) -> io::Res
 fn summary(
     report: &CrashList<'_>,
     row: &Bug<'_>,
-    folders: &Folders,
+    folders: &Timeline,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     write!(out, "<summary><span class=\"count\">{}</span> ", row.count)?;
@@ -97,7 +97,7 @@ fn summary(
 fn body(
     report: &CrashList<'_>,
     row: &Bug<'_>,
-    (folders, sources): (&Folders, &SourceContext),
+    (folders, sources): (&Timeline, &SourceContext),
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let crash = &row.group.first;

@@ -5,17 +5,17 @@ use bstr::ByteSlice;
 use crate::log::parse::Event;
 use crate::log::parse::cursor::Cursor;
 use crate::model::headline::{Class, Headline, Reporter, Signal};
-use crate::model::test_mark::Outcome;
+use crate::model::test_mark::TestOutcome;
 
 /// A test that is left out on purpose has not failed.
-const RESULTS: [(&str, Outcome); 7] = [
-    ("***Exception", Outcome::Died),
-    ("***Failed", Outcome::Failed),
-    ("***Timeout", Outcome::TimedOut),
-    ("***Not Run (Disabled)", Outcome::Passed),
-    ("***Not Run", Outcome::NotRun),
-    ("***Skipped", Outcome::Passed),
-    ("   Passed ", Outcome::Passed),
+const RESULTS: [(&str, TestOutcome); 7] = [
+    ("***Exception", TestOutcome::Died),
+    ("***Failed", TestOutcome::Failed),
+    ("***Timeout", TestOutcome::TimedOut),
+    ("***Not Run (Disabled)", TestOutcome::Passed),
+    ("***Not Run", TestOutcome::NotRun),
+    ("***Skipped", TestOutcome::Passed),
+    ("   Passed ", TestOutcome::Passed),
 ];
 
 /// What ctest calls each signal.
@@ -37,7 +37,7 @@ pub struct TestResult<'a> {
     /// With `-V`, the test's own lines start with its number.
     pub own_prefix: Vec<u8>,
     pub name: &'a [u8],
-    pub outcome: Outcome,
+    pub outcome: TestOutcome,
     start: usize,
     /// All that follows the name.
     words: &'a [u8],
@@ -75,8 +75,10 @@ impl<'a> TestResult<'a> {
     pub(super) fn notice(self) -> Event {
         let signal = SIGNALS.iter().find(|(text, _)| self.words.contains_str(text));
         let crash = match (self.outcome, signal) {
-            (Outcome::Died, Some(&(_, signal))) => Headline::signal(signal, Reporter::TestResult),
-            (Outcome::Died, None) => Headline {
+            (TestOutcome::Died, Some(&(_, signal))) => {
+                Headline::signal(signal, Reporter::TestResult)
+            }
+            (TestOutcome::Died, None) => Headline {
                 signal: self.words.contains_str("killed").then_some(Signal::Kill),
                 ..Headline::new("exception", Reporter::TestResult)
             },

@@ -6,24 +6,25 @@ use super::marks::{count_of, inner, outer};
 use crate::log::formats::fatal::is_only_prefix;
 use crate::log::parse::Event;
 use crate::log::parse::cursor::Cursor;
-use crate::model::test_mark::{Outcome, Plan, Step};
+use crate::model::test_mark::{Plan, Step, TestOutcome};
 
 const NAME: &[u8] = b"cargo test";
 const NEXTEST: &[u8] = b"nextest";
 const OVERFLOW: &str = " has overflowed its stack";
+const UNBUILT: &str = "error: could not compile `";
 
 #[rustfmt::skip]
 pub const LITERALS: &[&str] = &[
     "running … test", "test … ...", "---- … stdout ----", "failures:", "test result: ", " panicked at ",
-    OVERFLOW, "Nextest run ID ", " Summary [", " PASS [", " FAIL [", "TIMEOUT [", "SIGSEGV [", "SIGABRT [",
+    OVERFLOW, UNBUILT, "Nextest run ID ", " Summary [", " PASS [", " FAIL [", "TIMEOUT [", "SIGSEGV [", "SIGABRT [",
 ];
 
-const NEXTEST_RESULTS: [(&str, Outcome); 5] = [
-    (" PASS [", Outcome::Passed),
-    (" FAIL [", Outcome::Failed),
-    ("TIMEOUT [", Outcome::TimedOut),
-    ("SIGSEGV [", Outcome::Died),
-    ("SIGABRT [", Outcome::Died),
+const NEXTEST_RESULTS: [(&str, TestOutcome); 5] = [
+    (" PASS [", TestOutcome::Passed),
+    (" FAIL [", TestOutcome::Failed),
+    ("TIMEOUT [", TestOutcome::TimedOut),
+    ("SIGSEGV [", TestOutcome::Died),
+    ("SIGABRT [", TestOutcome::Died),
 ];
 
 #[derive(Clone, Default)]
@@ -45,7 +46,7 @@ impl Cargo {
         }
         let listed = self.list_prefix.take().and_then(|prefix| {
             let (indent, name) = line.rsplit_once_str("    ")?;
-            let failed = inner(Step::Result(Outcome::Failed), name, &prefix);
+            let failed = inner(Step::Result(TestOutcome::Failed), name, &prefix);
             self.list_prefix = Some(prefix).filter(|_| is_only_prefix(indent));
             self.list_prefix.as_ref().map(|_| vec![failed])
         });
@@ -57,6 +58,10 @@ fn run(line: &[u8]) -> Option<Vec<Event>> {
     if let Some((prefix, counts)) = line.split_once_str("test result: ") {
         let tally = Step::Tally(count_of(&["failed"], counts));
         return Some([Step::AllEnd, tally, Step::RunEnds].map(|it| inner(it, NAME, prefix)).into());
+    }
+    let unbuilt = line.split_once_str(UNBUILT).filter(|(prefix, _)| is_only_prefix(prefix));
+    if let Some((prefix, _)) = unbuilt {
+        return Some(vec![inner(Step::RunStops, NAME, prefix)]);
     }
     let (prefix, rest) = line.split_once_str("running ")?;
     let is_start = count_of(&["test", "tests"], rest) > 0 && is_only_prefix(prefix);
@@ -103,6 +108,6 @@ fn nextest(line: &[u8]) -> Option<Vec<Event>> {
         .find_map(|&(word, outcome)| Some((head.strip_suffix(word.as_bytes())?, outcome)))?;
     let prefix = prefix.split_once_str("TRY ").map_or(prefix, |(prefix, _)| prefix);
     let name = rest.rsplit_str(" ").next()?;
-    let next = if outcome == Outcome::Passed { Step::AllEnd } else { Step::Speaks };
+    let next = if outcome == TestOutcome::Passed { Step::AllEnd } else { Step::Speaks };
     Some([Step::Result(outcome), next].map(|step| outer(step, name, prefix)).into())
 }

@@ -7,7 +7,7 @@ use super::marks::{count_of, inner};
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::{Event, Heading, LogFormat};
 use crate::model::headline::{Headline, Reporter, Signal};
-use crate::model::test_mark::{Outcome, Step};
+use crate::model::test_mark::{Step, TestOutcome};
 use crate::util::text::printable;
 
 const RULE: &str =
@@ -47,7 +47,11 @@ impl LogFormat for Catch2 {
             events.push(inner(Step::Tally(count_of(&["failed"], counts)), b"Catch2", prefix));
         } else if follows_cause {
             if let (Some(test), Some(start)) = (&self.test, line.find("SIG")) {
-                events.push(inner(Step::Result(Outcome::Failed), test.as_bytes(), &line[..start]));
+                events.push(inner(
+                    Step::Result(TestOutcome::Failed),
+                    test.as_bytes(),
+                    &line[..start],
+                ));
             }
             events.extend(Cursor::at_each(line, "SIG").find_map(|cursor| {
                 let crash = Headline::signal(Signal::starting(cursor.rest())?, Reporter::Handler);

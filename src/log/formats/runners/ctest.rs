@@ -6,7 +6,7 @@ use super::marks::{count_of, inner, outer};
 use crate::log::formats::fatal::ctest::TestResult;
 use crate::log::parse::Event;
 use crate::log::parse::cursor::Cursor;
-use crate::model::test_mark::{Outcome, Plan, Step};
+use crate::model::test_mark::{Plan, Step, TestOutcome};
 use crate::util::text::is_absolute;
 
 const NAME: &[u8] = b"ctest";
@@ -44,8 +44,8 @@ impl Ctest {
             ]);
         }
         let (prefix, outcome) = match line.strip_suffix(b"Test Passed.") {
-            Some(prefix) => (prefix, Outcome::Passed),
-            None => (line.strip_suffix(b"Test Failed.")?, Outcome::Failed),
+            Some(prefix) => (prefix, TestOutcome::Passed),
+            None => (line.strip_suffix(b"Test Failed.")?, TestOutcome::Failed),
         };
         let name = self.logged.take()?;
         Some(vec![outer(Step::Result(outcome), &name, prefix), outer(Step::AllEnd, b"", prefix)])

@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::marks::inner;
 use crate::log::parse::Event;
 use crate::log::parse::cursor::Cursor;
-use crate::model::test_mark::{Outcome, Plan, Step};
+use crate::model::test_mark::{Plan, Step, TestOutcome};
 
 const NAME: &[u8] = b"GoogleTest";
 const RUN: &str = "[==========] ";
@@ -28,7 +28,7 @@ pub fn read(line: &[u8]) -> Option<Vec<Event>> {
     }
     let name = cursor.word();
     let name = name.strip_suffix(b",").unwrap_or(name);
-    let failed = |name| inner(Step::Result(Outcome::Failed), name, prefix);
+    let failed = |name| inner(Step::Result(TestOutcome::Failed), name, prefix);
     Some(match lead {
         STARTS => vec![inner(Step::Starts, name, prefix)],
         // What has failed is outside of any test, as a global environment is.

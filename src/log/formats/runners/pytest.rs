@@ -6,7 +6,7 @@ use super::marks::{count_of, inner};
 use crate::log::formats::fatal::is_only_prefix;
 use crate::log::parse::Event;
 use crate::log::parse::cursor::Cursor;
-use crate::model::test_mark::{Outcome, Plan, Step};
+use crate::model::test_mark::{Plan, Step, TestOutcome};
 
 const NAME: &[u8] = b"pytest";
 const BEGINS: &str = "= test session starts =";
@@ -69,7 +69,8 @@ impl Pytest {
             _ => (Step::Speaks, head, ""),
         };
         let has_failed = matches!(result, "FAILED" | "ERROR");
-        let steps = has_failed.then_some(Step::Result(Outcome::Failed)).into_iter().chain([step]);
+        let steps =
+            has_failed.then_some(Step::Result(TestOutcome::Failed)).into_iter().chain([step]);
         Some(steps.map(|step| inner(step, name, prefix)).collect())
     }
 }

@@ -10,7 +10,7 @@ use crate::log::parse::{
 use crate::model::frame::{Frame, PcKind};
 use crate::model::headline::{Headline, Reporter, Signal};
 use crate::model::report::TraceKind;
-use crate::model::test_mark::{Outcome, Step};
+use crate::model::test_mark::{Step, TestOutcome};
 use crate::util::text::printable;
 
 const HEADLINES: [&str; 7] = [
@@ -54,11 +54,11 @@ impl LogFormat for Go {
         if let Some((prefix, rest)) = line.split_once_str(FAILED_TEST) {
             let name = Cursor::new(rest, 0).word();
             *self = Self { failed_test: Some(printable(name).into_owned()), ..Self::default() };
-            let failed = inner(Step::Result(Outcome::Failed), name, prefix);
+            let failed = inner(Step::Result(TestOutcome::Failed), name, prefix);
             return events.extend([failed, Event::note_at(prefix.len())]);
         } else if let Some(head) = UNBUILT.iter().find_map(|it| line.strip_suffix(it.as_bytes())) {
             let not_run = |(prefix, package): (&[u8], &[u8])| {
-                inner(Step::Result(Outcome::NotRun), package.trim_ascii(), prefix)
+                inner(Step::Result(TestOutcome::NotRun), package.trim_ascii(), prefix)
             };
             return events.extend(head.split_once_str("FAIL").map(not_run));
         } else if self.is_in_stack {
