@@ -34,6 +34,8 @@ impl Filter<'_> {
     pub fn crashes(&self, log: impl Read) -> Result<Vec<Crash>, Error> {
         let mut crashes = Vec::new();
         self.run_with_crashes(log, io::sink(), |crash| crashes.push(crash))?;
+        // That a run has no verdict shows only later.
+        crashes.sort_by_key(|crash| crash.position);
         Ok(crashes)
     }
 

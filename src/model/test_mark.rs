@@ -49,6 +49,8 @@ pub enum Step {
     Result(TestOutcome),
     /// In this step and those below, the name is the runner's own.
     RunBegins(Plan),
+    /// The run has so many tests, each of which will get a result.
+    Total(u64),
     /// So many of the run's tests have failed.
     Tally(u64),
     RunEnds,

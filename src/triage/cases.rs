@@ -99,7 +99,14 @@ impl<'a> Cases<'a> {
         self.count_vanished_runs();
         self.tests.note(mark);
         if mark.step == Step::Crashed {
-            let latest = self.open.iter_mut().rfind(|case| prefix.starts_with(&case.origin));
+            // A worker's headline may follow another's unfinished line, and so seem to have its prefix.
+            let has_frame =
+                |case: &Case| case.crash.is_of_script() && mark.at.line <= case.end.line;
+            let is_own = |case: &&mut Case| {
+                prefix.starts_with(&case.origin)
+                    || (case.origin.starts_with(&prefix) && has_frame(case))
+            };
+            let latest = self.open.iter_mut().rfind(is_own);
             if let Some(case) = latest.filter(|case| mark.at.since(&case.end) <= distance::REPORT) {
                 case.crash.test.get_or_insert_with(|| mark.name.clone());
                 self.verdicts.explain(Some(&mark.name), (&case.lead, &case.within), Weight::Fatal);
@@ -243,7 +250,7 @@ impl<'a> Cases<'a> {
         if let Some(case) =
             place.filter(|_| headline.class != Class::NoCrash).map(|at| &self.open[at])
         {
-            self.verdicts.see_crash(&report.lead, &within);
+            self.verdicts.see_crash(&report.lead, &within, case.weight());
             if let Some(weight) = case.weight() {
                 self.verdicts.explain(case.crash.test.as_deref(), (&report.lead, &within), weight);
             }
@@ -325,7 +332,7 @@ impl<'a> Cases<'a> {
         {
             case.follows_result = true;
             // A finding that the program has outlived does not account for its death.
-            let is_cause = case.weight().is_some_and(|weight| weight == Weight::Fatal)
+            let is_cause = case.weight() == Some(Weight::Fatal)
                 || result.first.signal.map(Sequel::Signal) == Some(case.first.sequel);
             result.is_superseded |= is_cause && !case.is_echo;
         }

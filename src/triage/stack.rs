@@ -173,10 +173,12 @@ impl Stack {
         // The trampoline may have no name, or no line that was read. Then a signal must be known of.
         let could_be_blamed =
             |frame: &StackFrame| frame.is_in_app && (frame.is_named || frame.is_refused);
+        let may_be_handler = |above: &[StackFrame]| {
+            above.iter().any(could_be_blamed) && !above.iter().any(StackFrame::is_main)
+        };
         let is_below_handler = |&at: &usize| {
             top[at + 1].is_interrupted
-                && (!top[at].is_in_app
-                    || (self.is_of_signal && top[..=at].iter().any(could_be_blamed)))
+                && (!top[at].is_in_app || (self.is_of_signal && may_be_handler(&top[..=at])))
         };
         let seen = (0..top.len().saturating_sub(1)).rfind(is_below_handler);
         let gate = named.max(seen).or_else(|| self.likely_trampoline(top));

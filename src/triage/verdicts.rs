@@ -85,6 +85,8 @@ pub struct OpenRun {
     started: u64,
     /// A crash has come since its latest test started.
     has_crash: bool,
+    /// That crash was a fatal one.
+    has_died: bool,
     /// It had no first line, so any count of its tests ends it.
     is_implied: bool,
 }
@@ -116,6 +118,14 @@ impl Verdicts {
     pub fn note(&mut self, mark: &TestMark, within: Within) {
         let (prefix, runner) = (Prefix::new(&mark.prefix), || mark.name.clone());
         let within = within.filter(|_| mark.runner == Runner::Inner);
+        let is_own = |run: &&mut OpenRun| run.level == Runner::Outer && run.prefix == prefix;
+        if let (Runner::Outer, Some(run)) = (mark.runner, self.runs.iter_mut().rfind(is_own)) {
+            match mark.step {
+                Step::Total(tests) => run.plan.tests = Some(tests),
+                Step::Result(_) => run.started += 1,
+                _ => {}
+            }
+        }
         match mark.step {
             Step::RunBegins(plan) => self.begin(mark, plan, within),
             Step::Attempt => {
@@ -132,7 +142,7 @@ impl Verdicts {
             Step::Starts | Step::Speaks if mark.runner == Runner::Inner => {
                 if let Some(run) = self.runs.iter_mut().rfind(|run| run.has(&prefix, &within)) {
                     (run.latest, run.test) = (mark.clone(), Some(mark.name.clone()));
-                    (run.started, run.has_crash) = (run.started + 1, false);
+                    (run.started, run.has_crash, run.has_died) = (run.started + 1, false, false);
                 }
             }
             Step::Result(TestOutcome::Passed) => self.drop_attempt(mark),
@@ -166,9 +176,10 @@ impl Verdicts {
     }
 
     /// A crash has come in a line that starts with `lead`, whether or not its test is known.
-    pub fn see_crash(&mut self, lead: &Prefix, within: &Within) {
+    pub fn see_crash(&mut self, lead: &Prefix, within: &Within, weight: Option<Weight>) {
         if let Some(run) = self.runs.iter_mut().rfind(|run| run.has(lead, within)) {
             run.has_crash = true;
+            run.has_died |= weight == Some(Weight::Fatal);
         }
     }
 
@@ -235,6 +246,10 @@ impl Verdicts {
         let Some(place) = own.or_else(|| self.runs.iter().rposition(is_possible)) else { return };
         let ended = self.runs.remove(place);
         if ended.level == Runner::Outer {
+            // With `--stop-on-failure`, ctest's last lines do not tell of the tests that it has left.
+            if ended.plan.tests > Some(ended.started) {
+                self.add(None, Setback::Unfinished { runner: ended.runner, test: None });
+            }
             let is_inside =
                 |run: &mut OpenRun| run.within.is_some() && run.prefix.starts_with(prefix);
             let inside: Vec<OpenRun> = self.runs.extract_if(place.., is_inside).collect();
@@ -250,7 +265,7 @@ impl Verdicts {
         // An outer runner has its own verdict on the program, and goes on with the others.
         let is_judged =
             run.within.is_some() && (outcome.is_some() || run.has_crash || has_vanished);
-        let has_run_all = run.has_crash && run.plan.tests == Some(run.started);
+        let has_run_all = run.has_died && run.plan.tests == Some(run.started);
         if !is_judged && !has_run_all {
             self.add(
                 None,
@@ -343,6 +358,7 @@ impl OpenRun {
             plan,
             started: 0,
             has_crash: false,
+            has_died: false,
             is_implied: false,
         }
     }

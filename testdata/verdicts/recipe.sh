@@ -41,6 +41,7 @@ capture ctest-passes ctest --test-dir build -V -R 'passes|disabled|skipped'
 for way in fail hang freed overflow-fail overflow-chatty-fail overflow-hang missing asserts both leaves; do
     capture "ctest-$way" ctest --test-dir build -V -R "^$way$"
 done
+capture ctest-stops ctest --test-dir build --output-on-failure --stop-on-failure -R '^(freed|asserts)$'
 capture ctest-none ctest --test-dir build -V -R nothing
 capture ctest-flaky ctest --test-dir build -V -R flaky --repeat until-pass:2
 capture ctest-quiet ctest --test-dir build -R '^(passes|freed)$'

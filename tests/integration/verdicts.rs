@@ -43,7 +43,7 @@ fn a_run_passes_if_each_failed_test_had_a_crash() {
 fn any_other_failure_fails_the_gate() {
     let (failed, left) = ("test test_ways.py::test_fails failed", "pytest did not finish its run");
     let in_faults = format!("{left}; the last test was test_ways.py::test_faults");
-    let cases: [(&str, &[&str]); 27] = [
+    let cases: [(&str, &[&str]); 28] = [
         ("cargo-fails", &["test fails failed"]),
         ("cargo-leaves", &["cargo test did not finish its run"]),
         ("cargo-quiet", &["test fails failed"]),
@@ -57,6 +57,7 @@ fn any_other_failure_fails_the_gate() {
         ("ctest-overflow-chatty-fail", &["test overflow-chatty-fail failed"]),
         ("ctest-overflow-hang", &["test overflow-hang timed out"]),
         ("ctest-quiet", &["test freed failed"]),
+        ("ctest-stops", &["ctest did not finish its run"]),
         ("ctest-twice", &["test overflow-chatty-fail failed"]),
         ("go-fails", &["test TestFails failed"]),
         ("go-unbuilt", &["test command-line-arguments could not be run"]),
@@ -93,6 +94,29 @@ fn a_run_that_is_cut_off_at_any_line_fails() {
             assert!(causes(&log[..=end]).concat().contains("did not finish"), "{}", &log[..end]);
         }
     }
+}
+
+/// This was written after what pytest-xdist prints.
+#[test]
+fn a_workers_crash_explains_its_test_although_it_follows_another_workers_line() {
+    let stack = log("pytest-faults-quiet");
+    let end =
+        "[gw1] [100%] FAILED test_ways.py::test_faults\n=== 1 failed, 1 passed in 0.99s ===\n";
+    let start =
+        "=== test session starts ===\n2 workers [2 items]\n[gw0] [ 50%] PASSED a.py::test_b ";
+    assert_eq!(causes(&format!("{start}{stack}{end}")), [""; 0]);
+}
+
+#[test]
+fn a_finding_in_the_last_test_does_not_finish_a_run() {
+    let finding = "a.c:4:9: runtime error: index 7 out of bounds for type 'int[2]'\n";
+    assert!(causes(&(log("gtest-leaves") + finding)).concat().contains("did not finish"));
+}
+
+#[test]
+fn words_like_a_runners_fail_nothing() {
+    let log = "failures:\n    retries: 0\nTest Failed.\nTest project created\nstep failed in 3.2s\nrunning 3 tests now\n";
+    assert_eq!(causes(log), [""; 0]);
 }
 
 #[test]

@@ -113,7 +113,7 @@ const RUNTIME_SOURCES: &[&str] = &[
     "*/googlemock/src/*", "*/include/catch2/*", "*/src/catch2/*", "*/catch.hpp", "*/catch_amalgamated.*",
     "*/doctest.h", "*/boost/test/*", "*/backward.hpp", "/<frozen *", "*/_pytest/*.py", "*/pytest/*.py",
     "*/pluggy/*.py", "*/xdist/*.py", "*/execnet/*.py", "/./*.jl", "*/share/julia/*.jl", "*/julia-*/src/*.c",
-    "*/julia-*/src/*.h",
+    "*/julia-*/src/*.h", "*/bin/pytest", "/<string>",
 ];
 
 /// Python's own library. The packages that are installed there may be the user's.

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::Event;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, split_number};
 use crate::model::headline::{Class, Headline, Reporter, Signal};
 use crate::model::test_mark::TestOutcome;
 
@@ -38,6 +38,8 @@ pub struct TestResult<'a> {
     pub own_prefix: Vec<u8>,
     pub name: &'a [u8],
     pub outcome: TestOutcome,
+    /// How many tests the run has, if the line says.
+    pub total: Option<u64>,
     start: usize,
     /// All that follows the name.
     words: &'a [u8],
@@ -68,8 +70,9 @@ impl<'a> TestResult<'a> {
             Some(head) => head.trim_end_with(|it| it.is_ascii_digit()),
             None => &line[..start],
         };
+        let total = split_number(line[..start].trim_ascii_end(), "/", 10).map(|(_, total)| total);
         let own_prefix = [prefix, format!("{number}: ").as_bytes()].concat();
-        Some(Self { prefix, own_prefix, name, outcome, start, words })
+        Some(Self { prefix, own_prefix, name, outcome, total, start, words })
     }
 
     pub(super) fn notice(self) -> Event {

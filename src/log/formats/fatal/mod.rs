@@ -59,10 +59,12 @@ impl LogFormat for Fatal {
             return events.push(result.notice());
         }
         // A panic's message may quote any other notice.
-        if let Some((prefix, kind)) = unfinished
-            && !line.contains_str(" panicked at ")
+        let reason = unfinished
+            .as_ref()
+            .and_then(|(prefix, kind)| reason(after_prefix(line, prefix), *kind));
+        if matches!(unfinished, Some((_, NextLine::Message))) && !line.contains_str(" panicked at ")
         {
-            return events.extend(reason(after_prefix(line, &prefix), kind));
+            return events.extend(reason);
         }
         if let Some(found) = exception::read(line) {
             self.rows = found.rows;
@@ -75,7 +77,8 @@ impl LogFormat for Fatal {
         }
         let readers = [cause::read, language::read, phrase::read, launcher::read, signal::read];
         let Some((column, headline)) = readers.iter().find_map(|read| read(line)) else {
-            return events.extend(signal::mentioned(line).map(|it| suspicion(line, it)));
+            let mention = || signal::mentioned(line).map(|it| suspicion(line, it));
+            return events.extend(reason.or_else(mention));
         };
         self.rows = (headline.producer == signal::JULIA).then_some(Rows::Julia);
         if headline.class == Class::Panic && line.ends_with(b":") {

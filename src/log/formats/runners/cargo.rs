@@ -46,6 +46,10 @@ impl Cargo {
         }
         let listed = self.list_prefix.take().and_then(|prefix| {
             let (indent, name) = line.rsplit_once_str("    ")?;
+            // Other programs have such a title too, as a key in YAML.
+            if name.contains_str(": ") || name.ends_with(b":") || name.starts_with(b"-") {
+                return None;
+            }
             let failed = inner(Step::Result(TestOutcome::Failed), name, &prefix);
             self.list_prefix = Some(prefix).filter(|_| is_only_prefix(indent));
             self.list_prefix.as_ref().map(|_| vec![failed])

@@ -68,13 +68,20 @@ fn start(line: &[u8]) -> Option<Vec<Event>> {
 
 /// With `--output-on-failure`, a test's lines follow its result.
 fn result(line: &[u8]) -> Option<Vec<Event>> {
-    let TestResult { prefix, own_prefix, name, outcome, .. } = TestResult::read(line)?;
-    Some(vec![
+    let TestResult { prefix, own_prefix, name, outcome, total, .. } = TestResult::read(line)?;
+    let marks = [
         outer(Step::AllEnd, b"", &own_prefix),
         outer(Step::AllEnd, b"", prefix),
         outer(Step::Result(outcome), name, prefix),
         outer(Step::Speaks, name, prefix),
-    ])
+    ];
+    Some(
+        total
+            .map(|total| outer(Step::Total(total), NAME, prefix))
+            .into_iter()
+            .chain(marks)
+            .collect(),
+    )
 }
 
 fn run(line: &[u8]) -> Option<Vec<Event>> {

@@ -113,7 +113,9 @@ fn verdict(line: &[u8]) -> Option<Vec<Event>> {
     let failed = count_of(&["failed", "error", "errors"], counts);
     let is_empty = counts == b"no tests ran"
         || (counts.contains_str(" deselected")
-            && !["passed", "failed", "error", "skipped"].iter().any(|it| counts.contains_str(it)));
+            && !["passed", "failed", "error", "skipped", "collected"]
+                .iter()
+                .any(|it| counts.contains_str(it)));
     let mut steps = vec![Step::AllEnd, if is_empty { Step::NoTests } else { Step::Tally(failed) }];
     steps.extend(framed.map(|_| Step::RunEnds));
     Some(steps.into_iter().map(|step| inner(step, NAME, prefix)).collect())
