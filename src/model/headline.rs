@@ -13,9 +13,12 @@ pub enum Signal {
     Fpe,
     Trap,
     Sys,
+    /// It is also how a program is stopped on purpose, so it counts only in a few reporters' words.
+    Kill,
 }
 
 impl Signal {
+    /// Those that are a crash whoever names them.
     pub const ALL: [Self; 7] =
         [Self::Segv, Self::Abrt, Self::Bus, Self::Ill, Self::Fpe, Self::Trap, Self::Sys];
 
@@ -28,6 +31,7 @@ impl Signal {
             Self::Fpe => "SIGFPE",
             Self::Trap => "SIGTRAP",
             Self::Sys => "SIGSYS",
+            Self::Kill => "SIGKILL",
         }
     }
 
@@ -83,11 +87,18 @@ pub enum Class {
 /// How the program is known to go on after a report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Sequel {
+    /// It may go on, and its exit status may tell of the report in the end.
     Unknown,
-    /// It exits with a status of its own, or aborts.
-    Exit,
+    /// It goes on as if nothing had happened, unless it has been told to stop at once.
+    GoesOn,
+    /// The same, though the line that is reported may go on to raise this signal.
+    Risk(Signal),
     /// It may well die of this signal at once.
     Signal(Signal),
+    /// It exits with a status of its own, or aborts.
+    Exit,
+    /// It is killed, by whichever signal.
+    Death,
 }
 
 /// The traces that a headline can introduce.
@@ -113,6 +124,8 @@ pub struct Headline {
     pub sequel: Sequel,
     /// The expression that failed, the exception's type or the test's name. Safe to print.
     pub subject: String,
+    /// What the program has to say of it, values and all. It is in no signature. Safe to print.
+    pub message: String,
     /// The place that the headline itself names.
     pub location: Option<Location>,
     /// The function that the headline itself names.
@@ -130,6 +143,8 @@ pub struct Headline {
     pub introduces: Introduces,
     /// Its producer always prints a stack next.
     pub promises_stack: bool,
+    /// Its producer starts the stack this many lines below it, so a later frame is not the first.
+    pub stack_distance: Option<u64>,
     /// Its producer ends the report with a line of its own, so until then the report is unfinished.
     pub promises_end: bool,
     /// The system wrote it, and so it need not have the prefix of the program's own lines.
@@ -152,6 +167,7 @@ impl Headline {
             producer: "",
             sequel: Sequel::Unknown,
             subject: String::new(),
+            message: String::new(),
             location: None,
             function: None,
             program: None,
@@ -161,6 +177,7 @@ impl Headline {
             follows_stack: false,
             introduces: Introduces::Nothing,
             promises_stack: false,
+            stack_distance: None,
             promises_end: false,
             is_from_system: false,
             pid: None,
@@ -183,6 +200,10 @@ impl Headline {
     pub fn in_program(self, command: &[u8]) -> Self {
         let name = Some(base_name(command)).filter(|name| !name.is_empty());
         Self { program: name.map(|name| printable(name).into_owned()), ..self }
+    }
+
+    pub fn saying(self, message: &[u8]) -> Self {
+        Self { message: printable(message.trim_ascii()).into_owned(), ..self }
     }
 
     pub fn about(self, subject: &[u8]) -> Self {
