@@ -151,6 +151,8 @@ pub struct Headline {
     pub is_from_system: bool,
     /// The id of the process, where the headline gives it.
     pub pid: Option<u64>,
+    /// The id of the process whose death a shell reports. That may be a wrapper around the one that crashed.
+    pub reaped: Option<u64>,
     /// Where its own words start in its line.
     pub column: usize,
     /// Its line from that column on. The filter fills it in, unless the format has. Safe to print.
@@ -181,6 +183,7 @@ impl Headline {
             promises_end: false,
             is_from_system: false,
             pid: None,
+            reaped: None,
             column: 0,
             text: String::new(),
         }
