@@ -256,6 +256,8 @@ pub struct Frame {
     pub(crate) nearest: Option<Box<SymbolOffset>>,
     pub(crate) pc: PcKind,
     pub(crate) link: Link,
+    /// How a dump's stack was unwound to it, by the name that JSON has for that.
+    pub(crate) found_by: Option<&'static str>,
     /// A kernel rewrites many of its calls when it starts, so they differ from its file's.
     pub(crate) is_in_kernel: bool,
     /// It points at a function as a whole, and perhaps into the middle of an instruction.

@@ -37,6 +37,7 @@ pub fn all<'a>(
         Box::<debuggers::lldb::Lldb>::default(),
         Box::<systems::android::Android>::default(),
         Box::<sanitizers::valgrind::Valgrind>::default(),
+        Box::new(own::dump::DumpedStacks),
         // These eight all write `#N 0x…`.
         Box::<libraries::cpptrace::Cpptrace>::default(),
         Box::<servers::mysql::Mysql>::default(),

@@ -33,6 +33,7 @@ pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Listed, Scop
 pub use self::error::{Damage, ImageError};
 pub use self::file::{Pages, map_file, map_open_file};
 pub use self::layout::Layout;
+pub use self::section::Section;
 pub use self::section_table::SectionTable;
 use self::source::Recognizer;
 pub use self::source::{DebugFileSearch, Platform, SymbolSource};
@@ -83,7 +84,7 @@ pub struct Image {
     pub has_all_symbols: bool,
     /// Its linker can give identical functions one address.
     pub may_fold: bool,
-    bytes: Bytes,
+    pub bytes: Bytes,
     pub pages: Pages,
     crc: OnceLock<u32>,
 }

@@ -188,5 +188,6 @@ fn shell(line: &[u8]) -> Option<(usize, Headline)> {
     // Settings may come before the command.
     let command = cursor.rest().split(|&byte| byte == b' ').find(|word| !word.contains(&b'='));
     let crash = Headline::signal(signal, Reporter::Shell).in_program(command.unwrap_or_default());
-    (has_core || stands_alone).then_some((start, Headline { producer: "shell", ..crash }))
+    let reaped = split_number(before, " ", 10).filter(|_| follows_pid).map(|(_, pid)| pid);
+    (has_core || stands_alone).then_some((start, Headline { producer: "shell", reaped, ..crash }))
 }
