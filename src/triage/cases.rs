@@ -103,8 +103,7 @@ impl<'a> Cases<'a> {
             let has_frame =
                 |case: &Case| case.crash.is_of_script() && mark.at.line <= case.end.line;
             let is_own = |case: &&mut Case| {
-                prefix.starts_with(&case.origin)
-                    || (case.origin.starts_with(&prefix) && has_frame(case))
+                prefix.starts_with(&case.origin) || (case.has_borrowed && has_frame(case))
             };
             let latest = self.open.iter_mut().rfind(is_own);
             if let Some(case) = latest.filter(|case| mark.at.since(&case.end) <= distance::REPORT) {

@@ -232,6 +232,12 @@ impl Crash {
     pub(crate) fn culprit(&self) -> (Option<&Location>, Option<&StackFrame>) {
         let frames = self.in_app_frames();
         let place = self.place.as_ref().filter(|_| self.is_users_place);
+        // A guess may have missed the first frame, and the headline knows its own line.
+        let lacks_place =
+            |fault: &Stack| fault.is_guessed && place.is_some_and(|it| !fault.has_line(it));
+        if self.fault().is_some_and(lacks_place) {
+            return (place, None);
+        }
         let first = frames.first().copied();
         let is_withheld = first.is_some_and(StackFrame::keeps_blame);
         let located = frames.iter().copied().find(|frame| frame.location.is_some() && !is_withheld);

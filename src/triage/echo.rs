@@ -1,36 +1,36 @@
 //! With both `-V` and `--output-on-failure`, ctest prints a failed test's output again after its result.
 
 use crate::model::prefix::Prefix;
+use crate::util::limits;
 
-/// The crashes that may be about to be printed a second time.
+/// For each run of ctest, the prefix of its latest result and the headlines that may follow that again.
 #[derive(Clone, Default)]
-pub struct Echo {
-    /// What comes before the test's result.
-    lead: Prefix,
-    headlines: Vec<String>,
-    is_expected: bool,
-}
+pub struct Echo(Vec<(Prefix, Vec<String>)>);
 
 impl Echo {
     /// A test's result has come under `lead`, after crashes with these `headlines`.
     pub fn expect<'a>(&mut self, lead: &Prefix, headlines: impl Iterator<Item = &'a str>) {
+        self.end(lead);
         let headlines: Vec<String> = headlines.map(Into::into).collect();
-        *self = Self { lead: lead.clone(), is_expected: !headlines.is_empty(), headlines };
+        if !headlines.is_empty() && self.0.len() < limits::PROCESSES {
+            self.0.push((lead.clone(), headlines));
+        }
     }
 
     /// Whether a crash with `headline`, in a line that starts with `lead`, is one of those.
     pub fn take(&mut self, lead: &Prefix, headline: &str) -> bool {
         // A shell's headline is its whole line, so the first one had the test's number too.
         let own_words = headline.split_once(": line ").map_or(headline, |(_, words)| words);
-        let is_same = |first: &String| first.ends_with(own_words);
-        let place =
-            self.headlines.iter().position(is_same).filter(|_| follows_result(&self.lead, lead));
-        place.map(|place| self.headlines.remove(place)).is_some()
+        let mut runs = self.0.iter_mut().filter(|(result, _)| follows_result(result, lead));
+        runs.any(|(_, headlines)| {
+            let place = headlines.iter().position(|first| first.ends_with(own_words));
+            place.map(|place| headlines.remove(place)).is_some()
+        })
     }
 
     /// ctest speaks again under `lead`. Returns whether an output has just been repeated, or could have been.
     pub fn end(&mut self, lead: &Prefix) -> bool {
-        self.lead == *lead && std::mem::take(self).is_expected
+        self.0.extract_if(.., |(result, _)| result == lead).count() > 0
     }
 }
 

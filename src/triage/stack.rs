@@ -52,7 +52,7 @@ pub struct Stack {
     pub(super) depth: usize,
     /// An interpreter has printed it, of its own frames.
     pub(super) is_of_script: bool,
-    is_guessed: bool,
+    pub(super) is_guessed: bool,
     starts_in_printer: bool,
     /// Its first frame is where the program was stopped, so no handler's frames lie above that.
     starts_exact: bool,
@@ -122,6 +122,13 @@ impl Stack {
             .take(last.saturating_add(1))
             .skip(handler)
             .any(|frame| frame.follows_hole)
+    }
+
+    /// Whether any of its frames is on the line of `place`.
+    pub(super) fn has_line(&self, place: &Location) -> bool {
+        let name = base_name(place.file.path.as_bytes());
+        let mut places = self.frames.iter().flat_map(|frame| &frame.location);
+        places.any(|own| own.line == place.line && base_name(own.file.path.as_bytes()) == name)
     }
 
     /// Its first frame is not the one that its producer printed first.

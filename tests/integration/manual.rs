@@ -92,6 +92,7 @@ fn the_help_fits_a_screen() {
 #[test]
 fn every_example_prints_what_the_docs_show() {
     let pages = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = pages.filter(|page| page.extension().is_some_and(|it| it == "md"));
     let path = std::env::join_paths([
         Path::new(support::PROGRAM).parent().unwrap(),
         Path::new("/usr/bin"),
