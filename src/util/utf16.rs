@@ -100,7 +100,12 @@ impl<R: Read> Utf16Log<R> {
         let units = bytes.as_chunks::<2>().0.iter();
         let is_wide =
             |unit: &&[u8; 2]| unit.contains(&0) || matches!(unit, [0xff, 0xfe] | [0xfe, 0xff]);
-        let wide = 2 * units.take_while(is_wide).count();
+        // Most of a log is passed over in blocks, which are tested without a branch.
+        let is_latin = |block: &&[u8; 64]| {
+            block.as_chunks().0.iter().fold(true, |all, &[one, other]| all & (one.min(other) == 0))
+        };
+        let blocks = 64 * bytes.as_chunks().0.iter().take_while(is_latin).count();
+        let wide = blocks + 2 * units.skip(blocks / 2).take_while(is_wide).count();
         if wide > 0 || bytes.is_empty() {
             return (wide > 0).then_some(Stretch::Wide(wide));
         }

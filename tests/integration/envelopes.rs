@@ -1,5 +1,6 @@
 //! A log inside JSON, XML or another envelope gives what the plain log gives, and still parses.
 
+use std::collections::BTreeSet;
 use std::process::Command;
 use std::sync::LazyLock;
 
@@ -338,5 +339,70 @@ fn systemd_reads_its_own_export_back() {
         let text =
             workshop.shell(&format!("journalctl --file after.journal -a -o cat _PID={process}"));
         assert_eq!(text.text().trim_end(), symbolize([BUILD], &log).text().trim_end(), "{process}");
+    }
+}
+
+#[test]
+#[ignore = "needs conmon"]
+fn the_log_that_conmon_writes_for_cri_o_and_podman_is_read() {
+    let workshop = Workshop::with("sanitizers/clang");
+    // The script stands in for the container, and writes its report a little at a time.
+    workshop.shell(
+        r#"split -b 57 uaf.offline.log part.
+        printf '#!/bin/sh\n(for part in %s/part.*; do cat $part >&2; sleep 0.01; done) &\nprintf $! >%s/pid' "$PWD" "$PWD" >runtime
+        chmod +x runtime
+        conmon --sync -c c0ffee -u c0ffee -n app -r $PWD/runtime -b $PWD -p $PWD/pid -l k8s-file:$PWD/cri.log \
+            --socket-dir-path $PWD --full-attach
+        grep -q 'stderr P' cri.log"#,
+    );
+    let plain = workshop.shell("symbolize . uaf.offline.log");
+    assert!(plain.text().contains(&expected_places("sanitizers", "uaf_peek")[0]));
+    assert_eq!(container_text(false, workshop.shell("symbolize . cri.log").text()), plain.text());
+}
+
+/// A log that pauses once, between its two parts.
+struct Pausing<'a>(&'a [u8], Option<&'a [u8]>);
+
+impl std::io::Read for Pausing<'_> {
+    fn read(&mut self, room: &mut [u8]) -> std::io::Result<usize> {
+        if let Some(rest) = self.1.take_if(|_| self.0.is_empty()) {
+            self.0 = rest;
+            return Err(std::io::ErrorKind::TimedOut.into());
+        }
+        self.0.read(room)
+    }
+}
+
+#[test]
+fn a_pause_anywhere_leaves_the_records_valid() {
+    let builder = trace_symbolizer::Symbolizer::builder().search_dir(testdata("sanitizers/clang"));
+    let (symbolizer, log) = (builder.build().unwrap(), read("sanitizers/clang/uaf.offline.log"));
+    let frame = log.lines().find(|line| line.contains("#0 0x")).unwrap();
+    let plain = symbolize(["sanitizers/clang"], frame).text().to_owned();
+    let outputs = |log: &[u8]| -> BTreeSet<Vec<u8>> {
+        let run = |cut| {
+            let mut output = Vec::new();
+            symbolizer
+                .filter()
+                .run_live(Pausing(&log[..cut], Some(&log[cut..])), &mut output)
+                .unwrap();
+            output
+        };
+        (0..=log.len()).map(run).collect()
+    };
+    let entry = |text: &str| {
+        [b"__CURSOR=1\n", &counted_field("MESSAGE", text.as_bytes())[..], b"\n"].concat()
+    };
+    assert_eq!(outputs(&entry(frame)), [entry(frame), entry(&plain)].into());
+    for is_docker in [false, true] {
+        let record = |text, ends_line| container_record(is_docker, "stderr", text, ends_line);
+        let log = record(&frame[..30], false) + &record(&frame[30..], true);
+        let texts = outputs(log.as_bytes())
+            .into_iter()
+            .map(|it| container_text(is_docker, str::from_utf8(&it).unwrap()));
+        assert_eq!(
+            texts.collect::<BTreeSet<_>>(),
+            [format!("{frame}\n"), format!("{plain}\n")].into()
+        );
     }
 }

@@ -33,8 +33,11 @@ fn has_only_separators(line: &[u8]) -> bool {
     let count = |test: fn(&[u8]) -> bool| fields.iter().filter(|field| test(field)).count();
     let first = fields[0];
     let is_frame = first.contains_str("0x") && matches!(first, [.., b')' | b']']);
-    let is_sentence =
-        first.fields_with(|it| it == ' ').count() > FIRST_FIELD_WORDS || first.contains_str(": ");
+    // Assembly has commas between its operands, after a tab or a run of blanks.
+    let is_aligned = first.contains(&b'\t') || first.contains_str("  ");
+    let is_sentence = is_aligned
+        || first.fields_with(|it| it == ' ').count() > FIRST_FIELD_WORDS
+        || first.contains_str(": ");
     // A frame may start with one blank, as the words after a comma do.
     let after_blank = count(|field| matches!(field, [b' ', next, ..] if *next != b' '));
     // The kernel's own log has `LEVEL,NUMBER,TIME,FLAGS;` before each line.

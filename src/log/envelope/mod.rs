@@ -43,7 +43,7 @@ use crate::log::parse::prefix::PrefixKeys;
 use crate::util::limits;
 use crate::util::upcoming::Upcoming;
 
-/// A line that holds one of these may hide any text, or starts a document.
+/// A line that holds one of these may hide any text, starts a document, or goes on in another.
 pub const SIGNS: [&str; 9] = [
     r"\u00",
     r"\u25",

@@ -25,7 +25,8 @@ use crate::log::parse::line::Line;
 use crate::util::limits;
 use crate::util::upcoming::Upcoming;
 
-pub const SIGNS: [&str; 2] = [" stdout P", " stderr P"];
+/// The ends of `stdout P ` and `stderr P `. More of them would resemble every other record too.
+pub const SIGNS: [&str; 2] = ["t P ", "r P "];
 
 const DOCKER_START: &[u8] = br#"{"log":""#;
 const DOCKER_STREAM: &[u8] = br#"","stream":""#;

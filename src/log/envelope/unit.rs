@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use crate::log::parse::line::Line;
+
 pub enum LogUnit {
     Line,
     /// An entry of journald's export format, with its length.
@@ -39,6 +41,11 @@ pub struct LinePart {
 }
 
 impl LogUnit {
+    /// The line feeds of an entry all belong to its fields, and a carriage return to a value.
+    pub fn split_ending<'a>(&self, whole: &'a [u8]) -> (&'a [u8], &'a [u8]) {
+        if matches!(self, Self::Entry(_)) { (whole, b"\n") } else { Line::split_ending(whole) }
+    }
+
     /// `None` for a line, whose end the caller finds.
     pub fn length(&self) -> Option<usize> {
         match self {

@@ -2,6 +2,7 @@
 
 mod input;
 mod long_keys;
+mod look_ahead;
 mod prefilter;
 mod scanner;
 mod searcher;

@@ -2,12 +2,11 @@
 
 use std::rc::Rc;
 
-use bstr::ByteSlice;
-
 use super::input::{Arrival, Pace};
+use super::look_ahead::next_labels;
 use super::prefilter::Prefilter;
 use super::searcher::Hit;
-use crate::log::envelope::{Document, Label, LogUnit, Piece, Scopes};
+use crate::log::envelope::{Document, LogUnit, Piece, Scopes};
 use crate::log::guess::{Numbers, first_unprefixed};
 use crate::log::parse::line::{Line, TerminalCodes};
 use crate::log::parse::prefix::PrefixKeys;
@@ -20,9 +19,6 @@ use crate::util::upcoming::Upcoming;
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// So much of the log is kept before the next line, since a torn frame may lie there.
 const LOOK_BACK_BYTES: u64 = 512;
-
-/// So many of a line's next records show which of their fields tell processes apart.
-const NEXT_RECORDS: usize = 256;
 
 /// A line as it is in the log, or a unit of several.
 struct RawLine<'a> {
@@ -268,7 +264,7 @@ impl<'a> Scanner<'a> {
     /// Returns `false`, and has done nothing, if the text that follows the line is needed and has not come yet.
     fn read_line(&mut self, line: &RawLine<'_>, following: Option<&[u8]>) -> bool {
         let RawLine { unit, whole, at, .. } = *line;
-        let (with_mark, ending) = split_ending(unit, whole);
+        let (with_mark, ending) = unit.split_ending(whole);
         let raw = with_mark.strip_prefix(BYTE_ORDER_MARK).unwrap_or(with_mark);
         let (mut document, mut report_depth) = (self.document, self.report_depth);
         let mut is_verbatim = |text: &[u8], depth| match self.router.parses_json(text) {
@@ -388,11 +384,7 @@ impl<'a> Scanner<'a> {
                 || !self.router.is_idle()
                 || !self.router.preview(line, &mut candidates).events.is_empty());
         let learnt = is_learning.then(|| {
-            let following = || {
-                let records = siblings.iter().filter(|it| it.lists > 0).take(NEXT_RECORDS);
-                let in_line = records.map(|it| Rc::clone(&it.labels));
-                in_line.chain(labels_in(following, self.document, self.keys)).collect()
-            };
+            let following = || next_labels(siblings, following, self.document, self.keys);
             self.scopes.learn((&piece.labels, self.line_number), following);
             self.scopes.scope(&piece.labels)
         });
@@ -411,28 +403,6 @@ fn formats_in(prefilter: &mut Option<Prefilter>, text: &[u8]) -> FormatSet {
     let mut hits = Vec::new();
     prefilter.search(text, &mut hits);
     prefilter.formats_for(text, 0, &hits)
-}
-
-/// The labels of each whole unit in `text`.
-fn labels_in(text: &[u8], mut document: Document, keys: &PrefixKeys) -> Vec<Rc<[Label]>> {
-    let (mut text, mut labels) = (text, Vec::new());
-    while let Some(line) = text.find_byte(b'\n').map(|at| at + 1) {
-        let unit = document.unit(text, line, Upcoming::More);
-        if matches!(unit, LogUnit::Incomplete | LogUnit::Opaque { .. }) {
-            break;
-        }
-        let (whole, rest) = text.split_at(unit.length().unwrap_or(line));
-        let raw = split_ending(&unit, whole).0;
-        let pieces = document.unwrap_unit(&unit, (raw, true), keys, &mut |_, _| false);
-        labels.push(pieces.and_then(|it| Some(Rc::clone(&it.last()?.labels))).unwrap_or_default());
-        text = rest;
-    }
-    labels
-}
-
-/// The line feeds of an entry all belong to its fields, and a carriage return to a value.
-fn split_ending<'a>(unit: &LogUnit, whole: &'a [u8]) -> (&'a [u8], &'a [u8]) {
-    if matches!(unit, LogUnit::Entry(_)) { (whole, b"\n") } else { Line::split_ending(whole) }
 }
 
 fn line_feeds(text: &[u8]) -> u64 {
