@@ -5,7 +5,6 @@ use std::io::{self, Read, Write};
 use crate::log::Pace;
 use crate::log::filter::Filter;
 use crate::model::error::Error;
-use crate::model::report::Finding;
 use crate::triage::{Blame, Cases, Crash};
 
 impl Filter<'_> {
@@ -35,6 +34,8 @@ impl Filter<'_> {
     pub fn crashes(&self, log: impl Read) -> Result<Vec<Crash>, Error> {
         let mut crashes = Vec::new();
         self.run_with_crashes(log, io::sink(), |crash| crashes.push(crash))?;
+        // That a run has no verdict shows only later.
+        crashes.sort_by_key(|crash| crash.position);
         Ok(crashes)
     }
 
@@ -63,15 +64,12 @@ impl Filter<'_> {
         let blame = self.blame();
         let mut cases = Cases::new(&blame);
         let outcome = self.observe(log, pace, None, output, &mut |finding| {
-            match finding {
-                Finding::Report(report) => drop(cases.report(&report)),
-                Finding::Test(mark) => cases.test(&mark),
-                Finding::Advice(_) | Finding::Suspect { .. } => {}
-            }
+            cases.see(&finding);
             if let Some(oldest) = cases.overdue() {
                 cases.close_until(oldest).for_each(&mut on_crash);
             }
         });
+        cases.finish();
         cases.close_until(u64::MAX).for_each(on_crash);
         outcome.map(drop)
     }

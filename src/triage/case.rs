@@ -1,7 +1,9 @@
 //! A crash of which more may still be said, and how a later report stands to it.
 
 use super::crash::Crash;
+use super::running::OuterTest;
 use super::stack::Stack;
+use super::verdicts::Weight;
 use crate::model::distance;
 use crate::model::headline::{Headline, Introduces, Reporter, Sequel, Signal};
 use crate::model::prefix::{Moment, Prefix};
@@ -15,6 +17,7 @@ pub struct Opening {
     pub sequel: Sequel,
     pub may_repeat: bool,
     pub is_long: bool,
+    pub stack_distance: Option<u64>,
     pub is_from_system: bool,
     promises_stack: bool,
     pid: Option<u64>,
@@ -28,6 +31,10 @@ pub struct Case {
     pub first: Opening,
     /// All who have reported it, in order.
     pub reporters: Vec<Reporter>,
+    /// The signals that they have named.
+    pub signals: Vec<Option<Signal>>,
+    /// The test of an outer runner in whose output it is.
+    pub within: Option<OuterTest>,
     pub origin: Prefix,
     pub lead: Prefix,
     /// The last line that told of it.
@@ -40,8 +47,12 @@ pub struct Case {
     pub has_borrowed: bool,
     /// It is a test's result, and that test's output may follow.
     pub awaits_output: bool,
+    /// Its test's result has come before it, so a later one is another test's.
+    pub follows_result: bool,
     /// It does not count: that output had a crash, which counts in its place, or the test merely failed.
     pub is_superseded: bool,
+    /// It does not count, since ctest has only printed it a second time.
+    pub is_echo: bool,
     /// The first of some cases whose stacks cannot be told apart, if it is among them.
     pub contest: Option<u64>,
     /// For that first one: the stacks that have come for any of them.
@@ -59,11 +70,14 @@ impl Case {
                 sequel: headline.sequel,
                 may_repeat: headline.may_repeat,
                 is_long: headline.is_long,
+                stack_distance: headline.stack_distance,
                 is_from_system: headline.is_from_system,
                 promises_stack: headline.promises_stack,
                 pid: headline.pid,
             },
             reporters: vec![headline.reporter],
+            signals: vec![headline.signal],
+            within: None,
             origin: report.origin.clone(),
             lead: report.lead.clone(),
             end: report.end.clone(),
@@ -71,7 +85,9 @@ impl Case {
             introduces: Introduces::Nothing,
             has_borrowed: false,
             awaits_output: false,
+            follows_result: false,
             is_superseded: false,
+            is_echo: false,
             contest: None,
             contested_stacks: Vec::new(),
         }
@@ -80,6 +96,17 @@ impl Case {
     /// Whether someone has reported it who only speaks after the program's death.
     pub fn is_dead(&self) -> bool {
         self.reporters.iter().any(|reporter| reporter.speaks_afterwards())
+    }
+
+    /// How much of its test's failure it accounts for. `None` if its program has gone on unharmed.
+    pub fn weight(&self) -> Option<Weight> {
+        let has_died = self.signals.iter().any(Option::is_some);
+        match (self.reporters[0], self.first.sequel) {
+            (Reporter::Checker, _) if has_died => Some(Weight::Fatal),
+            (Reporter::Checker, Sequel::GoesOn | Sequel::Risk(_)) => None,
+            (Reporter::Checker, Sequel::Unknown | Sequel::Signal(_)) => Some(Weight::ExitStatus),
+            _ => Some(Weight::Fatal),
+        }
     }
 
     pub fn distance_to(&self, report: &Report) -> u64 {
@@ -102,6 +129,20 @@ impl Case {
     /// Whether nothing in their prefixes tells the writer of `report` from its own.
     pub fn has_writer_of(&self, report: &Report) -> bool {
         self.origin == report.origin && !self.lead.is_sibling_of(&report.lead)
+    }
+
+    /// Notes its program's death if `stack`, in a `report` without a headline, is where a checker has
+    /// just foreseen that. valgrind prints the stack of a fatal access a second time.
+    pub fn see_repeated(&mut self, stack: &Stack, report: &Report) {
+        if let Sequel::Signal(signal) = self.first.sequel
+            && self.reporters == [Reporter::Checker]
+            && self.distance_to(report) <= distance::CLOSE
+            && self.crash.fault().is_some_and(|fault| fault.has_frames_of(stack))
+        {
+            self.reporters.push(Reporter::Handler);
+            self.signals.push(Some(signal));
+            self.end = report.end.clone();
+        }
     }
 
     /// Whether it would take the first trace of `report`, which has no headline.
@@ -132,6 +173,7 @@ impl Case {
         self.introduces != Introduces::Nothing
             && self.introduces == headline.introduces
             && is_as_likely
+            && !self.crash.is_of_script()
             && (self.first.pid.is_none() || self.first.pid != headline.pid)
             && self.has_writer_of(report)
             && self.distance_to(report) <= distance::CLOSE

@@ -1,9 +1,10 @@
-//! What the lines above a stack say about its files.
+//! What the lines above a stack say about it and its files.
 
-use crate::log::parse::build_id;
+use super::unread::UnreadLines;
+use crate::log::parse::preface;
 use crate::model::distance;
 use crate::model::frame::BuildId;
-use crate::model::headline::Headline;
+use crate::model::headline::{Headline, Signal};
 use crate::model::source::Location;
 
 #[derive(Clone, Default)]
@@ -12,28 +13,46 @@ pub struct Preamble {
     pub source_line: Option<Location>,
     /// The program's, most likely.
     pub build_id: Option<BuildId>,
-    /// The lines since the latest that said anything.
+    /// The latest headline is that of a fault.
+    pub has_fault: bool,
+    /// The lines since the latest that said any of that.
     quiet: u64,
+    /// The lines since the latest that announced a stack.
+    since_title: Option<u64>,
 }
 
 impl Preamble {
     /// Takes a line that holds no frame.
     pub fn line(&mut self, text: &[u8]) {
         self.quiet += 1;
-        if let Some(id) = build_id::named_in(text) {
+        self.since_title = if preface::announces_stack(text) {
+            Some(0)
+        } else {
+            self.since_title.map(|lines| lines + 1)
+        };
+        if let Some(id) = preface::build_id(text) {
             (self.build_id, self.quiet) = (Some(id), 0);
         } else if self.quiet > distance::REPORT {
-            *self = Self::default();
+            (self.source_line, self.build_id, self.has_fault) = (None, None, false);
         }
+    }
+
+    /// Whether a title came just above `lines`, which have only now ended, or among them.
+    pub fn announces(&self, lines: &UnreadLines) -> bool {
+        let length = lines.run.rows.last().map_or(0, |last| u64::from(last.line));
+        self.since_title.is_some_and(|since| since <= length + 2 * distance::ADJACENT)
     }
 
     /// A handler reports the abort that follows a failed assertion, and names no line itself.
     pub fn headline(&mut self, headline: &Headline, text: &[u8]) {
         self.line(text);
         if headline.reporter.speaks_afterwards() {
-            *self = Self::default();
+            (self.source_line, self.build_id) = (None, None);
         } else if headline.location.is_some() {
-            (self.source_line, self.quiet) = (headline.location.clone(), 0);
+            self.source_line.clone_from(&headline.location);
         }
+        self.has_fault =
+            matches!(headline.signal, Some(Signal::Segv | Signal::Bus | Signal::Ill | Signal::Fpe));
+        self.quiet = 0;
     }
 }
