@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::log::parse::cursor::Cursor;
 use crate::util::number::{packed_flags, parse};
 
 const DIGITS: Range<usize> = 3..17;
@@ -87,6 +88,13 @@ pub fn find(line: &[u8], most: usize, out: &mut Vec<HexNumber>) {
         context.ordinal = earlier.map_or(0, |it| it.context.ordinal.saturating_add(1));
         out.push(HexNumber { value, span, context });
     }
+}
+
+/// Whether other text runs into a number, as in `0x5591526rank 3: done`.
+pub fn has_torn_one(line: &[u8]) -> bool {
+    Cursor::at_each(line, "0x").filter(Cursor::starts_word).any(|mut cursor| {
+        cursor.address().is_some() && cursor.rest().first().is_some_and(u8::is_ascii_alphabetic)
+    })
 }
 
 /// Whether these digits are a part of a date, a time or a version.

@@ -65,7 +65,8 @@ impl RowRun {
         if let Some(above) = self.rows.last_mut().filter(|it| it.line + 1 == self.lines) {
             above.has_place_below = text.starts_with(b"\t") && is_place();
         }
-        let has_numbers = self.numbers.len() > first;
+        // What is left of a torn frame shows that the next one is not the first.
+        let has_numbers = self.numbers.len() > first || numbers::has_torn_one(text);
         let is_telling = |number: &HexNumber| {
             number.span.len() >= 6 || !text[number.span.clone()].iter().all(u8::is_ascii_digit)
         };
@@ -120,7 +121,9 @@ impl RowRun {
     pub fn columns(&self) -> Vec<Column> {
         let mut columns: Vec<(Surroundings, Vec<Cell>)> = Vec::new();
         let rows = (0..self.rows.len()).filter(|&row| {
-            self.rows.len() >= FRAMES && self.count_in(row) <= COLUMNS && !self.is_data(row)
+            self.rows.len() >= FRAMES
+                && (1..=COLUMNS).contains(&self.count_in(row))
+                && !self.is_data(row)
         });
         for cell in rows.flat_map(|row| self.cells_of(row)) {
             let context = self.number(cell).context;
