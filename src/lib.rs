@@ -8,6 +8,8 @@
 //! - [`Symbolizer::filter`] gives a [`Filter`], which copies a log and rewrites the frames in it.
 //!   It also finds the log's [`Crash`]es, which a [`Baseline`] tells into known and new ones.
 //!
+//! [`Symbolizer::unwind_dump`] turns a core dump or a minidump into a log for that filter.
+//!
 //! Every frame gets an [`Answer`], which has its [`SourceFrame`]s or the [`Reason`] why it has none.
 //!
 //! ```
@@ -48,6 +50,7 @@
 mod api;
 #[cfg(feature = "cli")]
 mod cli;
+mod dump;
 mod engine;
 #[cfg(feature = "fuzzing")]
 #[doc(hidden)]

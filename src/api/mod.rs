@@ -3,6 +3,7 @@
 mod binary;
 mod builder;
 mod crashes;
+mod dumps;
 mod environment;
 mod symbolizer;
 

@@ -9,13 +9,14 @@ use super::backups::is_backup;
 use super::config::Log;
 use super::failure::Failure;
 use super::magic::{has_log_name, is_text, why_skipped};
+use crate::dump::is_dump;
 use crate::symbols::archive::{is_archive, unpacked_head};
 use crate::triage::output::html;
 use crate::util::limits;
 
 #[derive(Default)]
 pub struct FoundLogs {
-    /// The text files and the archives, in the order of their names.
+    /// The text files, the dumps and the archives, in the order of their names.
     pub logs: Vec<Log>,
     /// What may hold a log and is left out, each with the cause.
     pub skipped: Vec<Failure>,
@@ -63,6 +64,7 @@ fn leads_to_other_logs(link: &Path, roots: &[PathBuf]) -> bool {
         Ok(target) if target.is_dir() => true,
         Ok(target) => unpacked_head(&target).is_ok_and(|head| {
             (is_text(&head) && !head.is_empty())
+                || is_dump(&head)
                 || why_skipped(link, &head).is_some()
                 || is_archive(&target)
         }),
@@ -76,6 +78,7 @@ impl FoundLogs {
         match unpacked_head(path) {
             Ok(_) if path.metadata().is_ok_and(|it| it.len() == 0) => {}
             Ok(head) if head.starts_with(html::START.as_bytes()) => {}
+            Ok(head) if is_dump(&head) => self.logs.push(Log::File(path.into())),
             Ok(head) if !is_text(&head) && is_archive(path) => {
                 self.logs.push(Log::Archive(path.into()))
             }

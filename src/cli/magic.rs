@@ -3,6 +3,7 @@
 use std::io;
 use std::path::Path;
 
+use crate::dump::is_dump;
 use crate::symbols::archive::{ArchiveKind, unpacked_head};
 use crate::symbols::image::Image;
 use crate::util::compression::Compression;
@@ -31,28 +32,27 @@ pub fn starts_like_module(head: &[u8]) -> bool {
         || ArchiveKind::of(head).is_some()
 }
 
-/// For a process's memory: what it is, and the command that prints its stacks.
+/// For a core of macOS, which is not read: the command that prints its stacks.
 pub fn dump_advice(head: &[u8], name: &str) -> Option<String> {
-    let name = format!("'{}'", name.replace('\'', r"'\''"));
-    let lldb = || format!("lldb --batch PROGRAM --core {name} -o 'bt all'");
-    let (kind, command) = match (head, head.get(12..16), head.get(16..18)) {
-        ([0x7f, b'E', b'L', b'F', _, 1, ..], _, Some([4, 0]))
-        | ([0x7f, b'E', b'L', b'F', _, 2, ..], _, Some([0, 4])) => {
-            ("core dump", format!("gdb --batch -ex 'thread apply all bt' PROGRAM {name}"))
-        }
-        ([0xce | 0xcf, 0xfa, 0xed, 0xfe, ..], Some([4, 0, 0, 0]), _) => ("core dump", lldb()),
-        ([b'M', b'D', b'M', b'P', 0x93, 0xa7, ..], ..) => ("minidump", lldb()),
-        _ => return None,
-    };
-    Some(format!("a {kind}, not a log; this turns it into a trace: {command} | symbolize"))
+    let is_mach_o = matches!(head, [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..]);
+    (is_mach_o && head.get(12..16) == Some(&[4, 0, 0, 0])).then(|| {
+        let name = name.replace('\'', r"'\''");
+        let command = format!("lldb --batch PROGRAM --core '{name}' -o 'bt all' | symbolize");
+        format!("a core dump of macOS, which is not read; this turns it into a trace: {command}")
+    })
 }
 
-/// Fails for a regular file that is no text, and says what to do instead.
+/// Whether it is a regular file that holds a core dump or a minidump.
+pub fn holds_dump(path: &Path) -> bool {
+    unpacked_head(path).is_ok_and(|head| is_dump(&head))
+}
+
+/// Fails for a regular file that is neither text nor a dump, and says what to do instead.
 pub fn check_is_log(path: &Path) -> io::Result<()> {
     let head = unpacked_head(path)?;
     let problem =
         "it is neither text nor a binary that symbolize knows; if it is a log, pipe it in";
-    if is_text(&head) {
+    if is_text(&head) || is_dump(&head) {
         return Ok(());
     }
     Err(io::Error::other(why_unread(&head).unwrap_or(problem.into())))
@@ -132,6 +132,7 @@ pub fn is_text(head: &[u8]) -> bool {
         .count();
     let is_utf16 = marked_utf16(head).is_some();
     !starts_like_module(head)
+        && !is_dump(head)
         && why_unread(head).is_none()
         && (is_utf16 || runs <= 2 || runs * 32 <= head.len())
 }

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::cli::config::{Log, Query};
 use crate::cli::failure::Failure;
 use crate::cli::magic::{dump_advice, starts_like_module};
+use crate::dump::is_dump;
 use crate::symbols::archive::{is_archive, is_unreadable, unpacked_head};
 use crate::util::number::hex;
 
@@ -56,6 +57,9 @@ impl Operands {
 fn is_module(path: &Path) -> Result<bool, Failure> {
     let head = unpacked_head(path).unwrap_or_default();
     let name = path.display();
+    if is_dump(&head) {
+        return Ok(false);
+    }
     if let Some(advice) = dump_advice(&head, &name.to_string()) {
         return Err(Failure::Message(format!("{name} is {advice}")));
     }

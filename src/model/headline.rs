@@ -149,6 +149,8 @@ pub struct Headline {
     pub promises_end: bool,
     /// The system wrote it, and so it need not have the prefix of the program's own lines.
     pub is_from_system: bool,
+    /// It heads the stacks of a core dump or a minidump.
+    pub is_of_dump: bool,
     /// The id of the process, where the headline gives it.
     pub pid: Option<u64>,
     /// The id of the process whose death a shell reports. That may be a wrapper around the one that crashed.
@@ -182,6 +184,7 @@ impl Headline {
             stack_distance: None,
             promises_end: false,
             is_from_system: false,
+            is_of_dump: false,
             pid: None,
             reaped: None,
             column: 0,

@@ -7,8 +7,14 @@ use crate::model::headline::Headline;
 use crate::model::prefix::{Moment, Prefix};
 use crate::model::test_mark::TestMark;
 
-/// The format of the stack that an interpreter prints of its own frames. It gives way to a native one.
+/// The format of the stack that an interpreter prints of its own frames.
 pub const SCRIPT_FORMAT: &str = "python-script";
+
+/// Whether a trace of this format stands for a crash's stack only until a native one comes. The other
+/// such format is a dump of registers, which gives two frames at most.
+pub fn gives_way(format: &str) -> bool {
+    matches!(format, SCRIPT_FORMAT | "registers")
+}
 
 /// What a trace is to its report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

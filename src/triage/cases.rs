@@ -19,7 +19,7 @@ use crate::model::distance;
 use crate::model::frame::Link;
 use crate::model::headline::{Class, Headline, Introduces, Reporter, Sequel};
 use crate::model::prefix::{Moment, Prefix};
-use crate::model::report::{Finding, Report, SCRIPT_FORMAT, Trace, TraceKind, TraceRole};
+use crate::model::report::{Finding, Report, Trace, TraceKind, TraceRole, gives_way};
 use crate::model::test_mark::{Runner, Step, TestMark};
 use crate::util::limits;
 
@@ -312,6 +312,7 @@ impl<'a> Cases<'a> {
         {
             case.crash.test = later.test;
         }
+        case.crash.death.add(headline);
         case.crash.program = case.crash.program.take().or(later.program);
         if report.end.line > case.end.line {
             case.end = report.end.clone();
@@ -356,7 +357,7 @@ impl<'a> Cases<'a> {
                 case.crash.stacks.clear();
             }
             // The native stack may follow an interpreter's own.
-            if report.traces.iter().any(|trace| trace.format != SCRIPT_FORMAT) {
+            if report.traces.iter().any(|trace| !gives_way(trace.format)) {
                 case.introduces = Introduces::Nothing;
             }
             return Some(place);

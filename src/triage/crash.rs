@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::blame::Blame;
 use super::signature::{Facts, Signature, file_name};
 use super::stack::{Stack, StackFrame, clipped};
-use crate::model::headline::{Class, Headline, Reporter};
+use crate::model::headline::{Class, Headline, Reporter, Signal};
 use crate::model::report::{Report, TraceRole};
 use crate::model::source::{Location, SourceFrame};
 use crate::symbols::names::normalize::normalized_name;
@@ -43,6 +43,27 @@ pub struct Crash {
     /// These two are the first headline's.
     pub(super) class: Class,
     pub(super) reporter: Reporter,
+    pub(super) death: DeathFacts,
+}
+
+/// What can show that a crash in a log and a dump are of one process.
+#[derive(Clone, Default)]
+pub struct DeathFacts {
+    pub is_dumped: bool,
+    pub pid: Option<u64>,
+    /// All that its reporters have named.
+    pub signals: Vec<Signal>,
+}
+
+impl DeathFacts {
+    pub fn add(&mut self, headline: &Headline) {
+        self.pid = self.pid.or(headline.pid).or(headline.reaped);
+        // The C library names the program in a failed assertion, and then aborts it.
+        let is_assertion = headline.reporter == Reporter::Runtime && headline.program.is_some();
+        let abort = is_assertion.then_some(Signal::Abrt);
+        let signal = headline.signal.or(abort).filter(|it| !self.signals.contains(it));
+        self.signals.extend(signal);
+    }
 }
 
 impl Crash {
@@ -91,7 +112,10 @@ impl Crash {
 
     pub(super) fn new(headline: &Headline, report: &Report, blame: &Blame) -> Self {
         let place = headline.location.clone().map(|place| blame.path_map.apply(place));
+        let mut death = DeathFacts { is_dumped: headline.is_of_dump, ..DeathFacts::default() };
+        death.add(headline);
         Self {
+            death,
             kind: clipped(&headline.kind).to_owned(),
             subject: clipped(&headline.subject).to_owned(),
             message: clipped(&headline.message).to_owned(),
@@ -133,6 +157,17 @@ impl Crash {
         if self.reporter == Reporter::TestResult {
             self.subject.clear();
         }
+    }
+
+    /// Makes one crash of this one, which has no native stack, and the `dump` of its process.
+    pub(super) fn take_stacks_of(&mut self, dump: Self) {
+        // A runtime or a checker has said more of the cause than a signal does.
+        if !matches!(self.reporter, Reporter::Runtime | Reporter::Checker) {
+            (self.kind, self.subject) = (dump.kind, dump.subject);
+            (self.class, self.reporter) = (dump.class, dump.reporter);
+        }
+        self.program = dump.program;
+        dump.stacks.into_iter().for_each(|stack| self.add_stack(Arc::unwrap_or_clone(stack)));
     }
 
     pub(crate) fn fault(&self) -> Option<&Stack> {

@@ -34,6 +34,7 @@ mod echo;
 mod groups;
 #[cfg(feature = "cli")]
 pub mod output;
+mod partners;
 mod running;
 mod signature;
 mod stack;
@@ -46,6 +47,7 @@ pub use self::cases::{Cases, Membership};
 pub use self::crash::Crash;
 #[cfg(feature = "cli")]
 pub use self::groups::{Group, Groups, Hits, folder_of};
+pub use self::partners::Partners;
 pub use self::signature::Signature;
 pub use self::stack::{Stack, StackFrame};
 pub use self::verdicts::Setback;

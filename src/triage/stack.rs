@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::blame::Blame;
 use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, FrameState, Link, Offset, PcKind};
-use crate::model::report::{SCRIPT_FORMAT, Trace, TraceRole};
+use crate::model::report::{Trace, TraceRole, gives_way};
 use crate::model::source::{Location, SourceFrame};
 use crate::symbols::names::normalize::normalized_name;
 use crate::symbols::names::runtime;
@@ -50,7 +50,7 @@ pub struct Stack {
     pub frames: Vec<StackFrame>,
     /// How many frames the log printed.
     pub(super) depth: usize,
-    /// An interpreter has printed it, of its own frames.
+    /// It is an interpreter's own frames or a dump of registers, and gives way to a native stack.
     pub(super) is_of_script: bool,
     is_guessed: bool,
     starts_in_printer: bool,
@@ -69,7 +69,7 @@ impl Stack {
             role,
             frames: Vec::new(),
             depth: 0,
-            is_of_script: trace.format == SCRIPT_FORMAT,
+            is_of_script: gives_way(trace.format),
             is_guessed: trace.is_guessed,
             // Nothing else is known of a guessed format, and a return address is no fault's.
             starts_in_printer: trace.starts_in_printer || (trace.is_guessed && !starts_exact),

@@ -98,3 +98,18 @@ pub const MANIFEST_BYTES: u64 = 16 * MIB as u64;
 pub const INTERRUPTIONS: usize = 32;
 /// Lists of JSON records inside each other.
 pub const NESTED_LISTS: usize = 8;
+/// A compressed or piped dump once it is unpacked. Its blocks that are not all zeros may be
+/// `UNPACKED_BYTES`, and so many times its compressed size.
+pub const DUMP_BYTES: u64 = 256 << 30;
+pub const DUMP_RATIO: u64 = 10_000;
+/// One table of a dump, such as its list of segments or of mapped files.
+pub const DUMP_TABLE_BYTES: u64 = 16 * MIB as u64;
+/// A dump's notes, threads and modules, and the frames of all its threads before they are folded.
+pub const DUMP_NOTES: usize = 1 << 20;
+pub const DUMP_THREADS: usize = 32_768;
+pub const DUMP_MODULES: usize = 8192;
+pub const DUMP_FRAMES: usize = 2_000_000;
+/// The text of a dump's stacks.
+pub const DUMP_TEXT_BYTES: usize = 32 * MIB;
+/// Addresses of one module whose unwind rules are remembered.
+pub const DUMP_RULES: usize = 4096;

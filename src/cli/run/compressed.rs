@@ -7,26 +7,36 @@ use crate::util::compression::Compression;
 
 /// The log's text, and how it was compressed.
 pub fn unpacked<'a>(
-    mut log: impl Read + 'a,
+    log: impl Read + 'a,
     pace: Pace,
 ) -> io::Result<(Box<dyn Read + 'a>, Option<Compression>)> {
+    let (head, whole) = peek_while(log, pace, Compression::may_follow)?;
+    let compression = Compression::of(&head);
+    match compression {
+        Some(kind) => Ok((kind.decoder(Patient(whole, pace))?, compression)),
+        None => Ok((whole, None)),
+    }
+}
+
+/// The first bytes of `log`, for as long as they are `undecided`, and all of it. A live log is
+/// not waited for any longer than that.
+pub fn peek_while<'a>(
+    mut log: impl Read + 'a,
+    pace: Pace,
+    undecided: fn(&[u8]) -> bool,
+) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
     let mut head = Vec::new();
-    while Compression::may_follow(&head) {
+    while undecided(&head) {
         let mut byte = [0];
         match log.read(&mut byte) {
             // A terminal would wait for more if it were read again.
-            Ok(0) => return Ok((Box::new(Cursor::new(head)), None)),
+            Ok(0) => return Ok((head.clone(), Box::new(Cursor::new(head)))),
             Ok(_) => head.extend(byte),
             Err(error) if error.kind() == ErrorKind::Interrupted || is_pause(&error, pace) => {}
             Err(error) => return Err(error),
         }
     }
-    let compression = Compression::of(&head);
-    let whole = Cursor::new(head).chain(log);
-    match compression {
-        Some(kind) => Ok((kind.decoder(Patient(whole, pace))?, compression)),
-        None => Ok((Box::new(whole), None)),
-    }
+    Ok((head.clone(), Box::new(Cursor::new(head).chain(log))))
 }
 
 fn is_pause(error: &io::Error, pace: Pace) -> bool {
@@ -34,7 +44,7 @@ fn is_pause(error: &io::Error, pace: Pace) -> bool {
 }
 
 /// Waits out a pipe's pauses, since a decoder cannot go on after an error.
-struct Patient<R>(R, Pace);
+pub struct Patient<R>(pub R, pub Pace);
 
 impl<R: Read> Read for Patient<R> {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {

@@ -17,7 +17,8 @@ use super::session::Session;
 use super::utf16::check_converts_whole;
 use crate::cli::config::OutputFormat;
 use crate::cli::failure::Failure;
-use crate::cli::magic::check_is_log;
+use crate::cli::magic::{check_is_log, holds_dump};
+use crate::dump::DumpFile;
 use crate::log::Pace;
 use crate::model::error::Error;
 use crate::util::parallel;
@@ -84,6 +85,9 @@ impl Rewriter<'_> {
         let LogToRewrite { index, name, path, is_counted } = target;
         let written_at = path.metadata().and_then(|it| it.modified()).ok();
         let log_name = LogName { index: *index, name, is_counted: *is_counted, written_at };
+        if holds_dump(path) {
+            return self.count_dump(path, log_name, json);
+        }
         let mut replacement = Replacement::new(path);
         let filtered = self.open(path).map_err(Error::Read).and_then(|(input, original)| {
             let (input, compression) = unpacked(input, Pace::Stored).map_err(Error::Read)?;
@@ -111,6 +115,31 @@ impl Rewriter<'_> {
             }),
             Ok(_) => {}
             Err(error) => self.session.fail(error, &self.progress),
+        }
+        Ok(())
+    }
+
+    /// A dump is never rewritten, but its crash counts.
+    fn count_dump(
+        &self,
+        path: &Path,
+        name: LogName<'_>,
+        json: Option<&mut dyn Write>,
+    ) -> io::Result<()> {
+        let log = DumpFile::open(path).and_then(|dump| self.session.unwind(dump, name.name));
+        let filter = |log| self.session.filter(name, (log, Pace::Stored), &mut io::sink(), json);
+        match log.map_err(Error::Read).and_then(filter) {
+            Ok(_) => self.progress.aside(|| {
+                self.session
+                    .config
+                    .messages
+                    .say(format!("{} is a dump, and is left as it is", name.name));
+            }),
+            Err(Error::Write(error)) => return Err(error),
+            Err(Error::Read(error)) => {
+                self.session.fail(Failure::reading(name.name, error), &self.progress)
+            }
+            Err(error) => self.session.fail(error.into(), &self.progress),
         }
         Ok(())
     }

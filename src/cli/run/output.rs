@@ -8,7 +8,7 @@ use super::files::{Status, as_file};
 use crate::cli::config::{Config, Job, Log, OutputFormat};
 use crate::cli::console::standard_output;
 use crate::cli::failure::Failure;
-use crate::cli::magic::starts_like_module;
+use crate::cli::magic::{holds_dump, starts_like_module};
 use crate::symbols::archive::unpacked_head;
 
 /// Less than a block of the log, so that one without frames is not copied again.
@@ -92,6 +92,8 @@ pub fn check_output<'a>(
     };
     let problem = if is_input || others.into_iter().any(is_output) {
         "it is also an input; name another file, or rewrite a log with --in-place"
+    } else if holds_dump(output) {
+        "it is a dump; name another file"
     } else if unpacked_head(output).is_ok_and(|head| starts_like_module(&head)) {
         // Any binary may turn out to be one that a log names.
         "it is a binary; name another file"

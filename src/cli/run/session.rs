@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
-use std::io::{Read, Write};
+use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::coverage::Coverage;
@@ -13,11 +13,12 @@ use crate::api::Symbolizer;
 use crate::cli::config::{Config, FailOn, Job, OutputFormat};
 use crate::cli::failure::Failure;
 use crate::cli::messages::Messages;
+use crate::dump::{self, DumpFile};
 use crate::log::filter::Filter;
 use crate::log::{Pace, Totals};
 use crate::model::error::Error;
 use crate::symbols::resolve::Modules;
-use crate::triage::{Baseline, Blame, Crash, Groups};
+use crate::triage::{Baseline, Blame, Crash, Groups, Partners};
 use crate::util::parallel::lock;
 use crate::util::text::counted;
 
@@ -36,6 +37,8 @@ pub struct Findings {
     pub has_text: bool,
     /// Some log is itself a JSON document, to which no summary may be added.
     pub has_json_log: bool,
+    /// Each with its log's position and name.
+    partners: Partners<(usize, String)>,
     /// Logs finish in any order, but their messages come in that of the command line.
     unmerged: BTreeMap<usize, UnresolvedFrames>,
 }
@@ -117,14 +120,21 @@ impl<'a> Session<'a> {
         Ok(totals)
     }
 
+    /// The log of a dump's stacks.
+    pub fn unwind(&self, dump: DumpFile, name: &str) -> io::Result<Box<dyn Read>> {
+        let log = dump::stacks(dump, name, &self.filter.modules.get())?;
+        Ok(Box::new(io::Cursor::new(log)))
+    }
+
     fn add_crash(&self, log: LogName<'_>, mut crash: Crash) {
         if matches!(self.config.job, Job::InPlace { .. }) {
             crash.log_line += crash.lines_added;
         }
         if log.is_counted {
             let mut findings = lock(&self.findings);
-            let is_new = !findings.baseline.record(&crash);
-            findings.crashes.add(crash, is_new, log.index, log.name);
+            if let Some(alone) = findings.partners.hold(crash, (log.index, log.name.into())) {
+                findings.count(alone);
+            }
         }
     }
 
@@ -146,11 +156,19 @@ impl<'a> Session<'a> {
     pub fn finish(self) -> Findings {
         let mut findings = self.findings.into_inner().unwrap_or_else(PoisonError::into_inner);
         findings.merge_down_to(0);
+        for crash in std::mem::take(&mut findings.partners).finish() {
+            findings.count(crash);
+        }
         findings
     }
 }
 
 impl Findings {
+    fn count(&mut self, (crash, (index, name)): (Crash, (usize, String))) {
+        let is_new = !self.baseline.record(&crash);
+        self.crashes.add(crash, is_new, index, &name);
+    }
+
     fn merge_down_to(&mut self, count: usize) {
         while self.unmerged.len() > count
             && let Some((_, unresolved)) = self.unmerged.pop_first()

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Read};
 use std::path::Path;
 use std::time::SystemTime;
 
-use super::compressed::unpacked;
+use super::compressed::{Patient, peek_while, unpacked};
 use super::files::{FileKind, Status, as_file};
 use super::observer::LogName;
 use super::output::{Outputs, is_standard_output};
@@ -14,7 +14,8 @@ use super::progress::Progress;
 use super::session::Session;
 use crate::cli::config::Log;
 use crate::cli::failure::Failure;
-use crate::cli::magic::{check_is_log, is_text, why_skipped};
+use crate::cli::magic::{check_is_log, holds_dump, is_text, why_skipped};
+use crate::dump::{self, DumpFile};
 use crate::log::Pace;
 use crate::model::error::Error;
 use crate::symbols::archive::{self, ArchiveMember, Budget, Content, Refusal, Visitor};
@@ -42,10 +43,12 @@ pub fn filter_all(session: &Session<'_>, logs: &[Log]) -> Result<Outputs, Failur
     };
     for log in usable {
         match log {
-            Log::StandardInput => logs.filter("-", open(as_file(io::stdin()), &progress)),
-            Log::File(path) => {
-                logs.filter(&path.display().to_string(), open(File::open(path), &progress))
+            Log::StandardInput => logs.filter_file("-", as_file(io::stdin())),
+            Log::File(path) if holds_dump(path) => {
+                let written_at = path.metadata().and_then(|it| it.modified()).ok();
+                logs.filter_dump(&path.display().to_string(), DumpFile::open(path), written_at);
             }
+            Log::File(path) => logs.filter_file(&path.display().to_string(), File::open(path)),
             Log::Archive(path) => logs.filter_members(path),
         }
         logs.failure.take().map_or(Ok(()), Err)?;
@@ -87,6 +90,24 @@ struct Logs<'a> {
 }
 
 impl Logs<'_> {
+    /// A stream may turn out to be a dump too.
+    fn filter_file(&mut self, name: &str, file: io::Result<File>) {
+        let peeked = open(file, self.progress).and_then(|(log, pace, written_at)| {
+            Ok((peek_while(log, pace, dump::may_follow)?, pace, written_at))
+        });
+        match peeked {
+            Ok(((head, log), pace, written_at)) if dump::is_dump(&head) => {
+                self.filter_dump(name, DumpFile::spool(Patient(log, pace), None), written_at);
+            }
+            peeked => self.filter(name, peeked.map(|((_, log), pace, time)| (log, pace, time))),
+        }
+    }
+
+    fn filter_dump(&mut self, name: &str, dump: io::Result<DumpFile>, time: Option<SystemTime>) {
+        let log = dump.and_then(|dump| self.session.unwind(dump, name));
+        self.filter(name, log.map(|log| (log as Box<dyn Read>, Pace::Stored, time)));
+    }
+
     fn filter(&mut self, name: &str, input: OpenedLog<'_>) {
         let (text, json) = self.outputs.split();
         let totals = input.map_err(Error::Read).and_then(|(log, pace, written_at)| {
@@ -125,7 +146,13 @@ impl Visitor for Logs<'_> {
                 None => Box::new(reader),
             };
             let (head, log) = archive::peek(log, 512)?;
-            if is_text(&head) {
+            if dump::is_dump(&head) {
+                self.filter_dump(
+                    &member.path.display().to_string(),
+                    DumpFile::spool(log, None),
+                    None,
+                );
+            } else if is_text(&head) {
                 self.filter(
                     &member.path.display().to_string(),
                     Ok((Box::new(log), Pace::Stored, None)),

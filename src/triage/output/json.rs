@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 
 use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, PcKind};
-use crate::model::report::{SCRIPT_FORMAT, Trace, TraceRole};
+use crate::model::report::{Trace, TraceRole, gives_way};
 use crate::model::source::SourceFrame;
 use crate::triage::Crash;
 use crate::util::text::printable;
@@ -37,6 +37,8 @@ struct FrameObject<'a> {
     module: Option<Cow<'a, str>>,
     offset: Option<Hex>,
     pc_kind: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    found_by: Option<&'a str>,
     base_source: Option<&'a str>,
     verified_by: Option<&'a str>,
     reason: Option<&'a str>,
@@ -88,7 +90,7 @@ impl JsonTrace {
         crash: Option<(&Crash, TraceRole)>,
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let has_given_way = |crash: &Crash| self.format == SCRIPT_FORMAT && !crash.is_of_script();
+        let has_given_way = |crash: &Crash| gives_way(self.format) && !crash.is_of_script();
         let object = TraceObject {
             log,
             line: log.map(|_| self.line),
@@ -127,6 +129,7 @@ fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a>
             PcKind::Return | PcKind::ReturnOrAdjusted => "return",
             PcKind::Adjusted => "adjusted",
         },
+        found_by: frame.found_by,
         base_source: answer.base_source.map(|source| source.name()),
         verified_by: answer.trust.verified_by(),
         reason: answer.reason().map(Reason::name),

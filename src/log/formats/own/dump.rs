@@ -11,9 +11,10 @@ use bstr::{ByteSlice, ByteVec};
 
 use crate::log::parse::cursor::{Cursor, split_number};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
-use crate::model::frame::{CodeBytes, Frame, FrameState, Offset, PcKind};
+use crate::model::frame::{CodeBytes, Frame, FrameState, Link, Offset, PcKind};
 use crate::model::headline::{Class, Headline, Reporter, Signal};
 use crate::model::report::TraceRole;
+use crate::symbols::names::runtime::is_vdso;
 
 const NAME: &str = "dump";
 const HEADLINE: &str = "Dump of ";
@@ -71,6 +72,7 @@ fn headline(line: &[u8]) -> Option<Heading> {
         class: if is_overflow { Class::StackOverflow } else { Class::Other },
         pid,
         promises_stack: true,
+        is_of_dump: true,
         ..Headline::new(kind, Reporter::Handler).in_program(program)
     };
     Some(Heading::crash(NAME, crash, start))
@@ -92,6 +94,10 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
         let word = cursor.until("]")?;
         let &(method, pc) = METHODS.iter().find(|(method, _)| method.as_bytes() == word)?;
         let mut frame = Frame { found_by: Some(method), ..Frame::new(pc).with_address(address) };
+        if pc == PcKind::Return {
+            // An interrupted frame would have been marked as one.
+            frame.link = Link::Caller;
+        }
         let text = cursor.rest();
         let mut answer_end = text.len();
         match text {
@@ -103,6 +109,9 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
             frame = symbolized::with_chain(frame, answer, symbolized::function_and_location);
         } else if answer_end > 0 && frame.is_raw() {
             return None;
+        }
+        if frame.module.as_ref().is_some_and(|module| is_vdso(module.name())) {
+            frame.settle(FrameState::NoCode);
         }
         let found = FrameMatch::new(frame, &FRAME, start, cursor.rest_span());
         Some(found.keeping(cursor.at + answer_end..line.len()).numbered(number))

@@ -1,0 +1,197 @@
+//! Whose code lies at an address of a dump, and the verified file that has it.
+
+use std::cell::{OnceCell, RefCell};
+use std::path::Path;
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use foldhash::HashMap;
+
+use super::elf_core::VDSO;
+use super::identity::{has_code, is_file_of};
+use super::memory::{Region, holding};
+use super::snapshot::{DumpedModule, Snapshot};
+use crate::model::frame::ModuleRef;
+use crate::symbols::image::Image;
+use crate::symbols::resolve::{Module, Modules};
+
+/// The vDSO has a few pages.
+const VDSO_BYTES: usize = 1 << 20;
+/// No system maps the first pages.
+const NULL_BYTES: u64 = 0x1_0000;
+
+/// A module of the dump, with what has been found of it.
+pub struct LoadedModule {
+    pub dumped: DumpedModule,
+    pub file: Option<VerifiedFile>,
+    pub proof: FileProof,
+}
+
+pub struct VerifiedFile {
+    pub image: Arc<Image>,
+    /// `None` for the vDSO, which is read from the dump itself.
+    pub module: Option<Arc<Module>>,
+    /// What the loader has added to the image's own addresses.
+    pub bias: u64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum FileProof {
+    /// The dump's own words identify the file, as far as anything does.
+    Stated,
+    /// Its code lies in anonymous memory.
+    Code,
+    /// There are files of its name, and the dump's memory shows that none is the one that ran.
+    Refuted,
+}
+
+#[derive(Clone)]
+pub enum CodePlace {
+    Module(Rc<LoadedModule>),
+    /// Executable memory that is no file's, as a JIT compiler makes it.
+    Generated,
+    /// The dump does not say what was mapped there.
+    Unknown,
+    NoCode,
+}
+
+pub struct DumpBinaries<'a> {
+    snapshot: &'a Snapshot,
+    modules: &'a Modules,
+    /// By the start of a module, or of a region of anonymous code.
+    places: RefCell<HashMap<u64, CodePlace>>,
+    given: OnceCell<Vec<Arc<Module>>>,
+}
+
+impl<'a> DumpBinaries<'a> {
+    pub fn new(snapshot: &'a Snapshot, modules: &'a Modules) -> Self {
+        Self { snapshot, modules, places: RefCell::default(), given: OnceCell::new() }
+    }
+
+    pub fn place(&self, address: u64) -> CodePlace {
+        let (memory, mut places) = (&self.snapshot.memory, self.places.borrow_mut());
+        let region = memory.region(address);
+        let place = match (holding(&self.snapshot.modules, address, |it| &it.addresses), region) {
+            (_, Some(region)) if !region.is_executable => return CodePlace::NoCode,
+            (Some(module), _) => places
+                .entry(module.addresses.start)
+                .or_insert_with(|| CodePlace::Module(self.load(module).into())),
+            (None, Some(region)) => {
+                places.entry(region.addresses.start).or_insert_with(|| self.recognize(region))
+            }
+            (None, None) if memory.regions.is_empty() && address >= NULL_BYTES => {
+                return CodePlace::Unknown;
+            }
+            (None, None) => return CodePlace::NoCode,
+        };
+        match place {
+            CodePlace::Module(loaded) if !loaded.dumped.addresses.contains(&address) => {
+                CodePlace::Generated
+            }
+            place => place.clone(),
+        }
+    }
+
+    fn load(&self, dumped: &DumpedModule) -> LoadedModule {
+        let mut loaded =
+            LoadedModule { dumped: dumped.clone(), file: None, proof: FileProof::Stated };
+        let verified = |image: Arc<Image>, module| {
+            let bias = dumped.addresses.start.wrapping_sub(image.layout.extent.start);
+            VerifiedFile { image, module, bias }
+        };
+        if dumped.name.path == VDSO {
+            loaded.file = self.vdso(dumped).map(|image| verified(image.into(), None));
+            return loaded;
+        }
+        let candidates = self.modules.candidates(&dumped.name);
+        let mut found: Option<&Arc<Module>> = None;
+        for builds in self.modules.tiers(&candidates) {
+            let mut fitting = Vec::new();
+            for module in &builds.modules {
+                match self.is_file_of(&module.image, dumped) {
+                    Some(true) => fitting.push(module),
+                    Some(false) => loaded.proof = FileProof::Refuted,
+                    None => {}
+                }
+            }
+            found = fitting.first().copied();
+            if let [first, others @ ..] = &fitting[..] {
+                let is_agreed =
+                    others.iter().all(|it| it.image.code.has_same_bytes(&first.image.code));
+                found = found.filter(|_| is_agreed || dumped.name.build_id.is_some());
+                break;
+            }
+        }
+        if let Some(module) = found {
+            module.has_been_of_use.store(true, Ordering::Relaxed);
+            if loaded.proof == FileProof::Refuted {
+                // The id keeps the frames from being named from the namesake that was refuted.
+                loaded.dumped.name.build_id.clone_from(&module.image.id);
+                loaded.dumped.name.path = module.path.as_bytes().into();
+            }
+            loaded.proof = FileProof::Stated;
+            loaded.file = Some(verified(Arc::clone(&module.image), Some(Arc::clone(module))));
+        }
+        loaded
+    }
+
+    fn is_file_of(&self, image: &Image, dumped: &DumpedModule) -> Option<bool> {
+        if dumped.name.build_id.is_some() {
+            // No file with another id is a candidate.
+            return Some(true);
+        } else if image.source.knows_processor() && image.arch != self.snapshot.arch {
+            return Some(false);
+        }
+        is_file_of(image, dumped, &self.snapshot.memory)
+    }
+
+    fn vdso(&self, dumped: &DumpedModule) -> Option<Image> {
+        let bytes = self.snapshot.memory.up_to(dumped.addresses.start, VDSO_BYTES)?;
+        Image::parse(Path::new("vdso"), &bytes.into()).ok()?.pop()
+    }
+
+    /// Looks among the given binaries for one that a loader of the program's own has put in `region`.
+    fn recognize(&self, region: &Region) -> CodePlace {
+        let given = self.given.get_or_init(|| {
+            let builds = [self.modules.operands(), self.modules.in_folders()];
+            let all = builds.into_iter().flat_map(|builds| &builds.modules);
+            all.filter(|module| module.image.arch == self.snapshot.arch).cloned().collect()
+        });
+        let mut matches = given.iter().filter_map(|module| {
+            let (image, layout) = (&module.image, &module.image.layout);
+            // The region starts with the image's code, or holds the whole image.
+            let starts =
+                layout.code_pages.iter().map(|pages| pages.start).chain([layout.extent.start]);
+            let mut biases = starts.map(|start| region.addresses.start.wrapping_sub(start));
+            let bias =
+                biases.find(|&bias| has_code(image, bias, &self.snapshot.memory) == Some(true))?;
+            Some((module, bias))
+        });
+        let Some((module, bias)) = matches.next() else { return CodePlace::Generated };
+        // Two builds with the same code may still come from other lines.
+        if matches
+            .any(|(other, _)| !crate::symbols::locate::is_same_build(&other.image, &module.image))
+        {
+            let advice = "has the same code as another file; pass only the one that ran";
+            self.modules.context.diagnostics.warn(format!("{} {advice}", module.path));
+            return CodePlace::Generated;
+        }
+        let (image, extent) = (Arc::clone(&module.image), &module.image.layout.extent);
+        let dumped = DumpedModule {
+            addresses: extent.start.wrapping_add(bias)..extent.end.wrapping_add(bias),
+            name: ModuleRef::new(module.path.as_bytes()),
+            link_time: None,
+        };
+        module.has_been_of_use.store(true, Ordering::Relaxed);
+        let file = Some(VerifiedFile { image, module: Some(Arc::clone(module)), bias });
+        CodePlace::Module(LoadedModule { dumped, file, proof: FileProof::Code }.into())
+    }
+}
+
+impl VerifiedFile {
+    /// The file that has the debug information, which may be the binary itself.
+    pub fn debug_image(&self) -> &Image {
+        self.module.as_ref().map_or(&self.image, |module| module.debug_image())
+    }
+}

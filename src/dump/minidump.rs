@@ -1,0 +1,216 @@
+//! Minidumps, as Windows, Breakpad, Crashpad and lldb write them.
+
+use std::io;
+
+use bstr::ByteSlice;
+
+use super::elf_core::VDSO;
+use super::fields::{damaged_dump, other_processor, u16_at, u32_at, u64_at};
+use super::file::DumpFile;
+use super::memory::{DumpMemory, Region, Saved};
+use super::registers::{PC, RegisterSet, X86_BY_ENCODING};
+use super::snapshot::{DumpCause, DumpedModule, DumpedThread, Snapshot};
+use crate::model::frame::{Arch, BuildId, ModuleRef};
+use crate::util::limits;
+use crate::util::number::parse;
+
+pub const MAGIC: &[u8] = b"MDMP\x93\xa7";
+
+/// The kinds of stream. The last two are Breakpad's copies of files in `/proc`.
+const THREADS: u32 = 3;
+const MODULES: u32 = 4;
+const MEMORY: u32 = 5;
+const EXCEPTION: u32 = 6;
+const SYSTEM: u32 = 7;
+const MEMORY_64: u32 = 9;
+const MISCELLANEOUS: u32 = 15;
+const MEMORY_INFO: u32 = 16;
+const LINUX_STATUS: u32 = 0x4767_0004;
+const LINUX_MAPS: u32 = 0x4767_0009;
+
+const STACK_OVERFLOW: u32 = 0xc000_00fd;
+const ACCESS_VIOLATION: u32 = 0xc000_0005;
+/// The codes with which Breakpad and Crashpad mark a dump that was asked for.
+const NO_CRASH: [u32; 4] = [0, 0xffff_ffff, 0x0517_a7ed, 0x4350_7378];
+
+struct Minidump<'a> {
+    file: &'a DumpFile,
+    directory: Vec<u8>,
+}
+
+pub fn read(file: DumpFile) -> io::Result<Snapshot> {
+    let cut = |part: &str| damaged_dump(&format!("its {part} is missing or cut short"));
+    let header = file.bytes(0, 32).ok_or_else(|| cut("header"))?;
+    let directory = file.bytes(u32_at(&header, 12).into(), 12 * u64::from(u32_at(&header, 8)));
+    let dump =
+        Minidump { file: &file, directory: directory.ok_or_else(|| cut("list of streams"))? };
+    let system = dump.stream(SYSTEM).ok_or_else(|| cut("description of the system"))?;
+    let arch = match u16_at(&system, 0) {
+        9 => Arch::X86_64,
+        12 | 0x8003 => Arch::Arm64,
+        _ => return Err(other_processor()),
+    };
+    let platform = u32_at(&system, 20);
+    let (is_windows, is_linux) = (platform < 0x8000, matches!(platform, 0x8201 | 0x8203));
+    let thread_list = dump.stream(THREADS).ok_or_else(|| cut("list of threads"))?;
+    let thread =
+        |id, context: &[u8]| Some(DumpedThread { id, registers: dump.registers(context, arch)? });
+    let mut threads: Vec<DumpedThread> = entries(&thread_list, 48)
+        .take(limits::DUMP_THREADS + 1)
+        .filter_map(|entry| thread(u32_at(entry, 0), &entry[40..]))
+        .collect();
+    let mut cause = None;
+    if dump.entries_of(EXCEPTION).next().is_some() {
+        let exception = dump.stream(EXCEPTION).ok_or_else(|| cut("exception"))?;
+        cause = cause_of(&exception, is_linux);
+        // The list has that thread as it was when it wrote the dump, long after the fault.
+        let context = exception.get(160..).unwrap_or_default();
+        let crashed = thread(u32_at(&exception, 0), context).ok_or_else(|| cut("exception"))?;
+        threads.retain(|thread| thread.id != crashed.id);
+        threads.insert(0, crashed);
+    }
+    if threads.is_empty() {
+        return Err(cut("list of threads"));
+    }
+    let module_list = dump.stream(MODULES).unwrap_or_default();
+    let mut modules: Vec<DumpedModule> = entries(&module_list, 108)
+        .take(limits::DUMP_MODULES)
+        .filter_map(|entry| dump.module(entry, is_windows))
+        .collect();
+    let program = modules.first().map(|it| it.name.name().to_vec()).unwrap_or_default();
+    modules.sort_by_key(|module| module.addresses.start);
+    let (pid, saved, regions) = (dump.pid(), dump.saved(&thread_list), dump.regions());
+    let memory = DumpMemory::new(file, saved, regions);
+    Ok(Snapshot { arch, program, pid, cause, threads, modules, memory })
+}
+
+fn cause_of(exception: &[u8], is_linux: bool) -> Option<DumpCause> {
+    let code = u32_at(exception, 8);
+    if is_linux {
+        return DumpCause::signal(code, u32_at(exception, 12).cast_signed(), u64_at(exception, 24));
+    }
+    let has_address = code == ACCESS_VIOLATION && u32_at(exception, 32) >= 2;
+    (!NO_CRASH.contains(&code)).then(|| DumpCause {
+        kind: format!("exception-{code:#010x}"),
+        address: has_address.then(|| u64_at(exception, 48)),
+        is_overflow: code == STACK_OVERFLOW,
+    })
+}
+
+/// The entries of a list that starts with their number. Some writers pad that to eight bytes.
+fn entries(list: &[u8], size: usize) -> impl Iterator<Item = &[u8]> {
+    let count = u32_at(list, 0) as usize;
+    let start = if list.len() == count.saturating_mul(size).saturating_add(8) { 8 } else { 4 };
+    list.get(start..).unwrap_or_default().chunks_exact(size).take(count)
+}
+
+impl Minidump<'_> {
+    fn entries_of(&self, kind: u32) -> impl Iterator<Item = &[u8]> {
+        self.directory.chunks_exact(12).filter(move |entry| u32_at(entry, 0) == kind)
+    }
+
+    fn stream(&self, kind: u32) -> Option<Vec<u8>> {
+        self.located(&self.entries_of(kind).next()?[4..], u32::MAX)
+    }
+
+    /// At most `most` of the bytes that a size and an offset at the start of `location` point to.
+    fn located(&self, location: &[u8], most: u32) -> Option<Vec<u8>> {
+        self.file.bytes(u32_at(location, 4).into(), u32_at(location, 0).min(most).into())
+    }
+
+    fn registers(&self, location: &[u8], arch: Arch) -> Option<RegisterSet> {
+        let context = self.located(location, 512)?;
+        match arch {
+            Arch::Arm64 => RegisterSet::read_arm64(context.get(8..)?),
+            _ => RegisterSet::read(
+                arch,
+                context.get(0x78..)?,
+                X86_BY_ENCODING.into_iter().chain([PC]),
+            ),
+        }
+    }
+
+    fn module(&self, entry: &[u8], is_windows: bool) -> Option<DumpedModule> {
+        let name_at = u64::from(u32_at(entry, 20));
+        let length = u32_at(&self.file.bytes(name_at, 4)?, 0).min(limits::PATH_BYTES as u32);
+        let wide = self.file.bytes(name_at + 4, length.into())?;
+        let path = encoding_rs::UTF_16LE.decode_without_bom_handling(&wide).0;
+        let path = match path.trim_end_matches('\0') {
+            "[vdso]" | "linux-gate.so" => VDSO,
+            path if path.starts_with("[vdso](") => VDSO,
+            path => path.as_bytes(),
+        };
+        let build_id = self.located(&entry[76..], 128).and_then(|record| build_id(&record));
+        let start = u64_at(entry, 0);
+        Some(DumpedModule {
+            addresses: start..start.saturating_add(u32_at(entry, 8).into()),
+            name: ModuleRef { build_id, ..ModuleRef::new(path) },
+            link_time: Some(u32_at(entry, 16)).filter(|&time| is_windows && time != 0),
+        })
+    }
+
+    fn pid(&self) -> Option<u32> {
+        let stated = self.stream(MISCELLANEOUS).filter(|it| u32_at(it, 4) & 1 != 0);
+        stated.map(|it| u32_at(&it, 8)).or_else(|| {
+            let status = self.stream(LINUX_STATUS)?;
+            let pid = status.lines().find_map(|line| line.strip_prefix(b"Tgid:"))?;
+            parse(pid.trim_ascii(), 10)?.try_into().ok()
+        })
+    }
+
+    fn saved(&self, thread_list: &[u8]) -> Vec<Saved> {
+        let piece = |start: u64, size, offset| Saved {
+            addresses: start..start.saturating_add(size),
+            offset,
+        };
+        let list = self.stream(MEMORY).unwrap_or_default();
+        let stacks = entries(thread_list, 48).map(|thread| &thread[24..]);
+        let mut saved: Vec<Saved> = entries(&list, 16)
+            .chain(stacks)
+            // In a dump of all memory, a stack has no offset of its own.
+            .filter(|entry| u32_at(entry, 12) != 0)
+            .map(|entry| piece(u64_at(entry, 0), u32_at(entry, 8).into(), u32_at(entry, 12).into()))
+            .collect();
+        let list = self.stream(MEMORY_64).unwrap_or_default();
+        let mut offset = u64_at(&list, 8);
+        for entry in list.chunks_exact(16).skip(1).take(u32_at(&list, 0) as usize) {
+            saved.push(piece(u64_at(entry, 0), u64_at(entry, 8), offset));
+            offset = offset.saturating_add(u64_at(entry, 8));
+        }
+        saved
+    }
+
+    fn regions(&self) -> Vec<Region> {
+        const EXECUTABLE: u32 = 0xf0;
+        if let Some(maps) = self.stream(LINUX_MAPS) {
+            let region = |line: &[u8]| {
+                let (start, rest) = line.split_once_str("-")?;
+                let (end, rights) = rest.split_once_str(" ")?;
+                let addresses = parse(start, 16)?..parse(end, 16)?;
+                Some(Region { addresses, is_executable: rights.get(2) == Some(&b'x') })
+            };
+            return maps.lines().filter_map(region).collect();
+        }
+        let list = self.stream(MEMORY_INFO).unwrap_or_default();
+        let entries = list.get(u32_at(&list, 0) as usize..).unwrap_or_default();
+        let region = |entry: &[u8]| Region {
+            addresses: u64_at(entry, 0)..u64_at(entry, 0).saturating_add(u64_at(entry, 24)),
+            is_executable: u32_at(entry, 36) & EXECUTABLE != 0,
+        };
+        entries.chunks_exact((u32_at(&list, 4) as usize).max(48)).map(region).collect()
+    }
+}
+
+/// The id in a module's CodeView record: a PDB's GUID and age, or an ELF build id.
+fn build_id(record: &[u8]) -> Option<BuildId> {
+    let id = match record.split_at_checked(4)? {
+        (b"LEpB", id) => id.to_vec(),
+        (b"RSDS", id) => {
+            let mut id = id.get(..20)?.to_vec();
+            [0..4, 4..6, 6..8, 16..20].into_iter().for_each(|field| id[field].reverse());
+            id
+        }
+        _ => return None,
+    };
+    id.iter().any(|&byte| byte != 0).then_some(BuildId(id))
+}

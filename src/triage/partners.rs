@@ -1,0 +1,93 @@
+//! Joins a death that a log shows without a stack to the dump of that process.
+//!
+//! The two come from different files, in any order, so both are held until the run ends.
+
+use super::crash::Crash;
+use crate::util::limits;
+
+/// How well a death and a dump are known to be of one process, from the least to the most.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kinship {
+    /// They have the same signal, and nothing speaks against it.
+    Signal,
+    /// The log names the dump's program, or a test that is on its stack.
+    Name,
+    Pid,
+}
+
+/// `T` says where a crash was found.
+pub struct Partners<T> {
+    deaths: Vec<(Crash, T)>,
+    dumps: Vec<(Crash, T)>,
+}
+
+impl<T> Default for Partners<T> {
+    fn default() -> Self {
+        Self { deaths: Vec::new(), dumps: Vec::new() }
+    }
+}
+
+impl<T> Partners<T> {
+    /// Gives the crash back at once if it can have no partner.
+    pub fn hold(&mut self, crash: Crash, source: T) -> Option<(Crash, T)> {
+        let lacks_stack = crash.fault().is_none() || crash.is_of_script();
+        let held = match crash.death.is_dumped {
+            true => &mut self.dumps,
+            false if lacks_stack && !crash.death.signals.is_empty() => &mut self.deaths,
+            false => return Some((crash, source)),
+        };
+        if held.len() >= limits::DISTINCT_CRASHES {
+            return Some((crash, source));
+        }
+        held.push((crash, source));
+        None
+    }
+
+    /// All that were held, with one crash for each pair. A pair counts only if neither has a rival.
+    pub fn finish(self) -> Vec<(Crash, T)> {
+        let Self { mut deaths, mut dumps } = self;
+        let mut joined = Vec::new();
+        for wanted in [Kinship::Pid, Kinship::Name, Kinship::Signal] {
+            let mut place = 0;
+            while let Some((death, _)) = deaths.get(place) {
+                let fits = |death: &Crash, dump: &Crash| match kinship(death, dump) {
+                    Some(found) => found == wanted || wanted == Kinship::Signal,
+                    None => false,
+                };
+                let mut fitting = (0..dumps.len()).filter(|&at| fits(death, &dumps[at].0));
+                let only = fitting.next().filter(|_| fitting.next().is_none());
+                let has_no_rival =
+                    |&at: &usize| deaths.iter().filter(|it| fits(&it.0, &dumps[at].0)).count() == 1;
+                match only.filter(has_no_rival) {
+                    Some(at) => {
+                        let (mut death, source) = deaths.remove(place);
+                        death.take_stacks_of(dumps.remove(at).0);
+                        joined.push((death, source));
+                    }
+                    None => place += 1,
+                }
+            }
+        }
+        joined.into_iter().chain(deaths).chain(dumps).collect()
+    }
+}
+
+fn kinship(death: &Crash, dump: &Crash) -> Option<Kinship> {
+    if !dump.death.signals.iter().any(|signal| death.death.signals.contains(signal)) {
+        return None;
+    }
+    if let (Some(one), Some(other)) = (death.death.pid, dump.death.pid) {
+        return (one == other).then_some(Kinship::Pid);
+    }
+    if death.program.is_some() {
+        return (death.program == dump.program).then_some(Kinship::Name);
+    }
+    let is_named = death.test.as_deref().is_some_and(|test| {
+        // GoogleTest makes a class of the test `Suite.Name`.
+        let class = format!("{}_Test", test.replace('.', "_"));
+        let mut scopes =
+            dump.in_app_frames().into_iter().flat_map(|it| it.normalized_name.split("::"));
+        dump.program.as_deref() == Some(test) || scopes.any(|scope| scope == class || scope == test)
+    });
+    Some(if is_named { Kinship::Name } else { Kinship::Signal })
+}
