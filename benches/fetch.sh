@@ -6,7 +6,7 @@ cd "$(dirname "$0")/.."
 
 packages=(libc6-dbg python3.11-dbg openjdk-17-dbg openjdk-17-jdk-headless
     llvm-22 clang-22 clang-tools-22 libclang-rt-22-dev lld-22 mold binutils g++ gdb time
-    qemu-system-x86 cpio python3)
+    qemu-system-x86 cpio python3 elfutils zstd)
 if [[ ${1:-} == --ceph ]]; then
     packages+=(ceph-osd-dbg)
 fi

@@ -28,6 +28,7 @@ case $target in
         ;;
     archive) longest=16384 && fuzz/archives.sh "$corpus" ;;
     symbol_file) longest=16384 && seed \( -name '*.gsym' -o -name '*.sym' \) ;;
+    dump) longest=1048576 && fuzz/dumps.sh "$corpus" ;;
     maps) seed -name '*maps' ;;
     managed) longest=65536 && seed \( -name '*.class' -o -name '*.jar' -o -name 'perf.map' -o -name 'jit.dump' \) ;;
     binary) longest=204800 && seed \( -perm -u+x -o -name '*.pdb' -o -name '*.ko' -o -path '*DWARF/*' \) ! -name '*.sh' ;;

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use crate::api::{Builder, Symbolizer};
 use crate::cli::run::invariants::check_log;
 use crate::cli::standin;
+use crate::dump::DumpFile;
 use crate::log::envelope::{Document, Splice};
 use crate::log::formats;
 use crate::log::parse::prefix::PrefixKeys;
@@ -88,6 +89,16 @@ pub fn archive(data: &[u8]) {
     std::fs::write(&file, data).expect("room for it");
     let budget = Budget::new(data.len() as u64, Some(1 << 20));
     archive::walk(file.path(), &budget, &mut MemberReader(file.path()));
+}
+
+/// Both kinds of dump, unwound with binaries that the seeds ran. No line of the text holds a control character.
+pub fn dump(data: &[u8]) {
+    static SYMBOLIZER: LazyLock<Symbolizer> =
+        LazyLock::new(|| symbolizer(&["matrix/gcc-O2-pie", "windows/x64", "windows/arm64"]));
+    let file = DumpFile::spool(data, None).expect("room for a temporary file");
+    if let Ok(log) = crate::dump::stacks(file, "dump", &SYMBOLIZER.modules.get()) {
+        assert!(log.chars().all(|it| it == '\n' || !it.is_control()));
+    }
 }
 
 pub fn maps(data: &[u8]) {

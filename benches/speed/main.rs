@@ -2,6 +2,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod dumps;
 mod workloads;
 
 use std::fs;
@@ -104,6 +105,9 @@ fn main() {
         theirs.extend(flags.iter().map(String::as_str));
         let peers = [contender("ours", &[OURS, text(&gsym)]), contender("llvm-gsymutil", &theirs)];
         report("30 addresses, libjvm's GSYM", &peers, &addresses, Sink::Pipe, 51);
+    }
+    if is_wanted("dumps") {
+        dumps::compare(&empty);
     }
     if is_wanted("stand-in") {
         stand_in(&empty);

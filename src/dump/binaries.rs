@@ -10,11 +10,14 @@ use foldhash::HashMap;
 
 use super::elf_core::VDSO;
 use super::identity::{has_code, is_file_of};
+use super::is_dump;
 use super::memory::{Region, holding};
 use super::snapshot::{DumpedModule, Snapshot};
 use crate::model::frame::ModuleRef;
-use crate::symbols::image::Image;
+use crate::symbols::image::{Image, map_file};
+use crate::symbols::locate::{Tier, is_same_build};
 use crate::symbols::resolve::{Module, Modules};
+use crate::util::limits;
 
 /// The vDSO has a few pages.
 const VDSO_BYTES: usize = 1 << 20;
@@ -151,13 +154,24 @@ impl<'a> DumpBinaries<'a> {
         Image::parse(Path::new("vdso"), &bytes.into()).ok()?.pop()
     }
 
+    fn given_binaries(&self) -> Vec<Arc<Module>> {
+        let builds = [self.modules.operands(), self.modules.in_folders()];
+        let mut all: Vec<_> = builds.into_iter().flat_map(|it| it.modules.clone()).collect();
+        // Archives that only lie in a folder are opened for a name, and IREE's are worth asking for.
+        let compiled = self.modules.context.locator.given_files(|name| name.ends_with(b".vmfb"));
+        for name in compiled.into_iter().filter_map(kernel_names).flatten() {
+            let candidates = self.modules.candidates(&ModuleRef::new(&name));
+            all.extend(self.modules.tier(&candidates, Tier::Packed).modules.iter().cloned());
+        }
+        all.retain(|module| {
+            module.image.arch == self.snapshot.arch && !is_dump(&module.image.bytes)
+        });
+        all
+    }
+
     /// Looks among the given binaries for one that a loader of the program's own has put in `region`.
     fn recognize(&self, region: &Region) -> CodePlace {
-        let given = self.given.get_or_init(|| {
-            let builds = [self.modules.operands(), self.modules.in_folders()];
-            let all = builds.into_iter().flat_map(|builds| &builds.modules);
-            all.filter(|module| module.image.arch == self.snapshot.arch).cloned().collect()
-        });
+        let given = self.given.get_or_init(|| self.given_binaries());
         let mut matches = given.iter().filter_map(|module| {
             let (image, layout) = (&module.image, &module.image.layout);
             // The region starts with the image's code, or holds the whole image.
@@ -170,9 +184,7 @@ impl<'a> DumpBinaries<'a> {
         });
         let Some((module, bias)) = matches.next() else { return CodePlace::Generated };
         // Two builds with the same code may still come from other lines.
-        if matches
-            .any(|(other, _)| !crate::symbols::locate::is_same_build(&other.image, &module.image))
-        {
+        if matches.any(|(other, _)| !is_same_build(&other.image, &module.image)) {
             let advice = "has the same code as another file; pass only the one that ran";
             self.modules.context.diagnostics.warn(format!("{} {advice}", module.path));
             return CodePlace::Generated;
@@ -181,7 +193,7 @@ impl<'a> DumpBinaries<'a> {
         let dumped = DumpedModule {
             addresses: extent.start.wrapping_add(bias)..extent.end.wrapping_add(bias),
             name: ModuleRef::new(module.path.as_bytes()),
-            link_time: None,
+            ..DumpedModule::default()
         };
         module.has_been_of_use.store(true, Ordering::Relaxed);
         let file = Some(VerifiedFile { image, module: Some(Arc::clone(module)), bias });
@@ -194,4 +206,13 @@ impl VerifiedFile {
     pub fn debug_image(&self) -> &Image {
         self.module.as_ref().map_or(&self.image, |module| module.debug_image())
     }
+}
+
+/// The libraries in a module that IREE has compiled, which is a zip file.
+fn kernel_names(path: &Path) -> Option<Vec<Vec<u8>>> {
+    let bytes = map_file(path).ok()?;
+    let archive = rawzip::ZipArchive::from_slice(&bytes[..]).ok()?;
+    let records = archive.entries().map_while(Result::ok).take(limits::DUMP_MODULES);
+    let names = records.map(|record| record.file_path().as_ref().to_vec());
+    Some(names.filter(|name| name.ends_with(b".so")).collect())
 }

@@ -183,7 +183,7 @@ impl CoreNotes {
         if let Some(vdso) = self.auxiliary(AT_SYSINFO_EHDR).and_then(|at| memory.region(at)) {
             modules.retain(|module| module.addresses.start != vdso.addresses.start);
             let (addresses, name) = (vdso.addresses.clone(), ModuleRef::new(VDSO));
-            modules.push(DumpedModule { addresses, name, link_time: None });
+            modules.push(DumpedModule { addresses, name, ..DumpedModule::default() });
         }
         modules.sort_by_key(|module| module.addresses.start);
         for module in &mut modules {
@@ -215,22 +215,22 @@ struct MappedPart<'a> {
 
 /// The ELF files among the mapped ones that were loaded to be run, and not only to be read.
 fn mapped_modules(parts: &[MappedPart<'_>], memory: &DumpMemory) -> Vec<DumpedModule> {
-    /// No linker makes so many segments.
-    const MOST_PARTS: usize = 64;
     let mut modules: Vec<DumpedModule> = Vec::new();
     for (place, first) in parts.iter().enumerate().filter(|(_, part)| part.offset == 0) {
         let start = first.addresses.start;
-        if modules.last().is_some_and(|last| last.addresses.contains(&start)) {
+        let name = ModuleRef::new(first.path);
+        // Another file may lie in the gap between a module's segments.
+        if modules.last().is_some_and(|last| last.addresses.contains(&start) && last.name == name) {
             continue;
         }
-        let own = parts[place..].iter().take(MOST_PARTS).take_while(|it| it.path == first.path);
+        let near = parts[place..].iter().take(limits::DUMP_SEGMENTS);
+        let is_own = |part: &&MappedPart<'_>| part.path == first.path;
         let end = match memory.up_to(start, PAGE_BYTES as usize) {
-            Some(head) => loaded_end(&head, start, own),
-            None => own.last().map(|last| last.addresses.end),
+            Some(head) => loaded_end(&head, start, near.filter(is_own)),
+            None => near.take_while(is_own).last().map(|last| last.addresses.end),
         };
         if let Some(end) = end.filter(|_| first.path.len() <= limits::PATH_BYTES) {
-            let name = ModuleRef::new(first.path);
-            modules.push(DumpedModule { addresses: start..end, name, link_time: None });
+            modules.push(DumpedModule { addresses: start..end, name, ..DumpedModule::default() });
         }
         if modules.len() >= limits::DUMP_MODULES {
             break;
@@ -243,7 +243,7 @@ fn mapped_modules(parts: &[MappedPart<'_>], memory: &DumpMemory) -> Vec<DumpedMo
 fn loaded_end<'a>(
     head: &[u8],
     start: u64,
-    parts: impl Iterator<Item = &'a MappedPart<'a>> + Clone,
+    mut parts: impl Iterator<Item = &'a MappedPart<'a>>,
 ) -> Option<u64> {
     let table = head.get(usize::try_from(u64_at(head, 32)).ok()?..)?;
     let count = if head.starts_with(MAGIC) { u16_at(head, 56).into() } else { 0 };
@@ -251,7 +251,7 @@ fn loaded_end<'a>(
     let bias = start.wrapping_sub(loads().next()?.address & !(PAGE_BYTES - 1));
     let last = loads().filter(|segment| segment.saved_size > 0).last()?;
     let address = last.address.wrapping_add(bias);
-    let part = parts.clone().find(|part| part.addresses.contains(&address))?;
+    let part = parts.find(|part| part.addresses.contains(&address))?;
     let is_in_place = part.offset.wrapping_add(address - part.addresses.start) == last.offset;
     // A file that is mapped to be read is one part, and a loaded one has a part for each segment.
     let is_apart = loads().count() == 1 || part.addresses.start != start;

@@ -2,7 +2,7 @@
 
 use object::{Object, ObjectSection};
 
-use super::fields::u64_at;
+use super::fields::{u32_at, u64_at};
 use super::memory::DumpMemory;
 use super::snapshot::DumpedModule;
 use crate::symbols::image::Image;
@@ -15,13 +15,15 @@ const TELLING_BYTES: usize = 16;
 
 /// Whether `image` is the file of `module`. `None` if the dump holds nothing that could tell.
 pub fn is_file_of(image: &Image, module: &DumpedModule, memory: &DumpMemory) -> Option<bool> {
+    if !image.code.has_bytes() {
+        return None;
+    }
     let (start, extent) = (module.addresses.start, &image.layout.extent);
     if let Some(own) = image.link_time {
         let has_size = extent.end - extent.start == module.addresses.end - start;
-        return Some(has_size && module.link_time? == own).filter(|_| image.code.has_bytes());
-    }
-    if !image.code.has_bytes() {
-        return None;
+        let checksum = u32_at(&image.bytes, (u32_at(&image.bytes, 60) as usize).saturating_add(88));
+        let has_checksum = module.checksum == 0 || module.checksum == checksum;
+        return Some(has_size && has_checksum && module.link_time? == own);
     }
     let bias = start.wrapping_sub(extent.start);
     let head = memory.up_to(start, PAGE_BYTES).map(|head| has_head(image, &head));

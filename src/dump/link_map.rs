@@ -16,7 +16,7 @@ const SEARCHED_BYTES: usize = 16 << 20;
 pub fn modules(memory: &DumpMemory, path: &[u8], start: u64, entry: u64) -> Vec<DumpedModule> {
     let module = |path: &[u8], start: u64, inside: u64| {
         let addresses = start..memory.region(inside)?.addresses.end;
-        Some(DumpedModule { addresses, name: ModuleRef::new(path), link_time: None })
+        Some(DumpedModule { addresses, name: ModuleRef::new(path), ..DumpedModule::default() })
     };
     let mut modules: Vec<DumpedModule> = module(path, start, entry).into_iter().collect();
     let mut next = first_link(memory, start);

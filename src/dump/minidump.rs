@@ -79,9 +79,34 @@ pub fn read(file: DumpFile) -> io::Result<Snapshot> {
         .collect();
     let program = modules.first().map(|it| it.name.name().to_vec()).unwrap_or_default();
     modules.sort_by_key(|module| module.addresses.start);
-    let (pid, saved, regions) = (dump.pid(), dump.saved(&thread_list), dump.regions());
+    let maps = dump.stream(LINUX_MAPS).unwrap_or_default();
+    let (mut regions, paths): (Vec<Region>, Vec<&[u8]>) = maps.lines().filter_map(mapping).unzip();
+    // lldb gives a module the size of its first segment.
+    for module in &mut modules {
+        let first = regions.partition_point(|it| it.addresses.start < module.addresses.start);
+        let parts = regions.iter().zip(&paths).skip(first).take(limits::DUMP_SEGMENTS);
+        let own = parts.take_while(|(_, path)| !path.is_empty() && **path == paths[first]);
+        if let Some((last, _)) = own.last()
+            && regions[first].addresses.start == module.addresses.start
+        {
+            module.addresses.end = module.addresses.end.max(last.addresses.end);
+        }
+    }
+    if regions.is_empty() {
+        regions = dump.regions();
+    }
+    let (pid, saved) = (dump.pid(), dump.saved(&thread_list));
     let memory = DumpMemory::new(file, saved, regions);
     Ok(Snapshot { arch, program, pid, cause, threads, modules, memory })
+}
+
+/// A line of `/proc/PID/maps`, with the path of its file.
+fn mapping(line: &[u8]) -> Option<(Region, &[u8])> {
+    let mut fields = line.splitn_str(6, " ");
+    let (start, end) = fields.next()?.split_once_str("-")?;
+    let addresses = parse(start, 16)?..parse(end, 16)?;
+    let is_executable = fields.next()?.get(2) == Some(&b'x');
+    Some((Region { addresses, is_executable }, fields.nth(3).unwrap_or_default().trim_ascii()))
 }
 
 fn cause_of(exception: &[u8], is_linux: bool) -> Option<DumpCause> {
@@ -146,6 +171,7 @@ impl Minidump<'_> {
             addresses: start..start.saturating_add(u32_at(entry, 8).into()),
             name: ModuleRef { build_id, ..ModuleRef::new(path) },
             link_time: Some(u32_at(entry, 16)).filter(|&time| is_windows && time != 0),
+            checksum: u32_at(entry, 12),
         })
     }
 
@@ -182,15 +208,6 @@ impl Minidump<'_> {
 
     fn regions(&self) -> Vec<Region> {
         const EXECUTABLE: u32 = 0xf0;
-        if let Some(maps) = self.stream(LINUX_MAPS) {
-            let region = |line: &[u8]| {
-                let (start, rest) = line.split_once_str("-")?;
-                let (end, rights) = rest.split_once_str(" ")?;
-                let addresses = parse(start, 16)?..parse(end, 16)?;
-                Some(Region { addresses, is_executable: rights.get(2) == Some(&b'x') })
-            };
-            return maps.lines().filter_map(region).collect();
-        }
         let list = self.stream(MEMORY_INFO).unwrap_or_default();
         let entries = list.get(u32_at(&list, 0) as usize..).unwrap_or_default();
         let region = |entry: &[u8]| Region {

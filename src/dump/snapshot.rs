@@ -29,8 +29,9 @@ pub struct DumpedModule {
     /// It starts at the module's first byte.
     pub addresses: Range<u64>,
     pub name: ModuleRef,
-    /// The time stamp of a Windows image.
+    /// The time stamp and the checksum of a Windows image. Some linkers leave the checksum at 0.
     pub link_time: Option<u32>,
+    pub checksum: u32,
 }
 
 pub struct DumpCause {

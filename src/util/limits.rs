@@ -109,6 +109,8 @@ pub const DUMP_NOTES: usize = 1 << 20;
 pub const DUMP_THREADS: usize = 32_768;
 pub const DUMP_MODULES: usize = 8192;
 pub const DUMP_FRAMES: usize = 2_000_000;
+/// The mappings of one module. No linker makes so many segments.
+pub const DUMP_SEGMENTS: usize = 64;
 /// The text of a dump's stacks.
 pub const DUMP_TEXT_BYTES: usize = 32 * MIB;
 /// Addresses of one module whose unwind rules are remembered.

@@ -430,24 +430,3 @@ fn logs_are_read_from_folders_and_archives_and_named_in_reports() {
     assert_ne!(rewritten.text(), read("sanitizers/clang/uaf.offline.log"));
     assert!(rewritten.text().contains(&expected_places("sanitizers", "uaf_peek")[0]));
 }
-
-#[test]
-#[ignore = "needs gdb and lldb"]
-fn a_dump_gets_the_command_that_turns_it_into_a_trace() {
-    let workshop = Workshop::with("producers");
-    workshop.shell(
-        r#"echo 'void run(void *); int main(void) { run(0); return 1; }' >start.c
-        gcc -g -O1 -no-pie chain.c start.c -o full; strip full -o crash
-        gdb -nx -batch -ex run -ex 'gcore a core' ./crash >/dev/null 2>&1
-        lldb --batch -o run -k 'process save-core --plugin-name=minidump --style=stack a.dmp' -k quit ./crash >/dev/null 2>&1"#,
-    );
-    for (dump, kind) in [("'a core'", "a core dump"), ("a.dmp", "a minidump")] {
-        let said = workshop.try_shell(&format!("symbolize full {dump}"));
-        assert!(said.code == Some(2) && said.stdout.is_empty() && said.stderr.contains(kind));
-        let command = said.stderr.split("into a trace: ").nth(1).unwrap().trim();
-        let command = command.replace("PROGRAM", "crash") + " --module crash=full";
-        let shown = places_in_text("producers", workshop.shell(&command).text());
-        let place = &expected_places("producers", "work_calls_load")[0];
-        assert!(shown.contains(place), "{command}: {shown:?}");
-    }
-}

@@ -7,6 +7,7 @@ mod compressed;
 mod crashes;
 mod deaths;
 mod debuggers;
+mod dumps;
 mod envelopes;
 mod evidence;
 mod fetching;

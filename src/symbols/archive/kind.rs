@@ -13,9 +13,9 @@ use crate::util::number::parse;
 /// A tar file's header. It is also enough to tell text from other data.
 const HEAD_BYTES: usize = 512;
 const TAR_CHECKSUM: Range<usize> = 148..156;
-const ENDINGS: [&str; 13] = [
+const ENDINGS: [&str; 14] = [
     ".zip", ".whl", ".apk", ".aab", ".conda", ".nupkg", ".tar", ".tgz", ".txz", ".deb", ".ddeb",
-    ".udeb", ".rpm",
+    ".udeb", ".rpm", ".vmfb",
 ];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
