@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use foldhash::HashMap;
 
 use super::elf_core::VDSO;
-use super::identity::{has_code, is_file_of};
+use super::identity::{has_code, is_file_of, is_replaced};
 use super::is_dump;
 use super::memory::{Region, holding};
 use super::snapshot::{DumpedModule, Snapshot};
@@ -18,6 +18,7 @@ use crate::symbols::image::{Image, map_file};
 use crate::symbols::locate::{Tier, is_same_build};
 use crate::symbols::resolve::{Module, Modules};
 use crate::util::limits;
+use crate::util::text::printable;
 
 /// The vDSO has a few pages.
 const VDSO_BYTES: usize = 1 << 20;
@@ -146,7 +147,18 @@ impl<'a> DumpBinaries<'a> {
         } else if image.source.knows_processor() && image.arch != self.snapshot.arch {
             return Some(false);
         }
-        is_file_of(image, dumped, &self.snapshot.memory)
+        let verdict = is_file_of(image, dumped, &self.snapshot.memory);
+        if verdict != Some(false)
+            && !self.modules.settings.no_verify
+            && is_replaced(image, dumped, &self.snapshot.memory)
+        {
+            let problem = "was written after the dump, which has no build id for it";
+            let advice = "pass the build that ran, or --no-verify";
+            let path = printable(image.path.as_os_str().as_encoded_bytes());
+            self.modules.context.diagnostics.warn(format!("{path} {problem}; {advice}"));
+            return Some(false);
+        }
+        verdict
     }
 
     fn vdso(&self, dumped: &DumpedModule) -> Option<Image> {

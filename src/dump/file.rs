@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 
@@ -16,6 +17,7 @@ const CACHED_BLOCKS: usize = 256;
 pub struct DumpFile {
     file: File,
     pub length: u64,
+    pub written_at: Option<SystemTime>,
     /// For a stream, the number of each block that was stored, in order. The others are all zeros.
     stored: Option<Vec<u32>>,
     cache: RefCell<HashMap<u64, Vec<u8>>>,
@@ -29,13 +31,16 @@ impl DumpFile {
         let mut head = Vec::new();
         (&file).take(8).read_to_end(&mut head)?;
         let whole = head.as_slice().chain(&file);
-        match Compression::of(&head) {
-            Some(compression) => Self::spool(compression.decoder(whole)?, Some(metadata.len())),
-            None if !metadata.is_file() => Self::spool(whole, None),
-            None => {
-                Ok(Self { file, length: metadata.len(), stored: None, cache: RefCell::default() })
-            }
-        }
+        let dump = match Compression::of(&head) {
+            Some(compression) => Self::spool(compression.decoder(whole)?, Some(metadata.len()))?,
+            None if !metadata.is_file() => Self::spool(whole, None)?,
+            None => Self::new(file, metadata.len(), None),
+        };
+        Ok(Self { written_at: metadata.modified().ok(), ..dump })
+    }
+
+    fn new(file: File, length: u64, stored: Option<Vec<u32>>) -> Self {
+        Self { file, length, written_at: None, stored, cache: RefCell::default() }
     }
 
     /// Copies a stream to a temporary file that has no name, but for its zeros, which are most of a core.
@@ -65,7 +70,7 @@ impl DumpFile {
                 _ => break,
             }
         }
-        Ok(Self { file, length, stored: Some(stored), cache: RefCell::default() })
+        Ok(Self::new(file, length, Some(stored)))
     }
 
     /// A record or a table, if the file has all of it.

@@ -1,12 +1,18 @@
 //! Whether a file is what a dump has in memory, where no build id can tell.
 
+use std::time::Duration;
+
+use bstr::ByteSlice;
 use object::{Object, ObjectSection};
 
-use super::fields::{u32_at, u64_at};
+use super::fields::{u16_at, u32_at, u64_at};
 use super::memory::DumpMemory;
 use super::snapshot::DumpedModule;
 use crate::symbols::image::Image;
+use crate::util::text::may_leave_machine;
 
+/// Files that are copied together get times that are this close, in any order.
+const SAME_MOMENT: Duration = Duration::from_secs(1);
 const PAGE_BYTES: usize = 0x1000;
 /// No more of one section is compared.
 const COMPARED_BYTES: usize = 4 << 20;
@@ -33,12 +39,33 @@ pub fn is_file_of(image: &Image, module: &DumpedModule, memory: &DumpMemory) -> 
     verdict.or_else(|| has_code(image, bias, memory))
 }
 
-/// `strip` changes what the header says of sections, and nothing else in the first segment.
 fn has_head(image: &Image, head: &[u8]) -> bool {
+    const SECTION_COUNT: usize = 60;
     const HEADER_BYTES: usize = 64;
+    // `strip` takes sections away, which changes the header and nothing else in the first segment.
+    let is_stripped = u16_at(head, SECTION_COUNT) != u16_at(&image.bytes, SECTION_COUNT);
+    let start = if is_stripped { HEADER_BYTES } else { 0 };
     let loaded = image.layout.segments.first().map_or(0, |segment| segment.in_file.end);
     let end = head.len().min(usize::try_from(loaded).unwrap_or(usize::MAX));
-    head.get(HEADER_BYTES..end) == image.bytes.get(HEADER_BYTES..end)
+    head.get(start..end) == image.bytes.get(start..end)
+}
+
+/// Whether the file at the module's own path has been written since the dump. A small edit can leave
+/// all of a file's tables as they were, so only its code could then show that it is still the same.
+pub fn is_replaced(image: &Image, module: &DumpedModule, memory: &DumpMemory) -> bool {
+    let is_newer = image.written_at.zip(memory.file.written_at).is_some_and(|(file, dump)| {
+        file.duration_since(dump).is_ok_and(|later_by| later_by > SAME_MOMENT)
+    });
+    let is_at_own_path = || {
+        let own = Some(&module.name.path).filter(|path| !may_leave_machine(path));
+        let own = own.and_then(|path| path.to_path_lossy().canonicalize().ok());
+        own.is_some() && own == image.path.canonicalize().ok()
+    };
+    let bias = module.addresses.start.wrapping_sub(image.layout.extent.start);
+    is_newer
+        && image.link_time.is_none()
+        && is_at_own_path()
+        && has_code(image, bias, memory) != Some(true)
 }
 
 /// Compares the tables of addresses that lie in writable memory, which every core holds.

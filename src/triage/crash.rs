@@ -159,6 +159,10 @@ impl Crash {
         }
     }
 
+    pub(super) fn lacks_native_stack(&self) -> bool {
+        self.fault().is_none() || self.is_of_script()
+    }
+
     /// Makes one crash of this one, which has no native stack, and the `dump` of its process.
     pub(super) fn take_stacks_of(&mut self, dump: Self) {
         // A runtime or a checker has said more of the cause than a signal does.

@@ -1,4 +1,4 @@
-//! Joins a death that a log shows without a stack to the dump of that process.
+//! Joins a death that a log shows to the dump of that process.
 //!
 //! The two come from different files, in any order, so both are held until the run ends.
 
@@ -10,7 +10,7 @@ use crate::util::limits;
 enum Kinship {
     /// They have the same signal, and nothing speaks against it.
     Signal,
-    /// The log names the dump's program, or a test that is on its stack.
+    /// The log names the dump's program, or a test that is on its stack, or has that very stack.
     Name,
     Pid,
 }
@@ -30,10 +30,12 @@ impl<T> Default for Partners<T> {
 impl<T> Partners<T> {
     /// Gives the crash back at once if it can have no partner.
     pub fn hold(&mut self, crash: Crash, source: T) -> Option<(Crash, T)> {
-        let lacks_stack = crash.fault().is_none() || crash.is_of_script();
+        // Those that have a stack leave room for those that need one.
+        let is_wanted =
+            crash.lacks_native_stack() || self.deaths.len() < limits::DISTINCT_CRASHES / 2;
         let held = match crash.death.is_dumped {
             true => &mut self.dumps,
-            false if lacks_stack && !crash.death.signals.is_empty() => &mut self.deaths,
+            false if is_wanted && !crash.death.signals.is_empty() => &mut self.deaths,
             false => return Some((crash, source)),
         };
         if held.len() >= limits::DISTINCT_CRASHES {
@@ -61,7 +63,10 @@ impl<T> Partners<T> {
                 match only.filter(has_no_rival) {
                     Some(at) => {
                         let (mut death, source) = deaths.remove(place);
-                        death.take_stacks_of(dumps.remove(at).0);
+                        let (dump, _) = dumps.remove(at);
+                        if death.lacks_native_stack() {
+                            death.take_stacks_of(dump);
+                        }
                         joined.push((death, source));
                     }
                     None => place += 1,
@@ -78,6 +83,9 @@ fn kinship(death: &Crash, dump: &Crash) -> Option<Kinship> {
     }
     if let (Some(one), Some(other)) = (death.death.pid, dump.death.pid) {
         return (one == other).then_some(Kinship::Pid);
+    }
+    if !death.lacks_native_stack() {
+        return (death.signature() == dump.signature()).then_some(Kinship::Name);
     }
     if death.program.is_some() {
         return (death.program == dump.program).then_some(Kinship::Name);

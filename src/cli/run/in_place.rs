@@ -126,7 +126,8 @@ impl Rewriter<'_> {
         name: LogName<'_>,
         json: Option<&mut dyn Write>,
     ) -> io::Result<()> {
-        let log = DumpFile::open(path).and_then(|dump| self.session.unwind(dump, name.name));
+        let log = DumpFile::open(path)
+            .and_then(|dump| self.session.unwind(dump, name.name, name.written_at));
         let filter = |log| self.session.filter(name, (log, Pace::Stored), &mut io::sink(), json);
         match log.map_err(Error::Read).and_then(filter) {
             Ok(_) => self.progress.aside(|| {

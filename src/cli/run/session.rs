@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::io::{self, Read, Write};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::SystemTime;
 
 use super::coverage::Coverage;
 use super::observer::{LogName, LogObserver};
@@ -121,7 +122,13 @@ impl<'a> Session<'a> {
     }
 
     /// The log of a dump's stacks.
-    pub fn unwind(&self, dump: DumpFile, name: &str) -> io::Result<Box<dyn Read>> {
+    pub fn unwind(
+        &self,
+        mut dump: DumpFile,
+        name: &str,
+        written_at: Option<SystemTime>,
+    ) -> io::Result<Box<dyn Read>> {
+        dump.written_at = written_at;
         let log = dump::stacks(dump, name, &self.filter.modules.get())?;
         Ok(Box::new(io::Cursor::new(log)))
     }

@@ -104,7 +104,7 @@ impl Logs<'_> {
     }
 
     fn filter_dump(&mut self, name: &str, dump: io::Result<DumpFile>, time: Option<SystemTime>) {
-        let log = dump.and_then(|dump| self.session.unwind(dump, name));
+        let log = dump.and_then(|dump| self.session.unwind(dump, name, time));
         self.filter(name, log.map(|log| (log as Box<dyn Read>, Pace::Stored, time)));
     }
 

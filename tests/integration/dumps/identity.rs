@@ -45,5 +45,8 @@ fn without_a_build_id_the_dumps_memory_tells_the_builds_apart() {
         ));
         assert_refused(&morgue, "app c");
         morgue.assert_crashed_in("app kept c", POKE);
+        // Only its time tells of a rebuild whose lines have moved, and whose code has not.
+        morgue.shell("cp kept/app app; touch -d '1 hour ago' c");
+        assert_refused(&morgue, "app c");
     }
 }

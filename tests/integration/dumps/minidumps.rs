@@ -24,7 +24,7 @@ fn breakpads_symbol_files_serve_in_place_of_the_binaries() {
     let (build, symbols) = (testdata("matrix/gcc-O2-pie"), testdata("symbols/pie"));
     let (build, symbols) = (build.display(), symbols.display());
     let morgue = Morgue::after(&format!(
-        "mkdir build symbols; cp {build}/{{app,libwork.so}} build; cp {symbols}/*.sym symbols
+        "mkdir build symbols; cp {build}/{{app,libwork.so}} build; chmod +x build/app; cp {symbols}/*.sym symbols
         LD_LIBRARY_PATH=build lldb --batch -o 'b fail' -o run -o '{SAVE}' -o bt build/app >lldb.log"
     ));
     let with_binaries = morgue.traces("m");

@@ -62,7 +62,7 @@ fn a_dump_of_a_living_process_is_no_crash() {
 }
 
 #[test]
-#[ignore = "needs gdb"]
+#[ignore = "needs gdb and elfutils"]
 fn a_death_in_a_log_and_the_core_of_that_process_are_one_crash() {
     let morgue =
         Morgue::after(&format!("{BUILD}; dump a ./app; dump b ./app null; dump c ./app assert"));
@@ -89,12 +89,11 @@ fn a_death_in_a_log_and_the_core_of_that_process_are_one_crash() {
     let assertion =
         morgue.try_shell("ulimit -c 0; exec ./app assert").stderr + &death("c", "Aborted");
     let told = summary(&assertion, "c");
-    assert!(
-        told.starts_with("1 crash")
-            && told.contains("assertion in choose")
-            && told.contains("main"),
-        "{told}"
-    );
+    assert!(told.starts_with("1 crash") && told.contains("assertion (strcmp"), "{told}");
+    assert!(morgue.text("c log --format markdown").contains(&expected_places("dumps", "main")[0]));
+    // A log that has the stack already does not count twice.
+    let by_gdb = morgue.shell("gdb -nx -batch -ex run -ex bt app 2>&1");
+    assert!(summary(by_gdb.text(), "a").starts_with("1 crash"));
 }
 
 #[test]
