@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::support::sarif::entries_in;
-use crate::support::{self, Output, Workshop, expected_places, path_in, read, symbolize};
+use crate::support::{self, Output,  expected_places, path_in, read, symbolize};
 
 const LOGS: [&str; 3] =
     ["sanitizers/clang", "sanitizers/clang/uaf.offline.log", "sanitizers/clang/segv.offline.log"];
@@ -244,7 +244,7 @@ fn a_baseline_of_version_1_keeps_its_meaning_also_after_its_upgrade() {
 #[cfg(unix)]
 #[test]
 fn an_update_keeps_comments_and_entries_that_were_not_hit_unless_it_prunes() {
-    let workshop = Workshop::with("sanitizers/gcc");
+    let workshop = support::Workshop::with("sanitizers/gcc");
     let (comments, flaky) =
         ("# symbolize baseline v2\n# Until the driver is mended.\n", "SEGV  |  flaky | a.c\n");
     let (hit, new) = ("\n# Seen daily.\nSEGV | p* | *\n", "heap-use-after-free | peek | uaf.c\n");

@@ -2,8 +2,8 @@
 
 use trace_symbolizer::{Baseline, Symbolizer};
 
-use crate::support::sarif::{entries, entries_in};
-use crate::support::{Workshop, expected_places, read, symbolize, symbolize_json, testdata};
+use crate::support::sarif::entries;
+use crate::support::{expected_places, read, symbolize, symbolize_json, testdata};
 
 fn place(marker: &str) -> String {
     expected_places("deaths", marker).remove(0)
@@ -12,6 +12,9 @@ fn place(marker: &str) -> String {
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 #[test]
 fn a_programs_own_handler_is_never_blamed() {
+    use crate::support::Workshop;
+    use crate::support::sarif::entries_in;
+
     let workshop = Workshop::with("deaths");
     workshop.shell("cc -g -O1 handler.c -o app");
     let blamed = |script: &str| {
