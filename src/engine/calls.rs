@@ -8,7 +8,7 @@ use super::testimony::CONVINCING;
 use super::vote::Vote;
 use super::way::Way;
 use super::{call_sites, signals};
-use crate::model::frame::{Arch, Link, PcKind, Subject};
+use crate::model::frame::{Arch, Link, PcKind, Reliability, Subject};
 use crate::symbols::image::call;
 use crate::symbols::resolve::Module;
 
@@ -243,7 +243,16 @@ fn vote(
         return (vote, pc);
     }
 
-    if in_code && trace.frames[spot.index].is_in_kernel {
+    let is_no_evidence = match trace.frames[spot.index].reliability {
+        Reliability::Sound => false,
+        Reliability::MayLieOutside => {
+            !in_code || module.lookup(pc.lookup_address(spot.offset, image.arch)).frames.is_empty()
+        }
+        Reliability::Scanned => true,
+    };
+    if is_no_evidence {
+        (Vote::Abstains, pc)
+    } else if in_code && trace.frames[spot.index].is_in_kernel {
         let mut ends = (1..=PATCHED_BYTES).map(|further| spot.offset.wrapping_add(further));
         let longer = ends.find_map(|end| {
             Some(Vote::For(module.call_ending_at(end).filter(|_| image.arch == Arch::X86_64)?, end))

@@ -2,7 +2,7 @@
 //!
 //! | For it | Against it |
 //! |---|---|
-//! | the log's build id, or a Windows time stamp | another one |
+//! | the log's build id, the file's hash, or a Windows time stamp | another one |
 //! | return addresses that follow calls | return addresses that follow none |
 //! | a caller's call that leads to the frame's function | one that cannot lead there |
 //! | the kernel's `Code:` bytes | other bytes, or a mapping of another size |
@@ -22,6 +22,7 @@ use super::pending::PendingTrace;
 use super::position::{self, Spot, StatedSpots};
 use super::testimony::CONVINCING;
 use super::vote::Vote;
+use super::wasm;
 use crate::model::answer::Trust;
 use crate::model::frame::{CodeBytes, LARGEST_ADJUSTMENT, Offset, PcKind};
 use crate::symbols::resolve::{Module, Modules};
@@ -58,6 +59,9 @@ impl Evidence<'_> {
     /// How far the file can be trusted, or why it is refused.
     pub fn verdict(&self, history: &mut History) -> Result<Trust, Objection> {
         if matches!(self.claim, Claim::Named { has_same_id: true }) {
+            return Ok(Trust::BuildId);
+        }
+        if self.has_logged_hash()? {
             return Ok(Trust::BuildId);
         }
         let has_headlines_id = self.has_headlines_id()?;
@@ -100,6 +104,20 @@ impl Evidence<'_> {
         }
         self.trace.explain(|| objection.against(self.module).message.to_string());
         Err(objection)
+    }
+
+    /// ESP-IDF prints the hash of the whole ELF file.
+    fn has_logged_hash(&self) -> Clue {
+        let logged = self.trace.frames.iter().find_map(|frame| frame.file_hash.as_ref());
+        // A file that holds none of the frames is not worth reading.
+        let is_code = |spot: &Spot| self.module.image.code.contains(spot.offset);
+        match logged.filter(|_| self.stated.spots.iter().any(is_code)) {
+            Some(logged) if self.module.image.sha256().starts_with(&**logged) => Ok(true),
+            Some(logged) if !self.trace.settings.no_verify => {
+                Err(Objection::OtherHash(logged.clone()))
+            }
+            _ => Ok(false),
+        }
     }
 
     /// A build id above a trace is that of the program, unless one of its libraries has it.
@@ -152,7 +170,9 @@ impl Evidence<'_> {
 
     fn weigh(&self, history: &mut History, run: LoadedFile) -> Result<Trust, Objection> {
         let (stated, reading) = (self.stated, self.reading);
-        let objection = stated.objection.clone().or_else(|| self.astray(history));
+        let misfit =
+            || stated.spots.iter().find_map(|it| wasm::check(self.trace, self.module, it).err());
+        let objection = stated.objection.clone().or_else(misfit).or_else(|| self.astray(history));
         if let Some(objection) = objection.or(self.other_line.clone()) {
             return Err(objection);
         }
@@ -196,6 +216,7 @@ impl Evidence<'_> {
             || history.testimony.has_proof(module.id())
             || (run.1.is_some_and(|bias| bias != 0) && history.verified.contains_key(&run))
             || spots.iter().any(|spot| self.fault_line(spot) == Ok(true))
+            || spots.iter().any(|spot| wasm::check(self.trace, module, spot) == Ok(true))
             || age::is_beyond_luck(module, self.stated, self.reading);
         if !is_proved {
             return Err(Objection::Newer);

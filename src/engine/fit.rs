@@ -15,7 +15,7 @@ use super::source_line::{self, SharedCall};
 use super::testimony::CONVINCING;
 use super::vote::Vote;
 use crate::model::answer::{BaseSource, Reason, Remedy, Trust, Unresolved};
-use crate::model::frame::PcKind;
+use crate::model::frame::{PcKind, Reliability};
 use crate::symbols::resolve::Module;
 use std::sync::atomic::Ordering;
 
@@ -123,6 +123,15 @@ pub fn fit(
         spots.iter().zip(&reading.votes).filter(|_| !is_trusted && trust != Trust::BuildId)
     {
         withheld.extend(why_astray(trace, module, spot, vote).map(|why| (spot.index, why)));
+    }
+    for (spot, (vote, _)) in spots.iter().zip(&reading.votes) {
+        if trace.frames[spot.index].reliability == Reliability::Scanned
+            && !matches!(vote, Vote::For(..))
+        {
+            let message =
+                "it was found by scanning the stack, and no call is known to come before it";
+            withheld.push((spot.index, Unresolved::new(Reason::Unverified, message)));
+        }
     }
     Ok(Fit {
         module: Arc::clone(module),

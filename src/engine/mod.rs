@@ -60,6 +60,7 @@ mod trial;
 mod twins;
 mod unnamed;
 mod vote;
+mod wasm;
 mod way;
 
 use std::sync::Arc;

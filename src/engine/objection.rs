@@ -1,6 +1,7 @@
 //! Why a file is not believed to be the one that ran.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::model::answer::{Reason, Remedy, Unresolved};
 use crate::model::frame::BuildId;
@@ -40,6 +41,13 @@ pub enum Objection {
     /// It was written after the log, and the trace does not prove it.
     Newer,
     OtherId(BuildId),
+    OtherHash(Arc<str>),
+    /// WebAssembly's instruction at this offset is not one that the frame can stand at.
+    OtherInstruction(u64),
+    /// It is a debug file of WebAssembly, whose addresses mean nothing without the module.
+    NoCode,
+    /// It is a cubin, and the frame has no symbol.
+    NoAddresses,
     OtherLinkTime,
     OtherCode,
     OtherMappingSize(u32),
@@ -69,6 +77,9 @@ impl Objection {
                 let message = format!("cannot tell whether {path} is the build that ran: {self}");
                 return Unresolved::new(Reason::Unverified, message)
                     .remedied_by(Remedy::GiveBuildIfRebuilt);
+            }
+            Self::NoCode | Self::NoAddresses => {
+                return Unresolved::new(Reason::UnknownBase, format!("{path}: {self}"));
             }
             Self::InsideInstruction => (
                 format!("cannot tell whether {path} is the build that ran: {self}"),
@@ -123,6 +134,14 @@ impl fmt::Display for Objection {
             }
             Self::Newer => f.write_str("it is newer than the log, and the trace does not prove it"),
             Self::OtherId(logged) => write!(f, "the log names the build id {logged}"),
+            Self::OtherHash(logged) => write!(f, "the log names the SHA-256 hash {logged}"),
+            Self::OtherInstruction(offset) => {
+                write!(f, "the log's frame at {offset:#x} does not fit its code there")
+            }
+            Self::NoCode => f.write_str("it has no code; pass the module too"),
+            Self::NoAddresses => {
+                f.write_str("each of its kernels starts at address 0; ask for KERNEL+OFFSET")
+            }
             Self::OtherLinkTime => f.write_str("its time stamp is not the log's"),
             Self::OtherCode => f.write_str("its code is not that of the log's Code: line"),
             Self::OtherMappingSize(size) => {

@@ -74,7 +74,7 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
     let mut positions = StatedSpots::default();
     let (mut rest, mut fitting) = (Vec::new(), Vec::new());
     let arch = module.image.arch;
-    let is_32_bit = matches!(arch, Arch::X86 | Arch::Arm | Arch::RiscV32);
+    let is_32_bit = matches!(arch, Arch::X86 | Arch::Arm | Arch::RiscV32 | Arch::Xtensa);
     let is_too_high =
         |&index: &usize| is_32_bit && trace.frames[index].address > Some(u32::MAX.into());
     if (module.in_system
@@ -89,6 +89,10 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
         let by_number = by_number(trace, module, index);
         let symbol = frame.symbol.as_ref().or(frame.nearest.as_deref());
         let by_symbol = symbol.map(|symbol| by_symbol(module, frame, symbol, by_number));
+        if module.image.layout.lacks_addresses && symbol.is_none() {
+            positions.objection.get_or_insert(Objection::NoAddresses);
+            continue;
+        }
         let spot = |offset, source| Spot { index, offset, source };
         match (by_number, by_symbol.as_ref().map(|offsets| offsets.as_deref())) {
             (Some((offset, source)), _) => positions.spots.push(spot(offset, source)),
@@ -231,6 +235,11 @@ fn by_symbol(
     // Elsewhere a producer may print the nearest export, however far away it is.
     let honours_sizes = image.source.sizes_cover_functions() && frame.symbol.is_some();
     if functions.is_empty() {
+        // Dart counts from a symbol that covers all of its code, and is marked as data.
+        let block = frame.nearest.as_ref().and_then(|_| module.symbols().data_named(&symbol.name));
+        if let Some(block) = block.filter(|block| image.code.contains(block.address)) {
+            return Ok(vec![block.address.wrapping_add(symbol.offset)]);
+        }
         let is_plain = symbol.name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
         let is_taken =
             known.is_some_and(|(offset, _)| !module.symbols().functions_at(offset).is_empty());

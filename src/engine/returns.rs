@@ -63,6 +63,8 @@ pub fn return_addresses(printed: u64, pc: PcKind, arch: Arch) -> [Option<u64>; 2
         PcKind::Return | PcKind::ReturnOrAdjusted => {
             [Some(PcKind::Exact.lookup_address(printed, arch)), None]
         }
+        // Its producers step back to the start of the call, which is three bytes long.
+        PcKind::Adjusted if arch == Arch::Xtensa => [Some(printed.wrapping_add(3)), Some(next)],
         // Where instructions have two lengths, a producer steps back by either.
         PcKind::Adjusted => [Some(next), (alignment == 2).then(|| next.wrapping_add(2))],
     }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use bstr::{BString, ByteSlice};
 
@@ -52,6 +53,8 @@ pub enum Arch {
     Arm64,
     RiscV32,
     RiscV64,
+    Xtensa,
+    Wasm,
     Other,
 }
 
@@ -225,6 +228,25 @@ impl Link {
     }
 }
 
+/// What else than a position in its module's code a frame's address may be.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Reliability {
+    /// Nothing else, so it is evidence for or against a file.
+    #[default]
+    Sound,
+    /// It may be data in a register, or code in a ROM. Outside a file's functions, it is no evidence.
+    MayLieOutside,
+    /// It is a word from the stack that looks like an address. It counts only if it follows a call.
+    Scanned,
+}
+
+/// What a WebAssembly runtime says of a frame, besides its offset.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct WasmFrame {
+    /// The index of its function. Some runtimes print only a name if the module has one.
+    pub function: Option<u32>,
+}
+
 /// One frame of a trace, before it is symbolized.
 ///
 /// Say what you know of it, and the rest is worked out from the other frames and the binaries.
@@ -265,6 +287,10 @@ pub struct Frame {
     pub(crate) code: Option<Box<CodeBytes>>,
     /// When its module was linked, as a Windows image's header has it.
     pub(crate) link_time: Option<u32>,
+    /// The first hex digits of the SHA-256 hash of its module's file.
+    pub(crate) file_hash: Option<Arc<str>>,
+    pub(crate) wasm: Option<WasmFrame>,
+    pub(crate) reliability: Reliability,
     pub(crate) subject: Subject,
     /// The function and place that the line already shows.
     pub(crate) symbolized: Option<SourceFrame>,

@@ -153,6 +153,7 @@ fn cycles_of_folders_and_debug_links_end() {
         ("app", "a/app.debug"),
         ("..", "a/up"),
         ("../b", "a/b"),
+        ("../b/libwork.so", "a/libwork.so"),
         ("../a", "b/a"),
         ("loop", "a/loop"),
         ("/", "a/root"),

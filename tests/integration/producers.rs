@@ -1,5 +1,8 @@
 //! Logs of debuggers, runtimes and kernels resolve to the markers in their programs' sources.
 
+#[path = "targets/mod.rs"]
+mod targets;
+
 use serde_json::Value;
 
 use crate::support::{

@@ -59,6 +59,10 @@ impl Rewriting<'_> {
         if self.style.color && !self.line.has_color() && !self.is_data() {
             texts = self.painted(texts);
         }
+        if self.found.frame_format.inlines == Inlines::LineBelow {
+            let (end, prefix) = (self.line.raw.len(), &self.line.plain[..self.found.start]);
+            return texts.iter().for_each(|text| emit((end..end, [b"\n", prefix, text].concat())));
+        }
         let mut texts = texts.into_iter();
         self.renumbering(*numbers_added).into_iter().for_each(&mut *emit);
         let Some(first) = texts.next() else { return };
@@ -138,7 +142,7 @@ impl Rewriting<'_> {
                 (frame_format.write)(&rewrite(innermost), &mut out);
                 vec![out]
             }
-            Inlines::OwnLines | Inlines::SameLine => {
+            Inlines::OwnLines | Inlines::SameLine | Inlines::LineBelow => {
                 let mut out = text(innermost);
                 push_outer(outer.iter().map(rewrite), &mut out);
                 vec![out]

@@ -6,6 +6,7 @@ use super::quoting::Quoting;
 use super::record::{Field, Record, Role};
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::json::string_end;
+use crate::log::parse::line::ESCAPE;
 
 pub fn record(line: &[u8]) -> Option<Record> {
     let mut fields = last_pairs(line);
@@ -14,8 +15,11 @@ pub fn record(line: &[u8]) -> Option<Record> {
     // A debugger's arguments and a kernel's registers are the line's own text.
     let is_own_text = |field: &Field| {
         let value = &line[field.value.clone()];
+        // A colour code may follow the digits.
+        let digits = value.split_str(ESCAPE).next().unwrap_or_default();
+        let is_word = matches!(digits.len(), 8 | 16) && digits.iter().all(u8::is_ascii_hexdigit);
         field.role == Role::Bare
-            && (value.starts_with(b"0x") || value.find_byteset("(),").is_some())
+            && (value.starts_with(b"0x") || is_word || value.find_byteset("(),").is_some())
     };
     let is_frame = |field: &Field| line[field.value.clone()].ends_with(b"]");
     let is_record =

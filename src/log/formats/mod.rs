@@ -2,6 +2,7 @@
 
 mod debuggers;
 mod fatal;
+mod firmware;
 mod libraries;
 mod own;
 mod runners;
@@ -27,9 +28,16 @@ pub fn all<'a>(
     vec![
         Box::new(own::source_block::SourceBlock),
         Box::<runners::test_runners::TestRunners>::default(),
+        Box::new(firmware::answer_lines::AnswerLines),
         Box::new(own::pattern::Patterns::new(patterns)),
         // The strings of a JSON report may hold any other format.
         Box::<systems::apple_ips::AppleIps>::default(),
+        Box::<debuggers::stack_walker::StackWalker>::default(),
+        Box::<sanitizers::compute_sanitizer::ComputeSanitizer>::default(),
+        Box::<runtimes::dart::Dart>::default(),
+        Box::<runtimes::wasm::Wasm>::default(),
+        Box::<firmware::esp::Esp>::default(),
+        Box::<firmware::op_tee::OpTee>::default(),
         Box::<runtimes::hotspot::Hotspot>::default(),
         Box::<runtimes::harmony::Harmony>::default(),
         Box::<sanitizers::markup::Markup>::default(),
@@ -76,7 +84,7 @@ pub fn all<'a>(
         Box::<runners::catch2::Catch2>::default(),
         Box::<runtimes::go::Go>::default(),
         Box::<fatal::Fatal>::default(),
-        Box::new(systems::registers::Registers),
+        Box::<firmware::registers::Registers>::default(),
         Box::new(own::preface::Preface),
     ]
 }

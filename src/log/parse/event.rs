@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use super::frame_format::FrameFormat;
 use crate::model::clue::Hint;
-use crate::model::frame::{BuildId, CodeBytes, Frame, PcKind};
+use crate::model::frame::{BuildId, CodeBytes, Frame, PcKind, Reliability};
 use crate::model::headline::{Headline, Introduces};
 use crate::model::module_map::Mapping;
 use crate::model::report::{TraceKind, TraceRole};
@@ -34,6 +35,8 @@ pub enum Event {
         start: usize,
         detail: Detail,
     },
+    /// More about the frames above, in a line that does not show where its prefix ends.
+    Addendum(Addendum),
     /// The process's modules are to be forgotten.
     Reset {
         start: usize,
@@ -77,6 +80,27 @@ pub enum Detail {
     Code(CodeBytes),
 }
 
+pub enum Addendum {
+    /// What an earlier pass has written for the frame with this one's address.
+    Answer(Box<Frame>),
+    /// The hash of the file that all frames of the report are in.
+    FileHash(Arc<str>),
+    /// What the way in which the latest frame was found makes of it.
+    Found(Reliability),
+    /// It makes a crash of the latest report, if that is in its producer's format.
+    Headline(Box<Headline>),
+    EndOfStack,
+    EndOfDump,
+    /// The line belongs to the report, and is no gap in its stack.
+    Nothing,
+}
+
+impl From<Addendum> for Event {
+    fn from(addendum: Addendum) -> Self {
+        Self::Addendum(addendum)
+    }
+}
+
 impl Event {
     pub fn note_at(start: usize) -> Self {
         Self::Note { start: Some(start) }
@@ -108,7 +132,7 @@ impl Event {
             | Self::EndOfTrace { start }
             | Self::EndOfReport { start } => Some(*start),
             Self::Notice { .. } | Self::Test(_) | Self::Advice(_) | Self::Replace { .. } => None,
-            Self::Clue(_) => None,
+            Self::Clue(_) | Self::Addendum(_) => None,
         }
     }
 }

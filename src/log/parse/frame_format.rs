@@ -29,7 +29,7 @@ pub struct FrameFormat {
     pub starts_in_printer: bool,
     /// The producer lists a stack's outermost frame first.
     pub is_outermost_first: bool,
-    /// Its frames are the registers of a dump, which count only as a pair of `pc` and link register.
+    /// Its frames are the registers of a dump, of which `report/registers.rs` makes a stack.
     pub is_register: bool,
     /// Writes what replaces the frame's span. A line feed starts a line with the same prefix.
     pub write: fn(&Rewrite<'_>, &mut Vec<u8>),
@@ -86,7 +86,7 @@ impl FrameFormat {
 
     pub const fn of_registers(mut self) -> Self {
         self.is_register = true;
-        self.inlines(Inlines::SameLine)
+        self
     }
 
     pub const fn dropping_offset(mut self) -> Self {
@@ -117,6 +117,8 @@ pub enum Inlines {
     OwnLines,
     /// The outer functions follow in brackets.
     SameLine,
+    /// The same, on a line of its own below the frame's, which stays as it is.
+    LineBelow,
     InnermostOnly,
     /// The format writes all of the answer's symbols in one call, and nothing may be added to
     /// that or around it: the log is structured data.

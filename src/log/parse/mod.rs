@@ -13,7 +13,7 @@ pub mod symbolized;
 pub mod two_lines;
 
 pub use self::appended::appended;
-pub use self::event::{Detail, Event, FrameMatch, Heading, Number, PcRule};
+pub use self::event::{Addendum, Detail, Event, FrameMatch, Heading, Number, PcRule};
 pub use self::frame_format::{
     FOLDED_MARK, FrameFormat, INLINED_IN, Inlines, Numbering, Rewrite, SOURCE_MARK, TAIL_CALL_IN,
     TAIL_CALL_MARK,

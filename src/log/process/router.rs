@@ -381,6 +381,7 @@ impl<'a> Router<'a> {
                 process.assembler.announce(mapping);
             }
             Event::Detail { detail, .. } => process.assembler.detail(detail),
+            Event::Addendum(addendum) => process.assembler.addendum(addendum),
             Event::Reset { .. } => process.assembler.reset(),
             Event::EndOfTrace { .. } => process.assembler.end_trace(true),
             Event::EndOfReport { .. } => process.assembler.end_report(),

@@ -115,12 +115,28 @@ fn worded(cursor: &mut Cursor<'_>) -> Option<bool> {
         && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte));
     let is_tag = match name {
         _ if !is_name || name.starts_with(b"0x") || is_address(name) => false,
+        _ if is_register(name, *cursor) || is_row_number(word, *cursor) => false,
         // Before a colon, most words are a program's name or a part of a sentence.
         [.., last] if mark == b':' => last.is_ascii_digit() || name.len() == 1,
         [first, ..] => first.is_ascii_alphabetic(),
         [] => false,
     };
     (is_tag && (cursor.is_at_end() || cursor.sees(" "))).then_some(true)
+}
+
+/// As in `x18: 0x…`, `r0: 0x…` or `ELR_EL1: 0x…`. `cursor` is after the colon.
+fn is_register(name: &[u8], mut cursor: Cursor<'_>) -> bool {
+    let name = name.to_ascii_lowercase();
+    let is_name = matches!(name[..], [b'x' | b'r', b'0'..=b'9', ..] | [.., b'_', b'e', b'l', _]);
+    cursor.blanks();
+    cursor.eat("0x");
+    is_name && matches!(cursor.take_while(|byte| byte.is_ascii_hexdigit()).len(), 8 | 16)
+}
+
+/// As in Zephyr's `      2: ra: 80000086`. No launcher pads its numbers that much.
+fn is_row_number(word: &[u8], cursor: Cursor<'_>) -> bool {
+    cursor.before()[..cursor.at - word.len()].ends_with(b"    ")
+        && [" ra: ", " lr: ", " fp: ", " sp: "].iter().any(|name| cursor.sees(name))
 }
 
 fn is_address(text: &[u8]) -> bool {
@@ -152,6 +168,7 @@ mod tests {
             ("", "  401000:\t48 89 e5"),
             ("", "00000010: 7f45 4c46"),
             ("", "main: 0x11a4"),
+            ("E:", " x18: 0x0000000000000000  lr:  0x0000000040100264"),
             ("", "   12 | int x;"),
         ] {
             assert_eq!(super::end(format!("{tags}{rest}").as_bytes()), tags.len(), "{tags}{rest}");

@@ -8,7 +8,7 @@ use super::preamble::Preamble;
 use super::registers;
 use super::torn::Interlude;
 use super::trace::{OpenTrace, Succession};
-use crate::log::parse::{Detail, FrameMatch, Heading, PcRule};
+use crate::log::parse::{Addendum, Detail, FrameMatch, Heading, PcRule};
 
 use crate::model::distance;
 use crate::model::frame::Link;
@@ -192,6 +192,10 @@ impl Assembler {
                 (held.trace.is_titled, is_announced) = (true, true);
             }
         }
+        if found.frame_format.is_register {
+            // A dump has no other trace that could take up its headline.
+            self.titles.retain(|title| title.format != Some(format));
+        }
         let is_titled = held.trace.is_titled;
         self.close_where(|report, _| match report.format == format {
             true => !is_stray && !report.takes(kind, is_titled),
@@ -208,7 +212,7 @@ impl Assembler {
         report.has_title |= is_titled;
         report.has_stack |= kind == TraceKind::Stack;
         report.quiet = 0;
-        if kind != TraceKind::Aside {
+        if kind != TraceKind::Aside || found.frame_format.is_register {
             report.draft.report.end.clone_from(source.moment);
         }
         self.reports.push(report);
@@ -256,6 +260,40 @@ impl Assembler {
             if is_last && trace.held.trace.kind == TraceKind::Alone {
                 self.end_trace(true);
             }
+        }
+    }
+
+    pub fn addendum(&mut self, addendum: Addendum) {
+        let Some(report) = self.reports.last_mut() else { return };
+        report.quiet = 0;
+        let open = self.trace.iter_mut().map(|trace| &mut trace.held);
+        let traces = report.draft.traces.iter_mut().chain(open);
+        let mut frames = traces.flat_map(|held| &mut held.trace.frames);
+        match addendum {
+            Addendum::Answer(answered) => {
+                let is_meant =
+                    |address: Option<u64>| address.is_none() || address == answered.address;
+                let mut latest = frames.rev().take(limits::GUESSED_FRAMES);
+                if let Some(frame) = latest.find(|it| it.is_raw() && is_meant(it.address)) {
+                    (frame.state, frame.symbolized) = (answered.state, answered.symbolized);
+                    frame.symbolized_outer = answered.symbolized_outer;
+                }
+            }
+            Addendum::FileHash(hash) => {
+                let new = frames.rev().take_while(|frame| frame.file_hash.is_none());
+                new.for_each(|frame| frame.file_hash = Some(Arc::clone(&hash)));
+            }
+            Addendum::Found(reliability) => {
+                frames.next_back().into_iter().for_each(|it| it.reliability = reliability);
+            }
+            Addendum::Headline(headline) => {
+                if !report.has_headline && report.format == headline.producer {
+                    (report.has_headline, report.draft.report.headline) = (true, Some(headline));
+                }
+            }
+            Addendum::EndOfStack => self.end_trace(true),
+            Addendum::EndOfDump => self.end_report(),
+            Addendum::Nothing => {}
         }
     }
 
@@ -437,12 +475,7 @@ impl Assembler {
                 held.put_in_order(false);
                 report.add(held);
             }
-            if report
-                .draft
-                .traces
-                .first()
-                .is_some_and(|held| held.places[0].found.frame_format.is_register)
-            {
+            if report.draft.traces.iter().any(registers::is_register) {
                 registers::pair(&mut report.draft.traces);
             }
             report.attach(&self.map, &mut self.map_user);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::draft::{Draft, HeldTrace};
+use super::registers;
 use crate::log::text::LinePosition;
 use crate::model::distance;
 use crate::model::module_map::ModuleMap;
@@ -68,6 +69,10 @@ impl OpenReport {
         self.draft.traces.last().is_some_and(HeldTrace::is_lone)
     }
 
+    fn ends_in_register(&self) -> bool {
+        self.draft.traces.last().is_some_and(registers::is_register)
+    }
+
     /// Whether it is sure to go on, whatever else the process prints meanwhile.
     pub fn is_unfinished(&self) -> bool {
         self.promises_end || self.owes_stack()
@@ -84,6 +89,7 @@ impl OpenReport {
             || kind == TraceKind::Aside
             || self.draft.awaits_map()
             || self.ends_in_lone_frame()
+            || self.ends_in_register()
     }
 
     /// For how many lines it waits for more.
@@ -96,6 +102,8 @@ impl OpenReport {
             distance::INTRODUCTION
         } else if self.has_headline || self.has_title || is_in_numbered_trace {
             distance::REPORT
+        } else if self.ends_in_register() {
+            registers::DUMP_LINES
         } else {
             distance::CLOSE
         }

@@ -9,9 +9,10 @@ use bytes::Bytes;
 use object::read::elf::{ElfFile, FileHeader, ProgramHeader, SectionHeader, Sym};
 use object::{Architecture, Endianness, File, FileKind, Object, ObjectKind, ObjectSection, elf};
 
+use super::dwarf::BareLines;
 use super::file::part;
 use super::layout::Segment;
-use super::relocate::section_addresses;
+use super::relocate::{is_cubin, needs_relocation, section_addresses};
 use super::symbols::{Entries, SymbolBinding, SymbolEntry};
 use super::{
     Code, Companions, Damage, DebugInfo, DebugLink, Image, Layout, Platform, SymbolSource,
@@ -28,11 +29,11 @@ pub struct ElfSource;
 
 impl SymbolSource for ElfSource {
     fn has_magic(head: &[u8]) -> bool {
-        head.starts_with(b"\x7fELF")
+        head.starts_with(b"\x7fELF") && !is_core(head)
     }
 
     fn is_worth_parsing(bytes: &[u8]) -> bool {
-        matches!(FileKind::parse(bytes), Ok(FileKind::Elf32 | FileKind::Elf64))
+        matches!(FileKind::parse(bytes), Ok(FileKind::Elf32 | FileKind::Elf64)) && !is_core(bytes)
     }
 
     fn id_in_head(head: &[u8]) -> Option<BuildId> {
@@ -43,11 +44,16 @@ impl SymbolSource for ElfSource {
     fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
         let file = File::parse(&**bytes)?;
         let addresses = section_addresses(&file);
-        match &file {
-            File::Elf32(elf) => Ok(vec![image(path, bytes, elf, &addresses)?]),
-            File::Elf64(elf) => Ok(vec![image(path, bytes, elf, &addresses)?]),
-            _ => Err(Damage::NoHeader { format: "ELF" }),
+        let mut image = match &file {
+            File::Elf32(elf) => image(path, bytes, elf, &addresses)?,
+            File::Elf64(elf) => image(path, bytes, elf, &addresses)?,
+            _ => return Err(Damage::NoHeader { format: "ELF" }),
+        };
+        if is_cubin(&file) {
+            image.layout.lacks_addresses = image.code.ranges().nth(1).is_some();
+            image.has_debug_info |= file.section_by_name(".debug_line").is_some();
         }
+        Ok(vec![image])
     }
 
     fn symbols(&self, image: &Image) -> SymbolTable {
@@ -66,6 +72,10 @@ impl SymbolSource for ElfSource {
         image: &Image,
         companions: Arc<dyn Companions>,
     ) -> Option<Box<dyn DebugInfo>> {
+        let file = File::parse(&*image.bytes).ok()?;
+        if is_cubin(&file) && file.section_by_name(".debug_info").is_none() {
+            return Some(Box::new(BareLines::new(&image.bytes)?));
+        }
         image.dwarf(may_overlay_discarded_code(image).then(|| image.symbols()), companions)
     }
 
@@ -75,6 +85,11 @@ impl SymbolSource for ElfSource {
 
     fn platform(&self) -> Platform {
         Platform::Unix
+    }
+
+    /// Breakpad's stack walker prints only the first 16 bytes of an id.
+    fn is_same_id(&self, own: &BuildId, id: &BuildId) -> bool {
+        id.stands_for(own) || (id.0.len() == 16 && own.0.starts_with(&id.0))
     }
 
     fn often_lacks_id(&self) -> bool {
@@ -123,6 +138,11 @@ fn image<Elf: FileHeader<Endian = Endianness>>(
     })
 }
 
+/// A core dump is an ELF file too. Its type is 4, in the byte order that its header names.
+fn is_core(head: &[u8]) -> bool {
+    matches!(head.get(5).zip(head.get(16..18)), Some((1, [4, 0]) | (2, [0, 4])))
+}
+
 /// Linkers put the note right after the program headers.
 fn id_in_notes<Elf: FileHeader>(head: &[u8]) -> Option<BuildId> {
     let header = Elf::parse(head).ok()?;
@@ -150,13 +170,15 @@ fn code<Elf: FileHeader>(
             sections.push((address..end, data));
         }
     }
-    // A file stripped of its section headers still has its segments.
-    let segments =
-        file.elf_program_headers().iter().filter(|_| file.elf_section_table().is_empty());
+    // A file stripped of its section headers still has its segments, and so has Dart's file of
+    // symbols, whose sections have no sizes.
+    let has_sections = sections.iter().any(|(range, _)| !range.is_empty());
+    let segments = file.elf_program_headers().iter().filter(|_| !has_sections);
     for header in segments.filter(|header| is_code_segment::<Elf>(header, endian)) {
         let (address, (offset, size)): (u64, _) =
             (header.p_vaddr(endian).into(), header.file_range(endian));
         let data = part(bytes, offset, size).ok_or(Damage::CodePastEnd)?;
+        let size = if size == 0 { header.p_memsz(endian).into() } else { size };
         sections.push((address..address.saturating_add(size), data));
     }
     Ok(Code::new(sections))
@@ -203,9 +225,7 @@ fn may_overlay_discarded_code(image: &Image) -> bool {
         return false;
     };
     let is_by_gold = file.section_by_name(".note.gnu.gold-version").is_some();
-    image.has_all_symbols
-        && file.kind() != ObjectKind::Relocatable
-        && (is_by_gold || image.code.contains(0))
+    image.has_all_symbols && !needs_relocation(&file) && (is_by_gold || image.code.contains(0))
 }
 
 /// The small ELF file of symbols that some distributions keep inside a stripped one.
@@ -234,7 +254,6 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
     addresses: &[u64],
 ) {
     let (endian, sections) = (file.endian(), file.elf_section_table());
-    let is_relocatable = file.kind() == ObjectKind::Relocatable;
     let is_arm = file.architecture() == Architecture::Arm;
     let descriptors = file.section_by_name(".opd");
     let stubs = [".plt", ".plt.got"].map(|name| Some(file.section_by_name(name)?.index()));
@@ -249,13 +268,14 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
             let Ok(Some(section)) = table.symbol_section(endian, symbol, index) else {
                 continue;
             };
-            let Ok(flags) = sections.section(section).map(|s| s.sh_flags(endian)) else {
-                continue;
-            };
-            let (mut address, name_at) = (symbol.st_value(endian).into(), symbol.st_name(endian));
-            if is_relocatable {
-                address = addresses[section.0].wrapping_add(address);
-            }
+            let Ok(header) = sections.section(section) else { continue };
+            let flags = header.sh_flags(endian);
+            let (mut address, name_at): (u64, _) =
+                (symbol.st_value(endian).into(), symbol.st_name(endian));
+            // In a relocatable file, the section has been given another address than it claims.
+            address = addresses[section.0]
+                .wrapping_sub(header.sh_addr(endian).into())
+                .wrapping_add(address);
             let is_code = flags.contains(elf::SHF_EXECINSTR);
             let list = match symbol.st_type() {
                 _ if !flags.contains(elf::SHF_ALLOC) => continue,

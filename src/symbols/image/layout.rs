@@ -22,6 +22,8 @@ pub struct Layout {
     pub text_start: u64,
     /// Where else the image's own addresses may count from, if the file does not record that.
     pub other_bases: Vec<u64>,
+    /// Each of its functions starts at 0, so only a symbol can say where a position is.
+    pub lacks_addresses: bool,
 }
 
 pub struct Segment {
@@ -34,6 +36,7 @@ impl Layout {
     pub fn address_of(&self, offset: Offset) -> Option<u64> {
         let base = self.extent.start;
         match offset {
+            _ if self.lacks_addresses => None,
             Offset::Address(address) => Some(self.rebased(address).unwrap_or(address)),
             Offset::AddressOrFromBase(address) if address >= base => Some(address),
             Offset::FromBase(distance) | Offset::AddressOrFromBase(distance) => {

@@ -8,6 +8,7 @@ mod dwarf;
 mod elf;
 mod error;
 mod file;
+mod go;
 mod inflate;
 mod layout;
 mod macho;
@@ -19,6 +20,7 @@ mod section;
 mod section_table;
 mod source;
 mod symbols;
+mod wasm;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -27,6 +29,7 @@ use std::time::SystemTime;
 use bstr::BString;
 use bytes::Bytes;
 use object::Architecture;
+use sha2::{Digest, Sha256};
 
 pub use self::code::Code;
 pub use self::debug_info::{CallSite, Callee, Companions, DebugInfo, Listed, Scope};
@@ -40,6 +43,7 @@ pub use self::source::{DebugFileSearch, Platform, SymbolSource};
 #[cfg(test)]
 pub use self::symbols::Entries;
 pub use self::symbols::{Symbol, SymbolTable};
+pub use self::wasm::{WasmEffect, WasmSource};
 use crate::model::frame::{Arch, BuildId};
 
 /// Every kind of symbol source. Where two would take a file, the earlier one does.
@@ -49,6 +53,8 @@ const SOURCES: &[Recognizer] = &[
     Recognizer::of::<pdb::PdbSource>(),
     Recognizer::of::<macho::MachOSource>(),
     Recognizer::of::<macho::DebugMapSource>(),
+    Recognizer::of::<wasm::WasmSource>(),
+    Recognizer::of::<go::GoSource>(),
     Recognizer::of::<compact::gsym::GsymSource>(),
     Recognizer::of::<compact::breakpad::BreakpadSource>(),
 ];
@@ -87,6 +93,7 @@ pub struct Image {
     pub bytes: Bytes,
     pub pages: Pages,
     crc: OnceLock<u32>,
+    sha256: OnceLock<String>,
 }
 
 impl Image {
@@ -110,6 +117,7 @@ impl Image {
             bytes: bytes.clone(),
             pages: Pages::default(),
             crc: OnceLock::new(),
+            sha256: OnceLock::new(),
         }
     }
 
@@ -169,6 +177,15 @@ impl Image {
         })
     }
 
+    /// The hash of the whole file, in hex digits.
+    pub fn sha256(&self) -> &str {
+        self.sha256.get_or_init(|| {
+            let hash = hex::encode(Sha256::digest(&self.bytes));
+            self.pages.release();
+            hash
+        })
+    }
+
     pub fn has_same_bytes(&self, other: &Self) -> bool {
         self.bytes == other.bytes
     }
@@ -210,6 +227,7 @@ fn arch_of(architecture: Architecture) -> Arch {
         Architecture::Aarch64 | Architecture::Aarch64_Ilp32 => Arch::Arm64,
         Architecture::Riscv32 => Arch::RiscV32,
         Architecture::Riscv64 => Arch::RiscV64,
+        Architecture::Xtensa => Arch::Xtensa,
         _ => Arch::Other,
     }
 }

@@ -8,6 +8,9 @@ use object::{
 
 use super::error::SectionError;
 
+/// An address of 64 bits, in a cubin.
+const R_CUDA_64: u32 = 2;
+
 /// Each section's address, by its index. In a relocatable file all claim address 0, so they
 /// are laid out in a row, code first: `.text` keeps its addresses.
 pub fn section_addresses(file: &File<'_>) -> Vec<u64> {
@@ -28,7 +31,13 @@ pub fn section_addresses(file: &File<'_>) -> Vec<u64> {
 }
 
 pub fn needs_relocation(file: &File<'_>) -> bool {
-    matches!(file, File::Elf32(_) | File::Elf64(_)) && file.kind() == ObjectKind::Relocatable
+    let is_elf = matches!(file, File::Elf32(_) | File::Elf64(_));
+    (is_elf && file.kind() == ObjectKind::Relocatable) || is_cubin(file)
+}
+
+/// Whether it holds CUDA kernels. It claims to be an executable, but each has a section at address 0.
+pub fn is_cubin(file: &File<'_>) -> bool {
+    matches!(file, File::Elf64(elf) if elf.elf_header().e_machine.get(elf.endian()) == elf::EM_CUDA)
 }
 
 fn is_loaded(section: &Section<'_, '_>) -> bool {
@@ -114,6 +123,10 @@ fn operation(file: &File<'_>, relocation: &Relocation) -> Option<(Operation, Wid
     Some(match (relocation.kind(), relocation.flags()) {
         (RelocationKind::Absolute, _) if relocation.has_implicit_addend() => (Operation::Add, size),
         (RelocationKind::Absolute, _) => (Operation::Set, size),
+        (_, RelocationFlags::Elf { r_type }) if r_type.0 == R_CUDA_64 && is_cubin(file) => {
+            let is_added = relocation.has_implicit_addend();
+            (if is_added { Operation::Add } else { Operation::Set }, Width::Bytes(8))
+        }
         // RISC-V's linker may shorten code, so every length is a difference of two symbols.
         (_, RelocationFlags::Elf { r_type }) if is_risc_v => match r_type {
             elf::R_RISCV_ADD8 => (Operation::Add, Width::Bytes(1)),

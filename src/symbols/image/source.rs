@@ -13,7 +13,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
-use super::{Companions, Damage, DebugInfo, Image, SymbolTable};
+use super::{Companions, Damage, DebugInfo, Image, SymbolTable, WasmSource};
 use crate::model::frame::BuildId;
 use crate::model::settings::SearchPaths;
 
@@ -109,6 +109,11 @@ pub trait SymbolSource: Send + Sync {
         None
     }
 
+    /// Its functions by their indices, if its code is WebAssembly.
+    fn as_wasm(&self) -> Option<&WasmSource> {
+        None
+    }
+
     // Pairing an image with a log, and with the other files of its build.
 
     /// Whose programs it is for.
@@ -121,6 +126,11 @@ pub trait SymbolSource: Send + Sync {
 
     /// Whether many builds have no id, so that ids do not show which binary a debug file belongs to.
     fn often_lacks_id(&self) -> bool {
+        false
+    }
+
+    /// Whether it is a debug file whose content shows that it is `binary`'s, where no id does.
+    fn describes(&self, _image: &Image, _binary: &Image) -> bool {
         false
     }
 

@@ -24,6 +24,7 @@ pub fn is_same_build(one: &Image, other: &Image) -> bool {
     }
     let is_debug_file_of = |debug: &Image, binary: &Image| match &binary.debug_link {
         _ if !debug.has_debug_info && !debug.has_all_symbols => false,
+        _ if debug.source.describes(debug, binary) => true,
         Some(link) => link.crc.is_some_and(|crc| crc == debug.crc()),
         None => {
             !debug.code.has_bytes()

@@ -4,8 +4,7 @@ use std::hash::{BuildHasher, Hasher};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use foldhash::HashSet;
-use walkdir::{DirEntry, WalkDir};
+use walkdir::WalkDir;
 
 use super::files::Glance;
 use super::names::{file_name, is_source_like, may_be_binary, stem};
@@ -34,12 +33,9 @@ impl Folders {
 
     pub fn walk(roots: &[PathBuf], wants_source_like: bool, diagnostics: &Diagnostics) -> Self {
         let mut files = Vec::new();
-        let mut entered = HashSet::default();
         let mut budget = limits::FOLDER_ENTRIES;
         for root in roots.iter().filter(|root| !root.is_file()) {
-            let real_root = root.canonicalize().unwrap_or_default();
-            let walk = WalkDir::new(root).follow_links(true).into_iter();
-            for entry in walk.filter_entry(|entry| is_new(entry, &real_root, &mut entered)) {
+            for entry in WalkDir::new(root) {
                 let Some(left) = budget.checked_sub(1) else {
                     let (root, limit) = (root.display(), limits::FOLDER_ENTRIES);
                     let advice = "pass a smaller folder";
@@ -51,6 +47,12 @@ impl Folders {
                 budget = left;
                 match entry {
                     Ok(entry) if entry.file_type().is_dir() => {}
+                    // One such link, as in a Wine prefix, can lead through the whole machine.
+                    Ok(entry) if entry.path_is_symlink() && !entry.path().is_file() => {
+                        let path = entry.path().display();
+                        diagnostics
+                            .explain(|| format!("skipped: {path} is a link, and not to a file"));
+                    }
                     Ok(entry) => {
                         if is_source_like(file_name(entry.path())) == wants_source_like {
                             files.push(entry.into_path());
@@ -104,13 +106,4 @@ fn key(name: &[u8]) -> u64 {
     let mut hasher = foldhash::quality::FixedState::default().build_hasher();
     stem(name).for_each(|byte| hasher.write_u8(byte));
     hasher.finish()
-}
-
-/// A link to a folder is followed once, and only if it leads out of the root and not above it.
-fn is_new(entry: &DirEntry, root: &Path, entered: &mut HashSet<PathBuf>) -> bool {
-    if entry.depth() == 0 || !entry.path_is_symlink() || !entry.file_type().is_dir() {
-        return true;
-    }
-    let target = entry.path().canonicalize();
-    target.is_ok_and(|to| !to.starts_with(root) && !root.starts_with(&to) && entered.insert(to))
 }

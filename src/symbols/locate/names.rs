@@ -30,7 +30,8 @@ const WINDOWS_EXTENSIONS: [&str; 8] =
 const CUT_NAME_LENGTH: usize = 35;
 
 /// Other endings that a binary or debug file may have.
-const EXTENSIONS: [&str; 7] = [".so", ".dylib", ".bundle", ".bin", ".out", ".axf", ".symbols"];
+const EXTENSIONS: [&str; 9] =
+    [".so", ".dylib", ".bundle", ".bin", ".out", ".axf", ".symbols", ".wasm", ".cubin"];
 
 /// Most of a build folder, and hardly ever asked for.
 const SOURCE_LIKE: [&str; 14] = [
@@ -94,7 +95,13 @@ pub fn serves(file: &[u8], path: &[u8]) -> bool {
     let suffix = file.strip_prefix(module);
     // Distributions add the release to the kernel's name.
     let is_kernel = module == b"vmlinux" && file.starts_with(b"vmlinux-");
+    // A debug file is called `app.debug.wasm`, and a bundler makes `app.3fa9c1.wasm` of a module.
+    let is_wasm = [file, module].iter().all(|name| name.ends_with(b".wasm"));
+    // Dart's traces name no file, and Flutter names one for each processor.
+    let is_dart = [file, module].iter().all(|name| name.ends_with(b".symbols"));
     is_kernel
+        || is_dart
+        || (is_wasm && stem(file).eq(stem(module)))
         || is_kernel_module
         || suffix.is_some_and(|suffix| SUFFIXES.iter().any(|s| s.as_bytes() == suffix))
         || (suffix.is_some() && may_be_cut(module))

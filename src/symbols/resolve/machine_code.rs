@@ -4,6 +4,7 @@ use std::sync::atomic::Ordering;
 
 use super::module::Module;
 use crate::model::frame::PcKind;
+use crate::symbols::image::WasmEffect;
 use crate::symbols::image::call::{self, Boundary, Call, ReturnIndex};
 
 /// Indexing code costs about as much as this many looks at each of its pages.
@@ -16,6 +17,13 @@ const DECODED_BYTES: u64 = 1 << 18;
 impl Module {
     /// The call that ends at `address`.
     pub fn call_ending_at(&self, address: u64) -> Option<Call> {
+        if let Some(wasm) = self.image.source.as_wasm() {
+            // A frame stands at the opcode of its call, so the call counts as ending after that byte.
+            let (_, effect) = wasm.instruction_at(&self.image, address.checked_sub(1)?)?;
+            let WasmEffect::Call(callee) = effect else { return None };
+            let target = callee.and_then(|callee| wasm.entry_of(callee));
+            return Some(Call { target, indirect: target.is_none() });
+        }
         let code = &self.image.code;
         call::ending(self.image.arch, code.before(address)?, address, |target| {
             code.contains(target)

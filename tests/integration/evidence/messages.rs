@@ -56,7 +56,7 @@ fn a_trace_whose_binaries_are_all_missing_is_not_passed_in_silence() {
     ];
     for log in logs.iter().chain(&others) {
         let message = symbolize([""; 0], log).stderr;
-        assert!(message.contains("; pass the"), "{log}");
+        assert!(["; pass the", ": pass the"].iter().any(|it| message.contains(it)), "{log}");
     }
 }
 

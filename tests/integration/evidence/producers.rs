@@ -90,7 +90,7 @@ mod written {
         assert_shows(
             &workshop,
             &format!("ra: {lr:#x} mtval: {data:#x} mepc: {pc:#x}\n"),
-            "adjusted_fault adjusted_store",
+            "adjusted_store adjusted_fault",
         );
         assert_shows(
             &workshop,

@@ -9,8 +9,10 @@ use serde_json::Value;
 
 use super::{symbolize, symbolize_json, testdata};
 
-const SOURCES: [&str; 15] =
-    ["go", "c", "h", "cpp", "rs", "f90", "S", "java", "js", "py", "jl", "d", "pas", "adb", "cs"];
+const SOURCES: [&str; 17] = [
+    "go", "c", "h", "cpp", "rs", "f90", "S", "java", "js", "py", "jl", "d", "pas", "adb", "cs",
+    "dart", "cu",
+];
 
 /// Each marker of the folder, with its place as `FILE:LINE`.
 fn markers(folder: &str) -> HashMap<String, String> {

@@ -5,5 +5,6 @@ pub mod gdb;
 pub mod gdb_maps;
 pub mod lldb;
 pub mod perf;
+pub mod stack_walker;
 pub mod strace;
 pub mod windows;

@@ -9,7 +9,6 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::answer_lines::{answered_below, in_dump};
-use crate::log::formats::fatal::notice_at;
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::{Addendum, Event, FrameFormat, FrameMatch, Heading, LogFormat};
 use crate::model::distance;
@@ -43,8 +42,16 @@ const WITH_0X: [&str; 12] = [
 ];
 /// The lines in which U-Boot and handlers on RISC-V print values without `0x`. Other such values are
 /// read only after a title, since searching every log for two letters would slow it.
-const WITHOUT_0X: [&str; 7] =
-    ["    ra: ", "  mepc: ", "elr: 0000", "pc : [<", " TVAL: ", "mcause=", "mcause:"];
+const WITHOUT_0X: [&str; 8] = [
+    "    ra: ",
+    "  mepc: ",
+    "elr: 0000",
+    "pc : [<",
+    " TVAL: ",
+    "reloc adjusted",
+    "mcause=",
+    "mcause:",
+];
 const TITLES: [&str; 14] = [
     "HardFault",
     "Hardfault",
@@ -146,12 +153,13 @@ impl<'a> Register<'a> {
 /// What has been read of the latest dump.
 #[derive(Clone, Default)]
 pub struct Registers {
-    /// It is a headline only once a register follows.
-    title: Option<Headline>,
-    cause: Option<Headline>,
+    /// From a title or a cause. It counts only together with a register that holds an address.
+    suspected: Option<Headline>,
+    has_headline: bool,
+    /// The name of the first register that has told of a fault.
+    cause: Option<Vec<u8>>,
     counter: Option<u64>,
     link: Option<u64>,
-    has_headline: bool,
     /// Zephyr goes on with the return addresses on the stack.
     is_in_call_trace: bool,
 }
@@ -162,7 +170,7 @@ impl LogFormat for Registers {
     }
 
     fn expects_more(&self) -> bool {
-        self.is_in_fault() || self.counter.is_some() || self.link.is_some()
+        self.is_in_fault() || self.has_address()
     }
 
     fn patience(&self) -> u64 {
@@ -170,11 +178,12 @@ impl LogFormat for Registers {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let mut is_noted = false;
         if let Some(title) = title(line) {
-            (*self, is_noted) = (Self { title: Some(title), ..Self::default() }, true);
+            *self = Self { suspected: Some(title), ..Self::default() };
+            events.push(Event::Note { start: None });
         } else if self.counter.is_some() && line.ends_with(b"call trace:") {
-            (self.is_in_call_trace, is_noted) = (true, true);
+            self.is_in_call_trace = true;
+            events.push(Event::Note { start: None });
         }
         // Linux has these two words in what is otherwise U-Boot's line.
         let is_known = WITHOUT_0X.iter().any(|it| line.contains_str(it))
@@ -182,48 +191,76 @@ impl LogFormat for Registers {
         let may_lack_0x = is_known || self.is_in_fault() || self.is_in_call_trace;
         let is_read = |it: &Register<'_>| may_lack_0x || (it.has_0x && it.is_in_one_case());
         for register in Register::all_in(line).filter(is_read) {
-            if let Some(found) = self.frame(&register, line, is_known) {
-                let heading = |title| Heading { start: None, ..Heading::crash(NAME, title, 0) };
-                self.has_headline |= self.title.is_some();
-                events.extend(self.title.take().map(heading).map(Event::from));
-                events.push(found.into());
-            } else if self.cause.is_none() && register.tells_of_fault() {
-                self.cause = Some(headline(&line[register.first.at..]));
-                events.push(Addendum::Nothing.into());
+            if register.tells_of_fault() {
+                self.cause(&register, events);
+            } else {
+                self.address(&register, (line, is_known), events);
             }
         }
-        let is_whole = self.counter.is_some() && self.link.is_some();
-        if let Some(cause) = self.cause.take_if(|_| is_whole && !self.has_headline) {
+        // The cause has come after the first address.
+        if let Some(crash) = self.suspected.take_if(|_| self.counter.is_some()) {
             self.has_headline = true;
-            events.push(notice_at(0, Headline { follows_stack: true, ..cause }));
-        }
-        if is_noted && events.is_empty() {
-            events.push(Event::Note { start: None });
+            events.extend(heading(crash).headline.map(Addendum::Headline).map(Event::from));
         }
     }
 }
 
 impl Registers {
     fn is_in_fault(&self) -> bool {
-        self.title.is_some() || self.cause.is_some() || self.has_headline
+        self.suspected.is_some() || self.has_headline
+    }
+
+    fn has_address(&self) -> bool {
+        self.counter.is_some() || self.link.is_some()
+    }
+
+    /// A register that comes again is the next dump's.
+    fn begin_dump(&mut self, events: &mut Vec<Event>) {
+        if std::mem::take(self).has_headline {
+            events.push(Addendum::EndOfDump.into());
+        }
+    }
+
+    fn cause(&mut self, register: &Register<'_>, events: &mut Vec<Event>) {
+        if self.has_address() && self.cause.as_deref() == Some(register.name) {
+            self.begin_dump(events);
+        }
+        self.cause.get_or_insert_with(|| register.name.into());
+        if !self.is_in_fault() {
+            self.suspected = Some(headline(register.first.rest()));
+        }
+        events.push(Addendum::Nothing.into());
     }
 
     /// `is_known` says that the line is in the very words of a known producer.
-    fn frame(
+    fn address(
         &mut self,
         register: &Register<'_>,
-        line: &[u8],
-        is_known: bool,
-    ) -> Option<FrameMatch> {
+        (line, is_known): (&[u8], bool),
+        events: &mut Vec<Event>,
+    ) {
         let is_counter = register.is_among(&COUNTERS);
         let is_link =
             register.is_among(&LINKS) || (self.is_in_fault() && register.is_among(&["x30"]));
-        if is_link && self.is_in_call_trace && is_row(register.first.before()) {
-            let is_new = ![self.counter, self.link].contains(&Some(register.value));
-            return is_new.then(|| FrameMatch { is_known_caller: true, ..register.link(&FRAME) });
+        if !is_counter && !is_link {
+            return;
+        } else if is_link && self.is_in_call_trace && is_row(register.first.before()) {
+            if ![self.counter, self.link].contains(&Some(register.value)) {
+                // The answer repeats what comes before the row's number.
+                let number = register.first.back_over(|byte| b": ".contains(&byte));
+                let first = number.back_over(|byte| byte.is_ascii_digit());
+                let row = Register { first, place: register.place.clone(), ..*register };
+                events.push(FrameMatch { is_known_caller: true, ..row.link(&FRAME) }.into());
+            }
+            return;
         }
         if (is_counter && self.counter.is_some()) || (is_link && self.link.is_some()) {
-            *self = Self::default();
+            self.begin_dump(events);
+        }
+        let is_first = !self.has_address();
+        if let Some(crash) = self.suspected.take_if(|_| is_first) {
+            self.has_headline = true;
+            events.push(heading(crash).into());
         }
         let mut found = if is_counter {
             self.counter = Some(register.value);
@@ -232,15 +269,19 @@ impl Registers {
             found.frame.doubtful = is_plain && !is_known && !self.is_in_fault();
             found
         } else {
-            is_link.then(|| self.link = Some(register.value))?;
+            self.link = Some(register.value);
             register.link(&FRAME)
         };
         // U-Boot moves itself, and prints the registers a second time as its file has them.
         if is_known && line.contains_str("reloc") {
             found.frame.offset = Some(Offset::Address(register.value));
         }
-        Some(found)
+        events.push(found.into());
     }
+}
+
+fn heading(crash: Headline) -> Heading {
+    Heading { start: None, ..Heading::crash(NAME, crash, 0) }
 }
 
 /// Whether a frame's number comes before the registers, as in `1: fp: 0x… lr: 0x…`.
@@ -260,5 +301,5 @@ fn title(line: &[u8]) -> Option<Headline> {
 
 fn headline(text: &[u8]) -> Headline {
     let crash = Headline::new("cpu-exception", Reporter::Runtime);
-    Headline { producer: NAME, text: printable(text).into_owned(), ..crash }
+    Headline { text: printable(text).into_owned(), ..crash }
 }

@@ -1,5 +1,6 @@
 //! The runtimes of languages and frameworks.
 
+pub mod dart;
 pub mod gfortran;
 pub mod go;
 pub mod harmony;
@@ -10,3 +11,4 @@ pub mod python;
 pub mod pytorch;
 pub mod ruby;
 pub mod rust;
+pub mod wasm;

@@ -1,5 +1,6 @@
 //! Sanitizers and other checkers of memory and threads.
 
+pub mod compute_sanitizer;
 pub mod device_sanitizer;
 pub mod markup;
 pub mod sanitizer;

@@ -5,7 +5,6 @@ pub mod apple;
 pub mod apple_ips;
 pub mod kernel;
 pub mod maps;
-pub mod registers;
 pub mod segfault;
 pub mod systemd;
 pub mod windows_event;

@@ -23,13 +23,13 @@ pub fn boundary_at(arch: Arch, code: &[u8], distance: usize) -> Option<Boundary>
     let bits = match arch {
         Arch::X86 => 32,
         Arch::X86_64 => 64,
-        Arch::Other => return None,
+        Arch::Wasm | Arch::Other => return None,
         _ if !(distance as u64).is_multiple_of(instruction_alignment(arch)) => {
             return Some(Boundary::InsideInstruction);
         }
         Arch::Arm64 => return Some(Boundary::Instruction),
         // Their instructions have two lengths, and data may lie among them.
-        Arch::Arm | Arch::RiscV32 | Arch::RiscV64 => return None,
+        Arch::Arm | Arch::RiscV32 | Arch::RiscV64 | Arch::Xtensa => return None,
     };
     let mut decoder = Decoder::new(bits, code, DecoderOptions::NONE);
     let (mut previous, mut start) = (Instruction::default(), 0);

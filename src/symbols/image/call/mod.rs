@@ -7,6 +7,7 @@ mod instructions;
 mod returns;
 mod riscv;
 mod x86;
+mod xtensa;
 
 pub use self::branches::branches;
 pub use self::decode::Call;
@@ -21,7 +22,7 @@ pub fn is_supported(arch: Arch) -> bool {
 /// The distance between two addresses at which an instruction can start.
 pub fn instruction_alignment(arch: Arch) -> u64 {
     match arch {
-        Arch::X86 | Arch::X86_64 | Arch::Other => 1,
+        Arch::X86 | Arch::X86_64 | Arch::Xtensa | Arch::Wasm | Arch::Other => 1,
         Arch::Arm | Arch::RiscV32 | Arch::RiscV64 => 2,
         Arch::Arm64 => 4,
     }
@@ -48,13 +49,16 @@ pub fn ending(arch: Arch, code: &[u8], end: u64, is_code: impl Fn(u64) -> bool) 
         }
         Arch::Arm64 => certain(arm::a64_call(code, end)),
         Arch::RiscV32 | Arch::RiscV64 => certain(riscv::call(code, end, arch == Arch::RiscV32)),
-        Arch::Other => None,
+        Arch::Xtensa => plausible(xtensa::call(code, end)),
+        // WebAssembly can only be read forwards, which its `WasmSource` does.
+        Arch::Wasm | Arch::Other => None,
     }
 }
 
 /// The lengths that a call may have if `code` starts with one.
 pub fn lengths(arch: Arch, code: &[u8]) -> [Option<u64>; 2] {
     match instruction_alignment(arch) {
+        _ if arch == Arch::Xtensa => [Some(xtensa::CALL_BYTES), None],
         1 => [x86::call_length(code).map(|length| length as u64), None],
         alignment => [Some(4), (alignment == 2).then_some(2)],
     }
@@ -80,7 +84,7 @@ fn signal_trampolines(arch: Arch) -> &'static [&'static [u8]] {
         ],
         Arch::RiscV32 | Arch::RiscV64 => &[b"\x93\x08\xb0\x08\x73\0\0\0"],
         // The others have theirs in the vdso, which is no file.
-        Arch::Other => &[],
+        Arch::Xtensa | Arch::Wasm | Arch::Other => &[],
     }
 }
 

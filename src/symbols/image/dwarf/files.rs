@@ -26,7 +26,10 @@ fn read(unit: UnitRef<'_>, index: u32) -> Option<SourceFile> {
     let header = unit.line_program.as_ref()?.header();
     let file = header.file(index.into())?;
     let string = |value| unit.attr_string(value).ok().map(|text| text.slice());
-    let name = string(file.path_name())?;
+    // IREE's compiler calls its input `-`, and puts all code on its first line.
+    let name = string(file.path_name()).filter(|name| *name != b"-")?;
+    // Dart writes URLs.
+    let name = name.strip_prefix(b"file://").filter(|path| path.starts_with(b"/")).unwrap_or(name);
     let folder = file.directory(header).and_then(string).unwrap_or_default();
     // Folder 0 is the compilation folder itself; the others may be relative to it.
     let (root, relative) = match file.directory_index() {

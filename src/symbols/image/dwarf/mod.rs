@@ -18,6 +18,7 @@
 //! be spread over, and `folded` handles functions that share their code.
 
 mod attributes;
+mod bare_lines;
 mod basics;
 mod body;
 mod describe;
@@ -43,6 +44,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 
 use self::attributes::Reference;
+pub use self::bare_lines::BareLines;
 use self::basics::RawLocation;
 use self::describe::Die;
 use self::file::DwarfFile;

@@ -159,6 +159,6 @@ fn layout<Mach: MachHeader>(file: &MachOFile<'_, Mach>, arch: Arch, code: &Code)
         segments: segments.collect(),
         code_pages: std::iter::once(start..start).collect(),
         text_start: code.ranges().next().map_or(start, |range| range.start),
-        other_bases: Vec::new(),
+        ..Layout::default()
     }
 }

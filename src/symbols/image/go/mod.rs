@@ -1,0 +1,70 @@
+//! The table of functions and lines that Go's runtime reads for its own tracebacks.
+//!
+//! The runtime needs it, so it stays in a program that was linked with `-s -w`. `search` finds it in
+//! a binary, and `table` reads it in the layouts of Go 1.18 and later.
+
+mod search;
+mod table;
+
+use std::sync::Arc;
+
+use self::table::GoTable;
+use super::symbols::Entries;
+use super::{Companions, DebugInfo, Image, Platform, SymbolSource, SymbolTable};
+use crate::util::limits;
+
+pub struct GoSource {
+    table: GoTable,
+    platform: Platform,
+    /// What the binary itself exports, which includes its functions in C.
+    exported: Vec<(Vec<u8>, u64, u64)>,
+}
+
+impl SymbolSource for GoSource {
+    fn inside(binary: &Image) -> Option<Image> {
+        let table = search::table_in(&binary.bytes)?;
+        let symbols = (!binary.has_all_symbols).then(|| binary.symbols()).unwrap_or_default();
+        let exported = within_limit(symbols.functions().map(|it| (it.name, it.address, it.size)));
+        let exported = exported.map(|(name, address, size)| (name.into(), address, size)).collect();
+        let source = Self { table, platform: binary.source.platform(), exported };
+        Some(Image {
+            arch: binary.arch,
+            id: binary.id.clone(),
+            // A binary that has kept its symbols knows more of them.
+            has_all_symbols: !binary.has_all_symbols,
+            ..Image::new(source, &binary.path, &binary.bytes)
+        })
+    }
+
+    fn symbols(&self, _: &Image) -> SymbolTable {
+        let mut entries = Entries::default();
+        let exported =
+            self.exported.iter().map(|(name, address, size)| (&name[..], *address, *size));
+        for (name, address, size) in within_limit(self.table.functions().chain(exported)) {
+            entries.add_function(name, address, size, true);
+        }
+        SymbolTable::new(entries, 0)
+    }
+
+    fn debug_info(&self, _: &Image, _: Arc<dyn Companions>) -> Option<Box<dyn DebugInfo>> {
+        Some(Box::new(self.table.clone()))
+    }
+
+    fn platform(&self) -> Platform {
+        self.platform
+    }
+
+    fn has_only_lines(&self) -> bool {
+        true
+    }
+}
+
+/// Any number of functions can point at one long name.
+fn within_limit<'a>(
+    functions: impl Iterator<Item = (&'a [u8], u64, u64)>,
+) -> impl Iterator<Item = (&'a [u8], u64, u64)> {
+    functions.scan(limits::MEMBER_PATH_BYTES, |room, function| {
+        *room = room.checked_sub(function.0.len() as u64)?;
+        Some(function)
+    })
+}
