@@ -478,6 +478,7 @@ fn a_socks_proxy_is_used() {
 }
 
 /// Serves `served/` over TLS with the certificate `server.pem`, and prints its port.
+#[cfg(target_os = "linux")]
 const TLS_SERVER: &str = "
 import functools, http.server as h, ssl
 server = h.ThreadingHTTPServer(('127.0.0.1', 0), functools.partial(h.SimpleHTTPRequestHandler, directory='served'))

@@ -93,13 +93,12 @@ impl CsvPosition {
         if self.is_in_quotes || self.columns == 0 {
             return 0;
         }
-        let (mut length, mut commas) = (0, 0);
-        for at in memchr::memchr3_iter(b',', b'\n', b'"', text) {
-            match text[at] {
-                b',' => commas += 1,
-                b'\n' if commas + 1 >= self.columns => (length, commas) = (at + 1, 0),
-                _ => break,
+        let (unquoted, mut length) = (&text[..text.find_byte(b'"').unwrap_or(text.len())], 0);
+        for end in memchr::memchr_iter(b'\n', unquoted) {
+            if memchr::memchr_iter(b',', &text[length..end]).count() + 1 < self.columns {
+                break;
             }
+            length = end + 1;
         }
         length
     }
