@@ -3,7 +3,7 @@
 use std::fs;
 
 use crate::support::sarif::entries_in;
-use crate::support::{self, Output,  expected_places, path_in, read, symbolize};
+use crate::support::{self, Output, expected_places, path_in, read, symbolize};
 
 const LOGS: [&str; 3] =
     ["sanitizers/clang", "sanitizers/clang/uaf.offline.log", "sanitizers/clang/segv.offline.log"];

@@ -145,6 +145,30 @@ impl<'a> Cursor<'a> {
     }
 }
 
+/// Searches for a format's own words. bstr's methods build a searcher on each call, which takes far
+/// longer than the search of one line does.
+pub trait Words {
+    fn position_of(&self, words: &'static str) -> Option<usize>;
+
+    fn has(&self, words: &'static str) -> bool {
+        self.position_of(words).is_some()
+    }
+
+    /// What comes before the first `words`, and what comes after them.
+    fn around(&self, words: &'static str) -> Option<(&[u8], &[u8])>;
+}
+
+impl Words for [u8] {
+    fn position_of(&self, words: &'static str) -> Option<usize> {
+        Some(Cursor::at_each(self, words).next()?.at)
+    }
+
+    fn around(&self, words: &'static str) -> Option<(&[u8], &[u8])> {
+        let at = self.position_of(words)?;
+        Some((&self[..at], &self[at + words.len()..]))
+    }
+}
+
 /// Splits `text` at the last `separator`, which only a number may follow.
 pub fn split_number<'a>(text: &'a [u8], separator: &str, radix: u32) -> Option<(&'a [u8], u64)> {
     let digits = text.iter().rev().take_while(|&&byte| digit(byte) < radix).count();

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::signal::is_only_prefix;
-use crate::log::parse::cursor::{Cursor, path_start, split_number};
+use crate::log::parse::cursor::{Cursor, Words, path_start, split_number};
 use crate::log::parse::symbolized;
 use crate::model::headline::{Class, Headline, Reporter, Sequel, Signal};
 use crate::model::source::Location;
@@ -47,7 +47,8 @@ pub fn literals() -> Vec<&'static str> {
 /// Where the notice starts, and what it says.
 pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
     let message = || {
-        let found = |(text, kind): &(&str, &'static str)| Some((line.find(text)?, *kind));
+        let found =
+            |(text, kind): &(&'static str, &'static str)| Some((line.position_of(text)?, *kind));
         let (start, kind) = MESSAGES.iter().find_map(found)?;
         Some((start, Headline::new(kind, Reporter::Runtime)))
     };
@@ -69,7 +70,7 @@ pub fn program_start(line: &[u8], column: usize) -> usize {
     let Some(head) = line[..column].strip_suffix(b": ") else { return column };
     let start = head.rfind_byteset(" \t").map_or(0, |blank| blank + 1);
     let is_name = head.get(start).is_some_and(u8::is_ascii_alphabetic) && !head.ends_with(b"]");
-    if is_name && line.contains_str(": Assertion ") { start } else { column }
+    if is_name && line.has(": Assertion ") { start } else { column }
 }
 
 fn place(text: &[u8]) -> Option<Location> {
@@ -82,7 +83,7 @@ fn assertion(subject: &[u8], start: usize, location: Option<Location>) -> (usize
 
 /// ``app: io.c:12: load: Assertion `size > 0' failed.``
 fn glibc_assertion(line: &[u8]) -> Option<(usize, Headline)> {
-    let (before, rest) = line.split_once_str(": Assertion ")?;
+    let (before, rest) = line.around(": Assertion ")?;
     let quoted = rest.strip_suffix(b"' failed.")?;
     let subject = quoted.strip_prefix(b"`").or(quoted.strip_prefix(b"'"))?;
     // A time in the prefix also ends in a colon and digits, but has no file's extension.
@@ -101,7 +102,7 @@ fn glibc_assertion(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// The assertions of Apple's, Microsoft's and musl's C libraries, and Mozilla's.
 fn other_assertion(line: &[u8]) -> Option<(usize, Headline)> {
-    let start = line.find("Assertion fail")?;
+    let start = line.position_of("Assertion fail")?;
     let text = &line[start..];
     if let Some(text) = text.strip_prefix(b"Assertion failure: ") {
         let (subject, at) = text.rsplit_once_str(", at ").unwrap_or((text, b""));
@@ -124,7 +125,7 @@ fn other_assertion(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// `F0131 23:59:59.999999 7 io.cc:12] Check failed: size > 0 (0 vs. 0)`
 fn check(line: &[u8]) -> Option<(usize, Headline)> {
-    let (before, message) = line.split_once_str("] Check failed: ")?;
+    let (before, message) = line.around("] Check failed: ")?;
     let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
     // The message goes on with values, which differ from run to run, so it is no subject.
     let (start, crash) = assertion(b"", start, Some(place(&before[start..])?));
@@ -144,7 +145,7 @@ fn esp_assertion(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// `appError called: Assertion failed: Size > 0 [File:/src/Io.cpp] [Line: 12]`
 fn unreal(line: &[u8]) -> Option<(usize, Headline)> {
-    let (prefix, text) = line.split_once_str(UNREAL)?;
+    let (prefix, text) = line.around(UNREAL)?;
     let mut cursor = Cursor::new(text, 0);
     let words = cursor.until("[File:")?.trim_ascii_end();
     let (file, number) = (cursor.until("] [Line: ")?, cursor.decimal()?);
@@ -184,7 +185,9 @@ fn panic(line: &[u8]) -> Option<(usize, Headline)> {
 }
 
 fn terminate(line: &[u8]) -> Option<(usize, Headline)> {
-    let start = line.find("terminate called ").or_else(|| line.find("libc++abi: terminating"))?;
+    let start = line
+        .position_of("terminate called ")
+        .or_else(|| line.position_of("libc++abi: terminating"))?;
     let text = &line[start..];
     let gnu = || Cursor::after(text, " an instance of '")?.rest().strip_suffix(b"'");
     let llvm = || {

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::Event;
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::model::headline::{Class, Headline, Reporter, Signal};
 use crate::model::test_mark::TestOutcome;
 
@@ -59,9 +59,9 @@ impl<'a> TestResult<'a> {
             })?;
         let name = cursor.until(" ..").unwrap_or_default();
         let words = cursor.rest();
-        let &(_, outcome) = RESULTS.iter().find(|(text, _)| words.contains_str(text))?;
+        let &(_, outcome) = RESULTS.iter().find(|(text, _)| words.has(text))?;
         // A regular expression that was not found ends with a line feed, before the time.
-        if !words.ends_with(b" sec") && !words.contains_str(" Regex=[") {
+        if !words.ends_with(b" sec") && !words.has(" Regex=[") {
             return None;
         }
         // A test that is run again has no `1/3` before it.
@@ -76,13 +76,13 @@ impl<'a> TestResult<'a> {
     }
 
     pub(super) fn notice(self) -> Event {
-        let signal = SIGNALS.iter().find(|(text, _)| self.words.contains_str(text));
+        let signal = SIGNALS.iter().find(|(text, _)| self.words.has(text));
         let crash = match (self.outcome, signal) {
             (TestOutcome::Died, Some(&(_, signal))) => {
                 Headline::signal(signal, Reporter::TestResult)
             }
             (TestOutcome::Died, None) => Headline {
-                signal: self.words.contains_str("killed").then_some(Signal::Kill),
+                signal: self.words.has("killed").then_some(Signal::Kill),
                 ..Headline::new("exception", Reporter::TestResult)
             },
             _ => Headline { class: Class::NoCrash, ..Headline::new("", Reporter::TestResult) },

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::named_frames::Rows;
 use super::signal::is_only_prefix;
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::symbolized;
 use crate::model::headline::{Class, Headline, Reporter};
 
@@ -38,7 +38,12 @@ impl Thrown {
 
 pub fn literals() -> Vec<&'static str> {
     let d = ["core.exception.…@", "object.Error@", "Exception@"];
-    [&DOT_NET.map(|(lead, _)| lead)[..], &d, &[PASCAL, "Runtime error … at $", "raised "]].concat()
+    [
+        &DOT_NET.map(|(lead, _)| lead)[..],
+        &d,
+        &[PASCAL, "Runtime error … at $", "raised …_ERROR", "raised …."],
+    ]
+    .concat()
 }
 
 pub fn read(line: &[u8]) -> Option<Thrown> {
@@ -59,7 +64,7 @@ pub fn type_and_message(text: &[u8]) -> Option<(&[u8], &[u8])> {
 /// `Unhandled exception. System.InvalidOperationException: sold out`
 fn dot_net(line: &[u8]) -> Option<Thrown> {
     let ((prefix, rest), kind) =
-        DOT_NET.iter().find_map(|&(lead, kind)| Some((line.split_once_str(lead)?, kind)))?;
+        DOT_NET.iter().find_map(|&(lead, kind)| Some((line.around(lead)?, kind)))?;
     let rest = rest.trim_ascii();
     // Unreal has the same words before the name of a signal.
     if rest.starts_with(b"SIG") || rest.starts_with(b"EXCEPTION_") {
@@ -81,11 +86,11 @@ fn dot_net(line: &[u8]) -> Option<Thrown> {
 
 /// `Runtime error 216 at $00000000004010A5`, or with the unit SysUtils, an exception.
 fn pascal(line: &[u8]) -> Option<Thrown> {
-    let found = if let Some(start) = line.find(PASCAL) {
+    let found = if let Some(start) = line.position_of(PASCAL) {
         let headline = Headline::new(UNCAUGHT, Reporter::Runtime);
         Thrown { is_unfinished: true, ..Thrown::new(start, headline) }
     } else {
-        let (prefix, rest) = line.split_once_str("Runtime error ")?;
+        let (prefix, rest) = line.around("Runtime error ")?;
         let (code, address) = rest.split_once_str(" at $")?;
         Cursor::new(code, 0).decimal().and(Cursor::new(address, 0).hex())?;
         Thrown::new(prefix.len(), Headline::new("runtime-error", Reporter::Runtime).about(code))
@@ -95,8 +100,9 @@ fn pascal(line: &[u8]) -> Option<Thrown> {
 
 /// `raised CONSTRAINT_ERROR : shop.adb:10 access check failed`
 fn gnat(line: &[u8]) -> Option<Thrown> {
-    let (prefix, rest) = line.split_once_str("raised ")?;
+    let (prefix, rest) = line.around("raised ")?;
     let (name, message) = rest.split_once_str(" : ").unwrap_or((rest, b""));
+
     let is_in_name = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.');
     // The language's own exceptions end so, and all others have their package before them.
     let is_exception = name.ends_with(b"_ERROR") || name.trim_with(|it| it == '.').contains(&b'.');

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::signal::{described, is_only_prefix};
-use crate::log::parse::cursor::{Cursor, path_start};
+use crate::log::parse::cursor::{Cursor, Words, path_start};
 use crate::log::parse::symbolized;
 use crate::model::headline::{Headline, Reporter, Signal};
 
@@ -37,14 +37,14 @@ fn signal_or(kind: &'static str, text: &[u8]) -> Headline {
 
 /// `Fatal Python error: Segmentation fault`, or `Fatal Python error: none_dealloc: deallocating None`
 fn python(line: &[u8]) -> Option<(usize, Headline)> {
-    let (before, text) = line.split_once_str(PYTHON)?;
+    let (before, text) = line.around(PYTHON)?;
     let function = text.split_once_str(": ").map(|(function, _)| function).unwrap_or_default();
     Some((before.len(), signal_or("python-fatal-error", text).about(function)))
 }
 
 /// `shop.rb:3: [BUG] Segmentation fault at 0x0`
 fn ruby(line: &[u8]) -> Option<(usize, Headline)> {
-    let (before, text) = line.split_once_str(RUBY)?;
+    let (before, text) = line.around(RUBY)?;
     let start = path_start(before);
     let location = symbolized::location(&before[start..]).filter(|it| it.line > 0);
     // A time before a logger's `[BUG]` also ends in a colon and digits.
@@ -56,7 +56,7 @@ fn ruby(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// `FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory`
 fn node(line: &[u8]) -> Option<(usize, Headline)> {
-    let start = line.find("FATAL ERROR: ").filter(|_| line.contains_str(OUT_OF_MEMORY))?;
+    let start = line.position_of("FATAL ERROR: ").filter(|_| line.has(OUT_OF_MEMORY))?;
     Some((start, Headline::new("out-of-memory", Reporter::Runtime)))
 }
 
@@ -70,7 +70,7 @@ fn fortran(line: &[u8]) -> Option<(usize, Headline)> {
             Headline { location, ..Headline::new("fortran-runtime-error", Reporter::Runtime) },
         ));
     }
-    let (before, _) = line.split_once_str(ERROR_STOP)?;
+    let (before, _) = line.around(ERROR_STOP)?;
     let before = before.strip_suffix(b"Fortran ").unwrap_or(before);
     // A compiler's diagnostic, or a listing, quotes the statement after a bar or an indent.
     let is_quoted = before == b" "
@@ -91,7 +91,7 @@ fn redis(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// `cc1: internal compiler error: Segmentation fault`, or `a.c:3:1: internal compiler error: in f, at g.cc:9`
 fn gcc(line: &[u8]) -> Option<(usize, Headline)> {
-    let (before, text) = line.split_once_str(GCC)?;
+    let (before, text) = line.around(GCC)?;
     let crash = Headline::new("internal-compiler-error", Reporter::Runtime);
     Some((path_start(before), crash.about(text)))
 }

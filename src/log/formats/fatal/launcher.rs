@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::model::headline::{Headline, Reporter, Signal};
 
 const PYTHON: &str = " died with <Signals.";
@@ -20,7 +20,7 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// `Command '['./app', '-v']' died with <Signals.SIGSEGV: 11>.`
 fn python(line: &[u8]) -> Option<(usize, Headline)> {
-    let (head, name) = line.split_once_str(PYTHON)?;
+    let (head, name) = line.around(PYTHON)?;
     let (prefix, command) = head.split_once_str("Command '")?;
     // pytest's summary repeats the error of each test.
     if prefix.contains_str(".py::") && prefix.contains_str(" - ") {
@@ -35,7 +35,7 @@ fn python(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// `app.service: Main process exited, code=dumped, status=11/SEGV`. Without a core, the code is `killed`.
 fn systemd(line: &[u8]) -> Option<(usize, Headline)> {
-    let (head, rest) = line.split_once_str(SYSTEMD)?;
+    let (head, rest) = line.around(SYSTEMD)?;
     let (code, status) = rest.split_once_str(", status=")?;
     let signal = Signal::named(status.split_once_str("/")?.1);
     let headline = match (code, signal) {

@@ -10,11 +10,10 @@ mod named_frames;
 mod phrase;
 mod signal;
 
-use bstr::ByteSlice;
-
 use self::ctest::TestResult;
 use self::named_frames::Rows;
 pub use self::signal::{described, is_only_prefix};
+use crate::log::parse::cursor::Words;
 use crate::log::parse::{Event, LogFormat};
 use crate::model::clue::Hint;
 use crate::model::distance;
@@ -62,8 +61,7 @@ impl LogFormat for Fatal {
         let reason = unfinished
             .as_ref()
             .and_then(|(prefix, kind)| reason(after_prefix(line, prefix), *kind));
-        if matches!(unfinished, Some((_, NextLine::Message))) && !line.contains_str(" panicked at ")
-        {
+        if matches!(unfinished, Some((_, NextLine::Message))) && !line.has(" panicked at ") {
             return events.extend(reason);
         }
         if let Some(found) = exception::read(line) {

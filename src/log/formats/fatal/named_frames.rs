@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::signal::is_only_prefix;
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{FrameFormat, FrameMatch, symbolized};
 use crate::model::frame::{Frame, FrameState};
 use crate::model::source::Location;
@@ -42,7 +42,7 @@ fn place(file: &[u8], line: u64) -> Option<Location> {
 /// `   at Shop.Main(String[] words) in /src/Shop.cs:line 10`, or Mono's
 /// `  at Shop.Main (System.String[] words) [0x00076] in /src/Shop.cs:10`
 fn dot_net(line: &[u8]) -> Option<NamedRow<'_>> {
-    let (prefix, text) = line.split_once_str("  at ").filter(|(it, _)| is_only_prefix(it))?;
+    let (prefix, text) = line.around("  at ").filter(|(it, _)| is_only_prefix(it))?;
     let (function, rest) = text.split_once_str("(")?;
     let location = rest.split_once_str(" in ").and_then(|(_, at)| {
         let (file, number) = split_number(at, ":line ", 10).or(split_number(at, ":", 10))?;

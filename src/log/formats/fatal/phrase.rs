@@ -4,7 +4,7 @@
 use bstr::ByteSlice;
 
 use super::signal::{described, is_only_prefix, numbered};
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::model::headline::{Class, Headline, Reporter, Signal};
 
 /// What the rest of a line is.
@@ -60,8 +60,9 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
 }
 
 fn listed(line: &[u8]) -> Option<(usize, Headline)> {
-    let (phrase, meaning, start) =
-        PHRASES.iter().find_map(|&(phrase, rest)| Some((phrase, rest, line.find(phrase)?)))?;
+    let (phrase, meaning, start) = PHRASES
+        .iter()
+        .find_map(|&(phrase, rest)| Some((phrase, rest, line.position_of(phrase)?)))?;
     let rest = &line[start + phrase.len()..];
     // U-Boot's line starts with the name of the exception, in quotes.
     let start = if phrase.starts_with('"') { line[..start].rfind_byte(b'"')? } else { start };
@@ -108,7 +109,7 @@ fn fault(text: &[u8], rest: &[u8]) -> Option<Headline> {
 
 /// `Caught Segmentation fault, suspect faulting address 0x0`
 fn envoy(line: &[u8]) -> Option<(usize, Headline)> {
-    let (prefix, words) = line.split_once_str(ENVOY)?.0.rsplit_once_str("Caught ")?;
+    let (prefix, words) = line.around(ENVOY)?.0.rsplit_once_str("Caught ")?;
     let headline = Headline::signal(described(words)?, Reporter::Handler);
     Some((prefix.len(), Headline { producer: ENVOY, ..headline }))
 }
@@ -117,7 +118,7 @@ fn u_boot(line: &[u8]) -> Option<(usize, Headline)> {
     let arm =
         ARM_TRAPS.iter().find_map(|it| Some((line.strip_suffix(it.as_bytes())?, it.as_bytes())));
     let riscv = || {
-        let found = line.split_once_str(RISCV_TRAP);
+        let found = line.around(RISCV_TRAP);
         found.filter(|(_, cause)| RISCV_CAUSES.iter().any(|it| cause.ends_with(it.as_bytes())))
     };
     let (prefix, cause) = arm.or_else(riscv)?;

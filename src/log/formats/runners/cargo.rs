@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::marks::{count_of, inner, outer};
 use crate::log::formats::fatal::is_only_prefix;
 use crate::log::parse::Event;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::model::test_mark::{Plan, Step, TestOutcome};
 
 const NAME: &[u8] = b"cargo test";
@@ -59,15 +59,15 @@ impl Cargo {
 }
 
 fn run(line: &[u8]) -> Option<Vec<Event>> {
-    if let Some((prefix, counts)) = line.split_once_str("test result: ") {
+    if let Some((prefix, counts)) = line.around("test result: ") {
         let tally = Step::Tally(count_of(&["failed"], counts));
         return Some([Step::AllEnd, tally, Step::RunEnds].map(|it| inner(it, NAME, prefix)).into());
     }
-    let unbuilt = line.split_once_str(UNBUILT).filter(|(prefix, _)| is_only_prefix(prefix));
+    let unbuilt = line.around(UNBUILT).filter(|(prefix, _)| is_only_prefix(prefix));
     if let Some((prefix, _)) = unbuilt {
         return Some(vec![inner(Step::RunStops, NAME, prefix)]);
     }
-    let (prefix, rest) = line.split_once_str("running ")?;
+    let (prefix, rest) = line.around("running ")?;
     let is_start = count_of(&["test", "tests"], rest) > 0 && is_only_prefix(prefix);
     is_start.then(|| vec![inner(Step::RunBegins(Plan::default()), NAME, prefix)])
 }
@@ -76,7 +76,9 @@ fn test(line: &[u8]) -> Option<Event> {
     let title = line.strip_suffix(b" stdout ----").and_then(|it| it.split_once_str("---- "));
     if let Some((prefix, name)) = title {
         return Some(inner(Step::Speaks, name, prefix));
-    } else if let Some(end) = line.find(" panicked at ").or_else(|| line.find(OVERFLOW)) {
+    } else if let Some(end) =
+        line.position_of(" panicked at ").or_else(|| line.position_of(OVERFLOW))
+    {
         // A test's thread has the test's name. One without a module could be any thread's.
         let (prefix, rest) = line[..end].split_once_str("thread '")?;
         let (name, _) = rest.split_once_str("'")?;
@@ -94,10 +96,10 @@ fn test(line: &[u8]) -> Option<Event> {
 
 /// `FAIL [   0.031s] (1/4) shop pays`, which the test's output follows.
 fn nextest(line: &[u8]) -> Option<Vec<Event>> {
-    if let Some((prefix, _)) = line.split_once_str("Nextest run ID ") {
+    if let Some((prefix, _)) = line.around("Nextest run ID ") {
         return Some(vec![outer(Step::RunBegins(Plan::default()), NEXTEST, prefix)]);
     }
-    let (head, rest) = line.split_once_str("s] ")?;
+    let (head, rest) = line.around("s] ")?;
     let head = head.trim_end_with(|it| it.is_ascii_digit() || " .>".contains(it));
     if let Some(prefix) = head.strip_suffix(b" Summary [") {
         let (tests, counts) = rest.split_once_str(" run: ")?;

@@ -1,10 +1,8 @@
 //! Catch2's count of failed tests, and its report of a fatal signal, which names its test a few
 //! lines earlier.
 
-use bstr::ByteSlice;
-
 use super::marks::{count_of, inner};
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, Heading, LogFormat};
 use crate::model::headline::{Headline, Reporter, Signal};
 use crate::model::test_mark::{Step, TestOutcome};
@@ -37,16 +35,16 @@ impl LogFormat for Catch2 {
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let follows_rule = self.rule.take();
-        let follows_cause = std::mem::replace(&mut self.follows_cause, line.contains_str(CAUSE));
+        let follows_cause = std::mem::replace(&mut self.follows_cause, line.has(CAUSE));
         if let Some(prefix) = line.strip_suffix(RULE.as_bytes()).filter(|it| !it.ends_with(b"-")) {
             self.test = self.title.take();
             self.rule = self.test.is_none().then_some(prefix.len());
         } else if let Some(start) = follows_rule {
             self.title = line.get(start..).map(|title| printable(title).into_owned());
-        } else if let Some((prefix, counts)) = line.split_once_str(TALLY) {
+        } else if let Some((prefix, counts)) = line.around(TALLY) {
             events.push(inner(Step::Tally(count_of(&["failed"], counts)), b"Catch2", prefix));
         } else if follows_cause {
-            if let (Some(test), Some(start)) = (&self.test, line.find("SIG")) {
+            if let (Some(test), Some(start)) = (&self.test, line.position_of("SIG")) {
                 events.push(inner(
                     Step::Result(TestOutcome::Failed),
                     test.as_bytes(),

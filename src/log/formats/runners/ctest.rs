@@ -5,7 +5,7 @@ use bstr::{BString, ByteSlice};
 use super::marks::{count_of, inner, outer};
 use crate::log::formats::fatal::ctest::TestResult;
 use crate::log::parse::Event;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::model::test_mark::{Plan, Step, TestOutcome};
 use crate::util::text::is_absolute;
 
@@ -33,7 +33,7 @@ impl Ctest {
     }
 
     fn last_test(&mut self, line: &[u8]) -> Option<Vec<Event>> {
-        if let Some((head, name)) = line.split_once_str(" Testing: ") {
+        if let Some((head, name)) = line.around(" Testing: ") {
             let prefix = head.trim_end_with(|it| it.is_ascii_digit()).strip_suffix(b"/")?;
             let prefix = prefix.trim_end_with(|it| it.is_ascii_digit());
             self.logged = Some(name.into());
@@ -54,7 +54,7 @@ impl Ctest {
 
 /// `    Start 12: load`. With `-V`, the test's lines then start with its number.
 fn start(line: &[u8]) -> Option<Vec<Event>> {
-    let (prefix, rest) = line.split_once_str("  Start ")?;
+    let (prefix, rest) = line.around("  Start ")?;
     let mut cursor = Cursor::new(rest, 0);
     cursor.blanks();
     let number = cursor.decimal().filter(|_| cursor.eat(": "))?;
@@ -85,14 +85,14 @@ fn result(line: &[u8]) -> Option<Vec<Event>> {
 }
 
 fn run(line: &[u8]) -> Option<Vec<Event>> {
-    let before = |text: &str| line.split_once_str(text).map(|(prefix, _)| prefix);
-    let project = line.split_once_str("Test project ").filter(|(_, folder)| is_absolute(folder));
+    let before = |text| line.around(text).map(|(prefix, _)| prefix);
+    let project = line.around("Test project ").filter(|(_, folder)| is_absolute(folder));
     if let Some(prefix) = project.map(|(prefix, _)| prefix).or_else(|| before("Start testing: ")) {
         return Some(vec![outer(Step::RunBegins(Plan::default()), NAME, prefix)]);
-    } else if line.contains_str(CUT) {
+    } else if line.has(CUT) {
         return Some(vec![inner(Step::RunEnds, b"", b"")]);
     }
-    let (prefix, step) = if let Some((head, counts)) = line.split_once_str("% tests passed") {
+    let (prefix, step) = if let Some((head, counts)) = line.around("% tests passed") {
         let counts = counts.split_once_str(" out of ")?.0;
         let prefix = head.trim_end_with(|it| it.is_ascii_digit());
         (prefix, Step::Tally(count_of(&["tests failed", "test failed"], counts)))

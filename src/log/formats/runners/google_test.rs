@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::marks::inner;
 use crate::log::parse::Event;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::model::test_mark::{Plan, Step, TestOutcome};
 
 const NAME: &[u8] = b"GoogleTest";
@@ -16,7 +16,7 @@ pub const LITERALS: &[&str] = &[RUN, STARTS, FAILED, "[       OK ] ", "[  SKIPPE
 
 pub fn read(line: &[u8]) -> Option<Vec<Event>> {
     let (lead, (prefix, rest)) =
-        LITERALS.iter().find_map(|&lead| Some((lead, line.split_once_str(lead)?)))?;
+        LITERALS.iter().find_map(|&lead| Some((lead, line.around(lead)?)))?;
     let mut cursor = Cursor::new(rest, 0);
     if lead == RUN {
         // cmocka has the same brackets, and other words.

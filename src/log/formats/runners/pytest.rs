@@ -5,7 +5,7 @@ use bstr::ByteSlice;
 use super::marks::{count_of, inner};
 use crate::log::formats::fatal::is_only_prefix;
 use crate::log::parse::Event;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::model::test_mark::{Plan, Step, TestOutcome};
 
 const NAME: &[u8] = b"pytest";
@@ -35,28 +35,29 @@ pub struct Pytest {
 impl Pytest {
     pub fn read(&mut self, line: &[u8]) -> Option<Vec<Event>> {
         let before = (self.has_workers, self.is_in_crashed_thread);
-        self.has_workers |= line.contains_str(" workers [");
-        if line.contains_str("(most recent call first):") {
-            self.is_in_crashed_thread = line.contains_str("Current thread ");
+        self.has_workers |= line.has(" workers [");
+        if line.has("(most recent call first):") {
+            self.is_in_crashed_thread = line.has("Current thread ");
         }
         let found = run(line).or_else(|| verdict(line)).or_else(|| self.test(line));
         let mut events = found.unwrap_or_default();
         if before != (self.has_workers, self.is_in_crashed_thread) {
             // A worker's name is no prefix, since pytest itself prints it.
-            events.push(Event::Note { start: line.find("[gw") });
+            events.push(Event::Note { start: line.position_of("[gw") });
         }
         (!events.is_empty()).then_some(events)
     }
 
     fn test(&mut self, line: &[u8]) -> Option<Vec<Event>> {
         // Without `-v`, only Python's own stack has the test.
-        if let Some((head, rest)) = line.split_once_str("\", line ") {
+        if let Some((head, rest)) = line.around("\", line ") {
             let (_, function) = rest.split_once_str(" in ")?;
             let is_test = self.is_in_crashed_thread && function.starts_with(b"test");
             let file = head.rsplit(|byte| b"/\\\"".contains(byte)).next().filter(|_| is_test)?;
             return Some(vec![inner(Step::Crashed, &[file, b"::", function].concat(), head)]);
         }
-        let mut cursor = Cursor::new(line, line.find(".py::")?).back_over(|byte| byte != b' ');
+        let mut cursor =
+            Cursor::new(line, line.position_of(".py::")?).back_over(|byte| byte != b' ');
         let (head, name) = (cursor.before(), cursor.word());
         self.has_workers |= head.contains_str("[gw");
         let (step, prefix, result) = match (result_in(head), result_in(cursor.rest())) {
@@ -81,9 +82,9 @@ fn result_in(text: &[u8]) -> Option<&'static str> {
 
 /// The lines that pytest centres among signs.
 fn run(line: &[u8]) -> Option<Vec<Event>> {
-    let before = |text: &str| {
+    let before = |text: &'static str| {
         let sign = text.chars().next();
-        line.split_once_str(text).map(|(head, _)| head.trim_end_with(|it| Some(it) == sign))
+        line.around(text).map(|(head, _)| head.trim_end_with(|it| Some(it) == sign))
     };
     if let Some(prefix) = before(BEGINS) {
         let plan = Plan { tests: None, is_unmistakable: true };
