@@ -173,10 +173,11 @@ fn esp_idfs_hash_decides_which_file_ran() {
 
 #[test]
 fn an_esp_dump_may_have_lost_its_padding_to_a_web_page() {
+    let blanks = Regex::new(" +").unwrap();
     for (name, firmware) in
         [("written-esp-idf-xtensa", "xtensa"), ("written-esp-idf-riscv", "riscv")]
     {
-        let pasted = Regex::new(" +").unwrap().replace_all(&log(name), " ").into_owned();
+        let pasted = blanks.replace_all(&log(name), " ").into_owned();
         assert_eq!(shown(firmware, &pasted), shown(firmware, &log(name)));
         assert_crash(
             FOLDER,

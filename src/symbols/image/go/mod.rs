@@ -23,7 +23,8 @@ pub struct GoSource {
 impl SymbolSource for GoSource {
     fn inside(binary: &Image) -> Option<Image> {
         let table = search::table_in(&binary.bytes)?;
-        let symbols = (!binary.has_all_symbols).then(|| binary.symbols()).unwrap_or_default();
+        let symbols =
+            if binary.has_all_symbols { SymbolTable::default() } else { binary.symbols() };
         let exported = within_limit(symbols.functions().map(|it| (it.name, it.address, it.size)));
         let exported = exported.map(|(name, address, size)| (name.into(), address, size)).collect();
         let source = Self { table, platform: binary.source.platform(), exported };
