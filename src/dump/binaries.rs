@@ -18,7 +18,6 @@ use crate::symbols::image::{Image, map_file};
 use crate::symbols::locate::{Tier, is_same_build};
 use crate::symbols::resolve::{Module, Modules};
 use crate::util::limits;
-use crate::util::text::printable;
 
 /// The vDSO has a few pages.
 const VDSO_BYTES: usize = 1 << 20;
@@ -108,39 +107,55 @@ impl<'a> DumpBinaries<'a> {
             loaded.file = self.vdso(dumped).map(|image| verified(image.into(), None));
             return loaded;
         }
-        let candidates = self.modules.candidates(&dumped.name);
-        let mut found: Option<&Arc<Module>> = None;
-        for builds in self.modules.tiers(&candidates) {
-            let mut fitting = Vec::new();
-            for module in &builds.modules {
-                match self.is_file_of(&module.image, dumped) {
-                    Some(true) => fitting.push(module),
-                    Some(false) => loaded.proof = FileProof::Refuted,
-                    None => {}
-                }
-            }
-            found = fitting.first().copied();
-            if let [first, others @ ..] = &fitting[..] {
-                let is_agreed =
-                    others.iter().all(|it| it.image.code.has_same_bytes(&first.image.code));
-                found = found.filter(|_| is_agreed || dumped.name.build_id.is_some());
-                break;
-            }
+        let (found, is_any_refuted) = self.search(dumped);
+        let Some(module) = found else {
+            loaded.proof = if is_any_refuted { FileProof::Refuted } else { FileProof::Stated };
+            return loaded;
+        };
+        // The frames have to be named from this very file, and not from a namesake.
+        let name = &mut loaded.dumped.name;
+        if name.build_id.is_none() && !module.in_system && dumped.link_time.is_none() {
+            name.path = module.path.as_bytes().into();
         }
-        if let Some(module) = found {
-            module.has_been_of_use.store(true, Ordering::Relaxed);
-            if loaded.proof == FileProof::Refuted {
-                // The id keeps the frames from being named from the namesake that was refuted.
-                loaded.dumped.name.build_id.clone_from(&module.image.id);
-                loaded.dumped.name.path = module.path.as_bytes().into();
-            }
-            loaded.proof = FileProof::Stated;
-            loaded.file = Some(verified(Arc::clone(&module.image), Some(Arc::clone(module))));
+        if is_any_refuted {
+            name.build_id.clone_from(&module.image.id);
         }
+        module.has_been_of_use.store(true, Ordering::Relaxed);
+        loaded.file = Some(verified(Arc::clone(&module.image), Some(module)));
         loaded
     }
 
-    fn is_file_of(&self, image: &Image, dumped: &DumpedModule) -> Option<bool> {
+    /// The file of `dumped`, and whether another of its name was refuted on the way.
+    fn search(&self, dumped: &DumpedModule) -> (Option<Arc<Module>>, bool) {
+        let candidates = self.modules.candidates(&dumped.name);
+        let mut is_any_refuted = false;
+        for builds in self.modules.tiers(&candidates) {
+            let (mut fitting, follows_refuted) = (Vec::new(), is_any_refuted);
+            for module in &builds.modules {
+                match self.is_file_of(module, dumped) {
+                    Some(true) => fitting.push(module),
+                    Some(false) => is_any_refuted = true,
+                    None => {}
+                }
+            }
+            let [first, others @ ..] = &fitting[..] else { continue };
+            let is_agreed = others.iter().all(|it| it.image.code.has_same_bytes(&first.image.code));
+            // Without an id, nothing in the log could keep the earlier namesake from being used.
+            let is_hidden =
+                follows_refuted && first.image.id.is_none() && dumped.link_time.is_none();
+            if is_hidden {
+                let advice =
+                    "fits the dump, but another file of its name comes first; pass only this one";
+                self.modules.context.diagnostics.warn(format!("{} {advice}", first.path));
+            }
+            let is_sure = dumped.name.build_id.is_some() || (is_agreed && !is_hidden);
+            return (is_sure.then(|| Arc::clone(first)), is_any_refuted);
+        }
+        (None, is_any_refuted)
+    }
+
+    fn is_file_of(&self, module: &Module, dumped: &DumpedModule) -> Option<bool> {
+        let image = &*module.image;
         if dumped.name.build_id.is_some() {
             // No file with another id is a candidate.
             return Some(true);
@@ -149,12 +164,13 @@ impl<'a> DumpBinaries<'a> {
         }
         let verdict = is_file_of(image, dumped, &self.snapshot.memory);
         if verdict != Some(false)
+            && !module.in_system
             && !self.modules.settings.no_verify
             && is_replaced(image, dumped, &self.snapshot.memory)
         {
             let problem = "was written after the dump, which has no build id for it";
             let advice = "pass the build that ran, or --no-verify";
-            let path = printable(image.path.as_os_str().as_encoded_bytes());
+            let path = &module.path;
             self.modules.context.diagnostics.warn(format!("{path} {problem}; {advice}"));
             return Some(false);
         }

@@ -1,7 +1,5 @@
 //! Whether a file is what a dump has in memory, where no build id can tell.
 
-use std::time::Duration;
-
 use bstr::ByteSlice;
 use object::{Object, ObjectSection};
 
@@ -11,8 +9,6 @@ use super::snapshot::DumpedModule;
 use crate::symbols::image::Image;
 use crate::util::text::may_leave_machine;
 
-/// Files that are copied together get times that are this close, in any order.
-const SAME_MOMENT: Duration = Duration::from_secs(1);
 const PAGE_BYTES: usize = 0x1000;
 /// No more of one section is compared.
 const COMPARED_BYTES: usize = 4 << 20;
@@ -50,12 +46,11 @@ fn has_head(image: &Image, head: &[u8]) -> bool {
     head.get(start..end) == image.bytes.get(start..end)
 }
 
-/// Whether the file at the module's own path has been written since the dump. A small edit can leave
-/// all of a file's tables as they were, so only its code could then show that it is still the same.
+/// Whether `image` may be a rebuild, since it was written after the dump. A small edit can leave all
+/// of a file's tables as they were. A later copy elsewhere passes if the dump has the header to check.
 pub fn is_replaced(image: &Image, module: &DumpedModule, memory: &DumpMemory) -> bool {
-    let is_newer = image.written_at.zip(memory.file.written_at).is_some_and(|(file, dump)| {
-        file.duration_since(dump).is_ok_and(|later_by| later_by > SAME_MOMENT)
-    });
+    let times = image.written_at.zip(memory.file.written_at);
+    let is_newer = times.is_some_and(|(file, dump)| file > dump);
     let is_at_own_path = || {
         let own = Some(&module.name.path).filter(|path| !may_leave_machine(path));
         let own = own.and_then(|path| path.to_path_lossy().canonicalize().ok());
@@ -64,7 +59,7 @@ pub fn is_replaced(image: &Image, module: &DumpedModule, memory: &DumpMemory) ->
     let bias = module.addresses.start.wrapping_sub(image.layout.extent.start);
     is_newer
         && image.link_time.is_none()
-        && is_at_own_path()
+        && (memory.word(module.addresses.start).is_none() || is_at_own_path())
         && has_code(image, bias, memory) != Some(true)
 }
 

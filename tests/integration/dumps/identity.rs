@@ -2,7 +2,7 @@
 
 use super::{BUILD, Morgue, POKE, addresses, field};
 
-const EDIT: &str = "sed -i 's/poke/innocent/g; s/steps++/steps += 300/' crash.c";
+const EDIT: &str = "sed -i 's/poke/innocent/g; s/steps++/steps += 300, steps ^= 7/' crash.c";
 
 #[track_caller]
 fn assert_refused(morgue: &Morgue, arguments: &str) {
@@ -44,7 +44,10 @@ fn without_a_build_id_the_dumps_memory_tells_the_builds_apart() {
             "{build}; {dump}; mkdir kept; cp -p app kept; {EDIT}; {build}; touch -r kept/app app"
         ));
         assert_refused(&morgue, "app c");
-        morgue.assert_crashed_in("app kept c", POKE);
+        morgue.assert_crashed_in("kept c", POKE);
+        morgue.assert_crashed_in(". c", POKE);
+        let both = morgue.text("app kept c");
+        assert!(both.contains(" in poke ") || !both.contains("crash.c"), "{both}");
         // Only its time tells of a rebuild whose lines have moved, and whose code has not.
         morgue.shell("cp kept/app app; touch -d '1 hour ago' c");
         assert_refused(&morgue, "app c");

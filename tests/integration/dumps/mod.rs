@@ -91,16 +91,19 @@ impl Morgue {
     fn judged(&self, script: &str) -> BTreeSet<Vec<u64>> {
         let frame = Regex::new(r"(?m)^[ *]*(?:frame )?#(\d+):? +0x([0-9a-f]+)(.*)").unwrap();
         let (output, mut stacks) = (self.shell(script), Vec::new());
+        let mut follows_inlined = false;
         for (_, [number, address, rest]) in
             frame.captures_iter(output.text()).map(|it| it.extract())
         {
             if number == "0" {
                 stacks.push(Vec::new());
+                follows_inlined = false;
             }
-            // lldb gives inlined functions and tail calls frames of their own.
-            if !rest.contains("[inlined]") && !rest.contains("artificial]") {
+            // lldb gives tail calls frames of their own, and a true address to only the innermost inlined function.
+            if !follows_inlined && !rest.contains("artificial]") {
                 stacks.last_mut().unwrap().push(u64::from_str_radix(address, 16).unwrap());
             }
+            follows_inlined = rest.contains("[inlined]");
         }
         assert!(!stacks.is_empty(), "{script}");
         stacks.into_iter().collect()

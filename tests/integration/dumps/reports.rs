@@ -92,8 +92,8 @@ fn a_death_in_a_log_and_the_core_of_that_process_are_one_crash() {
     assert!(told.starts_with("1 crash") && told.contains("assertion (strcmp"), "{told}");
     assert!(morgue.text("c log --format markdown").contains(&expected_places("dumps", "main")[0]));
     // A log that has the stack already does not count twice.
-    let by_gdb = morgue.shell("gdb -nx -batch -ex run -ex bt app 2>&1");
-    assert!(summary(by_gdb.text(), "a").starts_with("1 crash"));
+    let by_gdb = morgue.shell("gdb -nx -batch -ex run -ex bt --args app null 2>&1");
+    assert!(summary(by_gdb.text(), "b").starts_with("1 crash"));
 }
 
 #[test]
