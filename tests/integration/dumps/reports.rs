@@ -107,7 +107,8 @@ fn the_manuals_recipe_gives_a_test_its_cores_stack() {
         grep -qx core /proc/sys/kernel/core_pattern || gdb_dump build/core build/app"
     ));
     let output = morgue.try_shell(recipe);
-    let (_, summary) = output.text().split_once("\n1 crash").expect(output.text());
+    let text = output.text();
+    let (_, summary) = text.split_once("\n1 crash").expect(text);
     assert_eq!(output.code, Some(1));
     assert!(
         summary.contains("loads") && summary.contains(&expected_places("dumps", "store")[0]),
