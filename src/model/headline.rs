@@ -149,8 +149,12 @@ pub struct Headline {
     pub promises_end: bool,
     /// The system wrote it, and so it need not have the prefix of the program's own lines.
     pub is_from_system: bool,
+    /// It heads the stacks of a core dump or a minidump.
+    pub is_of_dump: bool,
     /// The id of the process, where the headline gives it.
     pub pid: Option<u64>,
+    /// The id of the process whose death a shell reports. That may be a wrapper around the one that crashed.
+    pub reaped: Option<u64>,
     /// Where its own words start in its line.
     pub column: usize,
     /// Its line from that column on. The filter fills it in, unless the format has. Safe to print.
@@ -180,7 +184,9 @@ impl Headline {
             stack_distance: None,
             promises_end: false,
             is_from_system: false,
+            is_of_dump: false,
             pid: None,
+            reaped: None,
             column: 0,
             text: String::new(),
         }
