@@ -92,8 +92,8 @@ fn a_death_in_a_log_and_the_core_of_that_process_are_one_crash() {
     assert!(told.starts_with("1 crash") && told.contains("assertion (strcmp"), "{told}");
     assert!(morgue.text("c log --format markdown").contains(&expected_places("dumps", "main")[0]));
     // A log that has the stack already does not count twice.
-    let by_gdb = morgue.shell("gdb -nx -batch -ex run -ex bt app 2>&1");
-    assert!(summary(by_gdb.text(), "a").starts_with("1 crash"));
+    let by_gdb = morgue.shell("gdb -nx -batch -ex run -ex bt --args app null 2>&1");
+    assert!(summary(by_gdb.text(), "b").starts_with("1 crash"));
 }
 
 #[test]
@@ -107,7 +107,8 @@ fn the_manuals_recipe_gives_a_test_its_cores_stack() {
         grep -qx core /proc/sys/kernel/core_pattern || gdb_dump build/core build/app"
     ));
     let output = morgue.try_shell(recipe);
-    let (_, summary) = output.text().split_once("\n1 crash").expect(output.text());
+    let text = output.text();
+    let (_, summary) = text.split_once("\n1 crash").expect(text);
     assert_eq!(output.code, Some(1));
     assert!(
         summary.contains("loads") && summary.contains(&expected_places("dumps", "store")[0]),
