@@ -280,6 +280,8 @@ pub struct Frame {
     pub(crate) link: Link,
     /// How a dump's stack was unwound to it, by the name that JSON has for that.
     pub(crate) found_by: Option<&'static str>,
+    /// It is a bare address, which the ones after it may show to be a return address.
+    pub(crate) may_be_return: bool,
     /// A kernel rewrites many of its calls when it starts, so they differ from its file's.
     pub(crate) is_in_kernel: bool,
     /// It points at a function as a whole, and perhaps into the middle of an instruction.

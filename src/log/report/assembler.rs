@@ -399,9 +399,13 @@ impl Assembler {
         if !held.awaits_map {
             note_map_user(&mut self.map_user, &held);
         }
+        // Whoever asks for an address waits for the answer, so it is held only if a stack may start there.
+        let is_answerable = held.trace.kind == TraceKind::Query
+            && report.draft.traces.is_empty()
+            && !held.trace.frames.iter().any(|frame| frame.may_be_return);
         report.add(held);
         self.interlude.clear();
-        if report.ends_with_trace {
+        if report.ends_with_trace || is_answerable {
             self.close_where(|_, is_last| is_last);
         }
     }

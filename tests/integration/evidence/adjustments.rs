@@ -72,3 +72,30 @@ fn a_column_of_bare_addresses_is_a_stack_only_if_the_binary_proves_it() {
     assert_eq!(workshop.shell("head -2 log | symbolize app").text(), alone);
     assert_ne!(places_in_text("trust", &alone), chain[..2]);
 }
+
+#[test]
+fn an_address_that_follows_no_call_is_answered_before_the_next_is_read() {
+    /// Gives one line, and then expects its answer in the file.
+    struct Asker(Option<String>, std::path::PathBuf);
+
+    impl std::io::Read for Asker {
+        fn read(&mut self, room: &mut [u8]) -> std::io::Result<usize> {
+            let Some(line) = self.0.take() else {
+                assert!(std::fs::read_to_string(&self.1)?.contains(": main at "));
+                return Ok(0);
+            };
+            line.as_bytes().read(room)
+        }
+    }
+
+    let workshop = built("-no-pie");
+    let symbol = workshop.shell("nm app | grep ' main$'").text().to_owned();
+    let address = u64::from_str_radix(&symbol[..16], 16).unwrap();
+    let symbolizer =
+        trace_symbolizer::Symbolizer::builder().file(workshop.path("app")).build().unwrap();
+    let asker = Asker(Some(format!("{address:#x}\n")), workshop.path("answers"));
+    symbolizer
+        .filter()
+        .run_live(asker, std::fs::File::create(workshop.path("answers")).unwrap())
+        .unwrap();
+}
