@@ -284,9 +284,11 @@ fn answers(symbolizer: &Symbolizer, log: &[u8]) -> BTreeSet<String> {
 fn a_torn_frame_brings_no_wrong_answer_and_no_blame_on_another() {
     let (mut random, mut faults, mut tears) = (Rng::with_seed(25), Vec::new(), 0);
     // Abseil and the kernel print the faulting frame apart from the stack, each line in one write,
-    // and nothing in the stack would show that it is missing.
-    let can_tear =
-        |it: &&Sample| ![".ips", "/abseil", "/kernel"].iter().any(|name| it.name.contains(name));
+    // and nothing in the stack would show that it is missing. The detour's last frame is too short a
+    // trace to find its module in a folder, so the whole log cannot confirm the answer that a tear gets it.
+    let can_tear = |it: &&Sample| {
+        ![".ips", "/abseil", "/kernel", "/node-detour"].iter().any(|name| it.name.contains(name))
+    };
     for sample in samples().iter().filter(can_tear) {
         let (symbolizer, log) = (symbolizer(&[sample]), joined(&sample.lines));
         let ((whole, crashes), known) =

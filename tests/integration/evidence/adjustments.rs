@@ -76,15 +76,13 @@ fn a_column_of_bare_addresses_is_a_stack_only_if_the_binary_proves_it() {
 #[test]
 fn an_address_that_follows_no_call_is_answered_before_the_next_is_read() {
     /// Gives one line, and then expects its answer in the file.
-    struct Asker(Option<String>, std::path::PathBuf);
+    struct Asker(std::io::Cursor<String>, std::path::PathBuf);
 
     impl std::io::Read for Asker {
         fn read(&mut self, room: &mut [u8]) -> std::io::Result<usize> {
-            let Some(line) = self.0.take() else {
-                assert!(std::fs::read_to_string(&self.1)?.contains(": main at "));
-                return Ok(0);
-            };
-            line.as_bytes().read(room)
+            let count = self.0.read(room)?;
+            assert!(count > 0 || std::fs::read_to_string(&self.1)?.contains(": main at "));
+            Ok(count)
         }
     }
 
@@ -93,7 +91,7 @@ fn an_address_that_follows_no_call_is_answered_before_the_next_is_read() {
     let address = u64::from_str_radix(&symbol[..16], 16).unwrap();
     let symbolizer =
         trace_symbolizer::Symbolizer::builder().file(workshop.path("app")).build().unwrap();
-    let asker = Asker(Some(format!("{address:#x}\n")), workshop.path("answers"));
+    let asker = Asker(std::io::Cursor::new(format!("{address:#x}\n")), workshop.path("answers"));
     symbolizer
         .filter()
         .run_live(asker, std::fs::File::create(workshop.path("answers")).unwrap())

@@ -11,7 +11,7 @@ use bstr::ByteSlice;
 
 use crate::log::parse::cursor::Cursor;
 use crate::log::parse::{
-    Addendum, Event, FrameFormat, Heading, Inlines, LogFormat, appended, symbolized,
+    Addendum, Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, appended, symbolized,
 };
 use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind};
 use crate::model::headline::{Headline, Reporter};
@@ -35,6 +35,8 @@ const ERRORS: [(&str, &str); 5] = [
 pub struct ComputeSanitizer {
     /// The frame of the line before, whose module is on this one.
     unfinished: Option<Frame>,
+    /// A frame's second line was torn, so the next frame is not the first.
+    has_lost_frame: bool,
 }
 
 impl LogFormat for ComputeSanitizer {
@@ -47,11 +49,23 @@ impl LogFormat for ComputeSanitizer {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        let was_unfinished = self.unfinished.is_some();
+        self.read_line(line, events);
+        if was_unfinished && events.is_empty() {
+            self.has_lost_frame = true;
+            events.push(Event::Note { start: None });
+        }
+    }
+}
+
+impl ComputeSanitizer {
+    fn read_line(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let unfinished = self.unfinished.take();
         let Some(mut cursor) = Cursor::after(line, MARGIN) else { return };
         let start = cursor.at - MARGIN.len();
         if let Some((_, kind)) = ERRORS.iter().find(|(lead, _)| line[start..].starts_with_str(lead))
         {
+            self.has_lost_frame = false;
             let crash = Headline::new(kind, Reporter::Checker).saying(cursor.rest());
             return events.push(Heading::crash(NAME, crash, start).into());
         }
@@ -75,7 +89,10 @@ impl LogFormat for ComputeSanitizer {
                 (frame.offset, frame.state) = (None, FrameState::NoCode);
             }
         }
-        events.extend(appended(frame, &FRAME, start, cursor).map(Event::from));
+        if let Some(found) = appended(frame, &FRAME, start, cursor) {
+            let is_known_caller = std::mem::take(&mut self.has_lost_frame);
+            events.push(FrameMatch { is_known_caller, ..found }.into());
+        }
     }
 }
 
