@@ -6,10 +6,11 @@ cd "$(dirname "$0")/.."
 
 packages=(libc6-dbg python3.11-dbg openjdk-17-dbg openjdk-17-jdk-headless
     llvm-22 clang-22 clang-tools-22 libclang-rt-22-dev lld-22 mold binutils g++ gdb time
-    qemu-system-x86 cpio python3 elfutils zstd)
+    qemu-system-x86 cpio python3 elfutils zstd g++-mingw-w64-x86-64-win32)
 if [[ ${1:-} == --ceph ]]; then
     packages+=(ceph-osd-dbg)
 fi
 apt-get update
 apt-get install -y --no-install-recommends "${packages[@]}"
 cargo install --root target/bench --version "^0.27" --features bin addr2line
+cargo install --root target/bench --version "^0.12" --example pdb-addr2line pdb-addr2line

@@ -5,6 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::common::{OURS, Sink, contender, output, report, scratch, text};
+use crate::logs;
+use crate::making::our_output;
 
 const THREADS: &str = "import os, threading, time
 for _ in range(199): threading.Thread(target=time.sleep, args=[99]).start()
@@ -22,17 +24,20 @@ fn core(name: &str, script: &str) -> PathBuf {
     path
 }
 
-pub fn compare(empty: &Path) {
+pub fn compare() {
+    let empty = &logs::empty();
     let small = core("small.core", "cc -g -O2 -pthread $SOURCES/crash.c -o crash; ./crash");
     let python = core("python.core", &format!("/usr/bin/python3 -c '{THREADS}'"));
     let jvm = core("jvm.core", "java -Xmx128m $SOURCES/Crash.java");
     let java = fs::canonicalize("/usr/bin/java").unwrap();
-    for (work, program, core, rounds) in [
-        ("a core of three threads", scratch("crash"), &small, 21),
-        ("Python's core, 200 threads", "/usr/bin/python3".into(), &python, 3),
-        ("a JVM's core", java, &jvm, 3),
+    assert!(fs::metadata(&jvm).unwrap().len() >= 300_000_000);
+    for (work, program, core, threads, rounds) in [
+        ("a core of three threads", scratch("crash"), &small, 3..4, 21),
+        ("Python's core, 200 threads", "/usr/bin/python3".into(), &python, 200..201, 3),
+        ("a JVM's core", java, &jvm, 10..100, 3),
     ] {
         let (program, core) = (text(&program), text(core));
+        assert!(threads.contains(&our_output(&[core], empty).matches("#0 ").count()), "{work}");
         // eu-stack fails if any stack ends early.
         let eu_stack = format!("eu-stack -s -i -n 0 --core {core} -e {program} || true");
         let peers = [
@@ -47,6 +52,7 @@ pub fn compare(empty: &Path) {
     }
     let large = "import os; data = os.urandom(1 << 20) * 1024; os.abort()";
     let large = core("large.core", &format!("/usr/bin/python3 -c '{large}'"));
+    assert!(fs::metadata(&large).unwrap().len() >= 1 << 30);
     let packed = scratch("large.core.zst");
     output(Command::new("zstd").args(["-qf", text(&large)]));
     for (work, core) in [("Python's core of 1 GB", large), ("the same with zstd", packed)] {

@@ -1,32 +1,16 @@
-//! What the symbolizers are given. Everything is seeded, and made once.
+//! The binaries, debug files and folders that the symbolizers are given.
 
 use std::fs::{self, File};
-use std::io::{BufWriter, Read, Write};
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use object::{Object, ObjectSymbol, SymbolKind};
+use object::{CompressionFormat, Object, ObjectSection, ObjectSymbol, SymbolKind};
 
-use crate::common::{output, scratch, text};
+use crate::common::{output, text};
+use crate::making::{count_lines, made_once, source, written_once};
 
 const JDK: &str = "/usr/lib/jvm/java-17-openjdk-amd64";
-
-fn source(relative: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
-}
-
-fn made_once(name: &str, make: impl FnOnce(&Path)) -> PathBuf {
-    let (path, unfinished) = (scratch(name), scratch("unfinished"));
-    if !path.exists() {
-        make(&unfinished);
-        fs::rename(unfinished, &path).unwrap();
-    }
-    path
-}
-
-fn written_once(name: &str, write: impl FnOnce(&mut BufWriter<File>)) -> PathBuf {
-    made_once(name, |path| write(&mut BufWriter::new(File::create(path).unwrap())))
-}
 
 /// Debian's debug files, compressed as they are shipped.
 pub fn debug_files() -> Vec<(&'static str, PathBuf)> {
@@ -44,7 +28,10 @@ pub fn debug_files() -> Vec<(&'static str, PathBuf)> {
     let debug_file = |(name, binary)| {
         let bytes = fs::read(binary).unwrap();
         let id = hex::encode(object::File::parse(&*bytes).unwrap().build_id().unwrap().unwrap());
-        (name, PathBuf::from(format!("/usr/lib/debug/.build-id/{}/{}.debug", &id[..2], &id[2..])))
+        let file =
+            PathBuf::from(format!("/usr/lib/debug/.build-id/{}/{}.debug", &id[..2], &id[2..]));
+        assert_eq!(section(&file, ".debug_info").unwrap().0, CompressionFormat::Zlib);
+        (name, file)
     };
     binaries.into_iter().map(debug_file).collect()
 }
@@ -55,20 +42,26 @@ fn name_of(file: &Path) -> &str {
 
 /// Without its build id, by which llvm-symbolizer would go back to the compressed file.
 pub fn uncompressed(file: &Path) -> PathBuf {
-    made_once(&format!("{}.uncompressed", name_of(file)), |copy| {
+    let copy = made_once(&format!("{}.uncompressed", name_of(file)), |copy| {
         output(
             Command::new("objcopy")
                 .args(["--decompress-debug-sections", "--remove-section=.note.gnu.build-id"])
                 .args([file, copy]),
         );
-    })
+    });
+    assert_eq!(section(&copy, ".debug_info").unwrap().0, CompressionFormat::None);
+    copy
 }
 
 /// As clang writes debug information by default.
 pub fn without_aranges(file: &Path) -> PathBuf {
-    made_once(&format!("{}-no-aranges", name_of(file)), |copy| {
+    let copy = made_once(&format!("{}-no-aranges", name_of(file)), |copy| {
         output(Command::new("objcopy").arg("--remove-section=.debug_aranges").args([file, copy]));
-    })
+    });
+    assert!(
+        section(file, ".debug_aranges").is_some() && section(&copy, ".debug_aranges").is_none()
+    );
+    copy
 }
 
 pub fn gsym(file: &Path) -> PathBuf {
@@ -106,21 +99,6 @@ pub fn debug_package() -> (PathBuf, PathBuf) {
     (package, log)
 }
 
-/// glog's traces, which name no module: `count` of them, with `kinds` different ones among them.
-/// No binary fits, so that every one has to be tried.
-pub fn unnamed_traces(count: u64, kinds: u64) -> PathBuf {
-    written_once(&format!("unnamed-{count}-{kinds}.log"), |out| {
-        for trace in 0..count {
-            let mut random = fastrand::Rng::with_seed(trace % kinds);
-            let base = random.u64(0x5_5000_0000..0x5_6000_0000) << 12;
-            writeln!(out, "*** Check failure stack trace: ***").unwrap();
-            for _ in 0..8 {
-                writeln!(out, "    @     {:#x}  (unknown)", base + random.u64(..0x8000)).unwrap();
-            }
-        }
-    })
-}
-
 /// A folder with copies of the first `count` of this system's ELF programs and libraries.
 pub fn system_binaries(count: usize) -> PathBuf {
     made_once(&format!("{count}-binaries"), |folder| {
@@ -144,94 +122,37 @@ pub fn system_binaries(count: usize) -> PathBuf {
 
 /// Addresses spread evenly over the bytes of the file's functions.
 pub fn addresses(file: &Path, count: usize) -> PathBuf {
-    written_once(&format!("{}-{count}.addresses", name_of(file)), |out| {
-        let bytes = fs::read(file).unwrap();
-        let parsed = object::File::parse(&*bytes).unwrap();
+    let list = written_once(&format!("{}-{count}.addresses", name_of(file)), |out| {
         let mut total = 0;
-        let functions = parsed.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
-        let ends: Vec<(u64, u64)> = functions
-            .map(|symbol| {
-                total += symbol.size();
-                (total, symbol.address() + symbol.size())
-            })
-            .collect();
+        let add_up = |(address, size)| {
+            total += size;
+            (total, address + size)
+        };
+        let ends: Vec<(u64, u64)> = functions(file).into_iter().map(add_up).collect();
         let mut random = fastrand::Rng::with_seed(6);
         for _ in 0..count {
             let byte = random.u64(..total);
             let (sum, end) = ends[ends.partition_point(|(sum, _)| *sum <= byte)];
             writeln!(out, "{:#x}", end - (sum - byte)).unwrap();
         }
-    })
+    });
+    assert_eq!(count_lines(&list, |line| line.starts_with("0x")), (count, count));
+    list
 }
 
-/// One real report again and again, as if from many runs: each has its own addresses.
-pub fn asan_reports(count: usize) -> PathBuf {
-    written_once(&format!("asan-{count}.log"), |out| {
-        let program = scratch("uaf");
-        let mut compile = Command::new("clang-22");
-        output(
-            compile
-                .args([
-                    "-O1",
-                    "-g",
-                    "-fsanitize=address",
-                    "-fno-omit-frame-pointer",
-                    "-o",
-                    text(&program),
-                ])
-                .arg(source("testdata/sanitizers/uaf.c")),
-        );
-        let report =
-            Command::new(program).env("ASAN_OPTIONS", "symbolize=0").output().unwrap().stderr;
-        let report = String::from_utf8(report).unwrap();
-        let frame = regex::Regex::new(r"(#\d+ )0x(\w+)").unwrap();
-        for run in 0..count as u64 {
-            let slide = |found: &regex::Captures<'_>| {
-                format!(
-                    "{}{:#x}",
-                    &found[1],
-                    u64::from_str_radix(&found[2], 16).unwrap() + (run << 12)
-                )
-            };
-            out.write_all(frame.replace_all(&report, slide).as_bytes()).unwrap();
-        }
-    })
-}
-
-/// Compiler command lines, progress and warnings, perhaps as Docker's JSON lines. One line in 20
-/// holds a hex number.
-pub fn build_log(megabytes: usize, is_json: bool) -> PathBuf {
-    written_once(&format!("build-{megabytes}.{}", if is_json { "json" } else { "txt" }), |out| {
-        let mut random = fastrand::Rng::with_seed(6);
-        let mut size = 0;
-        while size < megabytes * 1_000_000 {
-            let (step, unit, line) = (random.u32(..9000), random.u32(..4000), random.u32(1..900));
-            let text = match random.u32(..200) {
-                0 => format!(
-                    "src/part{unit}.cpp:{line}:9: note: the mask {:#x} is wider than its field\n",
-                    random.u32(..)
-                ),
-                10..30 => format!(
-                    "src/part{unit}.cpp:{line}:13: warning: unused variable 'result' [-Wunused-variable]\n"
-                ),
-                30..90 => format!(
-                    "/usr/bin/c++ -DNDEBUG -Iinclude -Ithird_party/include -O2 -g -std=c++20 -fPIC -MD -o obj/part{unit}.cpp.o -c src/part{unit}.cpp\n"
-                ),
-                _ => format!(
-                    "[{step}/9000] Building CXX object lib/CMakeFiles/core.dir/src/part{unit}.cpp.o\n"
-                ),
-            };
-            let text = match is_json {
-                true => format!(
-                    "{{\"log\":{text:?},\"stream\":\"stdout\",\"time\":\"2026-01-31T10:00:00.{:09}Z\"}}\n",
-                    size / 4
-                ),
-                false => text,
-            };
-            size += text.len();
-            out.write_all(text.as_bytes()).unwrap();
-        }
-    })
+/// The address and the size of each function.
+fn functions(file: &Path) -> Vec<(u64, u64)> {
+    let bytes = fs::read(file).unwrap();
+    let parsed = object::File::parse(&*bytes).unwrap();
+    // A Windows program has no symbols, but its unwind table lists the functions.
+    if let Some(table) = parsed.section_by_name(".pdata") {
+        let (words, _) = table.data().unwrap().as_chunks();
+        let words: Vec<u64> = words.iter().map(|word| u32::from_le_bytes(*word).into()).collect();
+        let base = parsed.relative_address_base();
+        return words.chunks_exact(3).map(|entry| (base + entry[0], entry[1] - entry[0])).collect();
+    }
+    let symbols = parsed.symbols().filter(|symbol| symbol.kind() == SymbolKind::Text);
+    symbols.map(|symbol| (symbol.address(), symbol.size())).collect()
 }
 
 /// A build folder of 100,000 files with one program deep inside, and a log of that program.
@@ -249,6 +170,8 @@ pub fn big_folder() -> (PathBuf, PathBuf) {
             fs::copy(build.join(name), root.join("part7/unit777").join(name)).unwrap();
         }
     });
+    let files = walkdir::WalkDir::new(&folder).into_iter().flatten();
+    assert_eq!(files.filter(|it| it.file_type().is_file()).count(), 100_002);
     (folder, build.join("symbols.log"))
 }
 
@@ -267,4 +190,12 @@ pub fn large_asan_program() -> PathBuf {
             ]),
         );
     })
+}
+
+/// How the section `name` of `file` is stored, and its size when inflated.
+pub fn section(file: &Path, name: &str) -> Option<(CompressionFormat, u64)> {
+    let bytes = fs::read(file).unwrap();
+    let parsed = object::File::parse(&*bytes).unwrap();
+    let range = parsed.section_by_name(name)?.compressed_file_range().unwrap();
+    Some((range.format, range.uncompressed_size))
 }
