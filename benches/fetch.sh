@@ -12,5 +12,5 @@ if [[ ${1:-} == --ceph ]]; then
 fi
 apt-get update
 apt-get install -y --no-install-recommends "${packages[@]}"
-cargo install --root target/bench --version "^0.27" --features bin addr2line
-cargo install --root target/bench --version "^0.12" --example pdb-addr2line pdb-addr2line
+cargo install --locked --root target/bench --version "^0.27" --features bin addr2line
+cargo install --locked --root target/bench --version "^0.12" --example pdb-addr2line pdb-addr2line

@@ -17,7 +17,7 @@ use crate::making::{made_once, source};
 const UNITS: usize = 400;
 
 pub fn for_linux() -> PathBuf {
-    let program = made_once("clang", |folder| build(folder, &[], &[])).join("large.exe");
+    let program = made_once("clang", |folder| build(folder, &[], &["-o", "large-elf"])).join("large-elf");
     assert!(section(&program, ".debug_info").unwrap().1 > 100_000_000);
     assert!(section(&program, ".debug_aranges").is_none());
     let comment = output(Command::new("readelf").args(["-p", ".comment", text(&program)]));
@@ -29,7 +29,7 @@ pub fn for_linux() -> PathBuf {
 pub fn for_windows() -> PathBuf {
     let flags = ["--target=x86_64-w64-mingw32", "-gcodeview"];
     let folder =
-        made_once("windows", |folder| build(folder, &flags, &["-s", "-Wl,--pdb=large.pdb"]));
+        made_once("windows", |folder| build(folder, &flags, &["-o", "large.exe", "-s", "-Wl,--pdb=large.pdb"]));
     assert!(fs::metadata(folder.join("large.pdb")).unwrap().len() > 100_000_000);
     folder.join("large.exe")
 }
@@ -50,7 +50,7 @@ fn build(folder: &Path, flags: &[&str], linker_flags: &[&str]) {
     fs::write(folder.join("main.cpp"), "int main() {}").unwrap();
     output(
         clang()
-            .args(["-fuse-ld=lld", "-o", "large.exe", "main.cpp"])
+            .args(["-fuse-ld=lld", "main.cpp"])
             .args(linker_flags)
             .args(&copies),
     );

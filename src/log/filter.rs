@@ -2,14 +2,14 @@
 
 use std::fmt;
 use std::io::{Read, Write};
-use std::time::{Instant, SystemTime};
+use std::time::{Duration, Instant, SystemTime};
 
 use super::edit::rewrite::Style;
 use super::edit::{Editor, SourceContext};
 use super::judge::Judge;
 use super::pipeline::{Observer, Pipeline, Totals};
 use super::process::Formats;
-use super::scan::{Arrival, Input, Pace, Scanner};
+use super::scan::{Arrival, Input, Pace, ScanSettings, Scanner, is_long, scan_on_thread};
 use super::text::LineBuffer;
 use crate::engine::query;
 use crate::log::formats::{self, Pattern};
@@ -21,6 +21,7 @@ use crate::model::error::Error;
 use crate::model::frame::Frame;
 use crate::model::report::{Finding, TraceKind};
 use crate::symbols::resolve::CurrentModules;
+use crate::util::parallel;
 
 /// Copies logs from a reader to a writer, with their frames symbolized.
 ///
@@ -44,8 +45,8 @@ pub struct Filter<'a> {
     patterns: Vec<Pattern>,
     pub(crate) style: Style,
     pub(crate) ignored_frames: Vec<String>,
-    /// Only tests turn it off, to show that it changes nothing.
-    pub(crate) uses_prefilter: bool,
+    /// The prefilter and the second thread. Only tests turn them off, to show that they change nothing.
+    pub(crate) takes_shortcuts: bool,
     /// Only tests turn it off, to see what guessing alone achieves.
     pub(crate) knows_formats: bool,
     guesses: bool,
@@ -60,7 +61,7 @@ impl<'a> Filter<'a> {
             patterns: Vec::new(),
             style: Style::default(),
             ignored_frames: Vec::new(),
-            uses_prefilter: true,
+            takes_shortcuts: true,
             guesses: true,
             knows_formats: true,
             keys: PrefixKeys::default(),
@@ -172,34 +173,60 @@ impl<'a> Filter<'a> {
         // A line that is only an address is judged by the files as they were at the log's start.
         let at_start = self.modules.get();
         let query = |address| query::frame_for_line(&at_start, address);
-        let mut formats = formats::all(&self.patterns, query);
-        formats.retain(|_| self.knows_formats);
-        let (formats, search) = (Formats::new(formats), &at_start.settings.search);
+        let formats = || {
+            let mut formats = formats::all(&self.patterns, query);
+            formats.retain(|_| self.knows_formats);
+            Formats::new(formats)
+        };
+        let search = &at_start.settings.search;
         let numbers = match self.guesses {
             false => Numbers::None,
             true if search.files.is_empty() && search.folders.is_empty() => Numbers::With0x,
             true => Numbers::All,
         };
-        let mut scanner = Scanner::new(&formats, (&self.keys, &self.codes), numbers, pace);
-        scanner.uses_prefilter = self.uses_prefilter;
-        let judge = Judge::new(self.modules, (&self.keys, &self.codes), self.guesses, written_at);
-        let mut pipeline = Pipeline::new(scanner, judge, Editor::new(&self.style, &self.codes));
+        let (keys, codes, takes_shortcuts) = (&self.keys, &self.codes, self.takes_shortcuts);
+        let settings = ScanSettings { keys, codes, numbers, pace, takes_shortcuts };
+        let judge = Judge::new(self.modules, (keys, codes), self.guesses, written_at);
+        let mut pipeline = Pipeline::new(judge, Editor::new(&self.style, codes));
+
         let mut buffer = LineBuffer::default();
+        let mut outcome = input.read_start(&mut buffer);
+        let goes_on = matches!(outcome, Ok(Arrival::Bytes));
+        if pace == Pace::Stored
+            && takes_shortcuts
+            && goes_on
+            && is_long(&buffer)
+            && parallel::cores() > 1
+        {
+            let take =
+                |scanned, buffer: &mut _| pipeline.advance(scanned, buffer, output, observer);
+            scan_on_thread((buffer, input), &formats, settings, take)?;
+            return Ok(pipeline.totals());
+        }
+        let (formats, mut waited) = (formats(), Duration::ZERO);
+        let mut scanner = Scanner::new(&formats, settings);
         loop {
-            let start = (pace == Pace::Live).then(Instant::now);
-            let outcome = input.read_into(&mut buffer);
-            let waited = start.map(|start| start.elapsed()).unwrap_or_default();
             // What was read before an error still goes out.
             let arrival = *outcome.as_ref().unwrap_or(&Arrival::End);
-            pipeline
-                .advance(&mut buffer, (arrival, waited), output, observer)
-                .map_err(Error::Write)?;
-            if pace == Pace::Live {
-                output.flush().map_err(Error::Write)?;
-            }
+            let written = match pace {
+                Pace::Stored => {
+                    pipeline.advance(scanner.scan(&buffer, arrival), &mut buffer, output, observer)
+                }
+                Pace::Live => pipeline.advance_live(
+                    &mut scanner,
+                    &mut buffer,
+                    (arrival, waited),
+                    output,
+                    observer,
+                ),
+            };
+            written.map_err(Error::Write)?;
             if outcome.map_err(Error::Read)? == Arrival::End {
                 return Ok(pipeline.totals());
             }
+            let start = (pace == Pace::Live).then(Instant::now);
+            outcome = input.read_into(&mut buffer);
+            waited = start.map(|start| start.elapsed()).unwrap_or_default();
         }
     }
 }
@@ -272,6 +299,7 @@ mod tests {
             frames += known.len();
         }
         println!("{read} of {logs} logs, {same} of {frames} addresses");
-        assert!(2 * same > frames);
+        // docs/patterns.md quotes this share.
+        assert!(100 * same >= 80 * frames);
     }
 }

@@ -8,7 +8,7 @@ use super::judge::{Judge, pause};
 use super::outbox::Outbox;
 use super::process::Closed;
 use super::report::Draft;
-use super::scan::{Arrival, Scanner};
+use super::scan::{Arrival, Scanned, Scanner};
 use super::text::LineBuffer;
 use crate::log::parse::Inlines;
 use crate::model::report::Finding;
@@ -54,67 +54,91 @@ struct Rehearsal {
 }
 
 pub struct Pipeline<'a> {
-    scanner: Scanner<'a>,
     judge: Judge<'a>,
     editor: Editor<'a>,
     outbox: Outbox,
     rehearsal: Rehearsal,
     /// How long the log has been waited for since its latest frame, while lines were held.
     waited: Duration,
+    /// Its frames are those that the formats have read.
     totals: Totals,
+    guessed_frames: u64,
 }
 
 impl<'a> Pipeline<'a> {
-    pub fn new(scanner: Scanner<'a>, judge: Judge<'a>, editor: Editor<'a>) -> Self {
+    pub fn new(judge: Judge<'a>, editor: Editor<'a>) -> Self {
         let (outbox, rehearsal, waited, totals) = Default::default();
-        Self { scanner, judge, editor, outbox, rehearsal, waited, totals }
+        Self { judge, editor, outbox, rehearsal, waited, totals, guessed_frames: 0 }
     }
 
-    /// Takes what has arrived in `buffer` after a wait of `waited`, and writes all that is due.
+    /// Takes what the scanner has found in a stored log, and writes all that is due.
     pub fn advance(
         &mut self,
+        mut scanned: Scanned,
+        buffer: &mut LineBuffer,
+        output: &mut dyn Write,
+        observer: &mut dyn Observer,
+    ) -> io::Result<()> {
+        self.close_reports(&mut scanned, buffer, observer)?;
+        self.write_until(scanned.settled, &scanned, buffer, output)
+    }
+
+    /// Has `scanner` read what has arrived in a live log after a wait of `waited`, and writes all that is due.
+    pub fn advance_live(
+        &mut self,
+        scanner: &mut Scanner<'_>,
         buffer: &mut LineBuffer,
         (arrival, waited): (Arrival, Duration),
         output: &mut dyn Write,
         observer: &mut dyn Observer,
     ) -> io::Result<()> {
-        let frames = self.scanner.router.frames;
-        self.scanner.scan(buffer, arrival);
-        self.close_reports(buffer, observer)?;
-        let mut due = self.scanner.settled();
-        let is_stalled = frames == self.scanner.router.frames
-            && due.max(self.editor.written()) < self.scanner.scanned();
+        let mut scanned = scanner.scan(buffer, arrival);
+        let has_new_frames = scanned.frames > self.totals.frames;
+        self.close_reports(&mut scanned, buffer, observer)?;
+        let mut due = scanned.settled;
+        let is_stalled = !has_new_frames && due.max(self.editor.written()) < scanned.end;
         self.waited = if is_stalled { self.waited + waited } else { Duration::ZERO };
         if arrival == Arrival::Pause || self.waited > PAUSE {
-            self.rehearse_end(buffer, observer)?;
+            self.rehearse_end(scanner, &scanned, buffer, observer)?;
             // Whoever waits at a prompt has to see it, although its line is not finished.
-            due = if arrival == Arrival::Pause { buffer.end() } else { self.scanner.scanned() };
+            due = if arrival == Arrival::Pause { buffer.end() } else { scanned.end };
             self.waited = Duration::ZERO;
         }
-        self.editor.write_until(due, buffer, output)?;
-        self.editor.forget_until(self.scanner.needed());
-        buffer.forget_until(self.scanner.needed());
-        Ok(())
+        self.write_until(due, &scanned, buffer, output)?;
+        output.flush()
     }
 
     pub fn totals(self) -> Totals {
         Totals {
-            frames: self.totals.frames + self.scanner.router.frames,
+            frames: self.totals.frames + self.guessed_frames,
             is_changed: self.editor.is_changed,
-            is_data: self.totals.is_data || self.scanner.is_data,
-            overlong_lines: self.scanner.overlong_lines,
+            ..self.totals
         }
+    }
+
+    fn write_until(
+        &mut self,
+        due: u64,
+        scanned: &Scanned,
+        buffer: &mut LineBuffer,
+        output: &mut dyn Write,
+    ) -> io::Result<()> {
+        self.editor.write_until(due, buffer, output)?;
+        self.editor.forget_until(scanned.needed);
+        buffer.forget_until(scanned.needed);
+        Ok(())
     }
 
     fn close_reports(
         &mut self,
+        scanned: &mut Scanned,
         buffer: &LineBuffer,
         observer: &mut dyn Observer,
     ) -> io::Result<()> {
-        let router = &mut self.scanner.router;
-        router.replacements.drain(..).for_each(|it| self.editor.replace(it, buffer));
-        let closed = std::mem::take(&mut router.processes.closed);
-        for mut item in self.judged(closed, buffer) {
+        (self.totals.frames, self.totals.overlong_lines) = (scanned.frames, scanned.overlong_lines);
+        self.totals.is_data |= scanned.is_data;
+        scanned.replacements.drain(..).for_each(|it| self.editor.replace(it, buffer));
+        for mut item in self.judged(std::mem::take(&mut scanned.closed), buffer) {
             if let Closed::Report(draft) = &mut item {
                 self.editor.rewrite(draft, buffer, false);
                 self.count(draft);
@@ -122,8 +146,7 @@ impl<'a> Pipeline<'a> {
             self.outbox.add(item);
         }
         self.editor.growth.drain(..).for_each(|(line, added)| self.outbox.grow(line, added));
-        let open = self.scanner.router.processes.first_line();
-        while let Some(finding) = self.outbox.take(open) {
+        while let Some(finding) = self.outbox.take(scanned.first_open_line) {
             observer.see(finding)?;
         }
         Ok(())
@@ -148,16 +171,21 @@ impl<'a> Pipeline<'a> {
     }
 
     /// Lets out what would be sure if the log ended here. Nothing that later lines are read by changes.
-    fn rehearse_end(&mut self, buffer: &LineBuffer, observer: &mut dyn Observer) -> io::Result<()> {
-        let scanned = self.scanner.scanned();
-        let is_open =
-            self.scanner.router.processes.first_line().is_some() || !self.outbox.is_empty();
+    fn rehearse_end(
+        &mut self,
+        scanner: &Scanner<'_>,
+        scanned: &Scanned,
+        buffer: &LineBuffer,
+        observer: &mut dyn Observer,
+    ) -> io::Result<()> {
+        let is_open = scanned.first_open_line.is_some() || !self.outbox.is_empty();
+        let scanned = scanned.end;
         if !is_open || std::mem::replace(&mut self.rehearsal.scanned, scanned) == scanned {
             return Ok(());
         }
         self.judge.refresh();
         let experience = self.judge.experience.clone();
-        let judged = self.judged(self.scanner.router.rehearse_finish(), buffer);
+        let judged = self.judged(scanner.router.rehearse_finish(), buffer);
         self.judge.experience = experience;
         let drafts = judged.iter().filter_map(Closed::draft).cloned().collect();
         self.rehearsal = Rehearsal { drafts, generation: self.judge.generation, scanned };
@@ -176,7 +204,7 @@ impl<'a> Pipeline<'a> {
     fn count(&mut self, draft: &Draft) {
         for held in &draft.traces {
             if held.trace.is_guessed {
-                self.totals.frames += held.places.len() as u64;
+                self.guessed_frames += held.places.len() as u64;
             }
             let mut formats = held.places.first().into_iter().map(|it| it.found.frame_format);
             self.totals.is_data |= formats.any(|format| format.inlines == Inlines::AllAtOnce);

@@ -4,7 +4,7 @@ use std::borrow::Borrow;
 use std::hash::Hash;
 use std::panic::resume_unwind;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::thread;
 
 use foldhash::HashMap;
@@ -16,6 +16,13 @@ const MOST_THREADS: usize = 8;
 
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Asking the system takes several file reads.
+pub fn cores() -> usize {
+    static CORES: LazyLock<usize> =
+        LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
+    *CORES
 }
 
 /// Runs `first` on a thread of its own and `second` on this one.
@@ -48,9 +55,9 @@ pub fn map<T: Sync, R: Send>(items: &[T], grain: usize, work: impl Fn(&T) -> R +
             lock(&done).push((index, results));
         }
     };
-    let cores = thread::available_parallelism().map_or(1, usize::from);
+
     thread::scope(|scope| {
-        for _ in 1..cores.min(MOST_THREADS).min(chunks.len()) {
+        for _ in 1..cores().min(MOST_THREADS).min(chunks.len()) {
             // The calling thread does the share of one that cannot be started.
             let _ = thread::Builder::new().spawn_scoped(scope, worker);
         }

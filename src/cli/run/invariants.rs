@@ -13,7 +13,7 @@ use crate::log::Pace;
 use crate::triage::output::crash_list::CrashList;
 use crate::triage::output::sarif;
 
-/// Panics unless `log` comes out the same with and without the prefilter, with and without the
+/// Panics unless `log` comes out the same with and without the shortcuts, with and without the
 /// report flags, and however it is cut into reads.
 pub fn check_log(symbolizer: &Symbolizer, log: &[u8]) {
     let plain = Config::plain(Messages::new(true));
@@ -25,8 +25,8 @@ pub fn check_log(symbolizer: &Symbolizer, log: &[u8]) {
     };
     let usual = outcome(symbolizer, &reporting, true, log);
     let unfiltered = outcome(symbolizer, &reporting, false, log);
-    assert_same(&usual.text, &unfiltered.text, "the prefilter changed the text");
-    assert_same(&usual.reports, &unfiltered.reports, "the prefilter changed the reports");
+    assert_same(&usual.text, &unfiltered.text, "a shortcut changed the text");
+    assert_same(&usual.reports, &unfiltered.reports, "a shortcut changed the reports");
     let unreported = outcome(symbolizer, &plain, true, InSips(log));
     assert_same(&usual.text, &unreported.text, "a report flag, or the size of reads, changed it");
     // UTF-16 comes out as UTF-8.
@@ -55,11 +55,11 @@ struct Outcome {
 fn outcome(
     symbolizer: &Symbolizer,
     config: &Config,
-    uses_prefilter: bool,
+    takes_shortcuts: bool,
     log: impl Read,
 ) -> Outcome {
     let mut session = Session::new(symbolizer, config).expect("there is no pattern");
-    session.filter.uses_prefilter = uses_prefilter;
+    session.filter.takes_shortcuts = takes_shortcuts;
     let (mut text, mut reports) = (Vec::new(), Vec::new());
     let name = LogName { index: 0, name: "-", is_counted: true, written_at: None };
     let totals = session.filter(name, (log, Pace::Stored), &mut text, Some(&mut reports));
@@ -164,6 +164,52 @@ mod tests {
     fn they_hold_for_every_test_log() {
         let (symbolizer, logs) = test_logs();
         logs.iter().for_each(|log| check_log(&symbolizer, log));
+    }
+
+    #[test]
+    fn they_hold_for_a_log_that_is_long_enough_for_a_second_thread() {
+        let (symbolizer, logs) = test_logs();
+        let is_text = |log: &&Vec<u8>| log.len() < 20_000 && log.is_ascii();
+        let log: Vec<u8> = logs.iter().filter(is_text).flatten().copied().take(1 << 20).collect();
+        assert_eq!(log.len(), 1 << 20);
+        check_log(&symbolizer, &log);
+    }
+
+    #[test]
+    fn they_hold_for_stray_numbers_around_a_trace_in_an_unknown_format() {
+        const FRAMES: [&str; 4] =
+            ["at 0x7fa3e87c6205", "at 0x7fa3e87c6229", "at 0x7fa3e87c624b", "at 0x7fa3e87c62a9"];
+        const OTHERS: [&str; 6] =
+            ["mask 0x1f3c", "\tio.c:12", "step 1205", "a=1 b=2", "", "id 11c4"];
+        let ((symbolizer, _), mut random) = (test_logs(), Rng::with_seed(29));
+        let mut answered = 0;
+        for round in 0..200 {
+            let (mut log, mut frames) = (Vec::new(), FRAMES.iter().cycle());
+            for _ in 0..60 {
+                let text = match random.usize(..16) {
+                    0..5 => frames.next().unwrap(),
+                    kind => OTHERS.get(kind - 5).unwrap_or(&"compiling"),
+                };
+                let is_other = round % 3 == 0 && random.u8(..4) == 0;
+                let tag = match (round % 4, is_other) {
+                    (1, false) => "1: ",
+                    (1 | 2, true) => "2: ",
+                    _ => "",
+                };
+                let (text, stream) =
+                    (format!("{tag}{text}\n"), if is_other { "stdout" } else { "stderr" });
+                let record = format!(
+                    "{{\"log\":{text:?},\"stream\":\"{stream}\",\"time\":\"2026-01-31T23:59:59Z\"}}\n"
+                );
+                log.extend(if round % 5 < 2 { record } else { text }.bytes());
+            }
+            check_log(&symbolizer, &log);
+            answered += usize::from(
+                outcome(&symbolizer, &Config::plain(Messages::new(true)), true, &log[..])
+                    .is_changed,
+            );
+        }
+        assert!(answered > 20, "{answered}");
     }
 
     /// The records of a line, in an envelope that takes several of the log's lines for one.

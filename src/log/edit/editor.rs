@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, Write};
-use std::ops::Range;
 
 use super::rewrite::{self, Rewriting, Style};
 use crate::log::parse::line::{Line, TerminalCodes};
 use crate::log::report::{Draft, FramePlace, HeldTrace};
-use crate::log::text::{Edit, LineBuffer, LinePosition};
+use crate::log::text::{Change, Edit, LineBuffer, LinePosition};
 use crate::util::limits;
 
 /// What became of a frame that went out during a pause.
@@ -45,7 +44,7 @@ impl<'a> Editor<'a> {
 
     pub fn replace(
         &mut self,
-        (position, span, text): (LinePosition, Range<usize>, Vec<u8>),
+        (position, (span, text)): (LinePosition, Change),
         buffer: &LineBuffer,
     ) {
         // One change inside an envelope may take several edits, of which all or none must be made.
@@ -85,7 +84,7 @@ impl<'a> Editor<'a> {
         for (index, FramePlace { found, line: position, is_shared }) in
             held.places.iter().enumerate()
         {
-            let key = (position.number, position.piece.as_ref().map(std::rc::Rc::as_ptr));
+            let key = (position.number, position.piece.as_ref().map(std::sync::Arc::as_ptr));
             if line.0.replace(key) != Some(key) {
                 line.1 = Line::new(position.text(buffer), self.codes);
             }

@@ -32,7 +32,7 @@ mod scope;
 mod unit;
 mod xml;
 
-use std::rc::Rc;
+use std::sync::Arc;
 
 pub use self::counted::CountedValue;
 pub use self::piece::{Piece, Splice};
@@ -104,6 +104,17 @@ impl Document {
         }
     }
 
+    /// The program's own text in `line`, if that can be had without taking an envelope apart. It comes
+    /// with whether it is standard error's, which is all that such a line says of its process.
+    pub fn bare_line<'a>(&self, line: &'a [u8]) -> Option<(&'a [u8], bool)> {
+        let (text, is_stderr) = match self {
+            Self::None => (line, false),
+            Self::Docker => partial::docker_bare_line(line)?,
+            _ => return None,
+        };
+        standalone(text, true).is_none().then_some((text, is_stderr))
+    }
+
     /// What `text` starts with. Its first line is whole, and has `line` bytes with its ending.
     pub fn unit(&mut self, text: &[u8], line: usize, upcoming: Upcoming) -> LogUnit {
         if matches!(self, Self::Unknown) {
@@ -129,7 +140,7 @@ impl Document {
         (text, has_ending): (&[u8], bool),
         keys: &PrefixKeys,
         is_verbatim: &mut dyn FnMut(&[u8], usize) -> bool,
-    ) -> Option<Vec<Rc<Piece>>> {
+    ) -> Option<Vec<Arc<Piece>>> {
         let mut pieces = Vec::new();
         match unit {
             LogUnit::Entry(_) => {
@@ -140,7 +151,7 @@ impl Document {
                     *self = Self::None;
                 }
                 for piece in split.lines.iter().filter_map(|parts| partial::joined(text, parts)) {
-                    open_piece(Rc::new(piece), keys, is_verbatim, &mut pieces);
+                    open_piece(Arc::new(piece), keys, is_verbatim, &mut pieces);
                 }
             }
             _ => return self.unwrap((text, has_ending), keys, is_verbatim),
@@ -155,7 +166,7 @@ impl Document {
         (line, has_ending): (&[u8], bool),
         keys: &PrefixKeys,
         is_verbatim: &mut dyn FnMut(&[u8], usize) -> bool,
-    ) -> Option<Vec<Rc<Piece>>> {
+    ) -> Option<Vec<Arc<Piece>>> {
         let record = self.record(line);
         let mut record =
             record.or_else(|| standalone(line, has_ending).filter(|_| !is_verbatim(line, 0)))?;
@@ -215,12 +226,12 @@ fn standalone(line: &[u8], has_ending: bool) -> Option<Record> {
 
 fn open(
     record: Record,
-    (text, outer): (&[u8], Option<&Rc<Piece>>),
+    (text, outer): (&[u8], Option<&Arc<Piece>>),
     keys: &PrefixKeys,
     is_verbatim: &mut dyn FnMut(&[u8], usize) -> bool,
-    pieces: &mut Vec<Rc<Piece>>,
+    pieces: &mut Vec<Arc<Piece>>,
 ) {
-    for piece in record.pieces(text, outer, keys).into_iter().map(Rc::new) {
+    for piece in record.pieces(text, outer, keys).into_iter().map(Arc::new) {
         if piece.text == text {
             pieces.push(piece);
         } else {
@@ -231,10 +242,10 @@ fn open(
 
 /// Adds `piece`, or the pieces in it if it is a record itself.
 fn open_piece(
-    piece: Rc<Piece>,
+    piece: Arc<Piece>,
     keys: &PrefixKeys,
     is_verbatim: &mut dyn FnMut(&[u8], usize) -> bool,
-    pieces: &mut Vec<Rc<Piece>>,
+    pieces: &mut Vec<Arc<Piece>>,
 ) {
     let inner = if piece.is_item {
         json::record(&piece.text).filter(|_| piece.lists <= limits::NESTED_LISTS)

@@ -12,11 +12,11 @@
 //! The records are joined into the one that the runtime would have written for the whole line, and
 //! that is read like any other.
 
-use std::cell::Cell;
 use std::ops::Range;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
-use memchr::memmem;
+use memchr::memmem::Finder;
 
 use super::piece::{Piece, Seams};
 use super::unit::{LinePart, LogUnit, SplitLines};
@@ -31,6 +31,7 @@ pub const SIGNS: [&str; 2] = ["t P ", "r P "];
 const DOCKER_START: &[u8] = br#"{"log":""#;
 const DOCKER_STREAM: &[u8] = br#"","stream":""#;
 const DOCKER_PART_BYTES: usize = 16 << 10;
+const STREAM_BYTES: usize = "stdout".len();
 /// The longest time that RFC 3339 has with nanoseconds.
 const TIME_BYTES: usize = 35;
 
@@ -38,7 +39,7 @@ const TIME_BYTES: usize = 35;
 type PartReader = fn(&[u8], Range<usize>) -> Option<LinePart>;
 
 fn is_stderr(stream: &[u8]) -> Option<bool> {
-    match stream.get(..6)? {
+    match stream.get(..STREAM_BYTES)? {
         b"stdout" => Some(false),
         b"stderr" => Some(true),
         _ => None,
@@ -78,6 +79,21 @@ fn docker_part(text: &[u8], record: Range<usize>) -> Option<LinePart> {
     })
 }
 
+/// The text of one of Docker's records, and whether it is standard error's. `None` unless it is a
+/// whole line without escapes, and the record has only the usual fields.
+pub fn docker_bare_line(record: &[u8]) -> Option<(&[u8], bool)> {
+    let (text, rest) = record.strip_prefix(DOCKER_START).and_then(split_at_escape)?;
+    let stream = rest.strip_prefix(br"\n")?.strip_prefix(DOCKER_STREAM)?;
+    let (_time, end) =
+        stream.get(STREAM_BYTES..)?.strip_prefix(br#"","time":""#).and_then(split_at_escape)?;
+    (end == br#""}"#).then_some((text, is_stderr(stream)?))
+}
+
+/// Splits the inside of a JSON string where it ends, or at its first escape.
+fn split_at_escape(string: &[u8]) -> Option<(&[u8], &[u8])> {
+    Some(string.split_at(memchr::memchr2(b'"', b'\\', string)?))
+}
+
 /// For the inside of a JSON string.
 fn ends_in_line_feed(string: &[u8]) -> bool {
     let backslashes = |rest: &[u8]| rest.iter().rev().take_while(|&&byte| byte == b'\\').count();
@@ -111,7 +127,8 @@ pub fn starts_docker_log(text: &[u8], line: usize, upcoming: Upcoming) -> Option
 
 /// The length of the text before the first of Docker's records that may not end its line.
 pub fn docker_whole_records(text: &[u8]) -> usize {
-    let mut ends = memmem::find_iter(text, DOCKER_STREAM);
+    static STREAM: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(DOCKER_STREAM));
+    let mut ends = STREAM.find_iter(text);
     ends.find(|&end| !ends_in_line_feed(&text[..end])).unwrap_or(text.len())
 }
 
@@ -191,6 +208,7 @@ pub fn joined(unit: &[u8], parts: &[LinePart]) -> Option<Piece> {
     if let Some(tag) = first.tag {
         text[tag - first.record.start] = b'F';
     }
-    let seams = Seams { joints, open_tag: Cell::new(last.tag.filter(|_| !last.ends_line)) };
+    let seams =
+        Seams { joints, open_tag: last.tag.filter(|_| !last.ends_line), is_closed: false.into() };
     Some(Piece::joined(text, sources, seams))
 }

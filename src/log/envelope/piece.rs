@@ -1,8 +1,8 @@
 //! One line of a program's own text, and the way back into its envelope.
 
-use std::cell::Cell;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use bstr::ByteSlice;
 
@@ -21,7 +21,7 @@ pub struct Splice {
 pub struct Piece {
     pub text: Vec<u8>,
     /// The other fields of the records around it.
-    pub labels: Rc<[Label]>,
+    pub labels: Arc<[Label]>,
     /// How many envelopes are around it.
     pub(super) depth: usize,
     /// Where each byte of `text` is in the text around it, and where the last one ends.
@@ -32,9 +32,9 @@ pub struct Piece {
     /// What stands for a line feed in the text around it.
     pub(super) separator: Vec<u8>,
     /// Its field has no quotes yet, and will need them for whatever is added.
-    pub(super) lacks_quotes: Cell<bool>,
+    pub(super) lacks_quotes: AtomicBool,
     /// The piece that it is a part of, if it is not one of the log's own line.
-    pub outer: Option<Rc<Self>>,
+    pub outer: Option<Arc<Self>>,
     /// The text around it is `key=value` words, which may as well be the columns of a frame.
     pub is_in_plain_line: bool,
     /// How many lists of records are around it.
@@ -51,7 +51,9 @@ pub struct Seams {
     /// Where each part but the last ends: in the joined text, and in the log.
     pub joints: Vec<(usize, usize)>,
     /// The tag that says that the line goes on, if the log ends with that.
-    pub open_tag: Cell<Option<usize>>,
+    pub open_tag: Option<usize>,
+    /// An edit has changed that tag already.
+    pub is_closed: AtomicBool,
 }
 
 impl Piece {
@@ -59,7 +61,7 @@ impl Piece {
     pub(super) fn joined(text: Vec<u8>, sources: Vec<u32>, seams: Seams) -> Self {
         Self {
             text,
-            labels: Rc::default(),
+            labels: Arc::default(),
             depth: 0,
             sources,
             quoting: Quoting::Plain,
@@ -107,7 +109,7 @@ impl Piece {
                 None => emit(splice),
             }
         };
-        if self.lacks_quotes.take() {
+        if self.lacks_quotes.swap(false, Ordering::Relaxed) {
             pass_on(0..0, b"\"".into(), false);
             pass_on(self.text.len()..self.text.len(), b"\"".into(), true);
         }
@@ -136,7 +138,9 @@ impl Piece {
             let last = seams.joints.last().map_or(0, |&(joint, _)| joint).max(range.end);
             text.extend_from_slice(&self.text[range.end..last]);
             range.end = last;
-            if let Some(tag) = seams.open_tag.take() {
+            if let Some(tag) = seams.open_tag
+                && !seams.is_closed.swap(true, Ordering::Relaxed)
+            {
                 emit(Splice { range: tag..tag + 1, text: b"F".into(), is_last: false });
             }
         }

@@ -1,10 +1,8 @@
 //! Several lines in one: joined by syslog's `#012`, by bare carriage returns, or by `mpiexec`.
 
-use bstr::ByteSlice;
-
 use super::quoting::Quoting;
 use super::record::{Record, Role};
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 
 pub fn carriage_returns(line: &[u8], has_ending: bool) -> Option<Record> {
     memchr::memchr(b'\r', line)?;
@@ -46,17 +44,14 @@ pub fn syslog(line: &[u8]) -> Option<Record> {
         return None;
     }
     let mut record = Record::default();
-    if !line.contains_str("#012") {
+    if !line.has("#012") {
         record.is_whole = true;
         record.add(0..0, 0..line.len(), Quoting::Syslog, Role::Head);
         return Some(record);
     }
     // The time, the host and the program's name are before the first line only.
-    let header = first
-        .before()
-        .split_once_str(": ")
-        .map(|(header, _)| header)
-        .filter(|it| it.contains(&b':'));
+    let header =
+        first.before().around(": ").map(|(header, _)| header).filter(|it| it.contains(&b':'));
     let start = header.map_or(0, |header| header.len() + ": ".len());
     if start > 0 {
         record.add(0..0, 0..start, Quoting::Plain, Role::Head);

@@ -1,7 +1,7 @@
 //! A line cut into fields, and the choice of those that hold a program's text.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 
@@ -62,7 +62,7 @@ impl Record {
     }
 
     /// `line` is the text that the record was cut from, which is that of `outer` if there is one.
-    pub fn pieces(&self, line: &[u8], outer: Option<&Rc<Piece>>, keys: &PrefixKeys) -> Vec<Piece> {
+    pub fn pieces(&self, line: &[u8], outer: Option<&Arc<Piece>>, keys: &PrefixKeys) -> Vec<Piece> {
         let is_string = |field: &&Field| matches!(field.role, Role::String | Role::Bare);
         let has_lines =
             |field: &Field| has_several_lines(&line[field.value.clone()], field.quoting);
@@ -92,7 +92,7 @@ impl Record {
                 self.is_loose,
             )
         }));
-        let own: Rc<[Label]> = labels.into();
+        let own: Arc<[Label]> = labels.into();
         let head = self.fields.first().filter(|field| field.role == Role::Head);
         let prefix = head.map(|head| Label::of_prefix(&line[head.value.clone()], keys));
 
@@ -108,7 +108,7 @@ impl Record {
                 _ => prefix,
             };
             let labels = more
-                .map_or_else(|| Rc::clone(&own), |it| own.iter().copied().chain([it]).collect());
+                .map_or_else(|| Arc::clone(&own), |it| own.iter().copied().chain([it]).collect());
             let may_repeat =
                 self.is_whole && !self.is_unique && (is_message(field) || field.role == Role::Head);
             self.split(line, (field, may_repeat), (&labels, outer), &mut pieces);
@@ -120,7 +120,7 @@ impl Record {
         &self,
         line: &[u8],
         (field, may_repeat): (&Field, bool),
-        (labels, outer): (&Rc<[Label]>, Option<&Rc<Piece>>),
+        (labels, outer): (&Arc<[Label]>, Option<&Arc<Piece>>),
         pieces: &mut Vec<Piece>,
     ) {
         let Some(Decoded { text, sources }) =
@@ -162,7 +162,7 @@ impl Record {
             }
             pieces.push(Piece {
                 text: text[start..end].into(),
-                labels: Rc::clone(labels),
+                labels: Arc::clone(labels),
                 depth: outer.map_or(0, |outer| outer.depth) + usize::from(!is_item),
                 sources: sources[start..=end].into(),
                 quoting: field.quoting,

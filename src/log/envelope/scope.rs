@@ -6,7 +6,7 @@
 
 use std::collections::VecDeque;
 use std::hash::BuildHasher;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use foldhash::fast::FixedState;
 use foldhash::{HashMap, HashSet};
@@ -40,9 +40,11 @@ fn hash(value: impl std::hash::Hash) -> u64 {
 impl Label {
     /// A field without a name is known by its column.
     pub(super) fn new((key, column): (&[u8], usize), value: &[u8], is_loose: bool) -> Self {
-        let lower = key.to_ascii_lowercase();
-        let has =
-            |name: &&str| lower.windows(name.len()).any(|part| part.iter().eq(name.as_bytes()));
+        let has = |name: &&str| {
+            key.windows(name.len()).any(|part| {
+                part[0] | 0x20 == name.as_bytes()[0] && part.eq_ignore_ascii_case(name.as_bytes())
+            })
+        };
         let is_in = |names: &[&str]| names.iter().any(has);
         let is_clock = |part: &[u8]| part[0].is_ascii_digit() && part[1] == b':' && part[4] == b':';
         let is_time = value.windows(5).any(is_clock);
@@ -82,9 +84,9 @@ pub struct Scopes {
     /// The same, where too few lines were at hand for it to be final.
     guesses: HashMap<u64, bool>,
     /// The labels of the latest lines, while some verdict is open.
-    recent: VecDeque<Rc<[Label]>>,
+    recent: VecDeque<Arc<[Label]>>,
     /// Those and the next lines', and the line that they were gathered for.
-    nearby: (u64, Vec<Rc<[Label]>>),
+    nearby: (u64, Vec<Arc<[Label]>>),
 }
 
 impl Scopes {
@@ -99,11 +101,11 @@ impl Scopes {
     /// Judges those of `labels` that have no verdict yet. `following` gives the next lines' labels.
     pub fn learn(
         &mut self,
-        (labels, line): (&Rc<[Label]>, u64),
-        following: impl FnOnce() -> Vec<Rc<[Label]>>,
+        (labels, line): (&Arc<[Label]>, u64),
+        following: impl FnOnce() -> Vec<Arc<[Label]>>,
     ) {
         if self.nearby.0 != line && self.needs_more(labels) {
-            self.recent.push_back(Rc::clone(labels));
+            self.recent.push_back(Arc::clone(labels));
             self.nearby = (line, self.recent.iter().cloned().chain(following()).collect());
             if self.recent.len() >= ENOUGH_LINES {
                 self.recent.pop_front();
@@ -138,8 +140,8 @@ impl Scopes {
     }
 }
 
-fn judge(label: &Label, nearby: &[Rc<[Label]>]) -> bool {
-    let own = |labels: &Rc<[Label]>| {
+fn judge(label: &Label, nearby: &[Arc<[Label]>]) -> bool {
+    let own = |labels: &Arc<[Label]>| {
         Some(labels.iter().take(limits::LABELS).find(|it| it.key == label.key)?.value)
     };
     let mut values: Vec<u64> = nearby.iter().filter_map(own).collect();

@@ -9,6 +9,7 @@ use super::readings::{self, Interpretation};
 use super::run::{Cell, Column, FRAMES, RowRun, shows_place};
 use super::stacks::{self, Series};
 use crate::engine::{Engine, Trial};
+use crate::log::parse::cursor::Words;
 use crate::log::parse::prefix::PrefixKeys;
 use crate::model::answer::Answer;
 use crate::model::frame::{BuildId, Frame};
@@ -304,7 +305,7 @@ fn is_plainly_frames(run: &RowRun, stack: &Series, is_list: bool) -> bool {
             .any(|word| FRAME_WORDS.iter().any(|it| word.ends_with_str(it)))
     });
     // In `strace -i`, each line has an address and often a path, but it shows a call and its result.
-    let has_result = stack.entries.iter().any(|it| run.text(it.cell.row).contains_str(") = "));
+    let has_result = stack.entries.iter().any(|it| run.text(it.cell.row).has(") = "));
     !has_places(run, stack)
         && !has_result
         && [is_pointer, is_named, stack.is_numbered || says_so]

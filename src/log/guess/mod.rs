@@ -27,5 +27,5 @@ mod stacks;
 
 pub use self::judge::{Effort, Guess, Guesser, Guesses};
 pub use self::listing::Listing;
-pub use self::numbers::{Numbers, first_unprefixed};
+pub use self::numbers::{Numbers, first_unprefixed, has_0x};
 pub use self::run::{Column, FRAMES, RowRun};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::util::number::{packed_flags, parse};
 
 const DIGITS: Range<usize> = 3..17;
@@ -19,13 +19,16 @@ pub enum Numbers {
 
 impl Numbers {
     pub fn are_in(self, text: &[u8]) -> bool {
-        let has_0x = || memchr::memchr_iter(b'x', text).any(|at| text[..at].ends_with(b"0"));
         match self {
             Self::None => false,
-            Self::With0x => has_0x(),
-            Self::All => has_0x() || first_unprefixed(text).is_some(),
+            Self::With0x => has_0x(text),
+            Self::All => has_0x(text) || first_unprefixed(text).is_some(),
         }
     }
+}
+
+pub fn has_0x(text: &[u8]) -> bool {
+    text.has("0x")
 }
 
 /// What a number looks like and stands between, which the numbers of one column share.
@@ -48,20 +51,24 @@ pub struct HexNumber {
 }
 
 pub fn is_in_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || byte == b'_'
+    const IS_IN_WORD: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0_u8);
+        while byte < 128 {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || byte == b'_';
+            byte += 1;
+        }
+        table
+    };
+    IS_IN_WORD[usize::from(byte)]
 }
 
 /// Adds the first `most` numbers of `line` to `out`.
 pub fn find(line: &[u8], most: usize, out: &mut Vec<HexNumber>) {
     let (first, mut at) = (out.len(), 0);
-    while at < line.len() && out.len() - first < most {
-        let length =
-            line[at..].iter().position(|&byte| !is_in_word(byte)).unwrap_or(line.len() - at);
-        let span = at..at + length;
-        at = span.end + 1;
-        if length < DIGITS.start {
-            continue;
-        }
+    while out.len() - first < most
+        && let Some(span) = next_word(line, at)
+    {
+        at = span.end;
         let (has_prefix, digits) = match &line[span.clone()] {
             [b'0', b'x' | b'X', digits @ ..] => (true, digits),
             digits => (false, digits),
@@ -88,6 +95,17 @@ pub fn find(line: &[u8], most: usize, out: &mut Vec<HexNumber>) {
         context.ordinal = earlier.map_or(0, |it| it.context.ordinal.saturating_add(1));
         out.push(HexNumber { value, span, context });
     }
+}
+
+/// The next word from `from` on that is long enough to be a number.
+fn next_word(line: &[u8], from: usize) -> Option<Range<usize>> {
+    let mut length = 0;
+    let third = line[from..].iter().position(|&byte| {
+        length = if is_in_word(byte) { length + 1 } else { 0 };
+        length == DIGITS.start
+    })? + from;
+    let rest = line[third..].iter().take_while(|&&byte| is_in_word(byte)).count();
+    Some(third + 1 - DIGITS.start..third + rest)
 }
 
 /// Whether other text runs into a number, as in `0x5591526rank 3: done`.
@@ -149,6 +167,12 @@ fn hex_bits(word: u64) -> u64 {
     packed_flags(tops >> 7)
 }
 
+/// Whether all bits above the 48 of an address are the same. In a random id, such as a trace's, they are not.
+fn is_canonical(digits: &[u8]) -> bool {
+    let top = &digits[..digits.len().saturating_sub(12)];
+    top.iter().all(|&digit| digit == b'0') || top.eq_ignore_ascii_case(b"ffff")
+}
+
 fn is_address_at(text: &[u8], at: usize) -> bool {
     let length =
         text[at..].iter().take(DIGITS.end).take_while(|byte| byte.is_ascii_hexdigit()).count();
@@ -165,7 +189,7 @@ fn is_address_at(text: &[u8], at: usize) -> bool {
     // A process id is shorter than an address, and a time in seconds or less has ten digits or more.
     let is_likely = match decimals {
         0 => false,
-        _ if decimals < length => length < DIGITS.end,
+        _ if decimals < length => length < DIGITS.end && is_canonical(digits),
         _ => matches!(length, 6 | 8 | 12) || (length == 16 && digits[0] == b'0'),
     };
     is_likely && !after.first().is_some_and(|&byte| is_in_word(byte) || byte == b'-')
@@ -185,7 +209,7 @@ mod tests {
                 )
             };
             let at = text("").len() - " x".len();
-            for word in ["11c4", "401234", "55D0C41B21C4", "00007fa3e87c6204"] {
+            for word in ["11c4", "401234", "55D0C41B21C4", "00007fa3e87c6204", "ffffffff8100a1c4"] {
                 assert_eq!(first_unprefixed(text(word).as_bytes()), Some(at), "{word}");
             }
             for word in [
@@ -194,6 +218,7 @@ mod tests {
                 "4312",
                 "7c9e6679-7425-40de",
                 "x11c4",
+                "4bf92f3577b34da6",
                 "3a1f9c0b3a1f9c0b3a1f",
             ] {
                 assert_eq!(first_unprefixed(text(word).as_bytes()), None, "{word}");

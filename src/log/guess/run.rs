@@ -5,6 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::numbers::{self, HexNumber, Surroundings};
+use crate::log::parse::cursor::Words;
 use crate::model::distance;
 use crate::model::headline::Signal;
 use crate::util::limits;
@@ -57,20 +58,13 @@ impl RowRun {
     /// Takes the next line, and says whether it has become a row.
     pub fn push(&mut self, text: &[u8]) -> bool {
         let (text, first) = (text.trim_ascii_end(), self.numbers.len());
-        self.lines += 1;
+        self.pass(text);
         if text.len() <= limits::GUESSED_LINE_BYTES {
             numbers::find(text, limits::GUESSED_FRAMES, &mut self.numbers);
         }
-        let is_place = || !text.trim_ascii_start().contains(&b' ') && shows_place(text);
-        if let Some(above) = self.rows.last_mut().filter(|it| it.line + 1 == self.lines) {
-            above.has_place_below = text.starts_with(b"\t") && is_place();
-        }
         // What is left of a torn frame shows that the next one is not the first.
         let has_numbers = self.numbers.len() > first || numbers::has_torn_one(text);
-        let is_telling = |number: &HexNumber| {
-            number.span.len() >= 6 || !text[number.span.clone()].iter().all(u8::is_ascii_digit)
-        };
-        if self.rows.is_empty() || self.numbers[first..].iter().any(is_telling) {
+        if self.rows.is_empty() || self.numbers[first..].iter().any(|it| is_telling(text, it)) {
             self.latest = self.lines;
         }
         if has_numbers {
@@ -85,6 +79,15 @@ impl RowRun {
             });
         }
         has_numbers
+    }
+
+    /// Takes a line whose numbers do not count.
+    pub fn pass(&mut self, text: &[u8]) {
+        self.lines += 1;
+        if let Some(above) = self.rows.last_mut().filter(|it| it.line + 1 == self.lines) {
+            above.has_place_below =
+                text.starts_with(b"\t") && !text.trim_ascii().contains(&b' ') && shows_place(text);
+        }
     }
 
     /// Whether no further line can belong to it.
@@ -119,6 +122,11 @@ impl RowRun {
 
     /// The columns that are worth a closer look.
     pub fn columns(&self) -> Vec<Column> {
+        let has_enough =
+            self.numbers.len() >= FRAMES && self.numbers.iter().any(|it| is_unaligned(it.value));
+        if !has_enough {
+            return Vec::new();
+        }
         let mut columns: Vec<(Surroundings, Vec<Cell>)> = Vec::new();
         let rows = (0..self.rows.len()).filter(|&row| {
             self.rows.len() >= FRAMES
@@ -202,7 +210,7 @@ impl RowRun {
         };
         let neighbours = [row.checked_sub(1), Some(row + 1).filter(|&next| next < self.rows.len())];
         let before = &text[..numbers[0].span.start];
-        let is_slot = before.contains_str("sp + ") || before.contains_str("sp+");
+        let is_slot = before.has("sp + ") || before.has("sp+");
         is_slot
             || (0..numbers.len().min(FRAMES)).any(|place| {
                 let bytes: u64 = numbers[place..]
@@ -259,8 +267,10 @@ impl RowRun {
     /// Rules out data, tables and listings by their values alone, before any file is opened.
     pub fn may_be_stack(&self, cells: &[Cell]) -> bool {
         let values = cells.iter().map(|&cell| self.number(cell).value);
-        let is_unaligned = |value: &u64| !value.is_multiple_of(8) && *value > 0xff;
-        if cells.len() < FRAMES || values.clone().filter(is_unaligned).count() * 5 <= cells.len() {
+        if cells.len() < FRAMES
+            || values.clone().filter(|&it| is_unaligned(it)).count() * 5 <= cells.len()
+            || !cells.iter().any(|&cell| is_telling(self.text(cell.row), self.number(cell)))
+        {
             return false;
         }
         let mut values: Vec<u64> = values.collect();
@@ -285,7 +295,7 @@ impl RowRun {
     pub fn earlier_answer(&self, cell: Cell, is_list: bool) -> Option<&[u8]> {
         let rest = &self.text(cell.row)[self.number(cell).span.end..];
         if !is_list {
-            return rest.split_once_str(" in ").map(|(_, answer)| answer);
+            return rest.around(" in ").map(|(_, answer)| answer);
         }
         // In a list, it ends with its first word that is a place.
         let answer = rest.strip_prefix(b" in ")?;
@@ -296,10 +306,13 @@ impl RowRun {
     /// The module that `cell`'s line names for it. In a list, only one that is joined to it by `+`.
     pub fn module_of(&self, cell: Cell, is_list: bool) -> Option<Range<usize>> {
         let (text, span) = (self.text(cell.row), &self.number(cell).span);
-        if is_list && !text[..span.start].ends_with(b"+") {
+        if (is_list && !text[..span.start].ends_with(b"+"))
+            || memchr::memchr2(b'/', b'.', text).is_none()
+        {
             return None;
         }
-        let own = text[span.end..].find(" in ").filter(|&at| shows_place(&text[span.end + at..]));
+        let own =
+            text[span.end..].position_of(" in ").filter(|&at| shows_place(&text[span.end + at..]));
         let text = &text[..own.map_or(text.len(), |at| span.end + at)];
         // A plus ends a path, unless it is one of the two in `libstdc++`.
         let ends_word = |at: &usize| {
@@ -316,6 +329,16 @@ impl RowRun {
             spans.min_by_key(|it| it.end.abs_diff(span.start).min(it.start.abs_diff(span.end)))?;
         Some(nearest).filter(|it| !is_list || (it.end + 1 == span.start && text[it.end] == b'+'))
     }
+}
+
+/// Whether the number in `text` is more than a process id, a line number or the like.
+fn is_telling(text: &[u8], number: &HexNumber) -> bool {
+    number.span.len() >= 6 || !text[number.span.clone()].iter().all(u8::is_ascii_digit)
+}
+
+/// Data is aligned, and most return addresses are not.
+fn is_unaligned(value: u64) -> bool {
+    !value.is_multiple_of(8) && value > 0xff
 }
 
 /// Whether `text` has a word that a headline would have before an address.
@@ -337,7 +360,7 @@ fn is_module(word: &[u8]) -> bool {
     let extension =
         name.iter().rposition(|&byte| byte == b'.').map_or(&[][..], |dot| &name[dot + 1..]);
     let is_library =
-        name.contains_str(".so.") || [&b"so"[..], b"dll", b"exe", b"dylib"].contains(&extension);
+        name.has(".so.") || [&b"so"[..], b"dll", b"exe", b"dylib"].contains(&extension);
     let is_path = matches!(word, [b'/', _, ..] | [b'.', b'/' | b'.', ..]) && !name.is_empty();
     is_library || (is_path && !SOURCES.iter().any(|it| it.as_bytes() == extension))
 }
@@ -347,8 +370,7 @@ pub fn shows_place(text: &[u8]) -> bool {
     let ends_in_source = |head: &[u8]| {
         let extension = head.rfind_byte(b'.').map(|dot| &head[dot + 1..]);
         extension.is_some_and(|it| SOURCES.iter().any(|source| source.as_bytes() == it))
-            || (head.rsplit_str(" ").take(1).any(|path| path.contains(&b'/'))
-                && head.contains_str(" in "))
+            || (head.rsplit_str(" ").take(1).any(|path| path.contains(&b'/')) && head.has(" in "))
     };
     memchr::memchr_iter(b':', text).take(64).any(|at| {
         text.get(at + 1).is_some_and(u8::is_ascii_digit)

@@ -30,6 +30,8 @@ pub fn withhold_unsure(draft: &mut Draft) {
     // What calls `main` is the system's, so only its libraries have more evidence to come.
     let is_past_main = all(|held| !held.is_open || frames(held).any(is_outermost));
     draft.report.is_unfinished = !is_past_main;
+    // The stacks that are sure to come may refute even a file that has been proved.
+    let needed = if draft.awaits_end { Trust::BuildId } else { Trust::Proved };
     for held in &mut draft.traces {
         let last = held.trace.answers.len().saturating_sub(1);
         for (index, answer) in held.trace.answers.iter_mut().enumerate() {
@@ -37,7 +39,7 @@ pub fn withhold_unsure(draft: &mut Draft) {
             let is_unchecked =
                 answer.trust == Trust::Unchecked && held.trace.kind != TraceKind::Aside;
             // With more frames, the format that read them first may find their file after all.
-            let is_proved = (answer.trust >= Trust::Proved && !held.is_reread) || is_unchecked;
+            let is_proved = (answer.trust >= needed && !held.is_reread) || is_unchecked;
             let is_settled = is_whole || is_proved || (is_past_main && !answer.in_system);
             // Its caller may yet show which of several folded functions it is.
             let awaits_caller =

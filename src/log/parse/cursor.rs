@@ -20,13 +20,13 @@ impl<'a> Cursor<'a> {
     }
 
     /// A cursor at each of the first few places where `text` is.
+    #[inline]
     pub fn at_each(line: &'a [u8], text: &'static str) -> impl Iterator<Item = Self> {
-        let places = memchr::memchr_iter(text.as_bytes()[0], line);
-        let places = places.filter(move |&at| line[at..].starts_with(text.as_bytes()));
-        places.take(ATTEMPTS).map(move |at| Self { line, at })
+        places_of(text, line).take(ATTEMPTS).map(move |at| Self { line, at })
     }
 
     /// A cursor just after the first `text`.
+    #[inline]
     pub fn after(line: &'a [u8], text: &'static str) -> Option<Self> {
         Self::at_each(line, text).next().map(|found| Self::new(line, found.at + text.len()))
     }
@@ -73,14 +73,17 @@ impl<'a> Cursor<'a> {
         self.at == self.line.len()
     }
 
+    #[inline]
     pub fn sees(&self, text: &str) -> bool {
         self.rest().starts_with(text.as_bytes())
     }
 
+    #[inline]
     pub fn eat(&mut self, text: &str) -> bool {
         self.expect(text).is_some()
     }
 
+    #[inline]
     pub fn expect(&mut self, text: &str) -> Option<()> {
         self.sees(text).then(|| self.at += text.len())
     }
@@ -103,15 +106,15 @@ impl<'a> Cursor<'a> {
     }
 
     /// Everything up to `text`, which is skipped too.
-    pub fn until(&mut self, text: &str) -> Option<&'a [u8]> {
-        let (taken, _) = self.rest().split_once_str(text)?;
+    pub fn until(&mut self, text: &'static str) -> Option<&'a [u8]> {
+        let (taken, _) = self.rest().around(text)?;
         self.at += taken.len() + text.len();
         Some(taken)
     }
 
     /// Everything up to an answer that an earlier pass has appended, or else to the line's end.
     pub fn until_answer(&mut self) -> &'a [u8] {
-        let text = self.rest().split_once_str(" in ").map_or(self.rest(), |(text, _)| text);
+        let text = self.rest().around(" in ").map_or(self.rest(), |(text, _)| text);
         self.at += text.len();
         text
     }
@@ -159,14 +162,25 @@ pub trait Words {
 }
 
 impl Words for [u8] {
+    #[inline]
     fn position_of(&self, words: &'static str) -> Option<usize> {
-        Some(Cursor::at_each(self, words).next()?.at)
+        places_of(words, self).next()
     }
 
     fn around(&self, words: &'static str) -> Option<(&[u8], &[u8])> {
         let at = self.position_of(words)?;
         Some((&self[..at], &self[at + words.len()..]))
     }
+}
+
+/// Where `words` start in `line`. The search is for one of their bytes that is not among the commonest.
+#[inline]
+fn places_of(words: &'static str, line: &[u8]) -> impl Iterator<Item = usize> {
+    let words = words.as_bytes();
+    let is_common = |byte| matches!(byte, b' ' | b'0' | b'a' | b'e' | b'i' | b'o' | b't');
+    let rare = words.iter().position(|&byte| !is_common(byte)).unwrap_or(0);
+    let candidates = memchr::memchr_iter(words[rare], line.get(rare..).unwrap_or_default());
+    candidates.filter(move |&at| line[at..].starts_with(words))
 }
 
 /// Splits `text` at the last `separator`, which only a number may follow.

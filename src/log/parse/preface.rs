@@ -1,8 +1,6 @@
 //! What any program may print before its stack: a title, and its build id.
 
-use bstr::ByteSlice;
-
-use super::cursor::Cursor;
+use super::cursor::{Cursor, Words};
 use crate::model::frame::BuildId;
 
 /// These two lack their first letters, which may be capitals.
@@ -19,7 +17,7 @@ pub fn announces_stack(line: &[u8]) -> bool {
     let mut ends = Cursor::at_each(line, "ac").filter_map(|cursor| {
         let around = &line[cursor.at.saturating_sub("all st".len())..];
         let around = &around[..around.len().min(2 * "tack trace".len())];
-        TITLES.iter().any(|title| around.contains_str(title)).then_some(cursor.rest())
+        TITLES.iter().any(|title| around.has(title)).then_some(cursor.rest())
     });
     ends.any(|rest| rest.contains(&b':'))
 }
@@ -29,7 +27,7 @@ pub fn build_id(line: &[u8]) -> Option<BuildId> {
     let mut cursor = Cursor::at_each(line, "uild")
         .find_map(|mut cursor| BUILD_IDS.iter().any(|word| cursor.eat(word)).then_some(cursor))?;
     // These name a module of their own: a frame, a list of libraries, or what `file` says.
-    if ["+0x", ".so", "odule ", "ELF "].iter().any(|part| cursor.before().contains_str(part)) {
+    if ["+0x", ".so", "odule ", "ELF "].iter().any(|part| cursor.before().has(part)) {
         return None;
     }
     cursor.eat("[sha1]");

@@ -36,6 +36,11 @@ impl PrefixKeys {
         key.strip_prefix(&[SCOPE_MARK]).and_then(|rest| rest.get(size_of::<u64>()..)).unwrap_or(key)
     }
 
+    /// The scope that `key` starts with, which may be empty.
+    pub fn scope_of(key: &[u8]) -> &[u8] {
+        &key[..key.len() - Self::unscoped(key).len()]
+    }
+
     /// The words of `text` without dates and times, each followed by one blank. A line has a
     /// prefix if its key starts with that prefix's key.
     pub fn key(&self, text: &[u8], out: &mut Vec<u8>) {

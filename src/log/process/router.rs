@@ -2,7 +2,6 @@
 //!
 //! What comes out depends only on the lines, never on how they were cut into reads.
 
-use std::ops::Range;
 use std::rc::Rc;
 
 use bstr::ByteSlice;
@@ -17,7 +16,7 @@ use super::tags;
 use crate::log::parse::prefix::PrefixKeys;
 use crate::log::parse::{Event, FrameMatch, JsonReport, Number};
 use crate::log::report::{FramePlace, Source};
-use crate::log::text::LinePosition;
+use crate::log::text::{Change, LinePosition};
 use crate::model::clue::Clue;
 use crate::model::distance;
 use crate::model::headline::{Class, Headline};
@@ -35,7 +34,7 @@ pub struct Router<'a> {
 
     pub processes: Processes<'a>,
     /// Text that is rewritten without any lookup, for the caller to take.
-    pub replacements: Vec<(LinePosition, Range<usize>, Vec<u8>)>,
+    pub replacements: Vec<(LinePosition, Change)>,
     /// How many frames the formats have read.
     pub frames: u64,
     /// The place among all lines of the latest one that a format read.
@@ -89,6 +88,38 @@ impl<'a> Router<'a> {
         }
         self.processes.sweep();
         is_noticed
+    }
+
+    /// The process that holds a few stray numbers, if nothing else keeps the router from being idle.
+    pub fn holder_of_strays(&self) -> Option<usize> {
+        let index = self.processes.only_listener()?;
+        (self.processes[index].only_counts_lines() && !self.formats.need_every_line())
+            .then_some(index)
+    }
+
+    /// Routes `texts` at once, if all are lines of the process at `index` and so end its stray numbers.
+    /// They have neither a literal nor a number, and come straight after its latest line, in the same scope.
+    pub fn end_strays(&mut self, index: usize, texts: &[&[u8]]) {
+        let process = &self.processes[index];
+        let scope = PrefixKeys::scope_of(process.prefix.key());
+        let is_own = |text: &&[u8]| {
+            self.processes.nearest(&self.processes.key_of_line(self.keys, scope, text)) == index
+        };
+        // A source line below a row counts, and starts with a tab.
+        if !texts.iter().all(is_own) || texts[0].starts_with(b"\t") {
+            return;
+        }
+        let mut now = std::mem::take(&mut self.now);
+        let lines = process.last_line + 1..=process.last_line + texts.len() as u64;
+        for line in lines.clone() {
+            self.processes.tick(index, line, &mut now);
+            self.processes[index].assembler.unread_line(b"", || false);
+        }
+        self.now = now;
+        let (process, closed) = self.processes.with_closed(index);
+        process.release_unread(closed);
+        self.processes.heard(index, *lines.end());
+        self.processes.sweep();
     }
 
     /// Closes all reports, as at the end of the log.
@@ -305,7 +336,7 @@ impl<'a> Router<'a> {
             let starts_run = line.has_number && is_unsure;
             if starts_run || process.gatherer.first_held().is_some() {
                 let lines = process.gatherer.line(
-                    if is_unsure { line.text } else { b"" },
+                    (if is_unsure { line.text } else { b"" }, starts_run),
                     line.position,
                     &now,
                 );
@@ -402,7 +433,7 @@ impl<'a> Router<'a> {
             }
             Event::Advice(advice) => closed.push(Closed::Remark(number, Finding::Advice(advice))),
             Event::Replace { span, text } => {
-                self.replacements.push((line.position.clone(), span, text))
+                self.replacements.push((line.position.clone(), (span, text)))
             }
             Event::Frame(_) | Event::Writer { .. } | Event::Note { .. } => {}
         }

@@ -65,9 +65,17 @@ pub struct Process<'a> {
 impl Process<'_> {
     /// Whether a line that no format reads would make a difference to it.
     pub fn listens(&self) -> bool {
+        self.gatherer.first_held().is_some() || self.awaits_more_than_rows()
+    }
+
+    /// Whether it listens only to learn where its rows of numbers end.
+    pub fn only_counts_lines(&self) -> bool {
+        self.gatherer.only_counts_lines() && !self.awaits_more_than_rows()
+    }
+
+    fn awaits_more_than_rows(&self) -> bool {
         self.assembler.is_open()
             || self.readers.expects_more()
-            || self.gatherer.first_held().is_some()
             || self.undecided.is_some()
             || self.clock < self.timed_until
     }

@@ -63,6 +63,14 @@ impl<'a> Processes<'a> {
         self.listeners == 0
     }
 
+    /// The one process that listens, if only one does.
+    pub fn only_listener(&self) -> Option<usize> {
+        if self.listeners != 1 {
+            return None;
+        }
+        self.all.iter().position(|process| process.is_listening)
+    }
+
     /// The place among all lines of the first that may still be a part of a report.
     pub fn first_line(&self) -> Option<u64> {
         self.all.iter().filter_map(Process::first_line).min()
@@ -80,8 +88,12 @@ impl<'a> Processes<'a> {
         }
         let is_waiting = self.all.iter().any(|process| process.undecided.is_some());
         let text = text.trim_ascii_start();
-        let length =
-            if is_waiting { text.len() } else { text.len().min(self.widest + SLACK_BYTES) };
+        let length = match self.widest {
+            _ if is_waiting => text.len(),
+            // The processes differ only in what their envelopes say.
+            0 => 0,
+            widest => text.len().min(widest + SLACK_BYTES),
+        };
         keys.scoped_key(scope, &text[..length])
     }
 
@@ -188,7 +200,7 @@ impl<'a> Processes<'a> {
             {
                 continue;
             }
-            let lines = self.all[at].gatherer.line(b"", position, now);
+            let lines = self.all[at].gatherer.line((b"", false), position, now);
             self.all[at].hand_over_unread(lines, &mut self.closed);
             self.review(at);
         }

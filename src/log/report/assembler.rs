@@ -11,7 +11,7 @@ use super::trace::{OpenTrace, Succession};
 use crate::log::parse::{Addendum, Detail, FrameMatch, Heading, PcRule};
 
 use crate::model::distance;
-use crate::model::frame::Link;
+use crate::model::frame::{Link, PcKind};
 use crate::model::headline::{Headline, Introduces};
 use crate::model::module_map::{Mapping, ModuleMap};
 
@@ -215,13 +215,18 @@ impl Assembler {
         if kind != TraceKind::Aside || found.frame_format.is_register {
             report.draft.report.end.clone_from(source.moment);
         }
+        // A first frame may be either process's, so it is not known whether that has faulted.
+        let may_be_others = report.overlaps && found.frame.pc == PcKind::Adjusted;
+        if may_be_others {
+            pcs = PcRule::EXACT_FIRST;
+        }
         self.reports.push(report);
 
         let link = self.link_of_first(found, source.text, may_go_on);
         held.depth = usize::from(link == Link::Hole);
         // A stack that is no thread's and starts exact only says whose frame an address lies in.
-        place.found.frame.is_approximate =
-            held.trace.role == Some(TraceRole::Other) && pcs == PcRule::EXACT_FIRST;
+        place.found.frame.is_approximate = may_be_others
+            || (held.trace.role == Some(TraceRole::Other) && pcs == PcRule::EXACT_FIRST);
         let found = &place.found;
         let mut trace = OpenTrace::new(held, pcs, is_announced);
         if is_stray {
@@ -483,6 +488,7 @@ impl Assembler {
                 registers::pair(&mut report.draft.traces);
             }
             report.attach(&self.map, &mut self.map_user);
+            report.draft.awaits_end = report.promises_end && !report.draft.report.is_closed;
             report.draft.awaits_more =
                 report.is_unfinished() || report.ends_in_lone_frame() || !self.titles.is_empty();
             if report.draft.report.headline.is_some() || !report.draft.traces.is_empty() {

@@ -32,6 +32,8 @@ pub struct Draft {
     pub is_cut: bool,
     /// More traces, or a verdict on these, have been announced or are usual.
     pub awaits_more: bool,
+    /// Its producer will mark its end, and has not done so yet.
+    pub awaits_end: bool,
 }
 
 impl Draft {

@@ -16,6 +16,7 @@ use std::collections::VecDeque;
 use bstr::ByteSlice;
 
 use crate::log::parse::FrameMatch;
+use crate::log::parse::cursor::Words;
 use crate::model::distance;
 use crate::util::limits;
 
@@ -108,10 +109,8 @@ fn begins_alike(line: &[u8], frame: &[u8], start: usize) -> bool {
     // Any message may begin with a path, and a path may have digits.
     let shared = line.get(start..length).unwrap_or_default();
     match shared.contains(&b'/') {
-        true => {
-            shared.len() >= ENDING_BYTES && [line, frame].iter().all(|it| it.contains_str("+0x"))
-        }
-        false => has_address(shared) || shared.contains_str("0x"),
+        true => shared.len() >= ENDING_BYTES && [line, frame].iter().all(|it| it.has("+0x")),
+        false => has_address(shared) || shared.has("0x"),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Holds the lines that no format has read, for as long as they may be a trace in an unknown one.
 
-use crate::log::guess::{Column, Listing, RowRun};
+use crate::log::guess::{Column, Listing, RowRun, has_0x};
 use crate::log::text::LinePosition;
 use crate::model::prefix::Moment;
 use crate::util::limits;
@@ -43,27 +43,35 @@ pub struct Gatherer {
     run: RowRun,
     positions: Vec<LinePosition>,
     start: Moment,
+    /// A row has an address without `0x`, so any word of hex digits in the next lines may be one too.
+    has_unprefixed: bool,
 }
 
 impl Gatherer {
+    /// Whether it holds rows, and a line without a likely address can only bring their end nearer.
+    pub fn only_counts_lines(&self) -> bool {
+        !self.positions.is_empty() && !self.has_unprefixed
+    }
     pub fn first_held(&self) -> Option<&LinePosition> {
         self.positions.first()
     }
 
-    /// Takes a line, or an empty one for a line that a format has read. Returns the lines that it
-    /// held, if this one has ended them.
+    /// Takes a line, or an empty one for a line that a format has read. `has_number` says whether a
+    /// trace could start in it. Returns the lines that it held, if this one has ended them.
     pub fn line(
         &mut self,
-        text: &[u8],
+        (text, has_number): (&[u8], bool),
         position: &LinePosition,
         now: &Moment,
     ) -> Option<Box<UnreadLines>> {
-        if self.listing.continues_with(text) {
+        self.has_unprefixed |= has_number && !has_0x(text);
+        if !has_number && !self.has_unprefixed {
+            self.run.pass(text);
+        } else if self.listing.continues_with(text) {
             // The lines that are held are its start.
             self.clear();
             return None;
-        }
-        if self.run.push(text) {
+        } else if self.run.push(text) {
             if self.positions.is_empty() {
                 self.start.clone_from(now);
             }
@@ -88,5 +96,6 @@ impl Gatherer {
     fn clear(&mut self) {
         self.run.clear();
         self.positions.clear();
+        self.has_unprefixed = false;
     }
 }

@@ -65,18 +65,21 @@ impl LongKeys {
         // The windows that cover a group's probes start up to three bytes before it.
         let mut look_into = |group: usize| {
             let (start, end) = (group.saturating_sub(PROBE - 1), group + GROUP - (PROBE - 1));
-            let around = text[start..].first_chunk::<{ GROUP + WINDOW }>();
-            let slots = |bytes: &[u8; GROUP + WINDOW]| {
-                bytes.array_windows().fold(0, |any, window| any | self.slots[window_slot(window)])
-            };
-            if around.is_none_or(|around| slots(around) & IS_WINDOW != 0) {
-                for (at, window) in (start..end).zip(text[start..].array_windows()) {
-                    let keys = self.by_window.get(window).into_iter().flatten();
-                    for (start, key) in
-                        keys.filter_map(|&(key, offset)| Some((at.checked_sub(offset)?, key)))
-                    {
+            let mut visit_window = |at: usize, window: &[u8]| {
+                for &(key, offset) in self.by_window.get(window).into_iter().flatten() {
+                    if let Some(start) = at.checked_sub(offset) {
                         visit(start, key);
                     }
+                }
+            };
+            let Some(around) = text[start..].first_chunk::<{ GROUP + WINDOW }>() else {
+                let windows = (start..end).zip(text[start..].windows(WINDOW));
+                return windows.for_each(|(at, window)| visit_window(at, window));
+            };
+            let is_window = |window| self.slots[window_slot(window)] & IS_WINDOW != 0;
+            for (at, window) in (start..).zip(around.array_windows()) {
+                if is_window(window) && at < end {
+                    visit_window(at, &window[..WINDOW]);
                 }
             }
         };

@@ -6,6 +6,8 @@ mod look_ahead;
 mod prefilter;
 mod scanner;
 mod searcher;
+mod threaded;
 
-pub use self::input::{Arrival, Input, Pace};
-pub use self::scanner::Scanner;
+pub use self::input::{Arrival, Input, Pace, is_long};
+pub use self::scanner::{ScanSettings, Scanned, Scanner};
+pub use self::threaded::scan_on_thread;

@@ -25,14 +25,14 @@ struct Literal {
     key_offset: usize,
     bytes: ByteSet,
     format: FormatSet,
-    /// The last line in which its parts were looked for, since a key may be there many times.
-    tried_in: u64,
 }
 
 pub struct Prefilter {
     searcher: Searcher,
     /// By their keys' places in the searcher's list.
     literals: Vec<Vec<Literal>>,
+    /// For each key, the last line in which its literals were tried, since a key may be there many times.
+    tried_in: Vec<u64>,
     lines_seen: u64,
 }
 
@@ -63,17 +63,15 @@ impl Prefilter {
                     .map(Finder::new)
                     .collect();
                 let (keyed, format) = (keyed.as_bytes(), 1 << index);
-                literals[place].push(Literal {
-                    others,
-                    keyed,
-                    key_offset,
-                    bytes,
-                    format,
-                    tried_in: 0,
-                });
+                literals[place].push(Literal { others, keyed, key_offset, bytes, format });
             }
         }
-        Self { searcher: Searcher::new(keys, sample), literals, lines_seen: 0 }
+        Self {
+            tried_in: vec![0; keys.len()],
+            searcher: Searcher::new(keys, sample),
+            literals,
+            lines_seen: 0,
+        }
     }
 
     /// Finds the keys in `text`. A line without one means nothing to any format.
@@ -88,21 +86,22 @@ impl Prefilter {
         }
         self.lines_seen += 1;
         let (bytes, mut formats) = (byte_set(line), 0);
-        for hit in hits {
-            for literal in &mut self.literals[usize::from(hit.key)] {
-                if literal.bytes & !bytes != 0
-                    || literal.format & formats != 0
-                    || literal.tried_in == self.lines_seen
+        for (index, first) in hits.iter().enumerate() {
+            let key = usize::from(first.key);
+            if std::mem::replace(&mut self.tried_in[key], self.lines_seen) == self.lines_seen {
+                continue;
+            }
+            for literal in self.literals[key].iter().filter(|it| it.bytes & !bytes == 0) {
+                let is_at = |hit: &Hit| {
+                    let at = (hit.at as usize).checked_sub(start + literal.key_offset);
+                    let there = at.and_then(|at| line.get(at..at + literal.keyed.len()));
+                    hit.key == first.key && there.is_some_and(|it| it.iter().eq(literal.keyed))
+                };
+                if literal.format & formats == 0
+                    && hits[index..].iter().any(is_at)
+                    && literal.others.iter().all(|part| part.find(line).is_some())
                 {
-                    continue;
-                }
-                let at = (hit.at as usize).checked_sub(start + literal.key_offset);
-                if at.and_then(|at| line.get(at..)).is_some_and(|it| it.starts_with(literal.keyed))
-                {
-                    literal.tried_in = self.lines_seen;
-                    if literal.others.iter().all(|part| part.find(line).is_some()) {
-                        formats |= literal.format;
-                    }
+                    formats |= literal.format;
                 }
             }
         }
@@ -110,14 +109,17 @@ impl Prefilter {
     }
 }
 
-/// The ASCII bytes in a text, a bit for each. One test then rules out most literals for a line.
-type ByteSet = u128;
+/// The capitals and the punctuation in a text, a bit for each. One test then rules out most literals for a line.
+type ByteSet = u64;
 
 fn byte_set(text: &[u8]) -> ByteSet {
     const BITS: [ByteSet; 256] = {
-        let (mut bits, mut byte) = ([0; 256], 0);
+        let (mut bits, mut byte, mut next) = ([0; 256], 0_u8, 1);
         while byte < 128 {
-            bits[byte] = 1 << byte;
+            if byte.is_ascii_uppercase() || byte.is_ascii_punctuation() {
+                bits[byte as usize] = next;
+                next <<= 1;
+            }
             byte += 1;
         }
         bits

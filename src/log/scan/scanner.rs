@@ -1,6 +1,7 @@
 //! Splits what has arrived into lines, and hands those that may matter to the router.
 
-use std::rc::Rc;
+use std::ops::Range;
+use std::sync::Arc;
 
 use super::input::{Arrival, Pace};
 use super::look_ahead::next_labels;
@@ -11,8 +12,9 @@ use crate::log::guess::{Numbers, first_unprefixed};
 use crate::log::parse::line::{Line, TerminalCodes};
 use crate::log::parse::prefix::PrefixKeys;
 use crate::log::parse::{FormatSet, JsonReport};
-use crate::log::process::{Formats, LogLine, Router};
-use crate::log::text::{LineBuffer, LinePosition};
+use crate::log::process::{Closed, Formats, LogLine, Router};
+use crate::log::text::{Change, LineBuffer, LinePosition};
+use crate::model::distance;
 use crate::util::limits;
 use crate::util::upcoming::Upcoming;
 
@@ -31,17 +33,49 @@ struct RawLine<'a> {
     above: &'a [u8],
 }
 
+/// How a log is to be scanned.
+#[derive(Clone, Copy)]
+pub struct ScanSettings<'a> {
+    pub keys: &'a PrefixKeys,
+    pub codes: &'a TerminalCodes,
+    /// The numbers that may start a trace in an unknown format.
+    pub numbers: Numbers,
+    pub pace: Pace,
+    /// Whether lines that cannot matter are passed over.
+    pub takes_shortcuts: bool,
+}
+
+/// How far the scanner has come, and what it has found since it was last asked.
+pub struct Scanned {
+    pub closed: Vec<Closed>,
+    /// Text that is rewritten without any lookup.
+    pub replacements: Vec<(LinePosition, Change)>,
+    /// The place among all lines of the first that may still be a part of a report.
+    pub first_open_line: Option<u64>,
+    /// Where the next line starts.
+    pub end: u64,
+    /// No line before this position can change any more.
+    pub settled: u64,
+    /// Nothing before this position is needed any more.
+    pub needed: u64,
+    /// These three are about all of the log so far.
+    pub frames: u64,
+    pub overlong_lines: u64,
+    pub is_data: bool,
+}
+
 pub struct Scanner<'a> {
     pub router: Router<'a>,
-    pub overlong_lines: u64,
+    overlong_lines: u64,
     /// The log is structured data, and had frames.
-    pub is_data: bool,
+    is_data: bool,
     formats: &'a Formats<'a>,
-    /// The numbers that may start a trace in an unknown format.
     numbers: Numbers,
     /// Made when the first line has come, which in an empty log it never does.
     prefilter: Option<Prefilter>,
-    pub uses_prefilter: bool,
+    /// Some lines that have been searched already, and their hits.
+    pub searched: Option<(Range<u64>, Vec<Hit>)>,
+    takes_shortcuts: bool,
     codes: &'a TerminalCodes,
     /// Where the next line starts, and its number if each unit counts as one line.
     scanned: u64,
@@ -67,12 +101,8 @@ pub struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(
-        formats: &'a Formats<'a>,
-        (keys, codes): (&'a PrefixKeys, &'a TerminalCodes),
-        numbers: Numbers,
-        pace: Pace,
-    ) -> Self {
+    pub fn new(formats: &'a Formats<'a>, settings: ScanSettings<'a>) -> Self {
+        let ScanSettings { keys, codes, numbers, pace, takes_shortcuts } = settings;
         Self {
             router: Router::new(formats, keys),
             overlong_lines: 0,
@@ -80,7 +110,8 @@ impl<'a> Scanner<'a> {
             formats,
             numbers,
             prefilter: None,
-            uses_prefilter: true,
+            searched: None,
+            takes_shortcuts,
             codes,
             scanned: 0,
             line_number: 1,
@@ -100,7 +131,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Reads the whole lines that have arrived, and at the end of the log what is left.
-    pub fn scan(&mut self, buffer: &LineBuffer, arrival: Arrival) {
+    pub fn scan(&mut self, buffer: &LineBuffer, arrival: Arrival) -> Scanned {
         // In a stored log, what a record's fields mean must not depend on how much has been read.
         let may_wait = arrival == Arrival::Bytes && self.pace == Pace::Stored;
         let upcoming = match arrival {
@@ -127,21 +158,36 @@ impl<'a> Scanner<'a> {
         if arrival == Arrival::End {
             self.router.finish();
         }
+        let processes = &mut self.router.processes;
+        let settled = processes.first_held().unwrap_or(self.scanned);
+        Scanned {
+            closed: std::mem::take(&mut processes.closed),
+            replacements: std::mem::take(&mut self.router.replacements),
+            first_open_line: processes.first_line(),
+            end: self.scanned,
+            settled,
+            needed: settled.min(self.scanned.saturating_sub(LOOK_BACK_BYTES)),
+            frames: self.router.frames,
+            overlong_lines: self.overlong_lines,
+            is_data: self.is_data,
+        }
     }
 
-    /// Where the next line starts.
-    pub fn scanned(&self) -> u64 {
-        self.scanned
-    }
-
-    /// No line before this position can change any more.
-    pub fn settled(&self) -> u64 {
-        self.router.processes.first_held().unwrap_or(self.scanned)
-    }
-
-    /// Nothing before this position is needed any more.
-    pub fn needed(&self) -> u64 {
-        self.settled().min(self.scanned.saturating_sub(LOOK_BACK_BYTES))
+    /// The prefilter's hits in `lines`, which are the next ones.
+    fn hits_in(&mut self, lines: &[u8]) -> Vec<Hit> {
+        let mut hits = Vec::new();
+        if !self.takes_shortcuts || lines.is_empty() {
+            return hits;
+        }
+        let prefilter =
+            self.prefilter.get_or_insert_with(|| Prefilter::new(&self.formats.all, lines));
+        match self.searched.take() {
+            Some((range, known)) if range == (self.scanned..self.scanned + lines.len() as u64) => {
+                hits = known
+            }
+            _ => prefilter.search(lines, &mut hits),
+        }
+        hits
     }
 
     fn pass_opaque(&mut self, buffer: &LineBuffer) {
@@ -160,24 +206,26 @@ impl<'a> Scanner<'a> {
         upcoming: Upcoming,
         may_wait: bool,
     ) -> usize {
-        let (lines, mut at, mut all_hits) = (&block[..length], 0, Vec::new());
-        if self.uses_prefilter && !lines.is_empty() {
-            let prefilter =
-                self.prefilter.get_or_insert_with(|| Prefilter::new(&self.formats.all, lines));
-            prefilter.search(lines, &mut all_hits);
-        }
+        let (lines, mut at) = (&block[..length], 0);
+        let all_hits = self.hits_in(lines);
         // Nothing before `dull_end` means anything to a format or to the guesser.
         let (mut hits, mut dull_end) = (&all_hits[..], 0);
+        // The line before `at`, if it has just been read.
+        let mut previous: &[u8] = b"";
         while at < lines.len() {
-            if self.uses_prefilter && self.is_idle() {
-                if dull_end <= at {
-                    let text = &lines[at..hits.first().map_or(lines.len(), |hit| hit.at as usize)];
-                    let text = &text[..text.len().min(limits::LINE_BYTES)];
-                    let wanted =
-                        if self.numbers == Numbers::All { first_unprefixed(text) } else { None };
-                    dull_end = at + wanted.unwrap_or(text.len());
+            if self.takes_shortcuts {
+                let holder = self.router.holder_of_strays();
+                if dull_end <= at && (holder.is_some() || self.is_idle()) {
+                    let before_hit =
+                        &lines[at..hits.first().map_or(lines.len(), |hit| hit.at as usize)];
+                    dull_end = at + self.dull_length(before_hit);
                 }
-                at += self.skip(&lines[at..dull_end]);
+                if let Some(holder) = holder {
+                    self.end_strays(holder, previous, &lines[at..dull_end]);
+                }
+                if self.is_idle() {
+                    at += self.skip(&lines[at..dull_end.max(at)]);
+                }
             }
             let line = memchr::memchr(b'\n', &lines[at..]).map_or(lines.len() - at, |it| it + 1);
             if line == 0 {
@@ -221,11 +269,49 @@ impl<'a> Scanner<'a> {
             if unit.length().is_some() {
                 self.folded_lines += line_feeds(&lines[at..end - 1]);
                 self.overlong_lines +=
-                    u64::from(matches!(unit, LogUnit::Split(it) if it.has_overlong));
+                    u64::from(matches!(&unit, LogUnit::Split(it) if it.has_overlong));
             }
+            previous =
+                if matches!(unit, LogUnit::Line) && !is_overlong { &lines[at..end] } else { b"" };
             (at, self.line_number) = (end, self.line_number + 1);
         }
         lines.len()
+    }
+
+    /// How much of `text`, which has no literal, comes before a number that could start a trace.
+    fn dull_length(&self, text: &[u8]) -> usize {
+        let text = &text[..text.len().min(limits::LINE_BYTES)];
+        match self.numbers {
+            Numbers::All => first_unprefixed(text).unwrap_or(text.len()),
+            Numbers::With0x | Numbers::None => text.len(),
+        }
+    }
+
+    /// Most numbers in a log have no neighbours, and reading the next lines only to learn that would take
+    /// most of the time. So the router gets those of `dull` all at once, if they are enough to tell.
+    /// `previous` is the line before them, and `holder` is the process that holds the numbers.
+    fn end_strays(&mut self, holder: usize, previous: &[u8], mut dull: &[u8]) {
+        const LINES: usize = distance::ADJACENT as usize + 1;
+        let bare = |whole| self.document.bare_line(Line::split_ending(whole).0);
+        let mut lines: [&[u8]; LINES] = [b""; LINES];
+        for line in &mut lines {
+            let Some(end) = memchr::memchr(b'\n', dull) else { return };
+            (*line, dull) = dull.split_at(end + 1);
+        }
+        let is_latest =
+            self.router.processes[holder].last_line + 1 == self.line_number + self.extra_lines;
+        let Some((_, stream)) = bare(previous).filter(|_| is_latest && !previous.is_empty()) else {
+            return;
+        };
+        for line in &mut lines {
+            match bare(line) {
+                Some((text, own)) if own == stream && !line.starts_with(BYTE_ORDER_MARK) => {
+                    *line = text
+                }
+                _ => return,
+            }
+        }
+        self.router.end_strays(holder, &lines);
     }
 
     /// Whether a line that no format reads would change nothing at all.
@@ -312,7 +398,7 @@ impl<'a> Scanner<'a> {
         for (index, piece) in pieces.iter().enumerate() {
             self.extra_lines += u64::from(has_had_event);
             (position.number, position.piece) =
-                (self.line_number + self.extra_lines, Some(Rc::clone(piece)));
+                (self.line_number + self.extra_lines, Some(Arc::clone(piece)));
             if unit.length().is_some() {
                 // The lines of two streams may start in another order than they end in.
                 let start = piece.source(0);
@@ -350,7 +436,7 @@ impl<'a> Scanner<'a> {
         &mut self,
         raw: &[u8],
         (piece, position): (&Piece, &LinePosition),
-        (siblings, following): (&[Rc<Piece>], &[u8]),
+        (siblings, following): (&[Arc<Piece>], &[u8]),
     ) -> bool {
         let text = Line::new(&piece.text, self.codes);
         let (prefilter, mut known) = (&mut self.prefilter, None);
@@ -410,6 +496,6 @@ fn line_feeds(text: &[u8]) -> u64 {
 }
 
 /// The length of `text` without the unfinished line at its end.
-fn whole_lines(text: &[u8]) -> usize {
+pub fn whole_lines(text: &[u8]) -> usize {
     memchr::memrchr(b'\n', text).map_or(0, |last| last + 1)
 }

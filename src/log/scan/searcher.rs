@@ -8,6 +8,10 @@ use memchr::memmem::Finder;
 
 use super::long_keys::{LongKeys, WINDOW};
 
+/// A long key is found by a part of it, so it can start a little before some that were found earlier.
+const OVERTAKEN_HITS: usize = 8;
+const OVERTAKEN_BYTES: usize = 64;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hit {
     /// Where the key starts in the text.
@@ -61,7 +65,12 @@ impl Searcher {
             // Most keys differ at once, which a loop sees sooner than a call to `memcmp` does.
             let wanted = self.keys[usize::from(key)];
             if text[at..].iter().take(wanted.len()).eq(wanted) {
-                hits.push(Hit { at: at as u32, key });
+                // Each search finds its keys nearly in order, and runs that are in order are quick to merge.
+                let recent = hits.iter().rev().take(OVERTAKEN_HITS);
+                let later = recent
+                    .take_while(|hit| (at + 1..at + OVERTAKEN_BYTES).contains(&(hit.at as usize)))
+                    .count();
+                hits.insert(hits.len() - later, Hit { at: at as u32, key });
             }
         };
         for two in self.bytes.chunks(2) {

@@ -21,16 +21,30 @@ impl LineBuffer {
         &self.buffer[(range.start - self.start) as usize..(range.end - self.start) as usize]
     }
 
+    /// All that it holds.
+    pub fn bytes(&self) -> &[u8] {
+        &self.buffer[..self.length]
+    }
+
+    pub fn append(&mut self, bytes: &[u8]) {
+        self.room(bytes.len()).copy_from_slice(bytes);
+        self.length += bytes.len();
+    }
+
+    fn room(&mut self, size: usize) -> &mut [u8] {
+        let end = self.length + size;
+        if self.buffer.len() < end {
+            self.buffer.resize(end, 0);
+        }
+        &mut self.buffer[self.length..end]
+    }
+
     pub fn fill(
         &mut self,
         room: usize,
         read: impl FnOnce(&mut [u8]) -> io::Result<usize>,
     ) -> io::Result<usize> {
-        let end = self.length + room;
-        if self.buffer.len() < end {
-            self.buffer.resize(end, 0);
-        }
-        let count = read(&mut self.buffer[self.length..end])?;
+        let count = read(self.room(room))?;
         self.length += count;
         Ok(count)
     }

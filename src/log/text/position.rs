@@ -1,7 +1,7 @@
 //! Where a line is in its log, and the way from a change in its text to a change in the log.
 
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use bstr::ByteSlice;
 
@@ -28,7 +28,7 @@ pub struct LinePosition {
     /// The log's own line, from 1.
     pub log_line: u64,
     /// What the formats have read, if the log's own line is an envelope.
-    pub piece: Option<Rc<Piece>>,
+    pub piece: Option<Arc<Piece>>,
     /// Those of its line without the ending, or of its unit if that has several lines.
     pub bytes: Range<u64>,
     /// What lines that are added after it end in.

@@ -1,8 +1,8 @@
 //! The frames of compiler-rt's and gcc's sanitizers. Their addresses are already adjusted.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::frame_format::push_location;
 use crate::log::parse::symbolized::{self, ModuleTail};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Inlines, LogFormat, Rewrite};
@@ -137,7 +137,7 @@ fn thread_frame(start: usize, cursor: Cursor<'_>) -> Option<FrameMatch> {
     let tail = symbolized::module_tail(cursor.rest()).filter(|_| !cursor.sees("in "))?;
     let text = cursor.rest()[..tail.start].strip_suffix(b" ")?;
     let logged = symbolized::function_and_location(text);
-    if logged.location.is_none() && !(text.contains(&b'<') && text.contains_str(" <null>")) {
+    if logged.location.is_none() && !(text.contains(&b'<') && text.has(" <null>")) {
         return None;
     }
     let mut found = FrameMatch::new(
@@ -155,7 +155,7 @@ fn global(line: &[u8]) -> Option<FrameMatch> {
     let mut cursor = Cursor::after(line, LEAD)?;
     let name_start = cursor.at;
     (cursor.eat("'??'") || cursor.eat("'<null>'")).then_some(())?;
-    let name_end = cursor.at + cursor.rest().find(" at 0x")?;
+    let name_end = cursor.at + cursor.rest().position_of(" at 0x")?;
     let mut frame = frame_in(symbolized::module_tail(cursor.rest())?);
     (frame.subject, frame.pc) = (Subject::Data, PcKind::Exact);
     // With markup, the module is `<null>` too and only the address is known.

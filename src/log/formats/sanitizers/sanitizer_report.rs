@@ -3,7 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 
 use super::sanitizer::{NAME, frame_in, function, place_or};
-use crate::log::parse::cursor::{Cursor, path_start, split_number};
+use crate::log::parse::cursor::{Cursor, Words, path_start, split_number};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, PcRule, appended, symbolized,
 };
@@ -80,18 +80,18 @@ impl SanitizerReport {
         let start = ["ERROR: ", "WARNING: "].iter().find_map(|word| cursor.before().rfind(word))?;
         let text = cursor.rest();
         // TSan also warns of its own set-up, but names the process only in a report.
-        if cursor.before().ends_with(b"WARNING: ThreadSanitizer: ") && !text.contains_str("(pid=") {
+        if cursor.before().ends_with(b"WARNING: ThreadSanitizer: ") && !text.has("(pid=") {
             return None;
         }
         let (own_start, pid) = pid_mark(&cursor.before()[..start]);
-        self.is_signal = text.contains_str("(pc 0x");
+        self.is_signal = text.has("(pc 0x");
         if text.starts_with(b"detected memory leaks") {
             self.has_leak = false;
             return Some(Heading::default().at(own_start));
         }
         let ends = [" on ", " (", ": ", "; ", " at ", " 0x", " after "]
             .iter()
-            .filter_map(|end| text.find(end));
+            .filter_map(|end| text.position_of(end));
         let kind = match &text[..ends.min().unwrap_or(text.len())] {
             b"attempting double-free" => b"double-free",
             b"attempting free" => &b"bad-free"[..],
@@ -144,7 +144,7 @@ impl SanitizerReport {
             }
             // `--keep-addresses` puts the module after the function.
             frame.state = FrameState::symbolized_if(
-                name.is_none() && text[..kept.start - cursor.at].contains_str(" in "),
+                name.is_none() && text[..kept.start - cursor.at].has(" in "),
             );
             let found = FrameMatch::new(frame, &SUMMARY, start, kept.start..cursor.rest_span().end);
             let found = found.keeping(kept).of_kind(TraceKind::Aside).awaiting_map();
@@ -160,7 +160,7 @@ fn pid_mark(head: &[u8]) -> (usize, Option<u64>) {
     let mark = head.trim_ascii_end().strip_suffix(b"==").and_then(|it| split_number(it, "==", 10));
     let Some((before, pid)) = mark else { return (head.len(), None) };
     let word = before.rfind_byte(b' ').map_or(0, |blank| blank + 1);
-    (before[word..].find("==").map_or(before.len(), |at| word + at), Some(pid))
+    (before[word..].position_of("==").map_or(before.len(), |at| word + at), Some(pid))
 }
 
 fn title(line: &[u8]) -> Option<Heading> {
@@ -180,7 +180,7 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
     // The kind is the message without its values and types.
     let ends = [": ", ",", " of type", " for type", " type '", " '"]
         .iter()
-        .filter_map(|end| message.find(end));
+        .filter_map(|end| message.position_of(end));
     let words = message[..ends.min().unwrap_or(message.len())].split_str(" ");
     let kind = bstr::join(" ", words.filter(|word| !word.iter().any(u8::is_ascii_digit)));
     let mut crash = Headline::new(&kind, Reporter::Checker);
@@ -189,7 +189,7 @@ fn runtime_error(before: &[u8], message: &[u8], events: &mut Vec<Event>) {
         b"load of null pointer" | b"store to null pointer" => Sequel::Signal(Signal::Segv),
         b"member access within null pointer" => Sequel::Signal(Signal::Segv),
         b"division by zero" => Sequel::Signal(Signal::Fpe),
-        _ if kind.contains_str("null pointer") => Sequel::Risk(Signal::Segv),
+        _ if kind.has("null pointer") => Sequel::Risk(Signal::Segv),
         _ => Sequel::GoesOn,
     };
     if let Some(tail) = symbolized::module_tail(before) {
