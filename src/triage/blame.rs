@@ -33,18 +33,16 @@ impl Blame {
     }
 
     pub fn is_users_module(&self, frame: &Frame, answer: &Answer) -> bool {
-        let logged = || frame.module.as_ref().map(|module| printable(&module.path));
-        let is_listed = |path: &str| {
-            runtime::is_runtime_library(&printable(base_name(path.as_bytes())))
-                || self.is_ignored_path(path)
+        if answer.in_system {
+            return false;
+        }
+        let path = match (answer.module.as_deref(), &frame.module) {
+            (Some(found), _) => found.into(),
+            (None, Some(logged)) => printable(&logged.path),
+            (None, None) => return true,
         };
-        !answer.in_system
-            && !answer
-                .module
-                .as_deref()
-                .map(Into::into)
-                .or_else(logged)
-                .is_some_and(|it| is_listed(&it))
+        !runtime::is_runtime_library(&printable(base_name(path.as_bytes())))
+            && !self.is_ignored_path(&path)
     }
 
     pub fn is_users_place(&self, place: &Location) -> bool {

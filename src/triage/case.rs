@@ -1,13 +1,13 @@
 //! A crash of which more may still be said, and how a later report stands to it.
 
 use super::crash::Crash;
-use super::running::OuterTest;
+use super::running::Within;
 use super::stack::Stack;
 use super::verdicts::Weight;
 use crate::model::distance;
 use crate::model::headline::{Headline, Introduces, Reporter, Sequel, Signal};
 use crate::model::prefix::{Moment, Prefix};
-use crate::model::report::{Report, TraceKind};
+use crate::model::report::{Report, Trace, TraceKind};
 
 /// What the first headline of a case says about the reports that can follow it.
 #[derive(Clone, Copy)]
@@ -23,6 +23,7 @@ pub struct Opening {
     pid: Option<u64>,
 }
 
+/// A crash, with what is needed to match later reports to it.
 #[derive(Clone)]
 pub struct Case {
     /// Later cases have higher ones.
@@ -34,7 +35,8 @@ pub struct Case {
     /// The signals that they have named.
     pub signals: Vec<Option<Signal>>,
     /// The test of an outer runner in whose output it is.
-    pub within: Option<OuterTest>,
+    pub within: Within,
+    /// These two are its first report's.
     pub origin: Prefix,
     pub lead: Prefix,
     /// The last line that told of it.
@@ -53,9 +55,10 @@ pub struct Case {
     pub is_superseded: bool,
     /// It does not count, since ctest has only printed it a second time.
     pub is_echo: bool,
-    /// The first of some cases whose stacks cannot be told apart, if it is among them.
+    /// Several cases are in a contest if the next stack could be that of any of them. This is the id
+    /// of the contest's first case.
     pub contest: Option<u64>,
-    /// For that first one: the stacks that have come for any of them.
+    /// The stacks that have come for any case of the contest, which its first case keeps.
     pub contested_stacks: Vec<Stack>,
 }
 
@@ -90,6 +93,33 @@ impl Case {
             is_echo: false,
             contest: None,
             contested_stacks: Vec::new(),
+        }
+    }
+
+    /// Adds what a `later` headline says of the same crash.
+    pub fn join(&mut self, later: Crash, headline: &Headline, report: &Report) {
+        // Several programs under a launcher can give up at once, and then report under prefixes of their own.
+        if self.origin != report.origin && headline.introduces != Introduces::Nothing {
+            self.lead = report.lead.clone();
+        }
+        if !self.reporters.contains(&headline.reporter) {
+            self.reporters.push(headline.reporter);
+        }
+        if !self.signals.contains(&headline.signal) {
+            self.signals.push(headline.signal);
+        }
+        // A runner inside the program names the test more closely than one that started it.
+        if headline.test.is_some()
+            || (self.crash.test.is_none() && headline.reporter != Reporter::TestResult)
+        {
+            self.crash.test = later.test;
+        }
+        self.crash.death.add(headline);
+        if self.crash.program.is_none() {
+            self.crash.program = later.program;
+        }
+        if report.end.line > self.end.line {
+            self.end = report.end.clone();
         }
     }
 
@@ -147,9 +177,7 @@ impl Case {
 
     /// Whether it would take the first trace of `report`, which has no headline.
     pub fn would_introduce(&self, report: &Report) -> bool {
-        let Some(trace) = report.traces.iter().find(|trace| trace.kind != TraceKind::Aside) else {
-            return false;
-        };
+        let Some(trace) = first_trace(report) else { return false };
         let patience = match self.introduces {
             Introduces::Nothing => return false,
             // A guess may have found any list of calls, so only the very next lines count.
@@ -166,8 +194,7 @@ impl Case {
     /// Whether a stack after `headline`, which tells of another crash, could as well be its own.
     pub fn competes_with(&self, headline: &Headline, report: &Report) -> bool {
         let mut stacks = report.traces.iter().filter(|trace| trace.kind == TraceKind::Stack);
-        let has_two_faults =
-            stacks.clone().nth(1).is_some_and(|it| !it.is_titled) && stacks.next().is_some();
+        let has_two_faults = stacks.nth(1).is_some_and(|second| !second.is_titled);
         // Some checkers print no stack unless they are asked to, and then the next one is not theirs.
         let is_as_likely = self.first.promises_stack || !headline.promises_stack || has_two_faults;
         self.introduces != Introduces::Nothing
@@ -178,4 +205,9 @@ impl Case {
             && self.has_writer_of(report)
             && self.distance_to(report) <= distance::CLOSE
     }
+}
+
+/// The first trace of `report` that is more than a remark on another.
+pub fn first_trace(report: &Report) -> Option<&Trace> {
+    report.traces.iter().find(|trace| trace.kind != TraceKind::Aside)
 }

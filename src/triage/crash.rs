@@ -12,7 +12,7 @@ use crate::model::source::{Location, SourceFrame};
 use crate::symbols::names::normalize::normalized_name;
 use crate::util::limits;
 
-/// The fault's, and those that explain it.
+/// How many stacks a crash keeps: the fault's, and those that explain it.
 const STACKS: usize = 4;
 
 /// One crash in a log, however many lines tell of it. [`Filter::crashes`](crate::Filter::crashes) finds them.
@@ -46,6 +46,13 @@ pub struct Crash {
     pub(super) death: DeathFacts,
 }
 
+/// The line that is to blame for a crash and the frame that it is in, as far as each is known.
+#[derive(Clone, Copy)]
+pub(super) struct Culprit<'a> {
+    pub place: Option<&'a Location>,
+    pub frame: Option<&'a StackFrame>,
+}
+
 /// What can show that a crash in a log and a dump are of one process.
 #[derive(Clone, Default)]
 pub struct DeathFacts {
@@ -61,8 +68,11 @@ impl DeathFacts {
         // The C library names the program in a failed assertion, and then aborts it.
         let is_assertion = headline.reporter == Reporter::Runtime && headline.program.is_some();
         let abort = is_assertion.then_some(Signal::Abrt);
-        let signal = headline.signal.or(abort).filter(|it| !self.signals.contains(it));
-        self.signals.extend(signal);
+        if let Some(signal) = headline.signal.or(abort)
+            && !self.signals.contains(&signal)
+        {
+            self.signals.push(signal);
+        }
     }
 }
 
@@ -100,14 +110,14 @@ impl Crash {
 
     /// The function and the line of the program's own code that are to blame, as far as they are known.
     pub fn blamed_frame(&self) -> Option<SourceFrame> {
-        let (place, frame) = self.culprit();
-        let named = frame.filter(|frame| frame.is_named).map(|frame| frame.label.as_str());
-        let function = named.or(place.and(self.function.as_deref())).map(Arc::from);
-        (function.is_some() || place.is_some()).then(|| SourceFrame {
-            function,
-            location: place.cloned(),
-            ..SourceFrame::default()
-        })
+        let Culprit { place, frame } = self.culprit();
+        let function = match frame {
+            Some(frame) if frame.is_named => Some(frame.label.as_str()),
+            _ if place.is_some() => self.function.as_deref(),
+            _ => return None,
+        };
+        let function = function.map(Arc::from);
+        Some(SourceFrame { function, location: place.cloned(), ..SourceFrame::default() })
     }
 
     pub(super) fn new(headline: &Headline, report: &Report, blame: &Blame) -> Self {
@@ -137,8 +147,10 @@ impl Crash {
     pub(super) fn add_stack(&mut self, mut stack: Stack) {
         stack.is_of_signal = !matches!(self.reporter, Reporter::Checker | Reporter::Runtime);
         stack.is_from_handler = self.reporter == Reporter::Handler;
-        let fault = self.stacks.iter().position(|stack| stack.role == TraceRole::Fault);
-        match fault.filter(|_| stack.role == TraceRole::Fault) {
+        let is_fault = |stack: &Stack| stack.role == TraceRole::Fault;
+        let earlier_fault =
+            if is_fault(&stack) { self.stacks.iter().position(|it| is_fault(it)) } else { None };
+        match earlier_fault {
             // An interpreter's own frames give way to the native ones, and are shown after them.
             Some(fault) if self.stacks[fault].is_of_script && !stack.is_of_script => {
                 let mut script = std::mem::replace(&mut self.stacks[fault], stack.into());
@@ -167,11 +179,15 @@ impl Crash {
     pub(super) fn take_stacks_of(&mut self, dump: Self) {
         // A runtime or a checker has said more of the cause than a signal does.
         if !matches!(self.reporter, Reporter::Runtime | Reporter::Checker) {
-            (self.kind, self.subject) = (dump.kind, dump.subject);
-            (self.class, self.reporter) = (dump.class, dump.reporter);
+            self.kind = dump.kind;
+            self.subject = dump.subject;
+            self.class = dump.class;
+            self.reporter = dump.reporter;
         }
         self.program = dump.program;
-        dump.stacks.into_iter().for_each(|stack| self.add_stack(Arc::unwrap_or_clone(stack)));
+        for stack in dump.stacks {
+            self.add_stack(Arc::unwrap_or_clone(stack));
+        }
     }
 
     pub(crate) fn fault(&self) -> Option<&Stack> {
@@ -191,9 +207,9 @@ impl Crash {
         self.place.as_ref().map(|place| place.column).filter(|&column| column > 0)
     }
 
-    /// The function that the headline names, if no frame says more.
+    /// The function that the headline names, if that is the user's own.
     pub(crate) fn headline_function(&self) -> Option<&str> {
-        self.function.as_deref().filter(|_| self.is_users_place)
+        if self.is_users_place { self.function.as_deref() } else { None }
     }
 
     /// Whether a frame of its fault is in the file called `name`.
@@ -206,9 +222,11 @@ impl Crash {
     /// there. `None` unless both have lines.
     pub(super) fn shares_line_with(&self, stack: &Stack) -> Option<bool> {
         let line = |place: &Location| (place.line > 0).then(|| (file_name(place), place.line));
-        let own: Vec<_> = self.place.iter().chain(self.culprit().0).filter_map(line).collect();
-        let guilty = stack.in_app_frames().first().copied().filter(|_| !own.is_empty())?;
-        line(guilty.location.as_ref()?)?;
+        let own: Vec<_> = self.place.iter().chain(self.culprit().place).filter_map(line).collect();
+        let guilty = *stack.in_app_frames().first()?;
+        if own.is_empty() || !guilty.has_line() {
+            return None;
+        }
         let top = &stack.frames[..=stack.frames.element_offset(guilty)?];
         Some(top.iter().filter_map(|it| line(it.location.as_ref()?)).any(|it| own.contains(&it)))
     }
@@ -219,10 +237,8 @@ impl Crash {
 
     /// The other side of a data race.
     fn rival(&self) -> Option<&Stack> {
-        self.stacks
-            .get(1)
-            .map(Arc::as_ref)
-            .filter(|stack| self.is_race() && stack.role == TraceRole::Thread)
+        let second = self.stacks.get(1)?;
+        (self.is_race() && second.role == TraceRole::Thread).then_some(second)
     }
 
     /// The frame that would be guilty if the other side of a data race had come last.
@@ -239,7 +255,7 @@ impl Crash {
     /// The headline's place, if no named frame of the user's says more.
     pub(super) fn decisive_place(&self) -> Option<&Location> {
         let has_name = self.in_app_frames().iter().any(|frame| frame.is_named);
-        self.place.as_ref().filter(|_| !has_name)
+        if has_name { None } else { self.place.as_ref() }
     }
 
     pub(crate) fn in_app_frames(&self) -> Vec<&StackFrame> {
@@ -248,11 +264,12 @@ impl Crash {
 
     /// The guilty function, spelled as it is in a signature.
     pub(crate) fn guilty_function(&self) -> Option<&str> {
-        let (place, frame) = self.culprit();
-        let named = frame.filter(|frame| frame.is_named || place.is_none());
-        named
-            .map(|frame| &*frame.normalized_name)
-            .or(self.function.as_deref().filter(|_| place.is_some()))
+        let Culprit { place, frame } = self.culprit();
+        match frame {
+            Some(frame) if frame.is_named || place.is_none() => Some(&frame.normalized_name),
+            _ if place.is_some() => self.function.as_deref(),
+            _ => None,
+        }
     }
 
     /// Whether nothing but its kind, and perhaps its subject, tells it from other crashes.
@@ -263,30 +280,30 @@ impl Crash {
     /// The first frame with a source file, if the blame stays on a frame above it that has none.
     pub(super) fn spared_caller(&self) -> Option<&StackFrame> {
         let frames = self.in_app_frames();
-        let is_spared = frames.first()?.keeps_blame() && !self.is_users_place;
-        frames.into_iter().find(|frame| is_spared && frame.location.is_some())
+        if !frames.first()?.keeps_blame() || self.is_users_place {
+            return None;
+        }
+        frames.into_iter().find(|frame| frame.location.is_some())
     }
 
-    /// The guilty line, and the frame that it is in.
-    pub(crate) fn culprit(&self) -> (Option<&Location>, Option<&StackFrame>) {
-        let frames = self.in_app_frames();
-        let place = self.place.as_ref().filter(|_| self.is_users_place);
+    pub(super) fn culprit(&self) -> Culprit<'_> {
+        let place = if self.is_users_place { self.place.as_ref() } else { None };
         // A guess may have missed the first frame, and the headline knows its own line.
-        let lacks_place =
-            |fault: &Stack| fault.is_guessed && place.is_some_and(|it| !fault.has_line(it));
-        if self.fault().is_some_and(lacks_place) {
-            return (place, None);
+        if let (Some(fault), Some(own)) = (self.fault(), place)
+            && fault.is_guessed
+            && !fault.has_line(own)
+        {
+            return Culprit { place, frame: None };
         }
-        let first = frames.first().copied();
-        let is_withheld = first.is_some_and(StackFrame::keeps_blame);
-        let located = frames.iter().copied().find(|frame| frame.location.is_some() && !is_withheld);
-        let has_line = |frame: &StackFrame| frame.location.as_ref().is_some_and(|at| at.line > 0);
-        match located {
-            Some(frame) if place.is_none() || first.is_some_and(has_line) => {
-                (frame.location.as_ref(), Some(frame))
-            }
-            _ => (place, first.filter(|frame| frame.is_named || place.is_none())),
+        let frames = self.in_app_frames();
+        let Some(&first) = frames.first() else { return Culprit { place, frame: None } };
+        if !first.keeps_blame()
+            && (place.is_none() || first.has_line())
+            && let Some(&located) = frames.iter().find(|frame| frame.location.is_some())
+        {
+            return Culprit { place: located.location.as_ref(), frame: Some(located) };
         }
+        Culprit { place, frame: (first.is_named || place.is_none()).then_some(first) }
     }
 }
 

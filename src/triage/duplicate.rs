@@ -11,12 +11,14 @@ use crate::model::headline::{Class, Headline, Reporter, Sequel, Signal};
 pub fn is_duplicate(case: &Case, later: &Headline, stack: Option<&Stack>, distance: u64) -> bool {
     use Reporter::{Checker, Handler, Launcher, Runtime, TestResult};
 
-    let (earlier, reporter, is_dead) = (&case.first, later.reporter, case.is_dead());
+    let (earlier, reporter) = (&case.first, later.reporter);
+    let is_dead = case.is_dead();
     let is_close = distance <= distance::CLOSE;
     let has_reported = |reporter| case.reporters.contains(&reporter);
     let (first, second) = (earlier.signal, later.signal);
     let is_long = earlier.is_long && !is_dead && reporter != Handler;
-    if distance > if is_long { distance::LONG_REPORT } else { distance::REPORT } {
+    let reach = if is_long { distance::LONG_REPORT } else { distance::REPORT };
+    if distance > reach {
         return false;
     }
     let is_same_signal = first == second || first.is_none() || second.is_none();

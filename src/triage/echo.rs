@@ -21,11 +21,15 @@ impl Echo {
     pub fn take(&mut self, lead: &Prefix, headline: &str) -> bool {
         // A shell's headline is its whole line, so the first one had the test's number too.
         let own_words = headline.split_once(": line ").map_or(headline, |(_, words)| words);
-        let mut runs = self.0.iter_mut().filter(|(result, _)| follows_result(result, lead));
-        runs.any(|(_, headlines)| {
-            let place = headlines.iter().position(|first| first.ends_with(own_words));
-            place.map(|place| headlines.remove(place)).is_some()
-        })
+        for (result, headlines) in &mut self.0 {
+            if follows_result(result, lead)
+                && let Some(index) = headlines.iter().position(|first| first.ends_with(own_words))
+            {
+                headlines.remove(index);
+                return true;
+            }
+        }
+        false
     }
 
     /// ctest speaks again under `lead`. Returns whether an output has just been repeated, or could have been.
@@ -37,6 +41,6 @@ impl Echo {
 /// Whether a line that starts with `lead` may be in the output after a test's result that starts
 /// with `result`. With `-V`, a test's output has its number instead.
 pub fn follows_result(result: &Prefix, lead: &Prefix) -> bool {
-    let rest = lead.key().strip_prefix(result.key());
-    rest.is_some_and(|rest| !rest.trim_ascii_start().first().is_some_and(u8::is_ascii_digit))
+    let Some(rest) = lead.key().strip_prefix(result.key()) else { return false };
+    !matches!(rest.trim_ascii_start(), [b'0'..=b'9', ..])
 }

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use foldhash::HashMap;
 
 use super::crash::Crash;
+use super::setback::Setback;
 use super::signature::{Signature, file_name};
-use super::verdicts::Setback;
 use crate::model::headline::Class;
 use crate::util::limits;
 
@@ -54,6 +54,7 @@ enum Distinction {
     Origin(Option<String>, Option<String>, Option<usize>),
 }
 
+/// All crashes of a run, over all its logs.
 #[derive(Default)]
 pub struct Groups {
     groups: HashMap<(Signature, Distinction), Group>,
@@ -76,10 +77,12 @@ impl Groups {
     pub fn add(&mut self, crash: Crash, is_new: bool, log_index: usize, log: &str) {
         self.total += 1;
         self.new += u64::from(is_new);
-        let (signature, order) = (crash.signature(), (log_index, crash.position));
-        let key = (signature, detail(&crash, log_index));
+        let signature = crash.signature();
+        let order = (log_index, crash.position);
+        let key = (signature, distinction(&crash, log_index));
         if self.groups.len() >= limits::DISTINCT_CRASHES && !self.groups.contains_key(&key) {
-            return self.unlisted += 1;
+            self.unlisted += 1;
+            return;
         }
         let group = self.groups.entry(key).or_insert_with(|| Group {
             signature,
@@ -106,7 +109,9 @@ impl Groups {
             self.log_names.entry(log_index).or_insert_with(|| log.into());
         }
         if order < group.order {
-            (group.first, group.log, group.order) = (crash, log.into(), order);
+            group.first = crash;
+            group.log = log.into();
+            group.order = order;
         }
     }
 
@@ -135,7 +140,7 @@ pub fn folder_of(log: &str) -> &str {
     &log[..log.rfind(std::path::is_separator).map_or(0, |slash| slash + 1)]
 }
 
-fn detail(crash: &Crash, log_index: usize) -> Distinction {
+fn distinction(crash: &Crash, log_index: usize) -> Distinction {
     if crash.is_bare() {
         let is_unknown = crash.test.is_none() && crash.program.is_none();
         return Distinction::Origin(
@@ -145,7 +150,7 @@ fn detail(crash: &Crash, log_index: usize) -> Distinction {
         );
     }
     // A recursion is one bug, on whichever of its lines the stack ran out.
-    let place = crash.culprit().0.filter(|_| crash.class != Class::StackOverflow);
+    let place = if crash.class == Class::StackOverflow { None } else { crash.culprit().place };
     let rival = crash.rival_culprit().and_then(|frame| frame.location.as_ref());
     Distinction::Lines(
         // Either side of a race may be the one that is caught.

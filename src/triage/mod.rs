@@ -32,10 +32,12 @@ mod duplicate;
 mod echo;
 #[cfg(feature = "cli")]
 mod groups;
+mod orphans;
 #[cfg(feature = "cli")]
 pub mod output;
 mod partners;
 mod running;
+mod setback;
 mod signature;
 mod stack;
 mod suspects;
@@ -48,6 +50,6 @@ pub use self::crash::Crash;
 #[cfg(feature = "cli")]
 pub use self::groups::{Group, Groups, Hits, folder_of};
 pub use self::partners::Partners;
+pub use self::setback::Setback;
 pub use self::signature::Signature;
 pub use self::stack::{Stack, StackFrame};
-pub use self::verdicts::Setback;

@@ -12,6 +12,7 @@ enum Kinship {
     Signal,
     /// The log names the dump's program, or a test that is on its stack, or has that very stack.
     Name,
+    /// Both give the process's id.
     Pid,
 }
 
@@ -33,10 +34,12 @@ impl<T> Partners<T> {
         // Those that have a stack leave room for those that need one.
         let is_wanted =
             crash.lacks_native_stack() || self.deaths.len() < limits::DISTINCT_CRASHES / 2;
-        let held = match crash.death.is_dumped {
-            true => &mut self.dumps,
-            false if is_wanted && !crash.death.signals.is_empty() => &mut self.deaths,
-            false => return Some((crash, source)),
+        let held = if crash.death.is_dumped {
+            &mut self.dumps
+        } else if is_wanted && !crash.death.signals.is_empty() {
+            &mut self.deaths
+        } else {
+            return Some((crash, source));
         };
         if held.len() >= limits::DISTINCT_CRASHES {
             return Some((crash, source));
@@ -46,34 +49,39 @@ impl<T> Partners<T> {
     }
 
     /// All that were held, with one crash for each pair. A pair counts only if neither has a rival.
-    pub fn finish(self) -> Vec<(Crash, T)> {
-        let Self { mut deaths, mut dumps } = self;
+    pub fn finish(mut self) -> Vec<(Crash, T)> {
         let mut joined = Vec::new();
         for wanted in [Kinship::Pid, Kinship::Name, Kinship::Signal] {
-            let mut place = 0;
-            while let Some((death, _)) = deaths.get(place) {
-                let fits = |death: &Crash, dump: &Crash| match kinship(death, dump) {
-                    Some(found) => found == wanted || wanted == Kinship::Signal,
-                    None => false,
+            let mut index = 0;
+            while let Some((death, _)) = self.deaths.get(index) {
+                let Some(partner) = self.only_partner(death, wanted) else {
+                    index += 1;
+                    continue;
                 };
-                let mut fitting = (0..dumps.len()).filter(|&at| fits(death, &dumps[at].0));
-                let only = fitting.next().filter(|_| fitting.next().is_none());
-                let has_no_rival =
-                    |&at: &usize| deaths.iter().filter(|it| fits(&it.0, &dumps[at].0)).count() == 1;
-                match only.filter(has_no_rival) {
-                    Some(at) => {
-                        let (mut death, source) = deaths.remove(place);
-                        let (dump, _) = dumps.remove(at);
-                        if death.lacks_native_stack() {
-                            death.take_stacks_of(dump);
-                        }
-                        joined.push((death, source));
-                    }
-                    None => place += 1,
+                let (mut death, source) = self.deaths.remove(index);
+                let (dump, _) = self.dumps.remove(partner);
+                if death.lacks_native_stack() {
+                    death.take_stacks_of(dump);
                 }
+                joined.push((death, source));
             }
         }
-        joined.into_iter().chain(deaths).chain(dumps).collect()
+        joined.into_iter().chain(self.deaths).chain(self.dumps).collect()
+    }
+
+    /// The index of the one dump that fits `death`, if that fits no other death.
+    fn only_partner(&self, death: &Crash, wanted: Kinship) -> Option<usize> {
+        // In the last round, a pair of any kinship is a rival.
+        let fits = |death: &Crash, dump: &Crash| {
+            kinship(death, dump).is_some_and(|found| found == wanted || wanted == Kinship::Signal)
+        };
+        let mut dumps = self.dumps.iter().enumerate().filter(|(_, (dump, _))| fits(death, dump));
+        let (index, (dump, _)) = dumps.next()?;
+        if dumps.next().is_some() {
+            return None;
+        }
+        let deaths = self.deaths.iter().filter(|(death, _)| fits(death, dump));
+        (deaths.count() == 1).then_some(index)
     }
 }
 

@@ -8,6 +8,7 @@ struct Test {
     runner: Runner,
     name: String,
     prefix: Vec<u8>,
+    /// As in `OuterTest`.
     run: Vec<u8>,
     /// Its program may be dead, so that its end never shows.
     has_seen_crash: bool,
@@ -23,6 +24,9 @@ pub struct OuterTest {
     pub name: String,
 }
 
+/// The test that an outer runner was running, if there was one.
+pub type Within = Option<OuterTest>;
+
 impl OuterTest {
     /// The one whose start or result `mark` is.
     pub fn of(mark: &TestMark) -> Self {
@@ -30,6 +34,7 @@ impl OuterTest {
     }
 }
 
+/// The tests that have started and not ended.
 #[derive(Clone, Default)]
 pub struct RunningTests {
     tests: Vec<Test>,
@@ -49,14 +54,14 @@ impl RunningTests {
             return;
         }
         let is_sibling = |test: &Test| test.prefix == mark.prefix && test.runner >= mark.runner;
-        self.tests.retain(|test| match mark.step {
-            _ if test.only_line.is_some() => false,
-            _ if !is_sibling(test) => true,
-            Step::Starts => !test.has_seen_crash,
-            Step::Ends => test.name != mark.name,
-            Step::Speaks | Step::AllEnd => false,
-            _ => true,
-        });
+        let has_ended = |test: &Test| match mark.step {
+            Step::Starts => test.has_seen_crash,
+            Step::Ends => test.name == mark.name,
+            Step::Speaks | Step::AllEnd => true,
+            _ => false,
+        };
+        self.tests
+            .retain(|test| test.only_line.is_none() && !(is_sibling(test) && has_ended(test)));
         if matches!(mark.step, Step::Starts | Step::Speaks | Step::Crashes) {
             if self.tests.len() >= limits::PROCESSES {
                 self.tests.remove(0);
@@ -73,15 +78,15 @@ impl RunningTests {
     }
 
     /// The test of an outer runner in whose output a line that starts with `prefix` is.
-    pub fn around(&self, prefix: &[u8]) -> Option<OuterTest> {
+    pub fn around(&self, prefix: &[u8]) -> Within {
         let is_around =
             |test: &&Test| test.runner == Runner::Outer && prefix.starts_with(&test.prefix);
         let closest = self.tests.iter().filter(is_around).max_by_key(|test| test.prefix.len());
         closest.map(|test| OuterTest { run: test.run.clone(), name: test.name.clone() })
     }
 
-    /// The test of a crash whose headline is at `line`, and starts with `prefix`.
-    pub fn crash(&mut self, prefix: &[u8], line: u64) -> Option<String> {
+    /// Notes a crash whose headline is at `line` and starts with `prefix`, and returns its test.
+    pub fn note_crash(&mut self, prefix: &[u8], line: u64) -> Option<String> {
         let is_possible = |test: &Test| {
             prefix.starts_with(&test.prefix) && test.only_line.is_none_or(|only| only == line)
         };
@@ -94,6 +99,7 @@ impl RunningTests {
             test.has_seen_crash = true;
             names.push(&test.name);
         }
-        (names.len() == 1).then(|| names[0].clone())
+        let [name] = names[..] else { return None };
+        Some(name.clone())
     }
 }

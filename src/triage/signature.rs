@@ -72,7 +72,9 @@ fn stack_key(stack: &Stack, class: Class) -> String {
         let recurs = |key: &&String| keys.iter().filter(|other| other == key).count() >= RECURSION;
         let mut cycle: Vec<String> = keys.iter().filter(recurs).cloned().collect();
         cycle.sort();
-        keys = if cycle.is_empty() { keys } else { cycle };
+        if !cycle.is_empty() {
+            keys = cycle;
+        }
     }
     keys.dedup();
     keys.truncate(if is_named { NAMED_FRAMES } else { UNNAMED_FRAMES });

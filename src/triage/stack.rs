@@ -86,7 +86,7 @@ impl Stack {
         let frames = trace.frames.iter().zip(&trace.answers);
         let room = limits::REPORTED_FRAMES.saturating_sub(self.frames.len());
         let functions = frames.flat_map(|(frame, answer)| {
-            let logged = answer.symbols.is_empty().then(|| logged(frame, blame));
+            let logged = answer.symbols.is_empty().then(|| logged_symbols(frame, blame));
             let symbols = answer.symbols.iter().cloned().chain(logged.into_iter().flatten());
             let is_interrupted =
                 answer.pc == PcKind::Exact && (frame.pc != PcKind::Exact || trace.is_guessed);
@@ -110,18 +110,18 @@ impl Stack {
         if !self.frames.iter().any(|frame| frame.follows_hole) {
             return false;
         }
-        let (handler, in_app) = (self.handler_frames(), self.printed_in_app_frames());
+        let handler = self.handler_frames();
+        let in_app = self.printed_in_app_frames();
         let culprit = in_app.iter().find(|frame| frame.location.is_some()).or(in_app.first());
-        let culprit = culprit.and_then(|frame| self.frames.element_offset(frame));
+        let mut needed = match culprit.and_then(|frame| self.frames.element_offset(frame)) {
+            Some(index) => index + 1,
+            None => self.frames.len(),
+        };
         // The missing frame may be the trampoline, and all above it the handler's.
-        let may_hide_handler = self.is_of_signal && !self.starts_exact && handler == 0;
-        let last =
-            culprit.unwrap_or(usize::MAX).max(if may_hide_handler { PRINTER_FRAMES } else { 0 });
-        self.frames
-            .iter()
-            .take(last.saturating_add(1))
-            .skip(handler)
-            .any(|frame| frame.follows_hole)
+        if self.is_of_signal && !self.starts_exact && handler == 0 {
+            needed = needed.max(PRINTER_FRAMES + 1);
+        }
+        self.frames.iter().take(needed).skip(handler).any(|frame| frame.follows_hole)
     }
 
     /// Whether any of its frames is on the line of `place`.
@@ -133,7 +133,9 @@ impl Stack {
 
     /// Its first frame is not the one that its producer printed first.
     pub(super) fn lose_top(&mut self) {
-        self.frames.iter_mut().take(1).for_each(|first| first.follows_hole = true);
+        if let Some(first) = self.frames.first_mut() {
+            first.follows_hole = true;
+        }
     }
 
     /// Whether both show the same functions at the same lines.
@@ -167,9 +169,10 @@ impl Stack {
     pub fn around_in_app_frames(&self) -> &[StackFrame] {
         let in_app = self.in_app_frames();
         let index = |frame: Option<&&StackFrame>| self.frames.element_offset(frame?);
-        index(in_app.first())
-            .zip(index(in_app.last()))
-            .map_or(&[], |(first, last)| &self.frames[first..=last])
+        match (index(in_app.first()), index(in_app.last())) {
+            (Some(first), Some(last)) => &self.frames[first..=last],
+            _ => &[],
+        }
     }
 
     /// How many frames at the top ran only after the crash.
@@ -201,11 +204,18 @@ impl Stack {
         let is_own = |frame: &StackFrame| {
             frame.is_in_app && (frame.is_named || frame.is_refused || !self.is_guessed)
         };
-        let unnamed = top.windows(2).position(|pair| is_own(&pair[0]) && !is_own(&pair[1]));
+        if let Some(last_own) = top.windows(2).position(|it| is_own(&it[0]) && !is_own(&it[1])) {
+            return Some(last_own);
+        }
+        if !self.is_from_handler || self.starts_exact {
+            return None;
+        }
         // Without that frame, it is the one line among the first that was not read.
         let mut gaps = (1..top.len().min(PRINTER_FRAMES)).filter(|&at| top[at].follows_gap);
-        let gap = gaps.next().filter(|_| self.is_from_handler && gaps.next().is_none());
-        unnamed.or(gap.filter(|_| !self.starts_exact).map(|gap| gap - 1))
+        match (gaps.next(), gaps.next()) {
+            (Some(gap), None) => Some(gap - 1),
+            _ => None,
+        }
     }
 }
 
@@ -216,7 +226,7 @@ fn is_misread(frame: &Frame, answer: &Answer) -> bool {
 }
 
 /// What the log itself says of a frame.
-fn logged(frame: &Frame, blame: &Blame) -> impl Iterator<Item = SourceFrame> {
+fn logged_symbols(frame: &Frame, blame: &Blame) -> impl Iterator<Item = SourceFrame> {
     let mut logged = frame.symbolized.clone().unwrap_or_default();
     let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
     let signal = || (frame.state == FrameState::Marker).then(|| runtime::SIGNAL_FRAME.into());
@@ -232,6 +242,10 @@ impl StackFrame {
     /// trusted does not, since the bug may well be in it.
     pub(super) fn keeps_blame(&self) -> bool {
         self.is_refused && !self.is_named
+    }
+
+    pub(super) fn has_line(&self) -> bool {
+        self.location.as_ref().is_some_and(|place| place.line > 0)
     }
 
     fn is_main(&self) -> bool {

@@ -34,7 +34,9 @@ impl Suspects {
 
     /// The headline that the stack in `report` confirms, and a report of just that headline.
     pub fn take_for(&mut self, report: &Report) -> Option<(Box<Headline>, Report)> {
-        report.traces.iter().find(|trace| trace.kind == TraceKind::Stack && !trace.is_disowned)?;
+        if !report.traces.iter().any(|it| it.kind == TraceKind::Stack && !it.is_disowned) {
+            return None;
+        }
         let is_above = |clue: &Clue| {
             clue.origin.is_related_to(&report.origin)
                 && report.start.since(&clue.at) <= distance::ADJACENT

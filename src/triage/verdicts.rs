@@ -3,62 +3,13 @@
 //! A baseline lets a job ignore its test runner's exit status. So this must find all else that the
 //! status would have told of, and in doubt it finds a failure.
 
-use std::fmt;
-
 use foldhash::HashMap;
 
-use super::running::OuterTest;
+use super::running::{OuterTest, Within};
+use super::setback::Setback;
 use crate::model::prefix::Prefix;
 use crate::model::test_mark::{Plan, Runner, Step, TestMark, TestOutcome};
 use crate::util::limits;
-use crate::util::text::counted;
-
-/// Something that has gone wrong in a run, and that no crash explains.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Setback {
-    Test {
-        name: String,
-        outcome: TestOutcome,
-    },
-    /// The runner has counted so many failed tests more than the log names.
-    Unnamed {
-        runner: String,
-        count: u64,
-    },
-    Unfinished {
-        runner: String,
-        test: Option<String>,
-    },
-    NoTests {
-        runner: String,
-    },
-}
-
-impl fmt::Display for Setback {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Test { name, outcome: TestOutcome::TimedOut } => {
-                write!(f, "test {name} timed out")
-            }
-            Self::Test { name, outcome: TestOutcome::NotRun } => {
-                write!(f, "test {name} could not be run")
-            }
-            Self::Test { name, .. } => write!(f, "test {name} failed, and no crash explains that"),
-            Self::Unnamed { runner, count } => {
-                write!(
-                    f,
-                    "{} failed under {runner}, and no crash explains that",
-                    counted(*count, "test")
-                )
-            }
-            Self::Unfinished { runner, test: None } => write!(f, "{runner} did not finish its run"),
-            Self::Unfinished { runner, test: Some(test) } => {
-                write!(f, "{runner} did not finish its run; the last test was {test}")
-            }
-            Self::NoTests { runner } => write!(f, "{runner} found no tests"),
-        }
-    }
-}
 
 /// How much of a test's failure a crash accounts for.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -67,9 +18,6 @@ pub enum Weight {
     ExitStatus,
     Fatal,
 }
-
-/// The test that an outer runner was running, if there was one.
-type Within = Option<OuterTest>;
 
 /// A run whose last line has not come.
 #[derive(Clone)]
@@ -82,6 +30,7 @@ pub struct OpenRun {
     level: Runner,
     prefix: Prefix,
     plan: Plan,
+    /// How many of its tests have started.
     started: u64,
     /// A crash has come since its latest test started.
     has_crash: bool,
@@ -102,6 +51,7 @@ struct FailedTest {
     is_tallied: bool,
 }
 
+/// Follows the runs of tests in one log.
 #[derive(Clone, Default)]
 pub struct Verdicts {
     runs: Vec<OpenRun>,
@@ -116,62 +66,82 @@ pub struct Verdicts {
 impl Verdicts {
     /// `within` is the outer runner's test in whose output `mark` is.
     pub fn note(&mut self, mark: &TestMark, within: Within) {
-        let (prefix, runner) = (Prefix::new(&mark.prefix), || mark.name.clone());
-        let within = within.filter(|_| mark.runner == Runner::Inner);
-        let is_own = |run: &&mut OpenRun| run.level == Runner::Outer && run.prefix == prefix;
-        if let (Runner::Outer, Some(run)) = (mark.runner, self.runs.iter_mut().rfind(is_own)) {
-            match mark.step {
-                Step::Total(tests) => run.plan.tests = Some(tests),
-                Step::Result(_) => run.started += 1,
-                _ => {}
-            }
+        let prefix = Prefix::new(&mark.prefix);
+        let is_inner = mark.runner == Runner::Inner;
+        let within = if is_inner { within } else { None };
+        if !is_inner {
+            self.count_outer_tests(mark.step, &prefix);
         }
         match mark.step {
             Step::RunBegins(plan) => self.begin(mark, plan, within),
-            Step::Attempt => {
-                self.drop_attempt(mark);
-                // The start of the log may have been cut off.
-                let is_own = |run: &OpenRun| {
-                    run.level == Runner::Outer && !run.prefix.is_sibling_of(&prefix)
-                };
-                if !self.runs.iter().any(is_own) {
-                    let begins = TestMark { name: "ctest".into(), ..mark.clone() };
-                    self.begin(&begins, Plan::default(), None);
-                }
-            }
-            Step::Starts | Step::Speaks if mark.runner == Runner::Inner => {
+            Step::Attempt => self.attempt(mark, &prefix),
+            Step::Starts | Step::Speaks if is_inner => {
                 if let Some(run) = self.runs.iter_mut().rfind(|run| run.has(&prefix, &within)) {
-                    (run.latest, run.test) = (mark.clone(), Some(mark.name.clone()));
-                    (run.started, run.has_crash, run.has_died) = (run.started + 1, false, false);
+                    run.start_test(mark);
                 }
             }
             Step::Result(TestOutcome::Passed) => self.drop_attempt(mark),
             Step::Result(outcome) => self.fail(mark, outcome, within),
-            // `pytest -q` has no first line, and only its stack shows that it was running.
-            Step::Crashed if !self.runs.iter().any(|run| run.has(&prefix, &within)) => {
-                let begins = TestMark { name: "pytest".into(), ..mark.clone() };
-                let run = OpenRun::new(&begins, Plan::default(), within);
-                let run =
-                    OpenRun { test: Some(runner()), has_crash: true, is_implied: true, ..run };
-                self.runs.extend((self.runs.len() < limits::PROCESSES).then_some(run));
-            }
-            Step::Tally(count) => {
-                self.runs.retain(|run| !(run.is_implied && run.has(&prefix, &within)));
-                let mut named = 0;
-                let is_own = |it: &FailedTest| it.level == mark.runner && it.prefix == prefix;
-                for test in self.failed.iter_mut().filter(|it| is_own(it) && !it.is_tallied) {
-                    (test.is_tallied, named) = (true, named + 1);
-                }
-                if count > named {
-                    self.add(within, Setback::Unnamed { runner: runner(), count: count - named });
-                }
-            }
+            Step::Crashed => self.imply_run(mark, &prefix, within),
+            Step::Tally(count) => self.tally(mark, count, &prefix, within),
             Step::RunEnds => self.end(mark, &prefix, &within),
             Step::RunStops => {
-                self.add(within, Setback::Unfinished { runner: runner(), test: None })
+                self.add(within, Setback::Unfinished { runner: mark.name.clone(), test: None });
             }
-            Step::NoTests => self.add(within, Setback::NoTests { runner: runner() }),
+            Step::NoTests => self.add(within, Setback::NoTests { runner: mark.name.clone() }),
             _ => {}
+        }
+    }
+
+    fn count_outer_tests(&mut self, step: Step, prefix: &Prefix) {
+        let is_own = |run: &&mut OpenRun| run.level == Runner::Outer && run.prefix == *prefix;
+        let Some(run) = self.runs.iter_mut().rfind(is_own) else { return };
+        match step {
+            Step::Total(tests) => run.plan.tests = Some(tests),
+            Step::Result(_) => run.started += 1,
+            _ => {}
+        }
+    }
+
+    fn attempt(&mut self, mark: &TestMark, prefix: &Prefix) {
+        self.drop_attempt(mark);
+        // The start of the log may have been cut off.
+        let is_own =
+            |run: &OpenRun| run.level == Runner::Outer && !run.prefix.is_sibling_of(prefix);
+        if !self.runs.iter().any(is_own) {
+            let begins = TestMark { name: "ctest".into(), ..mark.clone() };
+            self.begin(&begins, Plan::default(), None);
+        }
+    }
+
+    /// `pytest -q` has no first line, and only the stack of a crash shows that it was running.
+    fn imply_run(&mut self, crashed: &TestMark, prefix: &Prefix, within: Within) {
+        if self.runs.len() >= limits::PROCESSES
+            || self.runs.iter().any(|run| run.has(prefix, &within))
+        {
+            return;
+        }
+        let begins = TestMark { name: "pytest".into(), ..crashed.clone() };
+        self.runs.push(OpenRun {
+            test: Some(crashed.name.clone()),
+            has_crash: true,
+            is_implied: true,
+            ..OpenRun::new(&begins, Plan::default(), within)
+        });
+    }
+
+    /// Compares a runner's `count` of failed tests with those that the log has named.
+    fn tally(&mut self, mark: &TestMark, count: u64, prefix: &Prefix, within: Within) {
+        self.runs.retain(|run| !(run.is_implied && run.has(prefix, &within)));
+        let mut named = 0;
+        for test in &mut self.failed {
+            if test.level == mark.runner && test.prefix == *prefix && !test.is_tallied {
+                test.is_tallied = true;
+                named += 1;
+            }
+        }
+        if count > named {
+            self.add(within, Setback::Unnamed { runner: mark.name.clone(), count: count - named });
         }
     }
 
@@ -184,18 +154,17 @@ impl Verdicts {
     }
 
     /// A crash of this `weight` has struck `test`, and the outer runner's test around it.
-    pub fn explain(
-        &mut self,
-        test: Option<&str>,
-        (lead, within): (&Prefix, &Within),
-        weight: Weight,
-    ) {
+    pub fn explain(&mut self, test: Option<&str>, lead: &Prefix, within: &Within, weight: Weight) {
+        let mut names = Vec::from_iter(test);
         // Go fails a test along with its subtest.
-        let parents = test.into_iter().flat_map(|test| {
-            let is_go = test.starts_with("Test") && !test.contains('.');
-            test.match_indices('/').filter(move |_| is_go).map(|(at, _)| &test[..at])
-        });
-        for name in test.into_iter().chain(parents).chain(within.as_ref().map(|it| &*it.name)) {
+        if let Some(test) = test
+            && test.starts_with("Test")
+            && !test.contains('.')
+        {
+            names.extend(test.match_indices('/').map(|(slash, _)| &test[..slash]));
+        }
+        names.extend(within.as_ref().map(|outer| &*outer.name));
+        for name in names {
             if self.crashed.len() < limits::REMEMBERED {
                 let known = self.crashed.entry((within.clone(), name.into())).or_default();
                 let crash = (lead.clone(), weight);
@@ -208,7 +177,7 @@ impl Verdicts {
 
     /// The log has ended, and so have its runs.
     pub fn end_runs(&mut self) {
-        std::mem::take(&mut self.runs).into_iter().for_each(|run| self.abandon(run));
+        self.abandon_runs(0, |_| true);
     }
 
     /// All that no crash has explained.
@@ -243,20 +212,26 @@ impl Verdicts {
         };
         // A logger's prefix may have a counter or the like, and so differ from line to line.
         let own = self.runs.iter().rposition(|run| is_possible(run) && run.prefix == *prefix);
-        let Some(place) = own.or_else(|| self.runs.iter().rposition(is_possible)) else { return };
-        let ended = self.runs.remove(place);
+        let Some(index) = own.or_else(|| self.runs.iter().rposition(is_possible)) else { return };
+        let ended = self.runs.remove(index);
         if ended.level == Runner::Outer {
             // With `--stop-on-failure`, ctest's last lines do not tell of the tests that it has left.
             if ended.plan.tests > Some(ended.started) {
                 self.add(None, Setback::Unfinished { runner: ended.runner, test: None });
             }
-            let is_inside =
-                |run: &mut OpenRun| run.within.is_some() && run.prefix.starts_with(prefix);
-            let inside: Vec<OpenRun> = self.runs.extract_if(place.., is_inside).collect();
-            inside.into_iter().for_each(|run| self.abandon(run));
+            self.abandon_runs(index, |run| run.within.is_some() && run.prefix.starts_with(prefix));
         }
     }
 
+    /// Abandons those of the runs from the index `first` on that are `chosen`.
+    fn abandon_runs(&mut self, first: usize, chosen: impl FnMut(&mut OpenRun) -> bool) {
+        let runs: Vec<OpenRun> = self.runs.extract_if(first.., chosen).collect();
+        for run in runs {
+            self.abandon(run);
+        }
+    }
+
+    /// Judges a `run` whose last line will never come.
     fn abandon(&mut self, run: OpenRun) {
         let is_around = |it: &&FailedTest| it.level == Runner::Outer && it.within == run.within;
         let outcome = self.failed.iter().find(is_around).map(|it| it.outcome);
@@ -295,9 +270,7 @@ impl Verdicts {
     fn drop_attempt(&mut self, mark: &TestMark) {
         let within = Some(OuterTest::of(mark));
         if self.failed.iter().any(|it| it.within == within) {
-            let inside: Vec<OpenRun> =
-                self.runs.extract_if(.., |run| run.within == within).collect();
-            inside.into_iter().for_each(|run| self.abandon(run));
+            self.abandon_runs(0, |run| run.within == within);
             self.failed.retain(|it| it.within != within);
             self.crashed.retain(|(other, _), _| *other != within);
         }
@@ -361,6 +334,14 @@ impl OpenRun {
             has_died: false,
             is_implied: false,
         }
+    }
+
+    fn start_test(&mut self, mark: &TestMark) {
+        self.latest = mark.clone();
+        self.test = Some(mark.name.clone());
+        self.started += 1;
+        self.has_crash = false;
+        self.has_died = false;
     }
 
     /// Whether a line with `prefix` in the output of `within` may be from the program that it runs in.

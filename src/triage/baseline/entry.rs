@@ -51,7 +51,7 @@ struct Side {
 impl Traits {
     pub fn of(crash: &Crash) -> Self {
         let function = field(crash.guilty_function().unwrap_or(NONE));
-        let file = field(&crash.culprit().0.map(file_name).unwrap_or_default());
+        let file = field(&crash.culprit().place.map(file_name).unwrap_or_default());
         let former = if crash.is_of_script() {
             Some([NONE.into(), NONE.into()])
         } else if let Some(caller) = crash.spared_caller() {
@@ -96,11 +96,14 @@ fn race_sides(own: [String; 2], rival: &StackFrame) -> Vec<Side> {
 
 fn fixed_detail(crash: &Crash) -> String {
     // Two calls of `unwrap` have one message. A column, unlike a line, outlasts edits elsewhere.
-    let column = crash.headline_column().filter(|_| crash.class == Class::Panic);
-    match column {
-        Some(column) => format!("column {column}"),
-        None if crash.is_subject_a_test() => String::new(),
-        None => escaped(&crash.subject),
+    if crash.class == Class::Panic
+        && let Some(column) = crash.headline_column()
+    {
+        format!("column {column}")
+    } else if crash.is_subject_a_test() {
+        String::new()
+    } else {
+        escaped(&crash.subject)
     }
 }
 
@@ -120,16 +123,20 @@ impl Entry {
         let side = &traits.sides[0];
         let is_nowhere = side.function == NONE && side.file == NONE;
         let detail = side.detail(&without_values(&side.message));
-        // Without a detail, these entries would also stand for crashes that have one.
-        let says_none = is_race || is_nowhere;
-        let detail = (detail != NONE || says_none).then_some(detail);
-        // With no place, only the test tells the crash from others of its kind.
-        let test = if is_nowhere { Some(&*traits.names[0]) } else { detail.as_ref().map(|_| ANY) };
+        // An entry without a detail also stands for crashes that have one, which a race's must not.
+        let (test, detail) = if is_nowhere {
+            // With no place, only the test tells the crash from others of its kind.
+            (Some(traits.names[0].clone()), Some(detail))
+        } else if is_race || detail != NONE {
+            (Some(ANY.into()), Some(detail))
+        } else {
+            (None, None)
+        };
         Self {
             kind: traits.kind.clone(),
             function: side.function.clone(),
             file: side.file.clone(),
-            test: test.map(Into::into),
+            test,
             detail,
         }
     }
@@ -168,7 +175,8 @@ impl Entry {
 
 /// A glob for `message` that has `*` in place of numbers, paths and quoted texts.
 fn without_values(message: &str) -> String {
-    let (mut words, mut is_quoted): (Vec<&str>, _) = (Vec::new(), false);
+    let mut words: Vec<&str> = Vec::new();
+    let mut is_quoted = false;
     for word in message.split(' ') {
         let has_value = word.contains(|it: char| it.is_ascii_digit() || "\"/\\".contains(it));
         let is_value = is_quoted || has_value || words.len() >= MESSAGE_WORDS;
@@ -189,10 +197,12 @@ fn escaped(text: &str) -> String {
 
 fn field(text: &str) -> String {
     let text = escaped(text);
-    match text.strip_prefix("::") {
-        _ if text.is_empty() => NONE.into(),
-        Some(rest) => format!("∷{rest}"),
-        None => text,
+    if text.is_empty() {
+        NONE.into()
+    } else if let Some(rest) = text.strip_prefix("::") {
+        format!("∷{rest}")
+    } else {
+        text
     }
 }
 

@@ -16,6 +16,7 @@ use crate::util::limits;
 const VERSION_LEAD: &str = "# symbolize baseline v";
 const VERSION: &str = "2";
 const LEGEND: &str = "# kind | function | file | test (optional) | detail (optional). In each, * stands for any text and - for none.";
+/// Version 1's, which is replaced when a file is written again.
 const FIRST_LEGEND: &str =
     "# kind | function | file | test (optional). In each, * stands for any text and - for none.";
 
@@ -87,6 +88,15 @@ struct BaselineLine {
     has_matched: bool,
 }
 
+impl BaselineLine {
+    fn read(text: &str, has_details: bool) -> Option<Self> {
+        let words = text.trim();
+        let is_comment = words.is_empty() || words.starts_with('#');
+        let entry = if is_comment { None } else { Some(Entry::read(words, has_details)?) };
+        Some(Self { text: text.into(), entry, has_matched: false })
+    }
+}
+
 impl FromStr for Baseline {
     type Err = BaselineError;
 
@@ -99,16 +109,11 @@ impl FromStr for Baseline {
                 Some(_) => return Err(BaselineError::LaterVersion),
                 None => return Err(BaselineError::NoVersion),
             };
-        let line = |(text, number): (&str, usize)| {
-            let entry = match text.trim() {
-                words if words.is_empty() || words.starts_with('#') => None,
-                words => {
-                    Some(Entry::read(words, has_details).ok_or(BaselineError::BadEntry(number))?)
-                }
-            };
-            Ok(BaselineLine { text: text.into(), entry, has_matched: false })
-        };
-        let lines = lines.map(line).collect::<Result<_, _>>()?;
+        let lines = lines
+            .map(|(text, number)| {
+                BaselineLine::read(text, has_details).ok_or(BaselineError::BadEntry(number))
+            })
+            .collect::<Result<_, _>>()?;
         Ok(Self { lines, has_returns: text.contains("\r\n"), added: BTreeSet::new() })
     }
 }
@@ -122,10 +127,12 @@ impl Baseline {
 
     /// The same, and notes which entries have matched, or which one is lacking.
     pub(crate) fn record(&mut self, crash: &Crash) -> bool {
-        let (traits, mut is_known) = (Traits::of(crash), false);
+        let traits = Traits::of(crash);
+        let mut is_known = false;
         for line in &mut self.lines {
             if line.entry.as_ref().is_some_and(|entry| entry.matches(&traits)) {
-                (line.has_matched, is_known) = (true, true);
+                line.has_matched = true;
+                is_known = true;
             }
         }
         if !is_known && self.added.len() < limits::DISTINCT_CRASHES {

@@ -56,7 +56,9 @@ impl Timeline {
     }
 
     pub(super) fn first_with(&self, bug: &Bug<'_>) -> Option<&str> {
-        self.span()?;
+        if self.names.len() < 2 {
+            return None;
+        }
         let first = bug.logs.keys().filter_map(|log| self.of_log.get(log)).min()?;
         Some(&self.names[*first])
     }
@@ -70,7 +72,8 @@ impl Timeline {
                 *bars.entry(folder / in_bar).or_default() += hits.count;
             }
         }
-        let (width, most) = (self.names.len().div_ceil(in_bar) * BAR_WIDTH, bars.values().max());
+        let width = self.names.len().div_ceil(in_bar) * BAR_WIDTH;
+        let most = bars.values().max();
         write!(
             out,
             r#"<svg viewBox="0 0 {width} {HEIGHT}" preserveAspectRatio="none" role="img" aria-label="Since {}">"#,
@@ -93,9 +96,10 @@ impl Timeline {
 /// A key by which `run-9` comes before `run-10`.
 fn in_counting_order(name: &str) -> Vec<(usize, Vec<u8>)> {
     let parts = name.as_bytes().chunk_by(|one, next| one.is_ascii_digit() == next.is_ascii_digit());
-    let key = |part: &[u8]| match part[0].is_ascii_digit() {
-        true => (part.len(), part.to_vec()),
-        false => (usize::MAX, part.to_vec()),
+    let key = |part: &[u8]| {
+        // A shorter number is a smaller one, and any number comes before a word.
+        let rank = if part[0].is_ascii_digit() { part.len() } else { usize::MAX };
+        (rank, part.to_vec())
     };
     parts.map(key).collect()
 }

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
+use super::paths::{tidy, working_folders};
 use crate::model::source::Location;
 use crate::triage::{Baseline, Group, Groups, Hits, StackFrame};
 use crate::util::limits;
-use crate::util::text::{counted, is_absolute, is_windows_path, printable};
+use crate::util::text::{counted, printable};
 
 pub(super) const SETBACKS: &str = "Failures besides the crashes";
 pub(super) const ABSENT: &str = "In the baseline, but not seen";
@@ -39,7 +40,9 @@ impl<'a> Bug<'a> {
     }
 
     fn add(&mut self, other: Self) {
-        self.group = if other.group.order < self.group.order { other.group } else { self.group };
+        if other.group.order < self.group.order {
+            self.group = other.group;
+        }
         self.count += other.count;
         self.signatures.extend(other.signatures);
         self.is_new |= other.is_new;
@@ -53,11 +56,14 @@ impl<'a> Bug<'a> {
     pub fn tests(&self) -> Option<String> {
         const SHOWN: usize = 5;
         let shown = self.tests.iter().take(SHOWN).copied().collect::<Vec<_>>().join(", ");
-        (!shown.is_empty())
-            .then(|| if self.tests.len() > SHOWN { shown + " and others" } else { shown })
+        if shown.is_empty() {
+            return None;
+        }
+        Some(if self.tests.len() > SHOWN { shown + " and others" } else { shown })
     }
 }
 
+/// The crashes of a run, ready to be written in any format.
 pub struct CrashList<'a> {
     pub(super) groups: Vec<&'a Group>,
     /// The most frequent first, then in the order of the logs.
@@ -65,46 +71,43 @@ pub struct CrashList<'a> {
     /// The one that the user gave.
     pub(super) baseline: Option<&'a Baseline>,
     pub(super) all: &'a Groups,
-    /// The working folder as the system and as the shell name it, each with its last slash.
+    /// The names of the working folder.
     roots: Vec<String>,
 }
 
 impl<'a> CrashList<'a> {
     pub fn new(groups: &'a Groups, baseline: Option<&'a Baseline>) -> Self {
-        let current = std::env::current_dir().ok();
-        let resolved = |path: &std::path::Path| path.canonicalize().ok();
-        let by_shell = std::env::var_os("PWD").map(std::path::PathBuf::from);
-        let by_shell =
-            by_shell.filter(|path| resolved(path) == current.as_deref().and_then(resolved));
-        let root = |path: std::path::PathBuf| {
-            Some(tidy(path.to_str()?).trim_end_matches('/').to_owned() + "/")
-        };
-        // Bazel builds in a sandbox, and records this name for the workspace.
-        let roots = current
-            .into_iter()
-            .chain(by_shell)
-            .filter_map(root)
-            .chain(["/proc/self/cwd/".into()])
-            .collect();
-        let mut report =
+        let roots = working_folders();
+        let mut list =
             Self { groups: groups.sorted(), rows: Vec::new(), baseline, all: groups, roots };
-        let mut by_line = HashMap::default();
-        for &group in &report.groups {
-            let place = group.first.culprit().0.filter(|place| place.line > 0);
-            let key = place.map(|place| (&group.first.kind, report.place(place)));
-            let next = report.rows.len();
-            match report.rows.get_mut(key.map_or(next, |key| *by_line.entry(key).or_insert(next))) {
-                Some(row) => row.add(Bug::of(group)),
-                None => report.rows.push(Bug::of(group)),
+        list.rows = list.bugs();
+        list
+    }
+
+    fn bugs(&self) -> Vec<Bug<'a>> {
+        let mut bugs: Vec<Bug<'a>> = Vec::new();
+        let mut index_by_line = HashMap::default();
+        for &group in &self.groups {
+            if let Some(place) = group.first.culprit().place
+                && place.line > 0
+            {
+                let line = (&group.first.kind, self.place(place));
+                let index = *index_by_line.entry(line).or_insert(bugs.len());
+                if let Some(earlier) = bugs.get_mut(index) {
+                    earlier.add(Bug::of(group));
+                    continue;
+                }
             }
+            bugs.push(Bug::of(group));
         }
-        report.rows.sort_by_key(|row| (Reverse(row.count), row.group.order));
-        report
+        bugs.sort_by_key(|bug| (Reverse(bug.count), bug.group.order));
+        bugs
     }
 
     /// `new` or `known`, if there is a baseline.
     pub(super) fn state(&self, row: &Bug<'_>) -> Option<&'static str> {
-        self.baseline.map(|_| if row.is_new { "new" } else { "known" })
+        let state = if row.is_new { "new" } else { "known" };
+        self.baseline.is_some().then_some(state)
     }
 
     /// The baseline's entries that no longer occur.
@@ -114,7 +117,10 @@ impl<'a> CrashList<'a> {
 
     /// What has gone wrong besides the crashes. Without a baseline, the runner's own status tells of that.
     pub(super) fn setbacks(&self) -> Vec<String> {
-        let setbacks = self.all.setbacks.iter().filter(|_| self.baseline.is_some());
+        if self.baseline.is_none() {
+            return Vec::new();
+        }
+        let setbacks = self.all.setbacks.iter();
         setbacks.map(|(_, log, setback)| format!("{}: {setback}", self.log_path(log))).collect()
     }
 
@@ -137,9 +143,12 @@ impl<'a> CrashList<'a> {
     }
 
     pub fn overflow(&self) -> Option<String> {
-        let (reports, limit) = (counted(self.all.unlisted, "report"), limits::DISTINCT_CRASHES);
-        (self.all.unlisted > 0)
-            .then(|| format!("{reports} not listed, past the limit of {limit} distinct crashes"))
+        if self.all.unlisted == 0 {
+            return None;
+        }
+        let reports = counted(self.all.unlisted, "report");
+        let limit = limits::DISTINCT_CRASHES;
+        Some(format!("{reports} not listed, past the limit of {limit} distinct crashes"))
     }
 
     /// `path` from the working folder, if it lies in there.
@@ -169,9 +178,11 @@ impl<'a> CrashList<'a> {
         let place = |(log, hits): (&usize, &Hits)| {
             format!("{}:{}", self.log_path(&self.all.log_names[log]), hits.first_line)
         };
-        let more = bug.logs.len().checked_sub(most).filter(|&more| more > 0);
-        let more = more.map(|more| format!("and {more} more"));
-        bug.logs.iter().take(most).map(place).chain(more).collect()
+        let mut logs: Vec<String> = bug.logs.iter().take(most).map(place).collect();
+        if bug.logs.len() > most {
+            logs.push(format!("and {} more", bug.logs.len() - most));
+        }
+        logs
     }
 
     /// The same as one text, if several logs have hit `bug`. One alone is named as the first.
@@ -222,11 +233,13 @@ pub(super) fn caption_with(group: &Group, label: fn(&StackFrame) -> &String) -> 
     if !crash.subject.is_empty() {
         caption += &format!(" ({})", crash.subject);
     }
-    if let (_, Some(frame)) = crash.culprit() {
+    if let Some(frame) = crash.culprit().frame {
         caption += &format!(" in {}", label(frame));
     } else if let Some(function) = crash.headline_function() {
         caption += &format!(" in {function}");
-    } else if let Some(program) = crash.program.as_ref().filter(|_| crash.is_bare()) {
+    } else if let Some(program) = &crash.program
+        && crash.is_bare()
+    {
         caption += &format!(" in {program}");
     }
     caption
@@ -236,22 +249,4 @@ pub(super) fn caption_with(group: &Group, label: fn(&StackFrame) -> &String) -> 
 pub(super) fn headline(group: &Group) -> String {
     let word = |word: &str| if word.contains("/../") { tidy(word) } else { word.to_owned() };
     group.first.headline.split(' ').map(word).collect::<Vec<_>>().join(" ")
-}
-
-/// `path` with forward slashes, and without `.` and `..` where they can go.
-fn tidy(path: &str) -> String {
-    let is_windows = cfg!(windows) || is_windows_path(path.as_bytes());
-    let path = if is_windows { path.replace('\\', "/") } else { path.to_owned() };
-    let is_rooted = is_absolute(path.as_bytes());
-    let mut parts: Vec<&str> = Vec::new();
-    for (index, part) in path.split('/').enumerate() {
-        match part {
-            "" if index == 0 => parts.push(part),
-            "" | "." => {}
-            ".." if is_rooted && parts.len() == 1 => {}
-            ".." if parts.last().is_some_and(|last| *last != "..") => drop(parts.pop()),
-            _ => parts.push(part),
-        }
-    }
-    parts.join("/")
 }

@@ -13,7 +13,7 @@ pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
     for row in &report.rows {
         let (group, crash) = (row.group, &row.group.first);
         let mut properties = Vec::new();
-        if let (Some(location), _) = crash.culprit() {
+        if let Some(location) = crash.culprit().place {
             properties.push(format!("file={}", property(&report.relative(&location.file.path))));
             let numbers = [("line", location.line), ("col", location.column)];
             let known = numbers.into_iter().take_while(|(_, number)| *number > 0);

@@ -7,6 +7,7 @@ use super::crash_list::{ABSENT, Bug, CrashList, SETBACKS, caption, headline};
 use super::escape::Text;
 use crate::log::edit::SourceContext;
 use crate::model::report::TraceRole;
+use crate::triage::crash::Culprit;
 use crate::triage::{Stack, StackFrame};
 use crate::util::text::counted;
 
@@ -24,7 +25,8 @@ pub fn write(
     sources: &SourceContext,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let (title, folders) = (report.title(), Timeline::of(report));
+    let title = report.title();
+    let folders = Timeline::of(report);
     write!(
         out,
         "{START}<meta charset=\"utf-8\">\n\
@@ -56,7 +58,7 @@ pub fn write(
         let open = if report.rows.len() == 1 { " open" } else { "" };
         write!(out, "<details class=\"bug\" id=\"bug-{number}\"{open}>")?;
         summary(report, row, &folders, out)?;
-        body(report, row, (&folders, sources), out)?;
+        body(report, row, &folders, sources, out)?;
         writeln!(out, "</details>")?;
     }
     list("absent", ABSENT, &report.absent(), out)?;
@@ -82,7 +84,8 @@ fn summary(
     if let Some(state) = report.state(row) {
         write!(out, "<span class=\"state {state}\">{state}</span> ")?;
     }
-    let place = row.group.first.culprit().0.map(|place| report.place(place)).unwrap_or_default();
+    let place =
+        row.group.first.culprit().place.map(|place| report.place(place)).unwrap_or_default();
     let caption = caption(row.group);
     write!(
         out,
@@ -97,7 +100,8 @@ fn summary(
 fn body(
     report: &CrashList<'_>,
     row: &Bug<'_>,
-    (folders, sources): (&Timeline, &SourceContext),
+    folders: &Timeline,
+    sources: &SourceContext,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let crash = &row.group.first;
@@ -109,7 +113,7 @@ fn body(
     for stack in &crash.stacks {
         write_stack(report, stack, sources, out)?;
     }
-    if let (Some(place), None) = crash.culprit() {
+    if let Culprit { place: Some(place), frame: None } = crash.culprit() {
         quote(sources.quote(place, true), place.line, out)?;
     }
     write!(out, "<dl>")?;
@@ -146,7 +150,9 @@ fn write_stack(
         let frame = &stack.frames[*depth];
         let class = if frame.is_in_app { "" } else { " class=\"runtime\"" };
         write!(out, "<li value=\"{depth}\"{class}>{}", Text(text))?;
-        if let Some(place) = frame.location.as_ref().filter(|_| is_quoted(frame)) {
+        if let Some(place) = &frame.location
+            && is_quoted(frame)
+        {
             quote(sources.quote(place, frame.is_logged), place.line, out)?;
         }
         write!(out, "</li>")?;

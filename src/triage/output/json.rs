@@ -7,7 +7,7 @@ use serde::{Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use crate::model::answer::{Answer, Reason};
-use crate::model::frame::{Frame, PcKind};
+use crate::model::frame::{Frame, Offset, PcKind};
 use crate::model::report::{Trace, TraceRole, gives_way};
 use crate::model::source::SourceFrame;
 use crate::triage::Crash;
@@ -113,16 +113,22 @@ pub(super) fn inert(json: String) -> String {
 }
 
 fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a> {
-    let logged = frame.logged_symbols().filter(|_| !frame.is_raw());
-    let logged_module = frame.module.as_ref().filter(|_| frame.module_index.is_none());
-    let logged_module = logged_module.map(|module| printable(&module.path));
-    let offset = answer.offset.or(match frame.offset {
-        Some(crate::model::frame::Offset::Address(offset)) => Some(offset),
+    let mut symbols: Vec<_> = answer.symbols.iter().map(symbol_object).collect();
+    if !frame.is_raw() {
+        symbols.extend(frame.logged_symbols().map(symbol_object));
+    }
+    let module = match &frame.module {
+        Some(logged) if frame.module_index.is_none() => Some(printable(&logged.path)),
+        _ => answer.module.as_deref().map(Cow::from),
+    };
+    let offset = match (answer.offset, frame.offset) {
+        (Some(offset), _) | (None, Some(Offset::Address(offset))) => Some(offset),
         _ => None,
-    });
+    };
+    let address = if frame.module.is_none() { frame.address.or(offset) } else { frame.address };
     FrameObject {
-        address: frame.address.or(offset.filter(|_| frame.module.is_none())).map(Hex),
-        module: logged_module.or(answer.module.as_deref().map(Cow::from)),
+        address: address.map(Hex),
+        module,
         offset: offset.map(Hex),
         pc_kind: match answer.pc {
             PcKind::Exact => "exact",
@@ -133,7 +139,7 @@ fn frame_object<'a>((frame, answer): (&'a Frame, &'a Answer)) -> FrameObject<'a>
         base_source: answer.base_source.map(|source| source.name()),
         verified_by: answer.trust.verified_by(),
         reason: answer.reason().map(Reason::name),
-        symbols: answer.symbols.iter().chain(logged).map(symbol_object).collect(),
+        symbols,
     }
 }
 

@@ -33,7 +33,7 @@ pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
         }
     }
     let room = BYTES.saturating_sub(text.len());
-    let (sections, left_out) = chosen(report, (DETAILED_CRASHES, room), |row| details(report, row));
+    let (sections, left_out) = chosen(report, DETAILED_CRASHES, room, |row| details(report, row));
     text += &sections;
     if left_out > 0 {
         let bugs = counted(left_out, "more bug");
@@ -43,15 +43,20 @@ pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
 }
 
 /// The first of `texts` that take no more than `room` together.
-fn fitting(texts: impl Iterator<Item = String>, mut room: usize) -> Vec<String> {
-    let fits = |text: &String| room.checked_sub(text.len()).map(|rest| room = rest).is_some();
+fn fitting(texts: impl Iterator<Item = String>, room: usize) -> Vec<String> {
+    let mut length = 0;
+    let fits = |text: &String| {
+        length += text.len();
+        length <= room
+    };
     texts.take_while(fits).collect()
 }
 
 /// The texts of at most `most` bugs in `room`, and how many are left out. New bugs have the first claim.
 fn chosen(
     report: &CrashList<'_>,
-    (most, room): (usize, usize),
+    most: usize,
+    room: usize,
     text: impl Fn(&Bug<'_>) -> String,
 ) -> (String, u64) {
     let mut places: Vec<usize> = (0..report.rows.len()).collect();
@@ -72,20 +77,23 @@ fn table(report: &CrashList<'_>) -> String {
         more.map(|(title, _)| (format!(" {title} |"), "---|")).unzip();
     let line = |row: &Bug<'_>| {
         let group = row.group;
-        let source = group.first.culprit().0.map(|location| report.place(location));
-        let cells = [
-            caption(group),
-            source.unwrap_or_default(),
-            report.first_seen(group),
-            group.signature.to_string(),
+        let source = group.first.culprit().place.map(|location| report.place(location));
+        let mut cells = vec![
+            cell(&caption(group)),
+            cell(&source.unwrap_or_default()),
+            cell(&report.first_seen(group)),
+            cell(&group.signature.to_string()),
         ];
-        let cells = cells.into_iter().chain(has_tests.then(|| row.tests().unwrap_or_default()));
-        let cells = cells.chain(has_logs.then(|| report.logs(row, LOGS_IN_TABLE).join(", ")));
-        let cells: Vec<String> =
-            cells.map(|text| cell(&text)).chain(report.state(row).map(Into::into)).collect();
+        if has_tests {
+            cells.push(cell(&row.tests().unwrap_or_default()));
+        }
+        if has_logs {
+            cells.push(cell(&report.logs(row, LOGS_IN_TABLE).join(", ")));
+        }
+        cells.extend(report.state(row).map(String::from));
         format!("| {} | {} |\n", row.count, cells.join(" | "))
     };
-    let (lines, left_out) = chosen(report, (usize::MAX, TABLE_BYTES), line);
+    let (lines, left_out) = chosen(report, usize::MAX, TABLE_BYTES, line);
     let mut table = format!(
         "\n| Count | Crash | Source | First seen | Signature |{titles}\n|--:|---|---|---|---|{rules}\n{lines}"
     );
@@ -110,7 +118,8 @@ fn details(report: &CrashList<'_>, row: &Bug<'_>) -> String {
         text += "\nlogs:\n";
         text.extend(report.logs(row, LOGS).iter().map(|log| format!("    - {log}\n")));
     }
-    let (title, fence) = (code(&caption(row.group)), fence(&text, 3));
+    let title = code(&caption(row.group));
+    let fence = fence(&text, 3);
     format!("\n### {title}\n\n{fence}text\n{}{fence}\n", without_commands(&text))
 }
 
@@ -121,7 +130,8 @@ fn fence(text: &str, least: usize) -> String {
 }
 
 fn code(text: &str) -> String {
-    let (fence, padding) = (fence(text, 1), if text.contains('`') { " " } else { "" });
+    let fence = fence(text, 1);
+    let padding = if text.contains('`') { " " } else { "" };
     format!("{fence}{padding}{}{padding}{fence}", without_commands(text))
 }
 

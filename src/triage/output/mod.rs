@@ -7,5 +7,6 @@ pub mod github;
 pub mod html;
 pub mod json;
 pub mod markdown;
+mod paths;
 pub mod sarif;
 pub mod summary;

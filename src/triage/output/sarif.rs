@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::crash_list::{Bug, CrashList, caption_with};
+use super::crash_list::{ABSENT, Bug, CrashList, caption_with};
 use crate::model::source::Location;
 use crate::triage::{Group, Hits, Stack, StackFrame};
 use crate::util::text::is_absolute;
@@ -28,7 +28,7 @@ pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
     let results: Value = report.groups.iter().map(|group| result(report, group)).collect();
     let mut run = json!({"tool": {"driver": driver}, "results": results});
     // As results, these would become alerts wherever `baselineState` is not understood.
-    let note = |entry: &String| json!({"level": "note", "message": message(&format!("In the baseline, but not seen: {entry}"))});
+    let note = |entry: &String| json!({"level": "note", "message": message(&format!("{ABSENT}: {entry}"))});
     let error = |setback: &String| json!({"level": "error", "message": message(setback)});
     let notifications = [
         ("toolConfigurationNotifications", report.absent().iter().map(note).collect::<Vec<_>>()),
@@ -46,12 +46,12 @@ pub fn write(report: &CrashList<'_>, out: &mut dyn Write) -> io::Result<()> {
 fn result(report: &CrashList<'_>, group: &Group) -> Value {
     let crash = &group.first;
     let in_log = Location::new(&group.log, crash.log_line.try_into().unwrap_or(0), 0);
-    let (source, frame) = crash.culprit();
-    let mut stacks: Vec<Value> = crash.stacks.iter().map(|one| stack(report, one)).collect();
-    // The schema wants them unique.
-    for index in (1..stacks.len()).rev() {
-        if stacks[..index].contains(&stacks[index]) {
-            stacks.remove(index);
+    let culprit = crash.culprit();
+    let mut stacks = Vec::new();
+    for stack in crash.stacks.iter().map(|one| stack(report, one)) {
+        // The schema wants them unique.
+        if !stacks.contains(&stack) {
+            stacks.push(stack);
         }
     }
     let text = format!(
@@ -68,7 +68,7 @@ fn result(report: &CrashList<'_>, group: &Group) -> Value {
         "message": message(&text),
         "occurrenceCount": group.count,
         // Code scanning refuses a result without a place, so the log stands in.
-        "locations": [location(report, source.or(Some(&in_log)), frame)],
+        "locations": [location(report, culprit.place.or(Some(&in_log)), culprit.frame)],
         "relatedLocations": [seen],
         "stacks": stacks,
         "fingerprints": {"signature/v1": group.signature.to_string()},

@@ -15,10 +15,10 @@ pub fn write(report: &CrashList<'_>, color: bool, out: &mut dyn Write) -> io::Re
     };
     writeln!(out, "{}", report.title())?;
     for row in &report.rows {
-        let (group, state) =
-            (row.group, report.state(row).map(|it| format!("{it}: ")).unwrap_or_default());
+        let group = row.group;
+        let state = report.state(row).map(|it| format!("{it}: ")).unwrap_or_default();
         writeln!(out, "\n{:>6}  {state}{}", row.count, paint(FUNCTION, caption(group)))?;
-        if let (Some(location), _) = group.first.culprit() {
+        if let Some(location) = group.first.culprit().place {
             writeln!(out, "        source     {}", paint(PLACE, report.place(location)))?;
         }
         if let Some(tests) = row.tests() {
@@ -28,9 +28,10 @@ pub fn write(report: &CrashList<'_>, color: bool, out: &mut dyn Write) -> io::Re
         if let Some(logs) = report.several_logs(row, LOGS) {
             writeln!(out, "        logs       {}", without_commands(&logs))?;
         }
-        let others = Some(row.signatures.len() as u64 - 1).filter(|&others| others > 0);
-        let others =
-            others.map(|others| format!(" and {}", counted(others, "other"))).unwrap_or_default();
+        let others = match row.signatures.len() as u64 - 1 {
+            0 => String::new(),
+            count => format!(" and {}", counted(count, "other")),
+        };
         writeln!(out, "        signature  {}{others}", group.signature)?;
     }
     for (title, items) in report.notes() {
