@@ -31,6 +31,7 @@ pub struct LoadedModule {
     pub proof: FileProof,
 }
 
+/// The file that a module was loaded from.
 pub struct VerifiedFile {
     pub image: Arc<Image>,
     /// `None` for the vDSO, which is read from the dump itself.
@@ -39,6 +40,7 @@ pub struct VerifiedFile {
     pub bias: u64,
 }
 
+/// What shows which file a module is.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum FileProof {
     /// The dump's own words identify the file, as far as anything does.
@@ -49,6 +51,7 @@ pub enum FileProof {
     Refuted,
 }
 
+/// What lies at an address that may be one of code.
 #[derive(Clone)]
 pub enum CodePlace {
     Module(Rc<LoadedModule>),
@@ -59,6 +62,7 @@ pub enum CodePlace {
     NoCode,
 }
 
+/// Looks for a module's file only when a stack first passes through it.
 pub struct DumpBinaries<'a> {
     snapshot: &'a Snapshot,
     modules: &'a Modules,
@@ -73,7 +77,8 @@ impl<'a> DumpBinaries<'a> {
     }
 
     pub fn place(&self, address: u64) -> CodePlace {
-        let (memory, mut places) = (&self.snapshot.memory, self.places.borrow_mut());
+        let memory = &self.snapshot.memory;
+        let mut places = self.places.borrow_mut();
         let region = memory.region(address);
         let place = match (holding(&self.snapshot.modules, address, |it| &it.addresses), region) {
             (_, Some(region)) if !region.is_executable => return CodePlace::NoCode,
@@ -109,7 +114,9 @@ impl<'a> DumpBinaries<'a> {
         }
         let (found, is_any_refuted) = self.search(dumped);
         let Some(module) = found else {
-            loaded.proof = if is_any_refuted { FileProof::Refuted } else { FileProof::Stated };
+            if is_any_refuted {
+                loaded.proof = FileProof::Refuted;
+            }
             return loaded;
         };
         // The frames have to be named from this very file, and not from a namesake.
@@ -130,7 +137,8 @@ impl<'a> DumpBinaries<'a> {
         let candidates = self.modules.candidates(&dumped.name);
         let mut is_any_refuted = false;
         for builds in self.modules.tiers(&candidates) {
-            let (mut fitting, follows_refuted) = (Vec::new(), is_any_refuted);
+            let follows_refuted = is_any_refuted;
+            let mut fitting = Vec::new();
             for module in &builds.modules {
                 match self.is_file_of(module, dumped) {
                     Some(true) => fitting.push(module),
@@ -226,6 +234,13 @@ impl<'a> DumpBinaries<'a> {
         module.has_been_of_use.store(true, Ordering::Relaxed);
         let file = Some(VerifiedFile { image, module: Some(Arc::clone(module)), bias });
         CodePlace::Module(LoadedModule { dumped, file, proof: FileProof::Code }.into())
+    }
+}
+
+impl LoadedModule {
+    /// Its file, unless that is a debug file alone.
+    pub fn file_with_code(&self) -> Option<&VerifiedFile> {
+        self.file.as_ref().filter(|file| file.image.code.has_bytes())
     }
 }
 

@@ -8,7 +8,7 @@ use object::elf;
 use super::fields::{c_string, damaged_dump, other_processor, u16_at, u32_at, u64_at};
 use super::file::DumpFile;
 use super::link_map;
-use super::memory::{DumpMemory, Region, Saved};
+use super::memory::{DumpMemory, PAGE_BYTES, Region, Saved};
 use super::registers::{OTHER, PC, RegisterSet};
 use super::snapshot::{DumpCause, DumpedModule, DumpedThread, Snapshot};
 use crate::model::frame::{Arch, ModuleRef};
@@ -19,16 +19,17 @@ pub const MAGIC: &[u8] = b"\x7fELF";
 /// The kernel's own library has no file, and this is what loaders call it.
 pub const VDSO: &[u8] = b"linux-vdso.so.1";
 
-const PAGE_BYTES: u64 = 0x1000;
 const PROGRAM_HEADER_BYTES: usize = 56;
-/// The kinds of program header and of note, and the keys of the auxiliary vector.
+/// The kinds of program header.
 const LOAD: u32 = 1;
 const NOTE: u32 = 4;
+/// The kinds of note.
 const PRSTATUS: u32 = 1;
 const PRPSINFO: u32 = 3;
 const AUXV: u32 = 6;
 const SIGINFO: u32 = 0x5349_4749;
 const FILE: u32 = 0x4649_4c45;
+/// The keys of the auxiliary vector.
 const AT_PHDR: u64 = 3;
 const AT_ENTRY: u64 = 9;
 const AT_EXECFN: u64 = 31;
@@ -38,8 +39,13 @@ const X86_REGISTERS: [u16; 20] =
     [15, 14, 13, 12, 6, 3, 11, 10, 9, 8, 0, 2, 1, 4, 5, OTHER, PC, OTHER, OTHER, 7];
 
 pub fn has_magic(head: &[u8]) -> bool {
-    let order_and_kind = head.get(5).zip(head.get(16..18));
-    head.starts_with(MAGIC) && matches!(order_and_kind, Some((1, [4, 0]) | (2, [0, 4])))
+    // The file's type is `ET_CORE`, in either byte order.
+    let order_and_type = head.get(5).zip(head.get(16..18));
+    head.starts_with(MAGIC) && matches!(order_and_type, Some((1, [4, 0]) | (2, [0, 4])))
+}
+
+fn page_start(address: u64) -> u64 {
+    address - address % PAGE_BYTES as u64
 }
 
 struct ElfSegment {
@@ -65,7 +71,9 @@ fn segments(table: &[u8]) -> impl Iterator<Item = ElfSegment> {
 #[derive(Default)]
 struct CoreNotes {
     threads: Vec<DumpedThread>,
+    /// The one that stopped the first thread.
     signal: u32,
+    /// The contents of the notes `SIGINFO`, `PRPSINFO`, `AUXV` and `FILE`.
     signal_info: Option<Vec<u8>>,
     process: Vec<u8>,
     auxiliary: Vec<u8>,
@@ -73,23 +81,17 @@ struct CoreNotes {
 }
 
 pub fn read(file: DumpFile) -> io::Result<Snapshot> {
-    let cut = || damaged_dump("it is cut short before its threads' registers");
-    let header = file.bytes(0, 64).ok_or_else(cut)?;
+    let header = file.bytes(0, 64).ok_or_else(cut_short)?;
     let arch = match (&header[4..6], elf::Machine(u16_at(&header, 18))) {
         ([2, 1], elf::EM_X86_64) => Arch::X86_64,
         ([2, 1], elf::EM_AARCH64) => Arch::Arm64,
         _ => return Err(other_processor()),
     };
-    let count = match u16_at(&header, 56) {
-        // The first section header holds a count that is too large for this field.
-        0xffff => u32_at(&file.bytes(u64_at(&header, 40), 64).ok_or_else(cut)?, 44),
-        count => count.into(),
-    };
-    let table = file.bytes(u64_at(&header, 32), u64::from(count) * PROGRAM_HEADER_BYTES as u64);
-    let table =
-        table.ok_or_else(|| damaged_dump("its list of segments is cut short or too long"))?;
-    let (mut notes, mut saved, mut regions) = (CoreNotes::default(), Vec::new(), Vec::new());
-    let (mut is_cut, mut room) = (false, limits::DUMP_NOTES);
+    let table = program_headers(&file, &header)?;
+    let mut notes = CoreNotes::default();
+    let (mut saved, mut regions) = (Vec::new(), Vec::new());
+    let mut room = limits::DUMP_NOTES;
+    let mut is_cut = false;
     for segment in segments(&table) {
         let from = |size| segment.address..segment.address.saturating_add(size);
         if segment.kind == LOAD {
@@ -101,20 +103,36 @@ pub fn read(file: DumpFile) -> io::Result<Snapshot> {
         }
     }
     if notes.threads.is_empty() {
-        return Err(if is_cut { cut() } else { damaged_dump("it has no thread of Linux's") });
+        return Err(if is_cut { cut_short() } else { damaged_dump("it has no thread of Linux's") });
     }
     let memory = DumpMemory::new(file, saved, regions);
     let (program, modules) = notes.program_and_modules(&memory);
     let info = notes.signal_info.unwrap_or_default();
+    let (code, address) = (u32_at(&info, 8).cast_signed(), u64_at(&info, 16));
+    let pid = u32_at(&notes.process, 24);
     Ok(Snapshot {
         arch,
         program,
-        pid: Some(u32_at(&notes.process, 24)).filter(|&pid| pid != 0),
-        cause: DumpCause::signal(notes.signal, u32_at(&info, 8).cast_signed(), u64_at(&info, 16)),
+        pid: (pid != 0).then_some(pid),
+        cause: DumpCause::signal(notes.signal, code, address),
         threads: notes.threads,
         modules,
         memory,
     })
+}
+
+fn cut_short() -> io::Error {
+    damaged_dump("it is cut short before its threads' registers")
+}
+
+fn program_headers(file: &DumpFile, header: &[u8]) -> io::Result<Vec<u8>> {
+    let count = match u16_at(header, 56) {
+        // The first section header holds a count that is too large for this field.
+        0xffff => u32_at(&file.bytes(u64_at(header, 40), 64).ok_or_else(cut_short)?, 44),
+        count => count.into(),
+    };
+    file.bytes(u64_at(header, 32), u64::from(count) * PROGRAM_HEADER_BYTES as u64)
+        .ok_or_else(|| damaged_dump("its list of segments is cut short or too long"))
 }
 
 impl CoreNotes {
@@ -126,7 +144,8 @@ impl CoreNotes {
         arch: Arch,
         room: &mut usize,
     ) -> Option<()> {
-        let (mut at, end) = (segment.offset, segment.offset.checked_add(segment.saved_size)?);
+        let mut at = segment.offset;
+        let end = at.checked_add(segment.saved_size)?;
         while at < end {
             *room = room.checked_sub(1)?;
             let header = file.bytes(at, 20)?;
@@ -134,8 +153,10 @@ impl CoreNotes {
             let start = at + 12 + name_size.next_multiple_of(4);
             at = start + size.next_multiple_of(4);
             let content = |most: u64| file.bytes(start, size.min(most));
+            if !header[12..].starts_with(b"CORE") {
+                continue;
+            }
             match u32_at(&header, 8) {
-                _ if !header[12..].starts_with(b"CORE") => {}
                 PRSTATUS => self.add_thread(&content(512)?, arch)?,
                 PRPSINFO => self.process = content(512)?,
                 AUXV => self.auxiliary = content(1024)?,
@@ -148,6 +169,7 @@ impl CoreNotes {
         Some(())
     }
 
+    /// `status` is an `elf_prstatus`.
     fn add_thread(&mut self, status: &[u8], arch: Arch) -> Option<()> {
         let saved = status.get(112..)?;
         let registers = match arch {
@@ -176,7 +198,7 @@ impl CoreNotes {
             && let Some(headers) = self.auxiliary(AT_PHDR)
         {
             let path = self.auxiliary(AT_EXECFN).and_then(|address| memory.path(address));
-            let start = headers & !(PAGE_BYTES - 1);
+            let start = page_start(headers);
             modules =
                 link_map::modules(memory, path.as_deref().unwrap_or(short_name), start, entry);
         }
@@ -187,13 +209,14 @@ impl CoreNotes {
         }
         modules.sort_by_key(|module| module.addresses.start);
         for module in &mut modules {
-            let head = memory.up_to(module.addresses.start, PAGE_BYTES as usize);
+            let head = memory.up_to(module.addresses.start, PAGE_BYTES);
             module.name.build_id = head.and_then(|head| Image::id_in_head(&head));
         }
         let program = modules.iter().find(|module| module.addresses.contains(&entry));
         (program.map_or(short_name, |module| module.name.name()).to_vec(), modules)
     }
 
+    /// The note has a count, the size of a page, three words for each mapping, and then their paths.
     fn mapped_files(&self) -> Vec<MappedPart<'_>> {
         let count = usize::try_from(u64_at(&self.files, 0)).unwrap_or(usize::MAX);
         let rest = self.files.get(16..).unwrap_or_default();
@@ -225,11 +248,13 @@ fn mapped_modules(parts: &[MappedPart<'_>], memory: &DumpMemory) -> Vec<DumpedMo
         }
         let near = parts[place..].iter().take(limits::DUMP_SEGMENTS);
         let is_own = |part: &&MappedPart<'_>| part.path == first.path;
-        let end = match memory.up_to(start, PAGE_BYTES as usize) {
+        let end = match memory.up_to(start, PAGE_BYTES) {
             Some(head) => loaded_end(&head, start, near.filter(is_own)),
             None => near.take_while(is_own).last().map(|last| last.addresses.end),
         };
-        if let Some(end) = end.filter(|_| first.path.len() <= limits::PATH_BYTES) {
+        if let Some(end) = end
+            && first.path.len() <= limits::PATH_BYTES
+        {
             modules.push(DumpedModule { addresses: start..end, name, ..DumpedModule::default() });
         }
         if modules.len() >= limits::DUMP_MODULES {
@@ -246,9 +271,12 @@ fn loaded_end<'a>(
     mut parts: impl Iterator<Item = &'a MappedPart<'a>>,
 ) -> Option<u64> {
     let table = head.get(usize::try_from(u64_at(head, 32)).ok()?..)?;
-    let count = if head.starts_with(MAGIC) { u16_at(head, 56).into() } else { 0 };
+    if !head.starts_with(MAGIC) {
+        return None;
+    }
+    let count = u16_at(head, 56).into();
     let loads = || segments(table).take(count).filter(|segment| segment.kind == LOAD);
-    let bias = start.wrapping_sub(loads().next()?.address & !(PAGE_BYTES - 1));
+    let bias = start.wrapping_sub(page_start(loads().next()?.address));
     let last = loads().filter(|segment| segment.saved_size > 0).last()?;
     let address = last.address.wrapping_add(bias);
     let part = parts.find(|part| part.addresses.contains(&address))?;

@@ -45,12 +45,13 @@ impl DumpFile {
 
     /// Copies a stream to a temporary file that has no name, but for its zeros, which are most of a core.
     /// `packed` is the size of the compressed file that it comes from.
-    pub fn spool(stream: impl Read, packed: Option<u64>) -> io::Result<Self> {
+    pub fn spool(mut stream: impl Read, packed: Option<u64>) -> io::Result<Self> {
         let most = packed.map_or(u64::MAX, |packed| {
             packed.saturating_mul(limits::DUMP_RATIO).saturating_add(limits::UNPACKED_BYTES)
         });
         let file = tempfile::tempfile()?;
-        let (mut stream, mut stored, mut length) = (stream, Vec::new(), 0);
+        let mut stored = Vec::new();
+        let mut length = 0;
         let mut block = Vec::with_capacity(BLOCK_BYTES);
         for number in 0_u32.. {
             block.clear();
@@ -79,7 +80,8 @@ impl DumpFile {
             return None;
         }
         let mut bytes = vec![0; size as usize];
-        self.fill(offset, &mut bytes).map(|()| bytes)
+        self.fill(offset, &mut bytes)?;
+        Some(bytes)
     }
 
     pub fn fill(&self, mut offset: u64, mut room: &mut [u8]) -> Option<()> {

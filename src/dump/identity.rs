@@ -4,12 +4,11 @@ use bstr::ByteSlice;
 use object::{Object, ObjectSection};
 
 use super::fields::{u16_at, u32_at, u64_at};
-use super::memory::DumpMemory;
+use super::memory::{DumpMemory, PAGE_BYTES};
 use super::snapshot::DumpedModule;
 use crate::symbols::image::Image;
 use crate::util::text::may_leave_machine;
 
-const PAGE_BYTES: usize = 0x1000;
 /// No more of one section is compared.
 const COMPARED_BYTES: usize = 4 << 20;
 /// Less code than this could be equal by chance.
@@ -22,8 +21,9 @@ pub fn is_file_of(image: &Image, module: &DumpedModule, memory: &DumpMemory) -> 
     }
     let (start, extent) = (module.addresses.start, &image.layout.extent);
     if let Some(own) = image.link_time {
-        let has_size = extent.end - extent.start == module.addresses.end - start;
-        let checksum = u32_at(&image.bytes, (u32_at(&image.bytes, 60) as usize).saturating_add(88));
+        let has_size = module.addresses.end.checked_sub(start) == Some(extent.end - extent.start);
+        let pe_header = u32_at(&image.bytes, 60) as usize;
+        let checksum = u32_at(&image.bytes, pe_header.saturating_add(88));
         let has_checksum = module.checksum == 0 || module.checksum == checksum;
         return Some(has_size && has_checksum && module.link_time? == own);
     }
@@ -52,9 +52,11 @@ pub fn is_replaced(image: &Image, module: &DumpedModule, memory: &DumpMemory) ->
     let times = image.written_at.zip(memory.file.written_at);
     let is_newer = times.is_some_and(|(file, dump)| file > dump);
     let is_at_own_path = || {
-        let own = Some(&module.name.path).filter(|path| !may_leave_machine(path));
-        let own = own.and_then(|path| path.to_path_lossy().canonicalize().ok());
-        own.is_some() && own == image.path.canonicalize().ok()
+        if may_leave_machine(&module.name.path) {
+            return false;
+        }
+        let Ok(own) = module.name.path.to_path_lossy().canonicalize() else { return false };
+        image.path.canonicalize().is_ok_and(|path| path == own)
     };
     let bias = module.addresses.start.wrapping_sub(image.layout.extent.start);
     is_newer
@@ -97,7 +99,8 @@ pub fn has_code(image: &Image, bias: u64, memory: &DumpMemory) -> Option<bool> {
             if memory.bytes(address, page.len())? != page {
                 return Some(false);
             }
-            (address, compared) = (address.wrapping_add(page.len() as u64), compared + page.len());
+            address = address.wrapping_add(page.len() as u64);
+            compared += page.len();
         }
     }
     (compared >= TELLING_BYTES).then_some(true)

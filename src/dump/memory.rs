@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use super::fields::c_string;
 use super::file::DumpFile;
+use crate::util::limits;
+
+pub const PAGE_BYTES: usize = 0x1000;
 
 /// Memory that the dump has a copy of.
 pub struct Saved {
@@ -11,6 +14,7 @@ pub struct Saved {
     pub offset: u64,
 }
 
+/// Memory that was mapped, whether or not it was saved.
 #[derive(Clone)]
 pub struct Region {
     pub addresses: Range<u64>,
@@ -48,9 +52,13 @@ impl DumpMemory {
         holding(&self.regions, address, |it| &it.addresses)
     }
 
+    fn saved_at(&self, address: u64) -> Option<&Saved> {
+        holding(&self.saved, address, |it| &it.addresses)
+    }
+
     fn fill(&self, mut address: u64, mut room: &mut [u8]) -> Option<()> {
         while !room.is_empty() {
-            let saved = holding(&self.saved, address, |it| &it.addresses)?;
+            let saved = self.saved_at(address)?;
             let count = (saved.addresses.end - address).min(room.len() as u64);
             let (part, rest) = room.split_at_mut(count as usize);
             self.file.fill(saved.offset.checked_add(address - saved.addresses.start)?, part)?;
@@ -60,24 +68,27 @@ impl DumpMemory {
     }
 
     pub fn bytes(&self, address: u64, size: usize) -> Option<Vec<u8>> {
-        holding(&self.saved, address, |it| &it.addresses)?;
+        // Nothing is allocated for an address that the dump lacks.
+        self.saved_at(address)?;
         let mut bytes = vec![0; size];
-        self.fill(address, &mut bytes).map(|()| bytes)
+        self.fill(address, &mut bytes)?;
+        Some(bytes)
     }
 
     /// As many of the `most` bytes at `address` as were saved in one piece.
     pub fn up_to(&self, address: u64, most: usize) -> Option<Vec<u8>> {
-        let saved = holding(&self.saved, address, |it| &it.addresses)?;
+        let saved = self.saved_at(address)?;
         self.bytes(address, (saved.addresses.end - address).min(most as u64) as usize)
     }
 
     pub fn word(&self, address: u64) -> Option<u64> {
         let mut bytes = [0; 8];
-        self.fill(address, &mut bytes).map(|()| u64::from_le_bytes(bytes))
+        self.fill(address, &mut bytes)?;
+        Some(u64::from_le_bytes(bytes))
     }
 
     pub fn path(&self, address: u64) -> Option<Vec<u8>> {
-        Some(c_string(&self.up_to(address, crate::util::limits::PATH_BYTES)?).to_vec())
+        Some(c_string(&self.up_to(address, limits::PATH_BYTES)?).to_vec())
     }
 }
 

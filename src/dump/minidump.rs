@@ -28,6 +28,11 @@ const MEMORY_INFO: u32 = 16;
 const LINUX_STATUS: u32 = 0x4767_0004;
 const LINUX_MAPS: u32 = 0x4767_0009;
 
+/// The size of an entry in the lists of streams, of threads and of modules.
+const STREAM_BYTES: usize = 12;
+const THREAD_BYTES: usize = 48;
+const MODULE_BYTES: usize = 108;
+
 const STACK_OVERFLOW: u32 = 0xc000_00fd;
 const ACCESS_VIOLATION: u32 = 0xc000_0005;
 /// The codes with which Breakpad and Crashpad mark a dump that was asked for.
@@ -39,65 +44,74 @@ struct Minidump<'a> {
 }
 
 pub fn read(file: DumpFile) -> io::Result<Snapshot> {
-    let cut = |part: &str| damaged_dump(&format!("its {part} is missing or cut short"));
-    let header = file.bytes(0, 32).ok_or_else(|| cut("header"))?;
-    let directory = file.bytes(u32_at(&header, 12).into(), 12 * u64::from(u32_at(&header, 8)));
-    let dump =
-        Minidump { file: &file, directory: directory.ok_or_else(|| cut("list of streams"))? };
-    let system = dump.stream(SYSTEM).ok_or_else(|| cut("description of the system"))?;
+    let header = file.bytes(0, 32).ok_or_else(|| cut_short("header"))?;
+    let (count, offset) = (u64::from(u32_at(&header, 8)), u64::from(u32_at(&header, 12)));
+    let directory = file.bytes(offset, count * STREAM_BYTES as u64);
+    let directory = directory.ok_or_else(|| cut_short("list of streams"))?;
+    let dump = Minidump { file: &file, directory };
+
+    let system = dump.stream(SYSTEM).ok_or_else(|| cut_short("description of the system"))?;
+    // The numbers from 0x8000 on are Breakpad's, for processors and systems that Windows has none for.
     let arch = match u16_at(&system, 0) {
         9 => Arch::X86_64,
         12 | 0x8003 => Arch::Arm64,
         _ => return Err(other_processor()),
     };
     let platform = u32_at(&system, 20);
-    let (is_windows, is_linux) = (platform < 0x8000, matches!(platform, 0x8201 | 0x8203));
-    let thread_list = dump.stream(THREADS).ok_or_else(|| cut("list of threads"))?;
-    let thread =
-        |id, context: &[u8]| Some(DumpedThread { id, registers: dump.registers(context, arch)? });
-    let mut threads: Vec<DumpedThread> = entries(&thread_list, 48)
+    let is_windows = platform < 0x8000;
+    let is_linux = matches!(platform, 0x8201 | 0x8203);
+
+    let thread_list = dump.stream(THREADS).ok_or_else(|| cut_short("list of threads"))?;
+    let mut threads: Vec<DumpedThread> = entries(&thread_list, THREAD_BYTES)
         .take(limits::DUMP_THREADS + 1)
-        .filter_map(|entry| thread(u32_at(entry, 0), &entry[40..]))
+        .filter_map(|entry| dump.thread(u32_at(entry, 0), &entry[40..], arch))
         .collect();
     let mut cause = None;
     if dump.entries_of(EXCEPTION).next().is_some() {
-        let exception = dump.stream(EXCEPTION).ok_or_else(|| cut("exception"))?;
+        let exception = dump.stream(EXCEPTION).ok_or_else(|| cut_short("exception"))?;
         cause = cause_of(&exception, is_linux);
         // The list has that thread as it was when it wrote the dump, long after the fault.
         let context = exception.get(160..).unwrap_or_default();
-        let crashed = thread(u32_at(&exception, 0), context).ok_or_else(|| cut("exception"))?;
+        let crashed = dump.thread(u32_at(&exception, 0), context, arch);
+        let crashed = crashed.ok_or_else(|| cut_short("exception"))?;
         threads.retain(|thread| thread.id != crashed.id);
         threads.insert(0, crashed);
     }
     if threads.is_empty() {
-        return Err(cut("list of threads"));
+        return Err(cut_short("list of threads"));
     }
-    let module_list = dump.stream(MODULES).unwrap_or_default();
-    let mut modules: Vec<DumpedModule> = entries(&module_list, 108)
-        .take(limits::DUMP_MODULES)
-        .filter_map(|entry| dump.module(entry, is_windows))
-        .collect();
+
+    let mut modules = dump.modules(is_windows);
     let program = modules.first().map(|it| it.name.name().to_vec()).unwrap_or_default();
     modules.sort_by_key(|module| module.addresses.start);
     let maps = dump.stream(LINUX_MAPS).unwrap_or_default();
     let (mut regions, paths): (Vec<Region>, Vec<&[u8]>) = maps.lines().filter_map(mapping).unzip();
-    // lldb gives a module the size of its first segment.
     for module in &mut modules {
-        let first = regions.partition_point(|it| it.addresses.start < module.addresses.start);
-        let parts = regions.iter().zip(&paths).skip(first).take(limits::DUMP_SEGMENTS);
-        let own = parts.take_while(|(_, path)| !path.is_empty() && **path == paths[first]);
-        if let Some((last, _)) = own.last()
-            && regions[first].addresses.start == module.addresses.start
-        {
-            module.addresses.end = module.addresses.end.max(last.addresses.end);
-        }
+        widen(module, &regions, &paths);
     }
     if regions.is_empty() {
         regions = dump.regions();
     }
-    let (pid, saved) = (dump.pid(), dump.saved(&thread_list));
+    let pid = dump.pid();
+    let saved = dump.saved(&thread_list);
     let memory = DumpMemory::new(file, saved, regions);
     Ok(Snapshot { arch, program, pid, cause, threads, modules, memory })
+}
+
+fn cut_short(part: &str) -> io::Error {
+    damaged_dump(&format!("its {part} is missing or cut short"))
+}
+
+/// lldb gives a module the size of its first segment, so it is taken to the end of its file's mappings.
+fn widen(module: &mut DumpedModule, regions: &[Region], paths: &[&[u8]]) {
+    let first = regions.partition_point(|it| it.addresses.start < module.addresses.start);
+    let parts = regions.iter().zip(paths).skip(first).take(limits::DUMP_SEGMENTS);
+    let own = parts.take_while(|(_, path)| !path.is_empty() && **path == paths[first]);
+    if let Some((last, _)) = own.last()
+        && regions[first].addresses.start == module.addresses.start
+    {
+        module.addresses.end = module.addresses.end.max(last.addresses.end);
+    }
 }
 
 /// A line of `/proc/PID/maps`, with the path of its file.
@@ -114,8 +128,11 @@ fn cause_of(exception: &[u8], is_linux: bool) -> Option<DumpCause> {
     if is_linux {
         return DumpCause::signal(code, u32_at(exception, 12).cast_signed(), u64_at(exception, 24));
     }
+    if NO_CRASH.contains(&code) {
+        return None;
+    }
     let has_address = code == ACCESS_VIOLATION && u32_at(exception, 32) >= 2;
-    (!NO_CRASH.contains(&code)).then(|| DumpCause {
+    Some(DumpCause {
         kind: format!("exception-{code:#010x}"),
         address: has_address.then(|| u64_at(exception, 48)),
         is_overflow: code == STACK_OVERFLOW,
@@ -131,7 +148,7 @@ fn entries(list: &[u8], size: usize) -> impl Iterator<Item = &[u8]> {
 
 impl Minidump<'_> {
     fn entries_of(&self, kind: u32) -> impl Iterator<Item = &[u8]> {
-        self.directory.chunks_exact(12).filter(move |entry| u32_at(entry, 0) == kind)
+        self.directory.chunks_exact(STREAM_BYTES).filter(move |entry| u32_at(entry, 0) == kind)
     }
 
     fn stream(&self, kind: u32) -> Option<Vec<u8>> {
@@ -143,16 +160,22 @@ impl Minidump<'_> {
         self.file.bytes(u32_at(location, 4).into(), u32_at(location, 0).min(most).into())
     }
 
-    fn registers(&self, location: &[u8], arch: Arch) -> Option<RegisterSet> {
+    /// `location` is that of the thread's `CONTEXT`.
+    fn thread(&self, id: u32, location: &[u8], arch: Arch) -> Option<DumpedThread> {
         let context = self.located(location, 512)?;
-        match arch {
-            Arch::Arm64 => RegisterSet::read_arm64(context.get(8..)?),
-            _ => RegisterSet::read(
-                arch,
-                context.get(0x78..)?,
-                X86_BY_ENCODING.into_iter().chain([PC]),
-            ),
-        }
+        let registers = if arch == Arch::Arm64 {
+            RegisterSet::read_arm64(context.get(8..)?)?
+        } else {
+            RegisterSet::read(arch, context.get(0x78..)?, X86_BY_ENCODING.into_iter().chain([PC]))?
+        };
+        Some(DumpedThread { id, registers })
+    }
+
+    /// The program comes first.
+    fn modules(&self, is_windows: bool) -> Vec<DumpedModule> {
+        let list = self.stream(MODULES).unwrap_or_default();
+        let entries = entries(&list, MODULE_BYTES).take(limits::DUMP_MODULES);
+        entries.filter_map(|entry| self.module(entry, is_windows)).collect()
     }
 
     fn module(&self, entry: &[u8], is_windows: bool) -> Option<DumpedModule> {
@@ -167,21 +190,25 @@ impl Minidump<'_> {
         };
         let build_id = self.located(&entry[76..], 128).and_then(|record| build_id(&record));
         let start = u64_at(entry, 0);
+        let link_time = u32_at(entry, 16);
         Some(DumpedModule {
             addresses: start..start.saturating_add(u32_at(entry, 8).into()),
             name: ModuleRef { build_id, ..ModuleRef::new(path) },
-            link_time: Some(u32_at(entry, 16)).filter(|&time| is_windows && time != 0),
+            link_time: (is_windows && link_time != 0).then_some(link_time),
             checksum: u32_at(entry, 12),
         })
     }
 
     fn pid(&self) -> Option<u32> {
-        let stated = self.stream(MISCELLANEOUS).filter(|it| u32_at(it, 4) & 1 != 0);
-        stated.map(|it| u32_at(&it, 8)).or_else(|| {
-            let status = self.stream(LINUX_STATUS)?;
-            let pid = status.lines().find_map(|line| line.strip_prefix(b"Tgid:"))?;
-            parse(pid.trim_ascii(), 10)?.try_into().ok()
-        })
+        const HAS_PID: u32 = 1;
+        if let Some(info) = self.stream(MISCELLANEOUS)
+            && u32_at(&info, 4) & HAS_PID != 0
+        {
+            return Some(u32_at(&info, 8));
+        }
+        let status = self.stream(LINUX_STATUS)?;
+        let pid = status.lines().find_map(|line| line.strip_prefix(b"Tgid:"))?;
+        parse(pid.trim_ascii(), 10)?.try_into().ok()
     }
 
     fn saved(&self, thread_list: &[u8]) -> Vec<Saved> {
@@ -190,7 +217,7 @@ impl Minidump<'_> {
             offset,
         };
         let list = self.stream(MEMORY).unwrap_or_default();
-        let stacks = entries(thread_list, 48).map(|thread| &thread[24..]);
+        let stacks = entries(thread_list, THREAD_BYTES).map(|thread| &thread[24..]);
         let mut saved: Vec<Saved> = entries(&list, 16)
             .chain(stacks)
             // In a dump of all memory, a stack has no offset of its own.
@@ -224,7 +251,10 @@ fn build_id(record: &[u8]) -> Option<BuildId> {
         (b"LEpB", id) => id.to_vec(),
         (b"RSDS", id) => {
             let mut id = id.get(..20)?.to_vec();
-            [0..4, 4..6, 6..8, 16..20].into_iter().for_each(|field| id[field].reverse());
+            // A PDB's id is written with these fields in big-endian order.
+            for field in [0..4, 4..6, 6..8, 16..20] {
+                id[field].reverse();
+            }
             id
         }
         _ => return None,

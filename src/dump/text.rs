@@ -8,8 +8,9 @@ use super::unwind::{FoundFrame, Unwinder};
 use crate::util::limits;
 use crate::util::text::{printable, without_commands};
 
-/// A stack with more frames than this is folded. So many at its top never are.
+/// A stack with more frames than this is folded.
 const DEEP: usize = 256;
+/// So many frames at its top never are, nor so many at its bottom if it has no cycle.
 const KEPT: usize = limits::REPORTED_FRAMES;
 /// What is left of a stack whose recursion has no cycle.
 const SHOWN: usize = 1024;
@@ -17,24 +18,29 @@ const SHOWN: usize = 1024;
 const CODE_BYTES: usize = 12;
 
 pub fn write(snapshot: &Snapshot, binaries: &DumpBinaries<'_>, warn: impl Fn(String)) -> String {
-    let (mut out, mut unwinder) = (String::new(), Unwinder::new(&snapshot.memory, binaries));
-    for (place, thread) in snapshot.threads.iter().enumerate() {
-        if place >= limits::DUMP_THREADS || out.len() > limits::DUMP_TEXT_BYTES {
-            let remark =
-                format!("the threads after the first {place} are left out, which is a limit");
-            line(&mut out, format_args!("({remark})"));
-            warn(remark);
+    let mut out = String::new();
+    let mut unwinder = Unwinder::new(&snapshot.memory, binaries);
+    let remark = |out: &mut String, text: String| {
+        line(out, format_args!("({text})"));
+        warn(text);
+    };
+    for (index, thread) in snapshot.threads.iter().enumerate() {
+        if index >= limits::DUMP_THREADS || out.len() > limits::DUMP_TEXT_BYTES {
+            let text =
+                format!("the threads after the first {index} are left out, which is a limit");
+            remark(&mut out, text);
             break;
         }
         let (frames, ending) = unwinder.unwind(&thread.registers);
-        let has_crashed = place == 0 && snapshot.cause.is_some();
-        if place == 0 {
+        let has_crashed = index == 0 && snapshot.cause.is_some();
+        if index == 0 {
             headline(snapshot, frames.len(), &mut out);
             let (length, claimed) = (snapshot.memory.file.length, snapshot.memory.claimed_length());
             if length < claimed {
-                let remark = format!("the dump is truncated: it has {length} of {claimed} bytes");
-                line(&mut out, format_args!("({remark})"));
-                warn(remark);
+                remark(
+                    &mut out,
+                    format!("the dump is truncated: it has {length} of {claimed} bytes"),
+                );
             }
         }
         let title = if has_crashed { "Crashed thread" } else { "Thread" };
@@ -75,10 +81,12 @@ fn is_overflow(cause: &DumpCause, sp: Option<u64>, depth: usize) -> bool {
 }
 
 fn stack(frames: &[FoundFrame], binaries: &DumpBinaries<'_>, out: &mut String) {
+    let tail = frames.len().saturating_sub(KEPT);
     let (mut number, mut shown) = (0, 0);
     while let Some(found) = frames.get(number) {
-        let tail = frames.len().saturating_sub(KEPT);
-        if let Some((period, count)) = repetition(frames, number).filter(|_| shown < SHOWN) {
+        if shown < SHOWN
+            && let Some((period, count)) = repetition(frames, number)
+        {
             line(out, format_args!("  ({count} frames repeat the {period} above)"));
             number += count;
         } else if shown >= SHOWN && number < tail {
@@ -88,7 +96,8 @@ fn stack(frames: &[FoundFrame], binaries: &DumpBinaries<'_>, out: &mut String) {
             let FoundFrame { address, method, .. } = found;
             let place = place(found, binaries);
             line(out, format_args!("  #{number} {address:#018x} [{}]{place}", method.name()));
-            (number, shown) = (number + 1, shown + 1);
+            number += 1;
+            shown += 1;
         }
     }
 }
@@ -106,8 +115,10 @@ fn repetition(frames: &[FoundFrame], start: usize) -> Option<(usize, usize)> {
 }
 
 fn place(found: &FoundFrame, binaries: &DumpBinaries<'_>) -> String {
+    if found.is_trampoline {
+        return " <signal handler called>".into();
+    }
     match binaries.place(found.lookup_address()) {
-        _ if found.is_trampoline => " <signal handler called>".into(),
         CodePlace::Module(loaded) => {
             let offset = found.address.wrapping_sub(loaded.dumped.addresses.start);
             let path = printable(&loaded.dumped.name.path);
@@ -127,19 +138,20 @@ fn vdso_name(loaded: &LoadedModule, found: &FoundFrame) -> Option<String> {
     Some(format!(" in {}", symbol.printable_name()))
 }
 
+/// What ties a frame at `address` to one build of its module.
 fn identity(loaded: &LoadedModule, address: u64) -> String {
-    match (&loaded.dumped.name.build_id, loaded.dumped.link_time, &loaded.file) {
-        (Some(id), ..) => format!(" (BuildId: {id})"),
-        _ if loaded.proof == FileProof::Refuted => " (Code: unmatched)".into(),
-        (_, Some(time), _) => format!(" (Linked: {time:#x})"),
-        (.., Some(file)) if loaded.proof == FileProof::Code => {
-            match file.image.code.from(address.wrapping_sub(file.bias)) {
-                Some(code) => {
-                    format!(" (Code: {})", hex::encode(&code[..code.len().min(CODE_BYTES)]))
-                }
-                None => String::new(),
-            }
-        }
-        _ => String::new(),
+    if let Some(id) = &loaded.dumped.name.build_id {
+        format!(" (BuildId: {id})")
+    } else if loaded.proof == FileProof::Refuted {
+        " (Code: unmatched)".into()
+    } else if let Some(time) = loaded.dumped.link_time {
+        format!(" (Linked: {time:#x})")
+    } else if loaded.proof == FileProof::Code
+        && let Some(file) = &loaded.file
+        && let Some(code) = file.image.code.from(address.wrapping_sub(file.bias))
+    {
+        format!(" (Code: {})", hex::encode(&code[..code.len().min(CODE_BYTES)]))
+    } else {
+        String::new()
     }
 }

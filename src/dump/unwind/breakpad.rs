@@ -30,12 +30,16 @@ pub struct BreakpadRules {
 
 impl BreakpadRules {
     pub fn new(image: &Image) -> Option<Self> {
-        let text = Some(image.bytes.clone()).filter(|text| text.starts_with(b"MODULE "))?;
+        if !image.bytes.starts_with(b"MODULE ") {
+            return None;
+        }
+        let text = image.bytes.clone();
         let function = |at: usize| {
             let at = at + FIRST.len();
             let mut words = text[at..text.len().min(at + 40)].split_str(" ");
             let (start, size) = (words.next()?, words.next()?);
-            let addresses = parse(start, 16)?..parse(start, 16)?.checked_add(parse(size, 16)?)?;
+            let address = parse(start, 16)?;
+            let addresses = address..address.checked_add(parse(size, 16)?)?;
             Some((addresses, at + start.len() + 1 + size.len()))
         };
         let mut functions: Vec<_> = memmem::find_iter(&text, FIRST).filter_map(function).collect();
@@ -114,5 +118,6 @@ fn evaluate(
         };
         stack.push(value.ok_or(StackEnd::BadRules)?);
     }
-    stack.pop().filter(|_| stack.is_empty()).ok_or(StackEnd::BadRules)
+    let [value] = stack[..] else { return Err(StackEnd::BadRules) };
+    Ok(value)
 }

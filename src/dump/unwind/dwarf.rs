@@ -76,7 +76,8 @@ impl CfiTable {
     }
 
     fn index<'a, S: UnwindSection<CfiSlice<'a>>>(&self, section: &S) -> Vec<(Range<u64>, usize)> {
-        let (mut entries, mut index) = (section.entries(&self.bases), Vec::new());
+        let mut entries = section.entries(&self.bases);
+        let mut index = Vec::new();
         while let Ok(Some(entry)) = entries.next() {
             if let CieOrFde::Fde(partial) = entry
                 && let Ok(entry) = partial.parse(S::cie_from_offset)
@@ -115,9 +116,10 @@ impl CfiTable {
     ) -> Option<Stepped> {
         if !self.rows.contains_key(&address) {
             let &(_, offset) = holding(&self.entries, address, |(range, _)| range)?;
-            let row = match self.is_eh_frame {
-                true => self.row(&self.eh_frame(), offset, address),
-                false => self.row(&self.debug_frame(), offset, address),
+            let row = if self.is_eh_frame {
+                self.row(&self.eh_frame(), offset, address)
+            } else {
+                self.row(&self.debug_frame(), offset, address)
             };
             if self.rows.len() >= limits::DUMP_RULES {
                 self.rows.clear();
@@ -193,7 +195,9 @@ impl CfiRow {
         let code = EndianSlice::new(code.ok_or(StackEnd::BadRules)?, LittleEndian);
         let mut evaluation = gimli::Expression(code).evaluation(self.encoding);
         evaluation.set_max_iterations(EXPRESSION_STEPS);
-        cfa.into_iter().for_each(|cfa| evaluation.set_initial_value(cfa));
+        if let Some(cfa) = cfa {
+            evaluation.set_initial_value(cfa);
+        }
         let mut state = evaluation.evaluate();
         loop {
             state = match state.map_err(|_| StackEnd::BadRules)? {

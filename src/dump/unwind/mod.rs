@@ -44,6 +44,14 @@ impl FoundFrame {
     }
 }
 
+/// What lies just before a return address.
+enum CodeBefore {
+    Call(Call),
+    NoCall,
+    /// It is in no file, or its file's code is not at hand.
+    Unseen,
+}
+
 pub struct Unwinder<'a> {
     memory: &'a DumpMemory,
     binaries: &'a DumpBinaries<'a>,
@@ -87,12 +95,12 @@ impl<'a> Unwinder<'a> {
         let address = callee.method.lookup_address(callee.registers.pc);
         let caller = match self.binaries.place(address) {
             CodePlace::Module(loaded) => {
-                let name = || StackEnd::NoFile(printable(loaded.dumped.name.name()).into());
-                let file = loaded.file.as_ref().ok_or_else(name)?;
+                let no_file = || StackEnd::NoFile(printable(loaded.dumped.name.name()).into());
+                let file = loaded.file.as_ref().ok_or_else(no_file)?;
                 let rules = self.rules.entry(loaded.dumped.addresses.start).or_default();
                 match rules.step(file, callee, self.memory) {
                     // A debug file alone has no `.eh_frame`.
-                    Err(StackEnd::NoRules) if !file.image.code.has_bytes() => return Err(name()),
+                    Err(StackEnd::NoRules) if !file.image.code.has_bytes() => return Err(no_file()),
                     stepped => stepped?,
                 }
             }
@@ -105,23 +113,18 @@ impl<'a> Unwinder<'a> {
 
     /// Nothing shows whether such code keeps a frame pointer, but no direct call in a file leads to it.
     fn leave_generated_code(&self, callee: &FrameRegisters) -> Stepped {
-        let call_in_file = |caller: &FrameRegisters| {
-            let RegisterSet { pc, arch, .. } = caller.registers;
-            let is_in_file =
-                matches!(self.binaries.place(pc.wrapping_sub(1)), CodePlace::Module(_));
-            is_in_file.then(|| self.call_before(pc, arch).flatten())
+        let follows_indirect_call = |caller: &FrameRegisters| match self
+            .code_before(caller.registers.pc, caller.registers.arch)
+        {
+            CodeBefore::Call(call) => Some(call.indirect),
+            CodeBefore::NoCall | CodeBefore::Unseen => None,
         };
-        let by_chain = frame_pointer::follow(&callee.registers, self.memory)
-            .and_then(|caller| self.checked(caller, callee))
-            .ok()
-            .filter(|caller| call_in_file(caller).flatten().is_none_or(|call| call.indirect));
-        let by_call = just_called(&callee.registers, self.memory)
-            .and_then(|caller| self.checked(caller, callee))
-            .ok()
-            .filter(|caller| {
-                callee.method.is_exact()
-                    && call_in_file(caller).flatten().is_some_and(|it| it.indirect)
-            });
+        let checked = |stepped: Stepped| self.checked(stepped.ok()?, callee).ok();
+        let by_chain = checked(frame_pointer::follow(&callee.registers, self.memory))
+            .filter(|caller| follows_indirect_call(caller) != Some(false));
+        let by_call = checked(just_called(&callee.registers, self.memory)).filter(|caller| {
+            callee.method.is_exact() && follows_indirect_call(caller) == Some(true)
+        });
         match (by_chain, by_call) {
             (Some(one), Some(other)) if one.registers.pc != other.registers.pc => {
                 Err(StackEnd::NoRules)
@@ -157,7 +160,7 @@ impl<'a> Unwinder<'a> {
             return Err(StackEnd::NoProgress);
         }
         let is_sound = match self.binaries.place(pc.wrapping_sub(1)) {
-            CodePlace::Module(_) => !matches!(self.call_before(pc, arch), Some(None)),
+            CodePlace::Module(_) => !matches!(self.code_before(pc, arch), CodeBefore::NoCall),
             // An interpreter pushes return addresses of its own making.
             CodePlace::Generated => true,
             CodePlace::Unknown | CodePlace::NoCode => false,
@@ -173,22 +176,22 @@ impl<'a> Unwinder<'a> {
         readings.find(is_code).unwrap_or(address & ((1 << 48) - 1))
     }
 
-    /// The call that ends at `address`, if any. The outer `None` says that its file's code is not at hand.
-    fn call_before(&self, address: u64, arch: Arch) -> Option<Option<Call>> {
-        let CodePlace::Module(loaded) = self.binaries.place(address.wrapping_sub(1)) else {
-            return None;
-        };
-        let file = loaded.file.as_ref().filter(|file| file.image.code.has_bytes())?;
-        let (code, own) = (&file.image.code, address.wrapping_sub(file.bias));
-        Some(
-            code.before(own)
-                .and_then(|before| call::ending(arch, before, own, |at| code.contains(at))),
-        )
+    fn code_before(&self, address: u64, arch: Arch) -> CodeBefore {
+        if let CodePlace::Module(loaded) = self.binaries.place(address.wrapping_sub(1))
+            && let Some(file) = loaded.file_with_code()
+        {
+            let code = &file.image.code;
+            let own = address.wrapping_sub(file.bias);
+            let call =
+                code.before(own).and_then(|it| call::ending(arch, it, own, |at| code.contains(at)));
+            return call.map_or(CodeBefore::NoCall, CodeBefore::Call);
+        }
+        CodeBefore::Unseen
     }
 
     fn is_trampoline(&self, address: u64, arch: Arch) -> bool {
         if let CodePlace::Module(loaded) = self.binaries.place(address)
-            && let Some(file) = loaded.file.as_ref().filter(|file| file.image.code.has_bytes())
+            && let Some(file) = loaded.file_with_code()
         {
             let code = file.image.code.from(address.wrapping_sub(file.bias));
             return code.is_some_and(|code| call::is_signal_trampoline(arch, code));

@@ -4,6 +4,7 @@ use bytes::Bytes;
 use object::pe::IMAGE_DIRECTORY_ENTRY_EXCEPTION;
 use object::read::pe::PeFile64;
 
+use crate::dump::fields::u32_at;
 use crate::symbols::image::Image;
 
 pub struct FunctionTable {
@@ -22,7 +23,7 @@ impl FunctionTable {
     /// The last entry that starts at `offset` or before it. Each has `N` bytes.
     pub fn entry_before<const N: usize>(&self, offset: u32) -> Option<&[u8]> {
         let entries = self.entries.as_chunks::<N>().0;
-        let after = entries.partition_point(|it| crate::dump::fields::u32_at(it, 0) <= offset);
+        let after = entries.partition_point(|it| u32_at(it, 0) <= offset);
         entries[..after].last().map(|entry| &entry[..])
     }
 }

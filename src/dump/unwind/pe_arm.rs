@@ -9,6 +9,8 @@ use crate::dump::registers::{LR, RegisterSet};
 use crate::symbols::image::Image;
 
 const FP: u16 = 29;
+/// The bits of a word that count instructions: a function's length, or where an epilogue starts.
+const LENGTH: u32 = 0x3_ffff;
 
 /// How to undo one instruction.
 #[derive(Clone, Copy)]
@@ -25,20 +27,23 @@ const fn popping(pop: u32) -> Undoing {
 
 /// `None` if no function of the table holds `offset`.
 pub fn step(
-    (image, table): (&Image, &FunctionTable),
+    image: &Image,
+    table: &FunctionTable,
     offset: u32,
     callee: &FrameRegisters,
     memory: &DumpMemory,
 ) -> Option<Stepped> {
     let entry = table.entry_before::<8>(offset)?;
-    let (progress, word) = ((offset - u32_at(entry, 0)) / 4, u32_at(entry, 4));
+    let progress = (offset - u32_at(entry, 0)) / 4;
+    let word = u32_at(entry, 4);
     // A caller is past its call, which may be one that its prologue makes.
     let done = progress + u32::from(!callee.method.is_exact());
-    let undoings = if word & 3 == 0 {
-        let data = data_at(image, word)?;
-        (progress < u32_at(data, 0) & 0x3_ffff).then(|| listed(data, done))?
-    } else {
-        (progress < word >> 2 & 0x7ff).then(|| packed(word, done))?
+    // The entry's second word is either the offset of the function's codes, or a short form of them.
+    let data = if word & 3 == 0 { Some(data_at(image, word)?) } else { None };
+    let undoings = match data {
+        Some(data) if progress < u32_at(data, 0) & LENGTH => listed(data, done),
+        None if progress < word >> 2 & 0x7ff => packed(word, done),
+        _ => return None,
     };
     Some(undoings.ok_or(StackEnd::BadRules).and_then(|it| undo(&it, &callee.registers, memory)))
 }
@@ -80,7 +85,7 @@ fn remaining(
 /// For a function whose codes are listed in `data`.
 fn listed(data: &[u8], done: u32) -> Option<Vec<Undoing>> {
     let header = u32_at(data, 0);
-    let (length, has_one_epilogue) = (header & 0x3_ffff, header >> 21 & 1 == 1);
+    let (length, has_one_epilogue) = (header & LENGTH, header >> 21 & 1 == 1);
     let (count, words, rest) = match header >> 22 {
         0 => (u32_at(data, 4) & 0xffff, u32_at(data, 4) >> 16 & 0xff, data.get(8..)?),
         both => (both & 31, both >> 5, data.get(4..)?),
@@ -90,9 +95,9 @@ fn listed(data: &[u8], done: u32) -> Option<Vec<Undoing>> {
     let codes = codes.get(..4 * words as usize)?;
     let from = |index: u32| decode(codes.get(index as usize..)?);
     let scopes = scopes.as_chunks::<4>().0;
-    let earlier = &scopes[..scopes.partition_point(|it| u32_at(it, 0) & 0x3_ffff <= done)];
+    let earlier = &scopes[..scopes.partition_point(|it| u32_at(it, 0) & LENGTH <= done)];
     let epilogue = match earlier.last().map(|scope| u32_at(scope, 0)) {
-        Some(scope) => Some((scope & 0x3_ffff, from(scope >> 22)?)),
+        Some(scope) => Some((scope & LENGTH, from(scope >> 22)?)),
         None if has_one_epilogue => Some(at_end(length, from(count)?)),
         None => None,
     };
@@ -104,6 +109,7 @@ fn at_end(length: u32, epilogue: Vec<Undoing>) -> (u32, Vec<Undoing>) {
     (length.saturating_sub(epilogue.len() as u32 + 1), epilogue)
 }
 
+/// The codes up to the first `end`. Microsoft's page on ARM64 exception handling has their table.
 fn decode(mut codes: &[u8]) -> Option<Vec<Undoing>> {
     let mut all = Vec::new();
     loop {
@@ -139,8 +145,14 @@ fn decode(mut codes: &[u8]) -> Option<Vec<Undoing>> {
 
 /// For a function with the usual prologue, of which `word` gives only the measures.
 fn packed(word: u32, done: u32) -> Option<Vec<Undoing>> {
-    let (length, floats, integers) = (word >> 2 & 0x7ff, word >> 13 & 7, word >> 16 & 15);
-    let (homes, chain, size) = (4 * (word >> 20 & 1), word >> 21 & 3, 16 * (word >> 23));
+    let length = word >> 2 & 0x7ff;
+    // How many registers of each kind it saves, and how many stores put its arguments in their homes.
+    let floats = word >> 13 & 7;
+    let integers = word >> 16 & 15;
+    let homes = 4 * (word >> 20 & 1);
+    // 1 saves the link register alone, 3 saves a frame record, and 2 signs the return address first.
+    let chain = word >> 21 & 3;
+    let size = 16 * (word >> 23);
     let integer_words = integers + u32::from(chain == 1);
     let float_words = if floats == 0 { 0 } else { floats + 1 };
     let saved = (8 * (integer_words + float_words) + 16 * homes).next_multiple_of(16);
@@ -167,11 +179,15 @@ fn packed(word: u32, done: u32) -> Option<Vec<Undoing>> {
     } else {
         let parts = [locals.min(4080), locals.saturating_sub(4080)];
         steps.extend(parts.into_iter().filter(|&part| part > 0).map(popping));
-        steps.extend((chain >= 2).then_some(record(0)));
+        if chain >= 2 {
+            steps.push(record(0));
+        }
     }
     let epilogue = at_end(length, steps.iter().rev().copied().collect());
     steps.splice(stores..stores, vec![popping(0); homes as usize]);
-    steps.extend((chain >= 2).then_some(Undoing::FromFrame(0)));
+    if chain >= 2 {
+        steps.push(Undoing::FromFrame(0));
+    }
     steps.reverse();
     // A fragment of a function has neither a prologue nor an epilogue.
     Some(if word & 3 == 2 { steps } else { remaining(&steps, Some(epilogue), done) })

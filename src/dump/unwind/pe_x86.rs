@@ -13,26 +13,42 @@ use crate::symbols::image::Image;
 const CHAINED: u8 = 4 << 3;
 const CHAIN_LENGTH: usize = 32;
 
+/// The operations of a prologue, by Microsoft's names for them.
+const PUSH_NONVOL: u8 = 0;
+const ALLOC_LARGE: u8 = 1;
+const ALLOC_SMALL: u8 = 2;
+const SET_FPREG: u8 = 3;
+const SAVE_NONVOL: u8 = 4;
+const SAVE_NONVOL_FAR: u8 = 5;
+const EPILOG: u8 = 6;
+const SAVE_XMM128: u8 = 8;
+const SAVE_XMM128_FAR: u8 = 9;
+const PUSH_MACHFRAME: u8 = 10;
+
 /// `None` if no function of the table holds `offset`.
 pub fn step(
-    (image, table): (&Image, &FunctionTable),
+    image: &Image,
+    table: &FunctionTable,
     offset: u32,
     callee: &FrameRegisters,
     memory: &DumpMemory,
 ) -> Option<Stepped> {
     let entry = table.entry_before::<12>(offset).filter(|entry| offset < u32_at(entry, 4))?;
     let function = u32_at(entry, 0)..u32_at(entry, 4);
-    let code = data_at(image, offset).filter(|_| callee.method.is_exact());
-    let stepped = match code.and_then(|code| epilogue(code, offset, &function)) {
-        Some(popped) => finish(&popped, callee.registers.clone(), memory),
-        None => undo(image, entry, offset - function.start, callee.registers.clone(), memory),
-    };
-    Some(stepped)
+    let registers = callee.registers.clone();
+    if callee.method.is_exact()
+        && let Some(code) = data_at(image, offset)
+        && let Some(popped) = epilogue(code, offset, &function)
+    {
+        return Some(finish(&popped, registers, memory));
+    }
+    Some(undo(image, entry, offset - function.start, registers, memory))
 }
 
 /// The registers that are still to be popped, if `code` is the rest of an epilogue.
 fn epilogue(mut code: &[u8], offset: u32, function: &Range<u32>) -> Option<Vec<u8>> {
-    let (mut popped, length) = (Vec::new(), code.len());
+    let length = code.len();
+    let mut popped = Vec::new();
     while popped.len() <= X86_BY_ENCODING.len() {
         let leaves = |size: usize, distance: i32| {
             let next = offset.wrapping_add((length - code.len() + size) as u32);
@@ -41,6 +57,7 @@ fn epilogue(mut code: &[u8], offset: u32, function: &Range<u32>) -> Option<Vec<u
         let (register, rest) = match code {
             [pop @ 0x58..=0x5f, rest @ ..] => (pop - 0x58, rest),
             [0x41, pop @ 0x58..=0x5f, rest @ ..] => (pop - 0x50, rest),
+            // A `ret`, or a tail call: an indirect jump, or one that leaves the function.
             [0xc3, ..] | [0xf3, 0xc3, ..] | [0xff, 0x25, ..] => return Some(popped),
             [0x48 | 0x49, 0xff, jump, ..] if jump >> 3 & 7 == 4 => return Some(popped),
             [0xe9, ..] => return leaves(5, u32_at(code, 1).cast_signed()).then_some(popped),
@@ -85,27 +102,28 @@ fn undo<'a>(
             let (kind, detail) = (operation & 15, operation >> 4);
             let (short, long) = (u64::from(u16_at(codes, 2)), u64::from(u32_at(codes, 2)));
             let slots = match (kind, detail) {
-                (1, 0) | (4 | 8, _) => 2,
-                (1 | 5 | 9, _) => 3,
+                (ALLOC_LARGE, 0) | (SAVE_NONVOL | SAVE_XMM128, _) => 2,
+                (ALLOC_LARGE | SAVE_NONVOL_FAR | SAVE_XMM128_FAR, _) => 3,
                 _ => 1,
             };
             codes = codes.get(2 * slots..).ok_or(StackEnd::BadRules)?;
             let register = X86_BY_ENCODING[usize::from(detail)];
+            if u32::from(end) > progress {
+                continue;
+            }
             match kind {
-                _ if u32::from(end) > progress => {}
-                0 => {
+                PUSH_NONVOL => {
                     registers.set(register, Some(stack_word(memory, sp)?));
                     sp = sp.wrapping_add(8);
                 }
-                1 => sp = sp.wrapping_add(if detail == 0 { 8 * short } else { long }),
-                2 => sp = sp.wrapping_add(8 * u64::from(detail) + 8),
-                3 => sp = by_frame.ok_or(StackEnd::BadRules)?,
-                4 => registers.set(register, memory.word(base.wrapping_add(8 * short))),
-                5 => registers.set(register, memory.word(base.wrapping_add(long))),
-                // These describe epilogues and vector registers.
-                6 | 8 | 9 => {}
+                ALLOC_LARGE => sp = sp.wrapping_add(if detail == 0 { 8 * short } else { long }),
+                ALLOC_SMALL => sp = sp.wrapping_add(8 * u64::from(detail) + 8),
+                SET_FPREG => sp = by_frame.ok_or(StackEnd::BadRules)?,
+                SAVE_NONVOL => registers.set(register, memory.word(base.wrapping_add(8 * short))),
+                SAVE_NONVOL_FAR => registers.set(register, memory.word(base.wrapping_add(long))),
+                EPILOG | SAVE_XMM128 | SAVE_XMM128_FAR => {}
                 // The system has pushed an interrupted frame, after an error code or none.
-                10 => {
+                PUSH_MACHFRAME => {
                     let pushed = sp.wrapping_add(8 * u64::from(detail));
                     registers.pc = stack_word(memory, pushed)?;
                     registers.set_sp(stack_word(memory, pushed.wrapping_add(24))?);
@@ -119,7 +137,9 @@ fn undo<'a>(
             return finish(&[], registers, memory);
         }
         let next = 4 + 2 * usize::from(count).next_multiple_of(2);
-        (entry, progress) = (info.get(next..next + 12).ok_or(StackEnd::BadRules)?, u32::MAX);
+        entry = info.get(next..next + 12).ok_or(StackEnd::BadRules)?;
+        // The prologue of the entry that this one goes on from has run to its end.
+        progress = u32::MAX;
     }
     Err(StackEnd::BadRules)
 }

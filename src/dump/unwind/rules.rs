@@ -13,7 +13,8 @@ use crate::dump::memory::DumpMemory;
 #[derive(Default)]
 pub struct ModuleRules {
     functions: OnceCell<Option<FunctionTable>>,
-    /// `.eh_frame`, and the `.debug_frame` of the binary and of its debug file.
+    /// `.eh_frame`, and the `.debug_frame` of the binary and of its debug file. The outer `None` is
+    /// for a table that has not been looked for yet.
     tables: [Option<Option<CfiTable>>; 3],
     breakpad: OnceCell<Option<BreakpadRules>>,
 }
@@ -30,7 +31,7 @@ impl ModuleRules {
         let offset = address.wrapping_sub(image.layout.extent.start);
         if let Some(table) = self.functions.get_or_init(|| FunctionTable::new(image)) {
             let step = if registers.is_arm() { pe_arm::step } else { pe_x86::step };
-            return match step((image, table), offset as u32, callee, memory) {
+            return match step(image, table, offset as u32, callee, memory) {
                 Some(stepped) => stepped,
                 // Windows lets only a function that leaves the stack alone go without unwind data.
                 None if callee.method.is_exact() => just_called(registers, memory),
