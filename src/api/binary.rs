@@ -44,7 +44,8 @@ impl Binary<'_> {
     pub fn lookup_all(&self, addresses: &[u64], pc: PcKind) -> Vec<Answer> {
         /// Frames that are made at once, which bounds the memory besides the answers.
         const BATCH: usize = 1 << 15;
-        let (engine, mut answers) = (Engine::new(Arc::clone(&self.modules)), Vec::new());
+        let engine = Engine::new(Arc::clone(&self.modules));
+        let mut answers = Vec::new();
         for batch in addresses.chunks(BATCH) {
             let frames: Vec<_> = batch.iter().map(|&at| Frame::new(pc).with_offset(at)).collect();
             let trace = [RawTrace::in_module(&self.module, &frames)];

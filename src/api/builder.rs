@@ -1,7 +1,6 @@
 //! The settings of a `Symbolizer`, as a caller gives them.
 
 use std::fmt;
-
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -51,17 +50,23 @@ impl Builder {
     /// Adds a binary, a debug file, a jar or a class file. Frames that name no module are tried
     /// in the binaries given here. An archive or a package counts as a folder.
     pub fn file(mut self, path: impl Into<PathBuf>) -> Self {
-        let (path, search) = (path.into(), &mut self.settings.search);
-        if is_archive(&path) { &mut search.folders } else { &mut search.files }.push(path);
+        let path = path.into();
+        if is_archive(&path) {
+            self.settings.search.folders.push(path);
+        } else {
+            self.settings.search.files.push(path);
+        }
         self
     }
 
     /// Adds a folder or an archive to search at any depth. A `.dSYM` bundle stands for the debug files in it.
     pub fn search_dir(mut self, path: impl Into<PathBuf>) -> Self {
-        let (path, search) = (path.into(), &mut self.settings.search);
-        match dsym_files(&path) {
-            files if files.is_empty() => search.folders.push(path),
-            files => search.files.extend(files),
+        let path = path.into();
+        let files = dsym_files(&path);
+        if files.is_empty() {
+            self.settings.search.folders.push(path);
+        } else {
+            self.settings.search.files.extend(files);
         }
         self
     }
@@ -208,13 +213,17 @@ fn start_fetching(settings: &mut Settings) {
 
 fn read_maps(path: &Path) -> Result<ModuleMap, Error> {
     let mut text = Vec::new();
-    let read =
-        open_text(path).and_then(|file| file.take(limits::HELD_BYTES).read_to_end(&mut text));
-    read.map_err(|error| Error::file(path, error))?;
-    let mut process = ModuleMap::default();
-    let mappings = text.lines().filter_map(|line| formats::mapping(line.trim_ascii_end()));
-    if mappings.map(|(_, mapping)| process.announce(mapping)).count() == 0 {
+    open_text(path)
+        .and_then(|file| file.take(limits::HELD_BYTES).read_to_end(&mut text))
+        .map_err(|error| Error::file(path, error))?;
+    let mut mappings =
+        text.lines().filter_map(|line| formats::mapping(line.trim_ascii_end())).peekable();
+    if mappings.peek().is_none() {
         return Err(Error::unfit_file(path, "it maps no file; pass a copy of /proc/PID/maps"));
+    }
+    let mut process = ModuleMap::default();
+    for (_, mapping) in mappings {
+        process.announce(mapping);
     }
     Ok(process)
 }

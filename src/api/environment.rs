@@ -18,7 +18,7 @@ fn path(variable: &str, below: &str) -> Option<PathBuf> {
 /// Zero or less stands for no limit.
 fn limit(variable: &str, default: i64) -> Option<u64> {
     let value = env::var(variable).ok().and_then(|it| it.trim().parse().ok()).unwrap_or(default);
-    u32::try_from(value.clamp(0, u32::MAX.into())).ok().map(u64::from).filter(|&it| it > 0)
+    (value > 0).then(|| value.min(u32::MAX.into()).cast_unsigned())
 }
 
 pub fn read(search: &mut SearchPaths) {
@@ -73,7 +73,8 @@ fn proxies() -> Proxies {
 fn symbol_servers(text: &str, default_store: Option<PathBuf>) -> Vec<SymbolServer> {
     let store =
         |part: &str| if part.is_empty() { default_store.clone() } else { Some(part.into()) };
-    let (mut servers, mut cache) = (Vec::new(), None);
+    let mut servers = Vec::new();
+    let mut cache = None;
     for element in text.split(';').map(str::trim).filter(|it| !it.is_empty()) {
         let parts: Vec<&str> = element.split('*').collect();
         let is_url = |part: &&&str| {

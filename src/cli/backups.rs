@@ -34,7 +34,8 @@ fn is_original_of(original: &Path, rewritten: &Path) -> io::Result<bool> {
     let (mut original, mut rewritten) = (text_of(original)?, text_of(rewritten)?);
     // The lines since the last that both texts have.
     let (mut before, mut after) = (Vec::new(), Vec::new());
-    let (mut next, mut has_gained) = (line(&mut rewritten)?, false);
+    let mut next = line(&mut rewritten)?;
+    let mut has_gained = false;
     loop {
         let own = line(&mut original)?;
         if own != next || !before.is_empty() {
@@ -48,15 +49,20 @@ fn is_original_of(original: &Path, rewritten: &Path) -> io::Result<bool> {
             if next != own || before.is_empty() || !keeps_addresses(&before, &after) {
                 return Ok(false);
             }
-            let known: HashSet<&[u8]> = names(&before).collect();
-            has_gained |= names(&after).any(|name| !known.contains(name));
-            (before, after) = Default::default();
+            has_gained |= has_new_name(&before, &after);
+            before.clear();
+            after.clear();
         }
         if own.is_empty() {
             return Ok(has_gained);
         }
         next = line(&mut rewritten)?;
     }
+}
+
+fn has_new_name(before: &[u8], after: &[u8]) -> bool {
+    let known: HashSet<&[u8]> = names(before).collect();
+    names(after).any(|name| !known.contains(name))
 }
 
 /// A rewritten frame keeps its address, though it may lose its offset in a module.

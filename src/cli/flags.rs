@@ -159,13 +159,17 @@ pub struct Flags {
 }
 
 fn pair(text: &str) -> Result<(String, String), ValueError> {
-    let pair = text.split_once('=').filter(|(left, _)| !left.is_empty());
-    pair.map(|(left, right)| (left.into(), right.into())).ok_or(ValueError::NoPair)
+    match text.split_once('=') {
+        None | Some(("", _)) => Err(ValueError::NoPair),
+        Some((left, right)) => Ok((left.into(), right.into())),
+    }
 }
 
 fn load_address(text: &str) -> Result<LoadAddress, ValueError> {
-    let (module, address) =
-        text.rsplit_once('=').map_or((None, text), |(module, rest)| (Some(module.into()), rest));
+    let (module, address) = match text.rsplit_once('=') {
+        Some((module, address)) => (Some(module.into()), address),
+        None => (None, text),
+    };
     let address = hex(address.as_bytes()).ok_or(ValueError::NoAddress)?;
     Ok(LoadAddress { module, address })
 }

@@ -44,13 +44,13 @@ pub fn logs_in(
         let path = entry.path();
         if !is_wanted(path) {
             continue;
-        } else if entry.path_is_symlink() && entry.depth() > 0 {
+        }
+        let is_link = entry.path_is_symlink() && entry.depth() > 0;
+        if is_link && leads_to_other_logs(path, &roots) {
             let cause =
                 "it is a symbolic link, and those are not followed; give it a --logs of its own";
-            found.skipped.extend(
-                leads_to_other_logs(path, &roots).then(|| Failure::reading(path.display(), cause)),
-            );
-        } else if path.is_file() {
+            found.skipped.push(Failure::reading(path.display(), cause));
+        } else if !is_link && path.is_file() {
             found.add(path);
         }
     }
@@ -74,19 +74,21 @@ fn leads_to_other_logs(link: &Path, roots: &[PathBuf]) -> bool {
 
 impl FoundLogs {
     fn add(&mut self, path: &Path) {
-        // Reading a file that cannot be opened will say so.
-        match unpacked_head(path) {
-            Ok(_) if path.metadata().is_ok_and(|it| it.len() == 0) => {}
-            Ok(head) if head.starts_with(html::START.as_bytes()) => {}
-            Ok(head) if is_dump(&head) => self.logs.push(Log::File(path.into())),
-            Ok(head) if !is_text(&head) && is_archive(path) => {
-                self.logs.push(Log::Archive(path.into()))
-            }
-            Ok(head) if !is_text(&head) => {
-                let cause = why_skipped(path, &head);
-                self.skipped.extend(cause.map(|cause| Failure::reading(path.display(), cause)));
-            }
-            _ => self.logs.push(Log::File(path.into())),
+        let Ok(head) = unpacked_head(path) else {
+            // Reading it will say what is wrong.
+            self.logs.push(Log::File(path.into()));
+            return;
+        };
+        let is_empty = path.metadata().is_ok_and(|it| it.len() == 0);
+        if is_empty || head.starts_with(html::START.as_bytes()) {
+            return;
+        }
+        if is_dump(&head) || is_text(&head) {
+            self.logs.push(Log::File(path.into()));
+        } else if is_archive(path) {
+            self.logs.push(Log::Archive(path.into()));
+        } else if let Some(cause) = why_skipped(path, &head) {
+            self.skipped.push(Failure::reading(path.display(), cause));
         }
     }
 

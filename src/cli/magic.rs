@@ -34,12 +34,14 @@ pub fn starts_like_module(head: &[u8]) -> bool {
 
 /// For a core of macOS, which is not read: the command that prints its stacks.
 pub fn dump_advice(head: &[u8], name: &str) -> Option<String> {
+    const MH_CORE: &[u8] = &[4, 0, 0, 0];
     let is_mach_o = matches!(head, [0xce | 0xcf, 0xfa, 0xed, 0xfe, ..]);
-    (is_mach_o && head.get(12..16) == Some(&[4, 0, 0, 0])).then(|| {
-        let name = name.replace('\'', r"'\''");
-        let command = format!("lldb --batch PROGRAM --core '{name}' -o 'bt all' | symbolize");
-        format!("a core dump of macOS, which is not read; this turns it into a trace: {command}")
-    })
+    if !is_mach_o || head.get(12..16) != Some(MH_CORE) {
+        return None;
+    }
+    let name = name.replace('\'', r"'\''");
+    let command = format!("lldb --batch PROGRAM --core '{name}' -o 'bt all' | symbolize");
+    Some(format!("a core dump of macOS, which is not read; this turns it into a trace: {command}"))
 }
 
 /// Whether it is a regular file that holds a core dump or a minidump.
@@ -50,30 +52,46 @@ pub fn holds_dump(path: &Path) -> bool {
 /// Fails for a regular file that is neither text nor a dump, and says what to do instead.
 pub fn check_is_log(path: &Path) -> io::Result<()> {
     let head = unpacked_head(path)?;
-    let problem =
-        "it is neither text nor a binary that symbolize knows; if it is a log, pipe it in";
     if is_text(&head) || is_dump(&head) {
         return Ok(());
     }
+    let problem =
+        "it is neither text nor a binary that symbolize knows; if it is a log, pipe it in";
     Err(io::Error::other(why_unread(&head).unwrap_or(problem.into())))
 }
 
 /// Why the filter would see none of the text in a log that starts with `head`.
 pub fn why_unread(head: &[u8]) -> Option<String> {
-    let is_bzip2 = head.starts_with(b"BZh") && head.get(4..10) == Some(b"1AY&SY");
-    let compression = UNREAD_COMPRESSIONS.iter().find(|(magic, _)| head.starts_with(magic));
-    if let Some(name) = compression.map(|(_, name)| *name).or(is_bzip2.then_some("bzip2")) {
-        return Some(format!("it is compressed with {name}; unpack it first"));
+    if let Some(name) = unread_compression(head) {
+        Some(format!("it is compressed with {name}; unpack it first"))
     } else if Compression::of(head).is_some() {
-        return Some("it is compressed twice; unpack it first".into());
+        Some("it is compressed twice; unpack it first".into())
     } else if ArchiveKind::of(head).is_some() {
-        return Some("it is an archive; pass it with --logs".into());
+        Some("it is an archive; pass it with --logs".into())
+    } else if is_unmarked_utf16(head) {
+        Some(format!("it is {UNMARKED_UTF16}"))
+    } else {
+        None
     }
-    // Most of a log's characters are ASCII, and so have a zero for one of their two bytes.
+}
+
+/// The name of its compression, if that is one which is not read.
+pub fn unread_compression(head: &[u8]) -> Option<&'static str> {
+    // The byte between these gives the size of a block.
+    if head.starts_with(b"BZh") && head.get(4..10) == Some(b"1AY&SY") {
+        return Some("bzip2");
+    }
+    let (_, name) = UNREAD_COMPRESSIONS.iter().find(|(magic, _)| head.starts_with(magic))?;
+    Some(name)
+}
+
+/// Most of a log's characters are ASCII, and so have a zero for one of their two bytes.
+fn is_unmarked_utf16(head: &[u8]) -> bool {
     let is_wide = |pair: &&[u8; 2]| matches!(pair, [0, byte] | [byte, 0] if is_plain(*byte));
     let pairs = head[..head.len().min(HEAD_BYTES)].as_chunks().0;
-    let is_utf16 = pairs.len() >= 4 && 4 * pairs.iter().filter(is_wide).count() >= 3 * pairs.len();
-    (is_utf16 && marked_utf16(head).is_none()).then(|| format!("it is {UNMARKED_UTF16}"))
+    pairs.len() >= 4
+        && 4 * pairs.iter().filter(is_wide).count() >= 3 * pairs.len()
+        && marked_utf16(head).is_none()
 }
 
 /// Why a file among logs is not read, if it is no text and yet may well be a log.

@@ -65,14 +65,15 @@ impl Messages {
                     HumanBytes(bytes),
                     printable(path.as_os_str().as_encoded_bytes())
                 );
-                lock(&spinners)
-                    .iter()
-                    .filter(|it| it.path == path)
-                    .for_each(|it| it.bar.set_message(label.clone()));
+                for spinner in lock(&spinners).iter().filter(|it| it.path == path) {
+                    spinner.bar.set_message(label.clone());
+                }
             }
             Diagnostic::ReadingFinished(path) => {
                 let finished = lock(&spinners).extract_if(.., |it| it.path == path).next();
-                finished.into_iter().for_each(Spinner::stop);
+                if let Some(spinner) = finished {
+                    spinner.stop();
+                }
             }
         }
     }

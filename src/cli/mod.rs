@@ -30,7 +30,9 @@ use self::messages::Messages;
 use self::teardown::Teardown;
 use crate::util::{guard, mapping};
 
+/// The exit status when a `--fail-on` condition has held, or an address had no answer.
 const CONDITION_HELD: u8 = 1;
+/// The exit status when a part of the job could not be done.
 const TROUBLE: u8 = 2;
 
 /// Runs `symbolize` on this process's standard streams. The first argument is its own name.
@@ -92,7 +94,7 @@ fn start(mut arguments: Vec<OsString>, teardown: Teardown) -> ExitCode {
         .and_then(validate::validate)
         .and_then(|(config, builder)| {
             // Only the filter takes back what it has read from a truncated file.
-            if matches!(teardown, Teardown::LeaveToExit) && !matches!(config.job, Job::OneShot(_)) {
+            if teardown == Teardown::LeaveToExit && !matches!(config.job, Job::OneShot(_)) {
                 mapping::survive_truncation();
             }
             teardown.using(builder.build()?, |symbolizer| run::run(symbolizer, &config))

@@ -7,13 +7,10 @@ use std::path::{Path, PathBuf};
 
 use crate::cli::config::{Log, Query};
 use crate::cli::failure::Failure;
-use crate::cli::magic::{dump_advice, starts_like_module};
+use crate::cli::magic::{dump_advice, starts_like_module, unread_compression};
 use crate::dump::is_dump;
 use crate::symbols::archive::{is_archive, is_unreadable, unpacked_head};
 use crate::util::number::hex;
-
-/// How the compressed files start that are not read, and what unpacks them.
-const COMPRESSED: [(&[u8], &str); 2] = [(b"BZh91AY&SY", "bzcat"), (b"\x04\x22\x4d\x18", "lz4cat")];
 
 #[derive(Default)]
 pub struct Operands {
@@ -27,17 +24,19 @@ impl Operands {
     pub fn sort(operands: &[OsString]) -> Result<Self, Failure> {
         let mut sorted = Self::default();
         for path in operands.iter().map(PathBuf::from) {
-            match fs::metadata(&path) {
-                _ if path == Path::new("-") => sorted.logs.push(Log::StandardInput),
-                Ok(metadata) if metadata.is_dir() || (metadata.is_file() && is_module(&path)?) => {
-                    sorted.places.push(path)
+            if path == Path::new("-") {
+                sorted.logs.push(Log::StandardInput);
+            } else if let Ok(metadata) = fs::metadata(&path) {
+                if metadata.is_dir() || (metadata.is_file() && is_module(&path)?) {
+                    sorted.places.push(path);
+                } else {
+                    sorted.logs.push(Log::File(path));
                 }
-                Ok(_) => sorted.logs.push(Log::File(path)),
-                Err(_) => match path.to_str().and_then(query) {
-                    Some(query) => sorted.queries.push(query),
-                    // Reading it will say what is wrong, without stopping the other logs.
-                    None => sorted.logs.push(Log::File(path)),
-                },
+            } else if let Some(query) = path.to_str().and_then(query) {
+                sorted.queries.push(query);
+            } else {
+                // Reading it will say what is wrong, without stopping the other logs.
+                sorted.logs.push(Log::File(path));
             }
         }
         Ok(sorted)
@@ -69,18 +68,23 @@ fn is_module(path: &Path) -> Result<bool, Failure> {
             "{name} is a script, not a binary or a log; {advice}"
         )));
     }
-    if let Some((_, tool)) = COMPRESSED.iter().find(|(magic, _)| head.starts_with(magic)) {
-        let advice = format!("unpack it first, or if it is a log: {tool} {name} | symbolize");
-        return Err(Failure::Message(format!("{name} is compressed; {advice}")));
-    }
-    Ok(starts_like_module(&head) || is_archive(path))
+    let tool = match unread_compression(&head) {
+        Some("bzip2") => "bzcat",
+        Some("lz4") => "lz4cat",
+        _ => return Ok(starts_like_module(&head) || is_archive(path)),
+    };
+    let advice = format!("unpack it first, or if it is a log: {tool} {name} | symbolize");
+    Err(Failure::Message(format!("{name} is compressed; {advice}")))
 }
 
 /// `0x4061fe`, `4061fe` or `main+0x1c`.
 fn query(text: &str) -> Option<Query> {
-    hex(text.as_bytes()).map(Query::Address).or_else(|| {
-        let (name, offset) =
-            text.rsplit_once('+').filter(|(name, _)| !name.is_empty() && !name.contains('/'))?;
-        Some(Query::Symbol { name: name.into(), offset: hex(offset.as_bytes())? })
-    })
+    if let Some(address) = hex(text.as_bytes()) {
+        return Some(Query::Address(address));
+    }
+    let (name, offset) = text.rsplit_once('+')?;
+    if name.is_empty() || name.contains('/') {
+        return None;
+    }
+    Some(Query::Symbol { name: name.into(), offset: hex(offset.as_bytes())? })
 }

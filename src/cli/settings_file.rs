@@ -39,24 +39,26 @@ pub fn baseline(path: &Path) -> Result<Baseline, Failure> {
 pub fn with_config(flags: Flags, arguments: &[OsString]) -> Result<Flags, Failure> {
     let from_variable =
         std::env::var_os(VARIABLE).filter(|path| !path.is_empty()).map(PathBuf::from);
-    let (Some(path), Some((program, own))) =
-        (flags.config.clone().or(from_variable), arguments.split_first())
-    else {
-        return Ok(flags);
-    };
+    let Some(path) = flags.config.clone().or(from_variable) else { return Ok(flags) };
+    let Some((program, own)) = arguments.split_first() else { return Ok(flags) };
     let mut words = vec![program.clone()];
     let text = text_of(&path)?;
     let lines = text.lines().map(str::trim).zip(1..);
     let mut lines = lines.filter(|(line, _)| !line.is_empty() && !line.starts_with('#')).peekable();
     while let Some((line, number)) = lines.next() {
         // A value may follow `=`, a blank, or stand on the next line. It needs no quotes.
-        let spaced = line
-            .split_once([' ', '\t'])
-            .filter(|(flag, _)| flag.starts_with('-') && !flag.contains('='));
-        let mut added = spaced.map_or(vec![line], |(flag, value)| vec![flag, value.trim_start()]);
+        let mut added = match line.split_once([' ', '\t']) {
+            Some((flag, value)) if flag.starts_with('-') && !flag.contains('=') => {
+                vec![flag, value.trim_start()]
+            }
+            _ => vec![line],
+        };
         let parse = |words: &[&str]| Flags::try_parse_from(["symbolize"].iter().chain(words));
-        if added.len() == 1 && parse(&added).is_err() {
-            added.extend(lines.next_if(|(next, _)| !next.starts_with('-')).map(|(value, _)| value));
+        if added.len() == 1
+            && parse(&added).is_err()
+            && let Some((value, _)) = lines.next_if(|(next, _)| !next.starts_with('-'))
+        {
+            added.push(value);
         }
         match parse(&added) {
             Ok(Flags { config: None, .. }) if line != "--" => {

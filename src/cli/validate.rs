@@ -1,11 +1,12 @@
 //! Turns the flags and the environment into a `Config` and a `Symbolizer`'s settings.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use super::console;
 use clap::ColorChoice;
 
 use super::config::{Config, FailOn, Job, Log, NameStyle, OutputFormat};
+use super::console;
 use super::failure::Failure;
 use super::flags::Flags;
 use super::log_search::{FoundLogs, logs_in};
@@ -30,11 +31,9 @@ pub fn validate(mut flags: Flags) -> Result<(Config, Builder), Failure> {
         let found = logs_under(root, &flags, &messages)?;
         operands.logs.extend(found.logs);
         skipped_logs.extend(found.skipped.iter().map(ToString::to_string));
-        operands.places.extend(
-            (root.is_dir() || is_archive(root))
-                .then(|| root.clone())
-                .filter(|it| !operands.places.contains(it)),
-        );
+        if (root.is_dir() || is_archive(root)) && !operands.places.contains(root) {
+            operands.places.push(root.clone());
+        }
     }
     if let Some(sysroot) = flags.sysroot.as_ref().filter(|sysroot| !sysroot.is_dir()) {
         return Err(Failure::Message(format!("--sysroot {}: no such folder", sysroot.display())));
@@ -50,9 +49,7 @@ pub fn validate(mut flags: Flags) -> Result<(Config, Builder), Failure> {
     let is_in_place = matches!(job, Job::InPlace { .. });
     let is_text = flags.format == OutputFormat::Text;
     if is_in_place && flags.output.is_some() && is_text && !flags.summary {
-        return Err(Failure::Message(
-            "with --in-place, --output has nothing to hold; add --summary or --format".into(),
-        ));
+        return refuse("with --in-place, --output has nothing to hold; add --summary or --format");
     }
     if let Some(output) = &flags.output {
         let settings = flags.baseline.iter().chain(&flags.config);
@@ -80,7 +77,7 @@ pub fn validate(mut flags: Flags) -> Result<(Config, Builder), Failure> {
         summary: flags.summary && !writes_summary_out,
         fail_on: flags.fail_on,
         baseline,
-        updated_baseline: flags.baseline.filter(|_| flags.update_baseline),
+        updated_baseline: if flags.update_baseline { flags.baseline } else { None },
         prunes_baseline: flags.prune_baseline,
         ignored_frames: flags.ignore_frames,
         skipped_logs,
@@ -90,7 +87,6 @@ pub fn validate(mut flags: Flags) -> Result<(Config, Builder), Failure> {
 
 /// Reads the baseline. To name it as the `--output` of its own format is to update it.
 fn baseline(flags: &mut Flags) -> Result<Option<Baseline>, Failure> {
-    let refuse = |problem: &str| Err(Failure::Message(problem.into()));
     let Some(path) = &flags.baseline else {
         if flags.fail_on.contains(&FailOn::New) {
             return refuse("--fail-on new needs --baseline FILE; write one with --format baseline");
@@ -101,7 +97,9 @@ fn baseline(flags: &mut Flags) -> Result<Option<Baseline>, Failure> {
     };
     let is_written = flags.format == OutputFormat::Baseline;
     if is_written && flags.output.as_ref().is_some_and(|output| is_same_file(output, path)) {
-        (flags.format, flags.output, flags.update_baseline) = (OutputFormat::Text, None, true);
+        flags.format = OutputFormat::Text;
+        flags.output = None;
+        flags.update_baseline = true;
     } else if is_standard_output(path) {
         return Err(Failure::Message(format!(
             "{} is both the baseline and the output, and `>` has the shell empty it first; \
@@ -140,7 +138,7 @@ fn logs_under(root: &Path, flags: &Flags, messages: &Messages) -> Result<FoundLo
                 path.display()
             );
             if path == root {
-                return Err(Failure::Message(problem));
+                return refuse(problem);
             }
             found.skipped.push(Failure::Message(problem));
         }
@@ -162,11 +160,21 @@ fn builder(flags: &Flags, places: &[PathBuf], messages: &Messages) -> Builder {
     for path in places {
         builder = if path.is_dir() { builder.search_dir(path) } else { builder.file(path) };
     }
-    builder = flags.module.iter().fold(builder, |it, (name, path)| it.module(name, path));
-    builder = flags.path_map.iter().fold(builder, |it, (from, to)| it.map_source_path(from, to));
-    builder = flags.sysroot.iter().fold(builder, Builder::sysroot);
-    builder = flags.maps.iter().fold(builder, Builder::maps);
-    builder = flags.jit_map.iter().fold(builder, Builder::jit_map);
+    for (name, path) in &flags.module {
+        builder = builder.module(name, path);
+    }
+    for (from, to) in &flags.path_map {
+        builder = builder.map_source_path(from, to);
+    }
+    for path in &flags.jit_map {
+        builder = builder.jit_map(path);
+    }
+    if let Some(path) = &flags.sysroot {
+        builder = builder.sysroot(path);
+    }
+    if let Some(path) = &flags.maps {
+        builder = builder.maps(path);
+    }
     builder.fetches = flags.fetch;
     let settings = &mut builder.settings;
     settings.search.arch = flags.arch;
@@ -187,36 +195,27 @@ pub fn wants_color(choice: ColorChoice, writes_log_out: bool) -> bool {
         && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
 }
 
+/// `needs_log` says that standard input stands in if there is no other.
 fn log_job(
-    logs: Vec<Log>,
-    in_place: Option<Option<std::ffi::OsString>>,
+    mut logs: Vec<Log>,
+    in_place: Option<Option<OsString>>,
     needs_log: bool,
 ) -> Result<Job, Failure> {
-    let Some(backup_suffix) = in_place else {
-        return Ok(Job::Filter(if logs.is_empty() && needs_log {
-            vec![Log::StandardInput]
-        } else {
-            logs
-        }));
-    };
-    let is_unfit = |suffix: &std::ffi::OsString| {
-        suffix.is_empty() || suffix.to_string_lossy().contains(std::path::is_separator)
-    };
-    if backup_suffix.as_ref().is_some_and(is_unfit) {
-        return Err(Failure::Message(
-            "--in-place=SUFFIX needs an ending for a name, such as .orig".into(),
-        ));
+    if logs.is_empty() && needs_log {
+        logs.push(Log::StandardInput);
     }
-    let path = |log| match log {
-        Log::File(path) => Some(path),
-        Log::StandardInput | Log::Archive(_) => None,
-    };
-    let logs: Option<Vec<PathBuf>> = logs.into_iter().map(path).collect();
-    let logs = logs.filter(|logs| !(logs.is_empty() && needs_log));
-    let logs = logs.ok_or(Failure::Message(
-        "--in-place cannot rewrite standard input or an archive; name the log files".into(),
-    ))?;
-    Ok(Job::InPlace { logs, backup_suffix })
+    let Some(backup_suffix) = in_place else { return Ok(Job::Filter(logs)) };
+    if let Some(suffix) = &backup_suffix
+        && (suffix.is_empty() || suffix.to_string_lossy().contains(std::path::is_separator))
+    {
+        return refuse("--in-place=SUFFIX needs an ending for a name, such as .orig");
+    }
+    match logs.iter().map(|log| log.file().map(PathBuf::from)).collect() {
+        Some(logs) => Ok(Job::InPlace { logs, backup_suffix }),
+        None => {
+            refuse("--in-place cannot rewrite standard input or an archive; name the log files")
+        }
+    }
 }
 
 fn check_one_shot(
@@ -225,18 +224,25 @@ fn check_one_shot(
     format: OutputFormat,
     is_in_place: bool,
 ) -> Result<(), Failure> {
-    let problem = match logs.first() {
-        Some(Log::File(path)) => match std::fs::metadata(path) {
-            Err(error) => return Err(Failure::reading(path.display(), error)),
-            Ok(_) => format!("{} is not a binary, and a log cannot be given together with addresses", path.display()),
-        },
-        Some(Log::StandardInput | Log::Archive(_)) => "give either addresses or a log, not both".into(),
-        None if is_in_place => "--in-place rewrites logs, but an operand names no file and reads as an address".into(),
-        None if search.files.is_empty() && search.aliases.is_empty() => {
-            "an operand names no file and reads as an address; give its binary too: symbolize BINARY ADDRESS".into()
-        }
-        None if !matches!(format, OutputFormat::Text | OutputFormat::Json) => "addresses are answered as text or json only".into(),
-        None => return Ok(()),
-    };
-    Err(Failure::Message(problem))
+    if let Some(Log::File(path)) = logs.first() {
+        let name = path.display();
+        std::fs::metadata(path).map_err(|error| Failure::reading(&name, error))?;
+        refuse(format!("{name} is not a binary, and a log cannot be given together with addresses"))
+    } else if !logs.is_empty() {
+        refuse("give either addresses or a log, not both")
+    } else if is_in_place {
+        refuse("--in-place rewrites logs, but an operand names no file and reads as an address")
+    } else if search.files.is_empty() && search.aliases.is_empty() {
+        refuse(
+            "an operand names no file and reads as an address; give its binary too: symbolize BINARY ADDRESS",
+        )
+    } else if !matches!(format, OutputFormat::Text | OutputFormat::Json) {
+        refuse("addresses are answered as text or json only")
+    } else {
+        Ok(())
+    }
+}
+
+fn refuse<T>(problem: impl Into<String>) -> Result<T, Failure> {
+    Err(Failure::Message(problem.into()))
 }

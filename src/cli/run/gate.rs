@@ -15,12 +15,16 @@ pub fn passes(config: &Config, findings: &Findings, is_told: bool) -> bool {
     let crashes = &findings.crashes;
     let is_empty = !findings.has_text;
     if config.fail_on.contains(&FailOn::New) {
-        let added = findings.baseline.added().map(|entry| format!("not in the baseline: {entry}"));
-        let setbacks = crashes.setbacks.iter().map(|(_, log, setback)| format!("{log}: {setback}"));
-        let causes = added.chain(setbacks).filter(|_| !is_told);
-        let empty =
-            is_empty.then(|| "the log is empty, so nothing shows that the tests ran".into());
-        causes.take(limits::MESSAGES).chain(empty).for_each(|cause| config.messages.say(cause));
+        if !is_told {
+            let added = findings.baseline.added().map(|it| format!("not in the baseline: {it}"));
+            let setbacks = crashes.setbacks.iter().map(|(_, log, it)| format!("{log}: {it}"));
+            for cause in added.chain(setbacks).take(limits::MESSAGES) {
+                config.messages.say(cause);
+            }
+        }
+        if is_empty {
+            config.messages.say("the log is empty, so nothing shows that the tests ran");
+        }
     }
     let holds = |condition: &FailOn| match condition {
         FailOn::Unresolved => findings.unresolved.has_unresolved,
@@ -31,7 +35,8 @@ pub fn passes(config: &Config, findings: &Findings, is_told: bool) -> bool {
 }
 
 pub fn update_baseline(path: &Path, config: &Config, findings: &Findings) -> Result<(), Failure> {
-    let (baseline, name) = (&findings.baseline, path.display());
+    let baseline = &findings.baseline;
+    let name = path.display();
     if config.prunes_baseline && (findings.has_failed || !findings.has_text) {
         return Err(Failure::Message(format!(
             "{name} is left as it was, since a log is empty or was not read and may lack known crashes"
@@ -59,5 +64,6 @@ fn replace(path: &Path, text: &[u8]) -> io::Result<()> {
     new.write_all(text)?;
     new.as_file().set_permissions(target.metadata()?.permissions())?;
     new.as_file().sync_all()?;
-    new.persist(&target).map(drop).map_err(|failure| failure.error)
+    new.persist(&target)?;
+    Ok(())
 }

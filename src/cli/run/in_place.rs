@@ -28,6 +28,7 @@ struct LogToRewrite {
     name: String,
     /// Without symbolic links, so that those stay.
     path: PathBuf,
+    /// What is found in it counts. It does not if another hard link to the file came before.
     is_counted: bool,
 }
 
@@ -48,12 +49,12 @@ pub fn rewrite_all(
     let progress = Progress::new(shows_progress, targets.iter().map(|target| &*target.path));
     let rewriter = Rewriter { session, backup_suffix, progress };
     // JSON is written as it is found, and should come in the order of the logs.
-    if session.config.format == OutputFormat::Json {
+    let outcome = if session.config.format == OutputFormat::Json {
         targets.iter().try_for_each(|target| rewriter.rewrite(target, Some(outputs.result())))
     } else {
         parallel::map(&targets, 1, |target| rewriter.rewrite(target, None)).into_iter().collect()
-    }
-    .map_err(Failure::writing_output)?;
+    };
+    outcome.map_err(Failure::writing_output)?;
     Ok(outputs)
 }
 
@@ -63,11 +64,7 @@ fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<LogToRewrite> {
     let mut targets = Vec::new();
     for (index, log) in logs.iter().enumerate() {
         let name = log.display().to_string();
-        let found = fs::metadata(log).and_then(|metadata| match metadata.is_file() {
-            true => check_is_log(log).and_then(|()| log.canonicalize()),
-            false => Err(io::Error::other("--in-place rewrites only regular files")),
-        });
-        match found {
+        match rewritable_path(log) {
             Ok(path) if !paths.insert(path.clone()) => {}
             Ok(path) => {
                 let is_counted = Status::at(&path).is_none_or(|it| files.insert(it.identity));
@@ -79,42 +76,61 @@ fn targets(session: &Session<'_>, logs: &[PathBuf]) -> Vec<LogToRewrite> {
     targets
 }
 
+/// `log` without symbolic links, if it is a file that may be rewritten.
+fn rewritable_path(log: &Path) -> io::Result<PathBuf> {
+    if !fs::metadata(log)?.is_file() {
+        return Err(io::Error::other("--in-place rewrites only regular files"));
+    }
+    check_is_log(log)?;
+    log.canonicalize()
+}
+
 impl Rewriter<'_> {
     /// Only a failure to write `json` is an error of the whole run.
     fn rewrite(&self, target: &LogToRewrite, json: Option<&mut dyn Write>) -> io::Result<()> {
         let LogToRewrite { index, name, path, is_counted } = target;
         let written_at = path.metadata().and_then(|it| it.modified()).ok();
         let log_name = LogName { index: *index, name, is_counted: *is_counted, written_at };
-        if holds_dump(path) {
-            return self.count_dump(path, log_name, json);
-        }
-        let mut replacement = Replacement::new(path);
-        let filtered = self.open(path).map_err(Error::Read).and_then(|(input, original)| {
-            let (input, compression) = unpacked(input, Pace::Stored).map_err(Error::Read)?;
-            let filter = |text: &mut dyn Write| {
-                self.session.filter(log_name, (input, Pace::Stored), text, json)
-            };
-            Ok((packing(compression, &mut replacement, filter).map_err(Error::Write)??, original))
-        });
-        let outcome = match filtered {
-            Err(Error::Write(error)) => return Err(error),
-            Err(Error::Read(error)) => Err(Failure::reading(name, error)),
-            Err(error) => Err(error.into()),
-            Ok((totals, _)) if !totals.is_changed => return Ok(()),
-            Ok((_, original)) => match check_converts_whole(path)
-                .and_then(|()| replacement.commit(&original, self.backup_suffix))
-            {
-                Ok(()) => Ok(original.status.map_or(1, |it| it.links)),
-                Err(error) => Err(Failure::Message(format!("{name} is left as it was: {error}"))),
-            },
+        let outcome = if holds_dump(path) {
+            self.count_dump(path, log_name, json)
+        } else {
+            self.rewrite_log(path, log_name, json)
         };
-        match outcome {
-            Ok(2..) if *is_counted => self.progress.aside(|| {
-                let advice = "other hard links to it are rewritten only if they are named too";
-                self.session.modules.context.diagnostics.warn(format!("{name}: {advice}"));
-            }),
-            Ok(_) => {}
-            Err(error) => self.session.fail(error, &self.progress),
+        let failure = match outcome {
+            Ok(()) => return Ok(()),
+            Err(Error::Write(error)) => return Err(error),
+            Err(Error::Read(error)) => Failure::reading(name, error),
+            Err(error) => error.into(),
+        };
+        self.session.fail(failure, &self.progress);
+        Ok(())
+    }
+
+    fn rewrite_log(
+        &self,
+        path: &Path,
+        log: LogName<'_>,
+        json: Option<&mut dyn Write>,
+    ) -> Result<(), Error> {
+        let (input, original) = self.open(path).map_err(Error::Read)?;
+        let (input, compression) = unpacked(input, Pace::Stored).map_err(Error::Read)?;
+        let mut replacement = Replacement::new(path);
+        let filter =
+            |text: &mut dyn Write| self.session.filter(log, (input, Pace::Stored), text, json);
+        let totals = packing(compression, &mut replacement, filter).map_err(Error::Write)??;
+        if !totals.is_changed {
+            return Ok(());
+        }
+        let name = log.name;
+        let committed = check_converts_whole(path)
+            .and_then(|()| replacement.commit(&original, self.backup_suffix));
+        if let Err(error) = committed {
+            let failure = Failure::Message(format!("{name} is left as it was: {error}"));
+            self.session.fail(failure, &self.progress);
+        } else if log.is_counted && original.status.is_some_and(|status| status.links > 1) {
+            let advice = "other hard links to it are rewritten only if they are named too";
+            let diagnostics = &self.session.modules.context.diagnostics;
+            self.progress.aside(|| diagnostics.warn(format!("{name}: {advice}")));
         }
         Ok(())
     }
@@ -123,25 +139,14 @@ impl Rewriter<'_> {
     fn count_dump(
         &self,
         path: &Path,
-        name: LogName<'_>,
+        log: LogName<'_>,
         json: Option<&mut dyn Write>,
-    ) -> io::Result<()> {
-        let log = DumpFile::open(path)
-            .and_then(|dump| self.session.unwind(dump, name.name, name.written_at));
-        let filter = |log| self.session.filter(name, (log, Pace::Stored), &mut io::sink(), json);
-        match log.map_err(Error::Read).and_then(filter) {
-            Ok(_) => self.progress.aside(|| {
-                self.session
-                    .config
-                    .messages
-                    .say(format!("{} is a dump, and is left as it is", name.name));
-            }),
-            Err(Error::Write(error)) => return Err(error),
-            Err(Error::Read(error)) => {
-                self.session.fail(Failure::reading(name.name, error), &self.progress)
-            }
-            Err(error) => self.session.fail(error.into(), &self.progress),
-        }
+    ) -> Result<(), Error> {
+        let dump = DumpFile::open(path).map_err(Error::Read)?;
+        let stacks = self.session.unwind(dump, log.name, log.written_at).map_err(Error::Read)?;
+        self.session.filter(log, (stacks, Pace::Stored), &mut io::sink(), json)?;
+        let message = format!("{} is a dump, and is left as it is", log.name);
+        self.progress.aside(|| self.session.config.messages.say(message));
         Ok(())
     }
 

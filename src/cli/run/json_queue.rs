@@ -58,9 +58,11 @@ impl<'a> JsonQueue<'a> {
         cases: &Cases<'_>,
     ) -> io::Result<()> {
         let is_sure = |(trace, membership): (&Trace, &Membership)| {
-            trace.withheld.is_empty()
-                && membership
-                    .is_none_or(|(id, _)| !report.is_unfinished && cases.is_settled(id, report))
+            let has_final_signature = match *membership {
+                Some((id, _)) => !report.is_unfinished && cases.is_settled(id, report),
+                None => true,
+            };
+            trace.withheld.is_empty() && has_final_signature
         };
         if !report.traces.iter().zip(&memberships).all(is_sure) {
             return Ok(());
@@ -75,7 +77,8 @@ impl<'a> JsonQueue<'a> {
     fn unwritten(&self, report: &Report, memberships: Vec<Membership>) -> io::Result<Vec<Waiting>> {
         let mut all = Vec::new();
         for (index, (trace, membership)) in report.traces.iter().zip(memberships).enumerate() {
-            let (id, frames) = ((trace.line, index), trace.frames.len());
+            let id = (trace.line, index);
+            let frames = trace.frames.len();
             let written = self.written_early.get(&id).copied().unwrap_or(0);
             if trace.kind != TraceKind::Aside && written < frames {
                 all.push(Waiting { json: JsonTrace::new(trace, written)?, membership, id, frames });

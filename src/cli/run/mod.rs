@@ -55,10 +55,10 @@ fn run_job(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
     let mut outputs = match &config.job {
         Job::OneShot(queries) => {
             let mut outputs = Outputs::open(config)?;
-            let passed = one_shot::answer(&session, queries, outputs.result());
-            return passed
-                .and_then(|passed| outputs.flush().map(|()| passed))
-                .map_err(Failure::writing_output);
+            let passed = one_shot::answer(&session, queries, outputs.result())
+                .map_err(Failure::writing_output)?;
+            outputs.flush().map_err(Failure::writing_output)?;
+            return Ok(passed);
         }
         Job::Filter(logs) => stream::filter_all(&session, logs)?,
         Job::InPlace { logs, backup_suffix } => {
@@ -74,19 +74,8 @@ fn run_job(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
         report(config, &findings, &symbolizer.modules.get(), &mut outputs)
             .map_err(Failure::writing_output)?;
     }
-    let mut unused = if findings.unresolved.lacks_module() {
-        symbolizer.modules.get().unused()
-    } else {
-        Vec::new()
-    };
-    unused.retain(|name| !config.log_places.iter().any(|it| it.display().to_string() == *name));
-    if let Some((first, others)) = unused.split_first() {
-        let others = if others.is_empty() {
-            String::new()
-        } else {
-            format!(" and {}", counted(others.len() as u64, "other operand"))
-        };
-        config.messages.say(format!("{first}{others} held none of the log's modules; if one has another name there, pass --module NAME=PATH"));
+    if findings.unresolved.lacks_module() {
+        tell_unused_operands(config, &symbolizer.modules.get());
     }
     if let Some(path) = &config.updated_baseline {
         gate::update_baseline(path, config, &findings)?;
@@ -98,15 +87,29 @@ fn run_job(symbolizer: &Symbolizer, config: &Config) -> Result<bool, Failure> {
     if findings.has_failed { Err(Failure::Reported) } else { Ok(passes) }
 }
 
+/// An operand that nothing came from may be the missing module, under another name.
+fn tell_unused_operands(config: &Config, modules: &Modules) {
+    let mut unused = modules.unused();
+    unused.retain(|name| !config.log_places.iter().any(|it| it.display().to_string() == *name));
+    let operands = match &unused[..] {
+        [] => return,
+        [only] => only.to_string(),
+        [first, others @ ..] => {
+            format!("{first} and {}", counted(others.len() as u64, "other operand"))
+        }
+    };
+    let advice = "if one has another name there, pass --module NAME=PATH";
+    config.messages.say(format!("{operands} held none of the log's modules; {advice}"));
+}
+
 fn report(
     config: &Config,
     findings: &Findings,
     modules: &Modules,
     outputs: &mut Outputs,
 ) -> io::Result<()> {
-    let messages = &config.messages;
-    let report =
-        CrashList::new(&findings.crashes, config.baseline.as_ref().map(|_| &findings.baseline));
+    let baseline = config.baseline.is_some().then_some(&findings.baseline);
+    let report = CrashList::new(&findings.crashes, baseline);
     match config.format {
         // JSON has been written trace by trace, and text is the log itself.
         OutputFormat::Text | OutputFormat::Json => {}
@@ -118,9 +121,9 @@ fn report(
         }
         OutputFormat::Html => {
             let lines = config.source_context.unwrap_or(LINES_AROUND);
-            let (path_map, folders) =
-                (modules.context.path_map.clone(), &modules.settings.search.folders);
-            html::write(&report, &SourceContext::new(lines, path_map, folders), outputs.result())?
+            let path_map = modules.context.path_map.clone();
+            let sources = SourceContext::new(lines, path_map, &modules.settings.search.folders);
+            html::write(&report, &sources, outputs.result())?
         }
         OutputFormat::Sarif => sarif::write(&report, outputs.result())?,
         OutputFormat::Github => github::write(&report, outputs.result())?,
@@ -130,13 +133,17 @@ fn report(
         let follows_log = matches!(config.job, Job::Filter(_));
         match outputs.split() {
             (Some(text), _) if !(follows_log && findings.has_json_log) => {
-                text.write_all(if follows_log { b"\n" } else { b"" })?;
+                if follows_log {
+                    writeln!(text)?;
+                }
                 summary::write(&report, config.color, text)?;
             }
             // Standard output holds only the report, or a log that must stay valid JSON.
             _ => summary::write(&report, false, &mut io::stderr())?,
         }
     }
-    report.overflow().into_iter().for_each(|overflow| messages.say(overflow));
+    if let Some(overflow) = report.overflow() {
+        config.messages.say(overflow);
+    }
     outputs.flush()
 }

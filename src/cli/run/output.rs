@@ -55,7 +55,9 @@ impl Outputs {
     }
 
     pub fn flush(&mut self) -> io::Result<()> {
-        self.file.iter_mut().try_for_each(Write::flush)?;
+        if let Some(file) = &mut self.file {
+            file.flush()?;
+        }
         self.standard.flush()
     }
 }
@@ -75,7 +77,7 @@ pub fn is_standard_output(path: &Path) -> bool {
 pub fn check_output<'a>(
     output: &Path,
     job: &'a Job,
-    others: impl Iterator<Item = &'a PathBuf>,
+    mut others: impl Iterator<Item = &'a PathBuf>,
 ) -> Result<(), Failure> {
     let Some(status) = Status::at(output) else {
         return Ok(());
@@ -90,7 +92,7 @@ pub fn check_output<'a>(
         Job::InPlace { logs, .. } => logs.iter().any(is_output),
         Job::OneShot(_) => false,
     };
-    let problem = if is_input || others.into_iter().any(is_output) {
+    let problem = if is_input || others.any(is_output) {
         "it is also an input; name another file, or rewrite a log with --in-place"
     } else if holds_dump(output) {
         "it is a dump; name another file"

@@ -14,12 +14,14 @@ pub struct Progress(Option<ProgressBar>);
 
 impl Progress {
     pub fn new<'a>(is_wanted: bool, logs: impl Iterator<Item = &'a Path>) -> Self {
-        Self(is_wanted.then(|| {
-            let bytes = logs.filter_map(|log| log.metadata().ok()).map(|log| log.len()).sum();
-            ProgressBar::with_draw_target(Some(bytes), ProgressDrawTarget::hidden())
-                .with_style(ProgressStyle::with_template(TEMPLATE).expect("the template is valid"))
-                .with_finish(ProgressFinish::AndClear)
-        }))
+        if !is_wanted {
+            return Self(None);
+        }
+        let bytes = logs.filter_map(|log| log.metadata().ok()).map(|log| log.len()).sum();
+        let bar = ProgressBar::with_draw_target(Some(bytes), ProgressDrawTarget::hidden())
+            .with_style(ProgressStyle::with_template(TEMPLATE).expect("the template is valid"))
+            .with_finish(ProgressFinish::AndClear);
+        Self(Some(bar))
     }
 
     /// Takes the bar off the terminal while `say` writes there.

@@ -24,6 +24,7 @@ struct ModuleTally {
     is_minor: bool,
 }
 
+/// What is to be said at the end of a run about the frames of its logs.
 #[derive(Default)]
 pub struct UnresolvedFrames {
     modules: Vec<ModuleTally>,
@@ -46,17 +47,8 @@ pub struct UnresolvedFrames {
 
 impl UnresolvedFrames {
     pub fn count(&mut self, trace: &Trace, blame: &Blame) {
-        let frames = || trace.frames.iter().zip(&trace.answers);
         self.has_answers |= trace.answers.iter().any(|answer| !answer.symbols.is_empty());
-        // Text may only look like a frame, unless several in a row name a module, or a file is refused.
-        let is_plain = |(frame, answer): (&Frame, &Answer)| {
-            !frame.doubtful
-                || !answer.symbols.is_empty()
-                || answer.reason() == Some(Reason::WrongBuild)
-        };
-        if !frames().any(is_plain)
-            && frames().filter(|(_, answer)| answer.module.is_some()).count() < STACK_FRAMES
-        {
+        if may_be_prose(trace) {
             return;
         }
         // A remark's frame is counted in its stack, but the log may have none.
@@ -65,25 +57,23 @@ impl UnresolvedFrames {
         let is_main =
             |answer: &Answer| answer.symbols.iter().any(|it| it.function() == Some("main"));
         let main = trace.answers.iter().rposition(is_main).unwrap_or(usize::MAX);
-        for (index, (frame, answer)) in frames().enumerate() {
-            answer
-                .unverified_file
-                .iter()
-                .filter(|_| !is_remark)
-                .for_each(|file| self.add_unverified(file));
-            let withheld = trace
-                .withheld
-                .binary_search(&index)
-                .is_ok()
-                .then(|| Unresolved::new(Reason::Limit, PAUSED));
-            let Some(unresolved) = answer.unresolved.as_ref().or(withheld.as_ref()) else {
-                continue;
+        for (index, (frame, answer)) in trace.frames.iter().zip(&trace.answers).enumerate() {
+            if !is_remark && let Some(file) = &answer.unverified_file {
+                self.add_unverified(file);
+            }
+            let unresolved = match &answer.unresolved {
+                Some(unresolved) => unresolved,
+                None if trace.withheld.binary_search(&index).is_ok() => {
+                    &Unresolved::new(Reason::Limit, PAUSED)
+                }
+                None => continue,
             };
             // A named frame that cannot be placed has nothing wrong with it that a user could mend.
-            let is_content = frame.is_named()
-                && (answer.module.is_none() || unresolved.reason == Reason::UnknownBase);
-            if is_content || (answer.module.is_none() && (is_remark || !is_plain((frame, answer))))
-            {
+            let is_harmless = match answer.module {
+                Some(_) => frame.is_named() && unresolved.reason == Reason::UnknownBase,
+                None => frame.is_named() || is_remark || !is_sure_frame(frame, answer),
+            };
+            if is_harmless {
                 continue;
             }
             self.has_unresolved |= !is_remark
@@ -96,7 +86,7 @@ impl UnresolvedFrames {
             };
             self.add(ModuleTally {
                 module: answer.module.clone(),
-                frames: (!is_remark).into(),
+                frames: if is_remark { 0 } else { 1 },
                 unresolved: unresolved.clone(),
                 is_minor,
             });
@@ -163,17 +153,12 @@ impl UnresolvedFrames {
         }
         let told = self.modules.iter().filter(|tally| !(tally.is_minor && self.has_answers));
         for ModuleTally { module, frames, unresolved, .. } in told {
-            let name = module
-                .as_deref()
-                .map_or("(no module)".into(), |path| printable(base_name(path.as_bytes())));
-            messages.about(
-                &name,
-                format_args!(
-                    "{} not symbolized: {}",
-                    counted((*frames).max(1), "frame"),
-                    advice(unresolved)
-                ),
-            );
+            let name = match module {
+                Some(path) => printable(base_name(path.as_bytes())),
+                None => "(no module)".into(),
+            };
+            let frames = counted((*frames).max(1), "frame");
+            messages.about(&name, format_args!("{frames} not symbolized: {}", advice(unresolved)));
         }
         for file in &self.unverified {
             messages.about(file, "used unverified: for some frames, nothing in the log shows that it is the build that ran");
@@ -184,4 +169,16 @@ impl UnresolvedFrames {
             messages.say(format!("{frames} not symbolized in other modules, past the limit of {limit} messages; --format json has every reason"));
         }
     }
+}
+
+/// Text may only look like a frame, unless it gets an answer or a file is refused for it.
+fn is_sure_frame(frame: &Frame, answer: &Answer) -> bool {
+    !frame.doubtful || !answer.symbols.is_empty() || answer.reason() == Some(Reason::WrongBuild)
+}
+
+/// Whether none of its frames is sure, and too few of them name a module to make a stack.
+fn may_be_prose(trace: &Trace) -> bool {
+    let mut frames = trace.frames.iter().zip(&trace.answers);
+    !frames.any(|(frame, answer)| is_sure_frame(frame, answer))
+        && trace.answers.iter().filter(|answer| answer.module.is_some()).count() < STACK_FRAMES
 }

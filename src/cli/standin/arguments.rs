@@ -48,7 +48,9 @@ pub fn expanded(tool: Tool, arguments: &[OsString]) -> Result<Vec<OsString>, Arg
 
 /// Splits at white space outside quotes. A backslash escapes, except where it separates folders.
 fn words(text: &[u8]) -> Vec<OsString> {
-    let (mut words, mut word, mut quote) = (Vec::new(), None::<Vec<u8>>, None);
+    let mut words = Vec::new();
+    let mut word: Option<Vec<u8>> = None;
+    let mut quote = None;
     let mut bytes = text.iter().copied();
     while let Some(byte) = bytes.next() {
         match byte {

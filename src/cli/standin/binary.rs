@@ -21,7 +21,7 @@ pub struct ServedBinary {
     pub section_table: SectionTable,
     pub module: Arc<Module>,
     names: NameSpeller,
-
+    /// The source file of each local symbol, by its address.
     local_files: OnceLock<HashMap<u64, Arc<str>>>,
 }
 
@@ -54,18 +54,18 @@ impl ServedBinary {
             Query::Symbol { .. } if kind == RequestKind::Code => self.places_named(query),
             Query::Symbol { .. } => Vec::new(),
         };
-        let subjects: &[Subject] = match kind {
-            RequestKind::Code => &[Subject::Code],
+        let subject = match kind {
+            RequestKind::Code => Subject::Code,
             // In a relocatable file, nothing says which section's data is meant.
-            RequestKind::Data if !self.section_table.is_relocatable => &[Subject::Data],
-            RequestKind::Data | RequestKind::Frame => &[],
+            RequestKind::Data if !self.section_table.is_relocatable => Subject::Data,
+            RequestKind::Data | RequestKind::Frame => return Vec::new(),
         };
         // The caller has done any adjusting that it wants, so an address is looked up as it is.
-        let frame = |address, subject: &Subject| Frame {
+        let frame = |address| Frame {
             subject: subject.clone(),
             ..Frame::new(PcKind::Adjusted).with_offset(address)
         };
-        addresses.into_iter().flat_map(|at| subjects.iter().map(move |it| frame(at, it))).collect()
+        addresses.into_iter().map(frame).collect()
     }
 
     /// `answers` are those for `frames_for`.
@@ -87,10 +87,10 @@ impl ServedBinary {
             }
             (RequestKind::Code, [answer]) => {
                 let mut frames = self.frames(answer, options);
-                match options.style {
-                    _ if options.inlines => {}
-                    ReplyStyle::Gnu => frames.truncate(1),
-                    _ => frames = collapsed(frames, options).into_iter().collect(),
+                if !options.inlines && options.style == ReplyStyle::Gnu {
+                    frames.truncate(1);
+                } else if !options.inlines {
+                    frames = Vec::from_iter(collapsed(frames, options));
                 }
                 Reply::Code(frames)
             }
@@ -147,7 +147,8 @@ impl ServedBinary {
     ) -> ReplyFrame {
         let function = source.described.as_deref();
         let is_gnu = options.tool == Tool::GnuAddr2line;
-        let symbol = symbol.filter(|_| is_gnu || options.functions == FunctionNames::Linkage);
+        let uses_symbol = is_gnu || options.functions == FunctionNames::Linkage;
+        let symbol = if uses_symbol { symbol } else { None };
         let linked = symbol.map(|symbol| Arc::clone(&symbol.name));
         let described = function.and_then(Function::symbol_name).cloned();
         let name = match options.functions {
@@ -210,11 +211,16 @@ impl ServedBinary {
         files.get(&symbol.address).map(|file| Location::new(&**file, 0, 0))
     }
 
+    /// In a relocatable file, each section of code counts its addresses from 0.
     pub fn as_the_file_counts(&self, own: u64) -> u64 {
-        let sections =
-            self.section_table.sections.iter().take_while(|_| self.section_table.is_relocatable);
-        let mut code = sections.filter(|section| section.is_code).map(|section| &section.addresses);
-        own - code.find(|addresses| addresses.contains(&own)).map_or(0, |addresses| addresses.start)
+        let SectionTable { sections, is_relocatable, .. } = &self.section_table;
+        if *is_relocatable
+            && let Some(section) =
+                sections.iter().find(|it| it.is_code && it.addresses.contains(&own))
+        {
+            return own - section.addresses.start;
+        }
+        own
     }
 }
 

@@ -77,9 +77,14 @@ impl ServedFiles {
     }
 
     fn at_path(&self, name: &[u8]) -> Result<Arc<Module>, TargetError> {
-        let with_arch = name.rsplit_once_str(":").filter(|_| !name.to_path_lossy().exists());
-        let with_arch = with_arch.and_then(|(path, arch)| Some((path, Some(arch_named(arch)?))));
-        let (path, arch) = with_arch.unwrap_or((name, self.default_arch));
+        let (path, arch) = if let Some((path, suffix)) = name.rsplit_once_str(":")
+            && let Some(arch) = arch_named(suffix)
+            && !name.to_path_lossy().exists()
+        {
+            (path, Some(arch))
+        } else {
+            (name, self.default_arch)
+        };
         let path = path.to_path_lossy();
         self.modules.open(&path, arch).map_err(|failure| match failure {
             OpenFailure::Refused(why) if why.reason == Reason::Limit => TargetError::PastLimit(why),
@@ -104,13 +109,15 @@ fn arch_named(name: &[u8]) -> Option<Arch> {
 }
 
 fn why_unreadable(path: &Path) -> TargetError {
-    let kind = fs::metadata(path).map(|metadata| metadata.file_type());
-    match kind
-        .and_then(|kind| if kind.is_file() { fs::File::open(path).map(|_| kind) } else { Ok(kind) })
-    {
-        Ok(kind) if kind.is_dir() => TargetError::Folder,
-        Ok(_) => TargetError::NoObjectFile,
+    match fs::metadata(path) {
         Err(error) => TargetError::Unreadable(error),
+        Ok(metadata) if metadata.is_dir() => TargetError::Folder,
+        // To open a pipe would be to wait for its writer.
+        Ok(metadata) if !metadata.is_file() => TargetError::NoObjectFile,
+        Ok(_) => match fs::File::open(path) {
+            Err(error) => TargetError::Unreadable(error),
+            Ok(_) => TargetError::NoObjectFile,
+        },
     }
 }
 

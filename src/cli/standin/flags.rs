@@ -132,9 +132,14 @@ struct LlvmFlags {
 impl LlvmFlags {
     fn options(self, tool: Tool) -> Options {
         let is_symbolizer = tool == Tool::LlvmSymbolizer;
-        let (style, functions) = match is_symbolizer {
-            true => (ReplyStyle::Llvm, FunctionNames::Linkage),
-            false => (ReplyStyle::Gnu, FunctionNames::None),
+        let style = if is_symbolizer { ReplyStyle::Llvm } else { ReplyStyle::Gnu };
+        let functions = if is_symbolizer { FunctionNames::Linkage } else { FunctionNames::None };
+        let paths = if self.basenames {
+            Paths::BaseNames
+        } else if self.relativenames {
+            Paths::Relative
+        } else {
+            Paths::Whole
         };
         let path = self.obj.filter(|path| !path.is_empty());
         let path = path.map(|path| RequestTarget::Path(path.into_encoded_bytes().into()));
@@ -154,11 +159,7 @@ impl LlvmFlags {
             keep_tags: self.no_untag_addresses,
             style: self.output_style.unwrap_or(style),
             functions: self.functions.unwrap_or(functions),
-            paths: match (self.basenames, self.relativenames) {
-                (true, _) => Paths::BaseNames,
-                (_, true) => Paths::Relative,
-                _ => Paths::Whole,
-            },
+            paths,
             addresses: self.addresses,
             demangle: self.demangle || (is_symbolizer && !self.no_demangle),
             inlines: self.inlines || (is_symbolizer && !self.no_inlines),

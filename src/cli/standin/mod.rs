@@ -70,7 +70,10 @@ fn symbolizer(options: &Options, messages: Messages) -> Result<Symbolizer, Failu
     builder.settings.search.folders.clone_from(&options.folders);
     builder.settings.search.ignores_gsym = options.ignores_gsym;
     builder.fetches = options.fetches;
-    Ok(options.debug_dirs.iter().fold(builder, |it, folder| it.debug_dir(folder)).build()?)
+    for folder in &options.debug_dirs {
+        builder = builder.debug_dir(folder);
+    }
+    Ok(builder.build()?)
 }
 
 fn serve(symbolizer: &Symbolizer, options: &Options) -> Result<bool, Failure> {

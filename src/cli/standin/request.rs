@@ -55,7 +55,8 @@ impl Request {
             match request.read_llvm(line, options) {
                 Ok(query) => request.query = Some(query),
                 Err(complaint) => {
-                    (request.kind, request.complaint) = (RequestKind::Code, Some(complaint))
+                    request.kind = RequestKind::Code;
+                    request.complaint = Some(complaint);
                 }
             }
         }
@@ -88,11 +89,10 @@ impl Request {
         if self.target.is_none() {
             let name;
             (name, rest) = word(rest).ok_or(RequestError::NoFile)?;
-            self.target = Some(match is_build_id {
-                true => RequestTarget::BuildId(
-                    BuildId::from_hex(name).ok_or(RequestError::WrongBuildId)?,
-                ),
-                false => RequestTarget::Path(name.into()),
+            self.target = Some(if is_build_id {
+                RequestTarget::BuildId(BuildId::from_hex(name).ok_or(RequestError::WrongBuildId)?)
+            } else {
+                RequestTarget::Path(name.into())
             });
         }
 
@@ -125,11 +125,15 @@ fn gnu_query(line: &[u8]) -> Option<Query> {
     Some(Query::Address(parse(digits, 16).unwrap_or(u64::MAX)))
 }
 
+/// `SYMBOL[+OFFSET]`
 fn symbol(text: &[u8]) -> Query {
-    let split = text.rsplit_once_str("+").filter(|(name, _)| !name.is_empty());
-    let split = split.and_then(|(name, offset)| Some((name, c_number(offset)?)));
-    let (name, offset) = split.unwrap_or((text, 0));
-    Query::Symbol { name: name.into(), offset }
+    if let Some((name, offset)) = text.rsplit_once_str("+")
+        && !name.is_empty()
+        && let Some(offset) = c_number(offset)
+    {
+        return Query::Symbol { name: name.into(), offset };
+    }
+    Query::Symbol { name: text.into(), offset: 0 }
 }
 
 fn prefix<T>(

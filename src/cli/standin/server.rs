@@ -109,7 +109,8 @@ impl<'a> Server<'a> {
                 waiting => waiting.map_err(|error| Failure::reading("standard input", error))?,
             };
             let is_at_end = waiting.is_empty();
-            let (mut requests, mut taken) = (Vec::new(), 0);
+            let mut requests = Vec::new();
+            let mut taken = 0;
             for piece in waiting.lines_with_terminator().take(BATCH) {
                 taken += piece.len();
                 line.extend(piece.iter().take(limits::LINE_BYTES + 1 - line.len()));
@@ -153,12 +154,14 @@ impl<'a> Server<'a> {
             self.files.replace(ServedFiles::new(Arc::clone(&modules), self.options.default_arch));
         }
         let ask = |request: &Request| -> (Option<OpenedTarget>, Vec<Frame>) {
-            let Some((target, query)) = request.target.as_ref().zip(request.query.as_ref()) else {
+            let (Some(target), Some(query)) = (&request.target, &request.query) else {
                 return (None, Vec::new());
             };
             let opened = self.files.borrow().open(target);
-            let frames = opened.as_ref().map(|it| it.frames_for(request.kind, query, self.options));
-            let frames = frames.unwrap_or_default();
+            let frames = match &opened {
+                Ok(binary) => binary.frames_for(request.kind, query, self.options),
+                Err(_) => Vec::new(),
+            };
             (Some(opened), frames)
         };
         let asked: Vec<_> = requests.iter().map(ask).collect();
@@ -166,7 +169,8 @@ impl<'a> Server<'a> {
             Some(Ok(binary)) => RawTrace::in_module(&binary.module, frames),
             _ => RawTrace::default(),
         });
-        let (traces, engine) = (traces.collect::<Vec<_>>(), Engine::new(modules));
+        let traces: Vec<_> = traces.collect();
+        let engine = Engine::new(modules);
         for ((request, (opened, _)), answers) in
             requests.iter().zip(&asked).zip(engine.symbolize(&traces))
         {
@@ -197,8 +201,8 @@ impl<'a> Server<'a> {
     fn write_llvm(&self, exchange: &Exchange<'_>, out: &mut impl Write) -> io::Result<()> {
         let Exchange { request, problem, reply } = exchange;
         // The file that the flags name has had its message.
-        if let (Some(problem), Some(target), None) =
-            (problem, &request.target, &self.options.target)
+        if self.options.target.is_none()
+            && let (Some(problem), Some(target)) = (problem, &request.target)
         {
             self.complain(&target.name(), problem);
         }

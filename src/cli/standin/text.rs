@@ -14,7 +14,9 @@ pub fn write_llvm(
     options: &Options,
     out: &mut impl Write,
 ) -> io::Result<()> {
-    if let Some(address) = address.filter(|_| options.addresses) {
+    if options.addresses
+        && let Some(address) = address
+    {
         write!(out, "{address:#x}{}", if options.pretty { ": " } else { "\n" })?;
     }
     match reply {
@@ -23,12 +25,8 @@ pub fn write_llvm(
         }
         Reply::Code(frames) | Reply::Named(frames) => {
             for (depth, frame) in frames.iter().enumerate() {
-                write_llvm_frame(
-                    frame,
-                    depth > 0 && matches!(reply, Reply::Code(_)),
-                    options,
-                    out,
-                )?;
+                let is_caller = depth > 0 && matches!(reply, Reply::Code(_));
+                write_llvm_frame(frame, is_caller, options, out)?;
             }
         }
         Reply::Data(variable) => {
@@ -57,10 +55,12 @@ fn write_llvm_frame(
     let place = PrintedLocation::of(frame.location.as_ref(), options.paths);
     let PrintedLocation { path, line, column, discriminator } = place;
     let path = path.unwrap_or(UNKNOWN);
-    match options.style {
-        _ if options.verbose => write_verbose(frame, &place, options, out),
-        ReplyStyle::Gnu => write_gnu_line(path, line, discriminator, out),
-        _ => writeln!(out, "{path}:{line}:{column}"),
+    if options.verbose {
+        write_verbose(frame, &place, options, out)
+    } else if options.style == ReplyStyle::Gnu {
+        write_gnu_line(path, line, discriminator, out)
+    } else {
+        writeln!(out, "{path}:{line}:{column}")
     }
 }
 
@@ -122,7 +122,10 @@ pub fn write_gnu(
 }
 
 fn write_caller_mark(is_caller: bool, options: &Options, out: &mut impl Write) -> io::Result<()> {
-    out.write_all(if is_caller && options.pretty { b" (inlined by) " } else { b"" })
+    if is_caller && options.pretty {
+        out.write_all(b" (inlined by) ")?;
+    }
+    Ok(())
 }
 
 fn write_function(frame: &ReplyFrame, options: &Options, out: &mut impl Write) -> io::Result<()> {

@@ -44,8 +44,12 @@ impl<'a> Replacement<'a> {
 
     fn spill(&mut self) {
         self.spool = std::mem::replace(&mut self.spool, Ok(None)).and_then(|spool| {
-            let mut spool = spool.map_or_else(|| tempfile::tempfile_in(folder(self.path)), Ok)?;
-            spool.write_all(&self.buffer).map(|()| Some(spool))
+            let mut spool = match spool {
+                Some(spool) => spool,
+                None => tempfile::tempfile_in(folder(self.path))?,
+            };
+            spool.write_all(&self.buffer)?;
+            Ok(Some(spool))
         });
         self.buffer.clear();
     }
@@ -111,7 +115,8 @@ fn back_up(path: &Path, suffix: &OsStr) -> io::Result<PathBuf> {
             return Err(error);
         }
         let copy = copy_beside(path, &mut File::open(path)?)?;
-        copy.persist_noclobber(&backup).map(drop).map_err(|failure| failure.error)
+        copy.persist_noclobber(&backup)?;
+        Ok(())
     });
     let name = backup.file_name().unwrap_or_default().display();
     match made {
