@@ -46,9 +46,11 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
     let text = cursor.until_answer();
     // `-a` marks each return address.
     let text = text.strip_prefix(b" - 1").unwrap_or(text);
-    let (name, path) =
-        text.rsplit_once_str(" - ").map_or((text, None), |(name, path)| (name, Some(path)));
-    frame.module = path.map(ModuleRef::new);
+    let mut name = text;
+    if let Some((head, path)) = text.rsplit_once_str(" - ") {
+        name = head;
+        frame.module = Some(ModuleRef::new(path));
+    }
     let frame = frame.symbolized_as(symbolized::frame(name.trim_ascii(), None));
     Some(appended(frame, &FRAME, start, cursor)?.numbered(number))
 }

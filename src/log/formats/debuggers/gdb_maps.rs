@@ -25,12 +25,18 @@ fn row(mut cursor: Cursor<'_>) -> Option<Event> {
     let in_file = if cursor.eat("Yes ") || cursor.eat("No ") {
         None
     } else {
-        column(&mut cursor).filter(|&size| range.end.checked_sub(range.start) == Some(size))?;
+        let size = column(&mut cursor)?;
+        if range.end.checked_sub(range.start) != Some(size) {
+            return None;
+        }
         Some(column(&mut cursor)?)
     };
     let is_executable = cursor.take_while(|byte| b" \trwxps-(*)".contains(&byte)).contains(&b'x');
     cursor.eat("target:");
-    let path = Some(cursor.rest()).filter(|path| path.starts_with(b"/"))?;
+    if !cursor.sees("/") {
+        return None;
+    }
+    let path = cursor.rest();
     let mapping = match in_file {
         Some(in_file) => Mapping::segment(path, range, in_file, is_executable),
         None => Mapping {
@@ -44,5 +50,6 @@ fn row(mut cursor: Cursor<'_>) -> Option<Event> {
 }
 
 fn column(cursor: &mut Cursor<'_>) -> Option<u64> {
-    cursor.address().filter(|_| cursor.blanks() > 0)
+    let number = cursor.address()?;
+    (cursor.blanks() > 0).then_some(number)
 }

@@ -63,11 +63,7 @@ impl LogFormat for Lldb {
         if let Some(found) = Cursor::at_each(line, "frame #").find_map(|at| self.frame(at)) {
             events.push(found.into());
         } else if self.thread(line, events).is_none() {
-            // What is left of a torn header still says what kind of addresses follow.
-            let torn = || {
-                history(line).filter(|_| line.contains_str("allocated by Thread ")).map(Event::from)
-            };
-            events.extend(image(line).or_else(|| self.process(line)).or_else(torn));
+            events.extend(image(line).or_else(|| self.process(line)).or_else(|| torn_header(line)));
         }
     }
 }
@@ -107,11 +103,16 @@ impl Lldb {
         let reason = Cursor::after(text, "stop reason = ").map(|cursor| cursor.rest());
         if let Some(history) = history(text).or(is_history.then(|| other_history(text))) {
             self.shows_stop = false;
-            let mut first = first_frame(start, cursor).filter(|_| text.ends_with(b"'"));
-            first.iter_mut().for_each(|it| it.frame.pc = history.pcs.first.unwrap_or_default());
-            events.extend(first.map(|first| lone(first).into()));
+            if text.ends_with(b"'")
+                && let Some(mut first) = first_frame(start, cursor)
+            {
+                first.frame.pc = history.pcs.first.unwrap_or_default();
+                events.push(lone(first).into());
+            }
             heading = history.at(start);
-        } else if let Some(crash) = reason.and_then(crash).filter(|_| is_selected) {
+        } else if !is_selected {
+            heading.role = Some(TraceRole::Thread);
+        } else if let Some(crash) = reason.and_then(crash) {
             if self.reason.as_deref() == reason {
                 self.shows_stop = false;
             } else {
@@ -122,8 +123,6 @@ impl Lldb {
                 self.reason = reason.map(Vec::from);
                 heading = Heading::crash(NAME, crash, start);
             }
-        } else if !is_selected {
-            heading.role = Some(TraceRole::Thread);
         }
         events.push(heading.into());
         Some(())
@@ -137,7 +136,8 @@ impl Lldb {
         cursor.expect("Process ")?;
         cursor.decimal()?;
         if cursor.rest() == b" stopped" {
-            (self.shows_stop, self.reason) = (true, None);
+            self.shows_stop = true;
+            self.reason = None;
             return Some(Event::note_at(start));
         }
         let is_over = cursor.sees(" launched: '") || cursor.sees(" exited with status = ");
@@ -159,11 +159,10 @@ fn crash(reason: &[u8]) -> Option<Headline> {
     let signal = match reason.strip_prefix(b"signal ") {
         Some(name) => Signal::starting(name)?,
         None if reason == b"hit program assert" => Signal::Abrt,
-        None => {
-            return first_word
-                .starts_with(b"EXC_")
-                .then(|| Headline::new(first_word, Reporter::Handler));
+        None if first_word.starts_with(b"EXC_") => {
+            return Some(Headline::new(first_word, Reporter::Handler));
         }
+        None => return None,
     };
     Some(Headline::signal(signal, Reporter::Handler))
 }
@@ -181,11 +180,17 @@ fn history(header: &[u8]) -> Option<Heading> {
     })
 }
 
+/// What is left of a torn header still says what kind of addresses follow.
+fn torn_header(line: &[u8]) -> Option<Event> {
+    let heading = history(line)?;
+    line.contains_str("allocated by Thread ").then(|| heading.into())
+}
+
 /// A header whose name is cut short may be an allocation's too.
 fn other_history(header: &[u8]) -> Heading {
     let name = Cursor::after(header, "name = '").map_or(&[][..], |name| name.rest());
-    let pc = (!name.ends_with(b"'") && name.first().is_none_or(|first| *first == b'M'))
-        .then_some(PcKind::ReturnOrAdjusted);
+    let may_be_cut = !name.ends_with(b"'") && matches!(name, [] | [b'M', ..]);
+    let pc = may_be_cut.then_some(PcKind::ReturnOrAdjusted);
     Heading { pcs: PcRule { first: pc, rest: pc }, ..Heading::title(TraceRole::Other) }
 }
 
@@ -246,13 +251,23 @@ fn image(line: &[u8]) -> Option<Event> {
         let start = cursor.at;
         cursor.expect("[")?;
         cursor.blanks();
-        cursor.decimal().filter(|_| cursor.at - start >= "[  0".len())?;
+        cursor.decimal()?;
+        if cursor.at - start < "[  0".len() {
+            return None;
+        }
         cursor.expect("] ")?;
-        let id = Some(cursor.word()).filter(|id| id.len() == 8 || id.contains(&b'-'))?;
-        let build_id = Some(BuildId::from_hex(id)?).filter(|id| id.0.len() >= SHORTEST_ID);
+        let id = cursor.word();
+        if id.len() != 8 && !id.contains(&b'-') {
+            return None;
+        }
+        let id = BuildId::from_hex(id)?;
+        let build_id = (id.0.len() >= SHORTEST_ID).then_some(id);
         cursor.blanks();
-        let base = cursor.padded_address().filter(|_| cursor.blanks() > 0)?;
-        let path = Some(cursor.rest()).filter(|path| is_absolute(path))?;
+        let base = cursor.padded_address()?;
+        if cursor.blanks() == 0 || !is_absolute(cursor.rest()) {
+            return None;
+        }
+        let path = cursor.rest();
         let path = path.split_once_str(" (0x").map_or(path, |(path, _)| path);
         let mapping = Mapping {
             module: ModuleRef { build_id, ..ModuleRef::new(path) },

@@ -31,7 +31,11 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let start = cursor.at;
     cursor.expect("\t")?;
     cursor.take_while(|byte| byte == b' ');
-    let number = cursor.hex().filter(|_| cursor.at == start + 1 + WIDTH && cursor.eat(" "))?;
+    let number = cursor.hex()?;
+    if cursor.at != start + 1 + WIDTH {
+        return None;
+    }
+    cursor.expect(" ")?;
     let (own, other_text) = cursor.until_answer().rsplit_once_str(")")?;
     let (symbol, path) = own.rsplit_once_str(" (")?;
     let symbol = if symbol == b"[unknown]" { None } else { Some(split_number(symbol, "+0x", 16)?) };
@@ -45,18 +49,19 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let mut frame = Frame::new(PcKind::ReturnOrAdjusted);
     if path.starts_with(b"/") {
         frame.module = Some(ModuleRef::new(path));
-        (frame.offset, frame.address) = match position {
+        match position {
             Some(position) => {
-                (Some(Offset::InFile(position)), Some(number).filter(|_| number != position))
+                frame.offset = Some(Offset::InFile(position));
+                frame.address = (number != position).then_some(number);
             }
-            None if number < LARGEST_POSITION => (Some(Offset::InFile(number)), None),
-            None => (None, Some(number)),
-        };
-        // perf names the symbol that holds an address, which shows where its module was loaded.
+            None if number < LARGEST_POSITION => frame.offset = Some(Offset::InFile(number)),
+            None => {
+                frame.address = Some(number);
+                // perf names the symbol that holds an address, which shows where its module was loaded.
+                frame.nearest = symbol.map(|(name, at)| SymbolOffset::new(name, at).into());
+            }
+        }
         frame.offset_may_be_address = position.is_none();
-        frame.nearest = symbol
-            .filter(|_| frame.offset.is_none())
-            .map(|(name, at)| SymbolOffset::new(name, at).into());
     } else {
         frame.state = FrameState::NoCode;
     }

@@ -74,16 +74,17 @@ impl LogFormat for StackWalker {
             };
             events.push(Event::note_at(start));
         } else if let Some(title) = self.thread(line) {
-            (self.part, self.margin) = (WalkerPart::Threads, title.start.unwrap_or(0));
+            self.part = WalkerPart::Threads;
+            self.margin = title.start.unwrap_or(0);
             self.awaits_method = false;
             events.push(title.into());
         } else if self.part == WalkerPart::Modules {
-            let end = || Event::EndOfReport { start: self.margin.min(line.len()) };
-            let event = self.module(line).unwrap_or_else(end);
-            if matches!(event, Event::EndOfReport { .. }) {
+            if let Some(module) = self.module(line) {
+                events.push(module);
+            } else {
+                events.push(Event::EndOfReport { start: self.margin.min(line.len()) });
                 *self = Self::default();
             }
-            events.push(event);
         } else if self.part == WalkerPart::Threads {
             self.in_thread(line, events);
         }
@@ -93,7 +94,8 @@ impl LogFormat for StackWalker {
 impl StackWalker {
     fn in_thread(&mut self, line: &[u8], events: &mut Vec<Event>) {
         if let Some(prefix) = line.strip_suffix(MODULES.as_bytes()) {
-            (self.part, self.margin) = (WalkerPart::Modules, prefix.len());
+            self.part = WalkerPart::Modules;
+            self.margin = prefix.len();
             events.push(Event::EndOfTrace { start: prefix.len() });
         } else if let Some(mut found) = frame(line) {
             // Someone has cut the other lines out of the text.
@@ -108,12 +110,11 @@ impl StackWalker {
             // The ids of the modules follow all threads, and only the header says how to read them.
             events.push(FrameMatch { awaits_map: self.system.is_some(), ..found }.into());
         } else if let Some(method) = Cursor::after(line, "Found by: ") {
-            let is_sound =
-                std::mem::take(&mut self.awaits_method) && !method.rest().contains_str("scan");
-            events.push(
-                if is_sound { Addendum::Found(Reliability::Sound) } else { Addendum::Nothing }
-                    .into(),
-            );
+            if std::mem::take(&mut self.awaits_method) && !method.rest().contains_str("scan") {
+                events.push(Addendum::Found(Reliability::Sound).into());
+            } else {
+                events.push(Addendum::Nothing.into());
+            }
         } else if line.contains_str(" = 0x") {
             events.push(Addendum::Nothing.into());
         }
@@ -137,8 +138,10 @@ impl StackWalker {
     fn module(&self, line: &[u8]) -> Option<Event> {
         let mut cursor = Cursor::at_each(line, "0x").next()?;
         let start = cursor.at;
-        cursor.address().filter(|_| cursor.eat(" - "))?;
-        cursor.address().filter(|_| cursor.eat("  "))?;
+        cursor.address()?;
+        cursor.expect(" - ")?;
+        cursor.address()?;
+        cursor.expect("  ")?;
         let name = cursor.until("  ").unwrap_or(cursor.rest());
         let id = cursor
             .until(NO_SYMBOLS)
@@ -165,7 +168,11 @@ fn build_id(text: &[u8], system: DumpedSystem) -> Option<BuildId> {
     let (guid, age) = text.split_at_checked(32)?;
     let mut id = BuildId::from_hex(guid).filter(|id| id.0.len() == 16 && id.0 != [0; 16])?;
     match system {
-        DumpedSystem::Linux => [0..4, 4..6, 6..8].into_iter().for_each(|it| id.0[it].reverse()),
+        DumpedSystem::Linux => {
+            for field in [0..4, 4..6, 6..8] {
+                id.0[field].reverse();
+            }
+        }
         DumpedSystem::Apple => {}
         DumpedSystem::Windows => {
             id.0.extend(u32::try_from(Cursor::new(age, 0).hex()?).ok()?.to_be_bytes())
@@ -180,9 +187,13 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
         Cursor::at_each(line, "  ").filter(|it| it.before().last().is_some_and(u8::is_ascii_digit));
     let (start, number, mut cursor) = blanks.find_map(|blanks| {
         let mut cursor = blanks.back_over(|byte| byte.is_ascii_digit());
-        let (start, starts_word) = (cursor.at, cursor.before().last().is_none_or(|&it| it == b' '));
-        let number = cursor.number().filter(|_| starts_word && cursor.eat("  "))?;
-        cursor.rest().first().filter(|&&it| it != b' ').map(|_| (start, number, cursor))
+        let start = cursor.at;
+        if !matches!(cursor.before(), [] | [.., b' ']) {
+            return None;
+        }
+        let number = cursor.number()?;
+        cursor.expect("  ")?;
+        (!cursor.is_at_end() && !cursor.sees(" ")).then_some((start, number, cursor))
     })?;
     let text = cursor.until_answer();
     let frame = match text.split_once_str("!") {
@@ -193,8 +204,11 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
         },
         None => {
             let (module, offset) = split_number(text, " + 0x", 16)?;
-            let (module, offset) = (Some(ModuleRef::new(module)), Some(Offset::FromBase(offset)));
-            Frame { module, offset, ..Frame::default() }
+            Frame {
+                module: Some(ModuleRef::new(module)),
+                offset: Some(Offset::FromBase(offset)),
+                ..Frame::default()
+            }
         }
     };
     // Breakpad prints return addresses as they are, and rust-minidump moves them into the call.

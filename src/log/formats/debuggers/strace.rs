@@ -29,9 +29,10 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
     // The name in parentheses is that of the nearest export, however far away, so it is no clue.
     let (path, anchor) = cursor.until(") [")?.split_once_str("(")?;
     // The line looks like glibc's, but has a position in the file, and never a bare `(+0x…)`.
-    let position = cursor
-        .address()
-        .filter(|&position| position <= u32::MAX.into() && !anchor.starts_with(b"+"))?;
+    let position = cursor.address()?;
+    if position > u32::MAX.into() || anchor.starts_with(b"+") {
+        return None;
+    }
     cursor.expect("]")?;
     let frame = Frame {
         module: Some(ModuleRef::new(path)),

@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::place::file_and_line;
 use super::signal::is_only_prefix;
 use crate::log::parse::cursor::{Cursor, Words, path_start, split_number};
 use crate::log::parse::symbolized;
@@ -46,12 +47,6 @@ pub fn literals() -> Vec<&'static str> {
 
 /// Where the notice starts, and what it says.
 pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
-    let message = || {
-        let found =
-            |(text, kind): &(&'static str, &'static str)| Some((line.position_of(text)?, *kind));
-        let (start, kind) = MESSAGES.iter().find_map(found)?;
-        Some((start, Headline::new(kind, Reporter::Runtime)))
-    };
     let readers = [
         unreal,
         glibc_assertion,
@@ -61,8 +56,15 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
         panic,
         rust_abort,
         terminate,
+        message,
     ];
-    readers.iter().find_map(|read| read(line)).or_else(message)
+    readers.iter().find_map(|read| read(line))
+}
+
+fn message(line: &[u8]) -> Option<(usize, Headline)> {
+    MESSAGES.iter().find_map(|(text, kind)| {
+        Some((line.position_of(text)?, Headline::new(kind, Reporter::Runtime)))
+    })
 }
 
 /// Where the name in `app: ` starts, if that comes just before `column`. glibc prints it there.
@@ -94,10 +96,8 @@ fn glibc_assertion(line: &[u8]) -> Option<(usize, Headline)> {
     let end = before.rfind_iter(": ").take(16).find(is_place)?;
     let start = path_start(&before[..end]);
     let (start, crash) = assertion(subject, start, place(&before[start..end]));
-    Some((
-        start,
-        Headline { function: Some(printable(&before[end + ": ".len()..]).into()), ..crash },
-    ))
+    let function = Some(printable(&before[end + ": ".len()..]).into());
+    Some((start, Headline { function, ..crash }))
 }
 
 /// The assertions of Apple's, Microsoft's and musl's C libraries, and Mozilla's.
@@ -120,7 +120,7 @@ fn other_assertion(line: &[u8]) -> Option<(usize, Headline)> {
         Some((subject, file, number))
     };
     let (subject, file, number) = apple_or_microsoft().or_else(musl)?;
-    Some(assertion(subject, start, place(&[file, format!(":{number}").as_bytes()].concat())))
+    Some(assertion(subject, start, file_and_line(file, number).filter(|it| it.line > 0)))
 }
 
 /// `F0131 23:59:59.999999 7 io.cc:12] Check failed: size > 0 (0 vs. 0)`
@@ -148,12 +148,12 @@ fn unreal(line: &[u8]) -> Option<(usize, Headline)> {
     let (prefix, text) = line.around(UNREAL)?;
     let mut cursor = Cursor::new(text, 0);
     let words = cursor.until("[File:")?.trim_ascii_end();
-    let (file, number) = (cursor.until("] [Line: ")?, cursor.decimal()?);
+    let file = cursor.until("] [Line: ")?;
+    let location = file_and_line(file, cursor.decimal()?).filter(|it| it.line > 0);
     let crash = match words.strip_prefix(b"Assertion failed: ") {
         Some(subject) => Headline::new("assertion", Reporter::Runtime).about(subject),
         None => Headline::new("fatal-error", Reporter::Runtime),
     };
-    let location = place(&[file, format!(":{number}").as_bytes()].concat());
     // It ends itself by writing to a null address.
     Some((prefix.len(), Headline { location, sequel: Sequel::Signal(Signal::Segv), ..crash }))
 }

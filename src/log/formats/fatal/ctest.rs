@@ -54,7 +54,8 @@ impl<'a> TestResult<'a> {
                 cursor.expect("Test")?;
                 cursor.blanks();
                 cursor.expect("#")?;
-                let number = cursor.decimal().filter(|_| cursor.eat(": "))?;
+                let number = cursor.decimal()?;
+                cursor.expect(": ")?;
                 Some((start, number, cursor))
             })?;
         let name = cursor.until(" ..").unwrap_or_default();

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::named_frames::Rows;
+use super::place::file_and_line;
 use super::signal::is_only_prefix;
 use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::symbolized;
@@ -20,6 +21,7 @@ const DOT_NET: [(&str, &str); 5] = [
     ("Stack overflow.", "stack-overflow"),
 ];
 
+/// The first line of such a report.
 pub struct Thrown {
     pub start: usize,
     pub headline: Headline,
@@ -27,6 +29,7 @@ pub struct Thrown {
     pub is_unfinished: bool,
     /// Prose can have the same words.
     pub needs_stack: bool,
+    /// The kind of frames that follow it, if its runtime names them itself.
     pub rows: Option<Rows>,
 }
 
@@ -118,22 +121,22 @@ fn gnat(line: &[u8]) -> Option<Thrown> {
 
 /// `core.exception.AssertError@shop.d(2): no price`
 fn d(line: &[u8]) -> Option<Thrown> {
-    let (at, rest) = Cursor::at_each(line, "@").find_map(|at| {
-        let is_type = at.before().ends_with(b"Error") || at.before().ends_with(b"Exception");
-        is_type.then(|| (at, &at.rest()["@".len()..]))
-    })?;
-    let name = at.back_over(|byte| byte != b' ' && byte != b'\t');
-    let (start, name) = (name.at, &line[name.at..at.at]);
+    let sign = Cursor::at_each(line, "@")
+        .find(|it| it.before().ends_with(b"Error") || it.before().ends_with(b"Exception"))?;
+    let start = sign.back_over(|byte| byte != b' ' && byte != b'\t').at;
+    let name = &line[start..sign.at];
     let is_known = name.starts_with(b"core.exception.")
         || name.ends_with(b"Exception")
         || name == b"object.Error";
-    let (place, message) = rest.split_once_str("):").filter(|_| is_known)?;
+    if !is_known {
+        return None;
+    }
+    let (place, message) = sign.rest()["@".len()..].split_once_str("):")?;
     let (file, number) = split_number(place, "(", 10)?;
     let headline = match name {
         b"core.exception.AssertError" => Headline::new("assertion", Reporter::Runtime),
         _ => Headline::new(UNCAUGHT, Reporter::Runtime).about(name),
     };
-    let location = symbolized::location(&[file, format!(":{number}").as_bytes()].concat());
-    let location = location.filter(|_| number > 0);
+    let location = file_and_line(file, number).filter(|it| it.line > 0);
     Some(Thrown::new(start, Headline { location, ..headline.saying(message) }))
 }

@@ -28,11 +28,11 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// A signal that the runtime's handler caught, or else an error of its own.
 fn signal_or(kind: &'static str, text: &[u8]) -> Headline {
-    let own = || Headline::new(kind, Reporter::Runtime);
-    Headline {
-        producer: kind,
-        ..described(text).map_or_else(own, |it| Headline::signal(it, Reporter::Handler))
-    }
+    let headline = match described(text) {
+        Some(signal) => Headline::signal(signal, Reporter::Handler),
+        None => Headline::new(kind, Reporter::Runtime),
+    };
+    Headline { producer: kind, ..headline }
 }
 
 /// `Fatal Python error: Segmentation fault`, or `Fatal Python error: none_dealloc: deallocating None`
@@ -50,14 +50,16 @@ fn ruby(line: &[u8]) -> Option<(usize, Headline)> {
     // A time before a logger's `[BUG]` also ends in a colon and digits.
     let is_ruby =
         location.as_ref().is_some_and(|it| it.file.path.ends_with(".rb") || it.file.path == "-e");
-    (is_ruby || described(text).is_some())
-        .then(|| (start, Headline { location, is_long: true, ..signal_or("ruby-bug", text) }))
+    if !is_ruby && described(text).is_none() {
+        return None;
+    }
+    Some((start, Headline { location, is_long: true, ..signal_or("ruby-bug", text) }))
 }
 
 /// `FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory`
 fn node(line: &[u8]) -> Option<(usize, Headline)> {
-    let start = line.position_of("FATAL ERROR: ").filter(|_| line.has(OUT_OF_MEMORY))?;
-    Some((start, Headline::new("out-of-memory", Reporter::Runtime)))
+    let start = line.position_of("FATAL ERROR: ")?;
+    line.has(OUT_OF_MEMORY).then(|| (start, Headline::new("out-of-memory", Reporter::Runtime)))
 }
 
 /// `ERROR STOP diverged`, or `fatal Fortran runtime error(/src/s.f90:21): I/O error`
@@ -65,20 +67,18 @@ fn fortran(line: &[u8]) -> Option<(usize, Headline)> {
     if let Some(mut cursor) = Cursor::after(line, FLANG) {
         let start = cursor.at - FLANG.len();
         let location = symbolized::location(cursor.until("):")?);
-        return Some((
-            start,
-            Headline { location, ..Headline::new("fortran-runtime-error", Reporter::Runtime) },
-        ));
+        let crash = Headline::new("fortran-runtime-error", Reporter::Runtime);
+        return Some((start, Headline { location, ..crash }));
     }
     let (before, _) = line.around(ERROR_STOP)?;
     let before = before.strip_suffix(b"Fortran ").unwrap_or(before);
     // A compiler's diagnostic, or a listing, quotes the statement after a bar or an indent.
-    let is_quoted = before == b" "
-        || before.ends_with(b"  ")
-        || before.trim_ascii_start().first().is_some_and(u8::is_ascii_digit)
-            && before.ends_with(b" | ");
-    (is_only_prefix(before) && !is_quoted)
-        .then(|| (before.len(), Headline::new("error-stop", Reporter::Runtime)))
+    let follows_bar =
+        matches!(before.trim_ascii_start(), [b'0'..=b'9', ..]) && before.ends_with(b" | ");
+    if follows_bar || before == b" " || before.ends_with(b"  ") || !is_only_prefix(before) {
+        return None;
+    }
+    Some((before.len(), Headline::new("error-stop", Reporter::Runtime)))
 }
 
 /// `==> debug.c:12 'size > 0' is not true`

@@ -52,7 +52,8 @@ fn systemd(line: &[u8]) -> Option<(usize, Headline)> {
 fn kernel(line: &[u8]) -> Option<(usize, Headline)> {
     let mut cursor = Cursor::after(line, KERNEL)?;
     let start = (cursor.at - KERNEL.len()).checked_sub("O".len())?;
-    cursor.decimal().filter(|_| cursor.eat(" ("))?;
+    cursor.decimal()?;
+    cursor.expect(" (")?;
     let headline = Headline::signal(Signal::Kill, Reporter::Handler).in_program(cursor.until(")")?);
     Some((start, Headline { producer: KERNEL, is_from_system: true, ..headline }))
 }

@@ -8,6 +8,7 @@ mod language;
 mod launcher;
 mod named_frames;
 mod phrase;
+pub mod place;
 mod signal;
 
 use self::ctest::TestResult;
@@ -53,16 +54,24 @@ impl LogFormat for Fatal {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let unfinished = self.unfinished.take();
         if let Some(frame) = self.rows.and_then(|rows| rows.read(line)) {
-            return events.push(frame.into());
+            events.push(frame.into());
         } else if let Some(result) = TestResult::read(line) {
-            return events.push(result.notice());
+            events.push(result.notice());
+        } else {
+            events.extend(self.notice(line, unfinished));
         }
+    }
+}
+
+impl Fatal {
+    /// The line's own notice, or else what it adds to the `unfinished` one before it.
+    fn notice(&mut self, line: &[u8], unfinished: Option<(Vec<u8>, NextLine)>) -> Option<Event> {
         // A panic's message may quote any other notice.
         let reason = unfinished
             .as_ref()
             .and_then(|(prefix, kind)| reason(after_prefix(line, prefix), *kind));
         if matches!(unfinished, Some((_, NextLine::Message))) && !line.has(" panicked at ") {
-            return events.extend(reason);
+            return reason;
         }
         if let Some(found) = exception::read(line) {
             self.rows = found.rows;
@@ -70,19 +79,21 @@ impl LogFormat for Fatal {
                 self.unfinished = Some((line[..found.start].into(), NextLine::Exception));
             }
             let headline = Headline { column: found.start, ..found.headline };
-            let event = if found.needs_stack { suspicion } else { sure_notice };
-            return events.push(event(line, headline));
+            return Some(if found.needs_stack {
+                suspicion(line, headline)
+            } else {
+                sure_notice(line, headline)
+            });
         }
         let readers = [cause::read, language::read, phrase::read, launcher::read, signal::read];
         let Some((column, headline)) = readers.iter().find_map(|read| read(line)) else {
-            let mention = || signal::mentioned(line).map(|it| suspicion(line, it));
-            return events.extend(reason.or_else(mention));
+            return reason.or_else(|| Some(suspicion(line, signal::mentioned(line)?)));
         };
         self.rows = (headline.producer == signal::JULIA).then_some(Rows::Julia);
         if headline.class == Class::Panic && line.ends_with(b":") {
             self.unfinished = Some((line[..column].into(), NextLine::Message));
         }
-        events.push(sure_notice(line, Headline { column, ..headline }));
+        Some(sure_notice(line, Headline { column, ..headline }))
     }
 }
 

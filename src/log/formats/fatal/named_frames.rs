@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use super::place::file_and_line;
 use super::signal::is_only_prefix;
 use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{FrameFormat, FrameMatch, symbolized};
@@ -35,10 +36,6 @@ impl Rows {
     }
 }
 
-fn place(file: &[u8], line: u64) -> Option<Location> {
-    symbolized::location(&[file, format!(":{line}").as_bytes()].concat())
-}
-
 /// `   at Shop.Main(String[] words) in /src/Shop.cs:line 10`, or Mono's
 /// `  at Shop.Main (System.String[] words) [0x00076] in /src/Shop.cs:10`
 fn dot_net(line: &[u8]) -> Option<NamedRow<'_>> {
@@ -46,7 +43,7 @@ fn dot_net(line: &[u8]) -> Option<NamedRow<'_>> {
     let (function, rest) = text.split_once_str("(")?;
     let location = rest.split_once_str(" in ").and_then(|(_, at)| {
         let (file, number) = split_number(at, ":line ", 10).or(split_number(at, ":", 10))?;
-        place(file, number).filter(|_| number > 0)
+        file_and_line(file, number).filter(|it| it.line > 0)
     });
     Some((prefix.len() + "  ".len(), function.trim_ascii_end(), location))
 }
@@ -56,7 +53,7 @@ fn julia(line: &[u8]) -> Option<NamedRow<'_>> {
     let (head, at) = line.strip_suffix(b" [inlined]").unwrap_or(line).rsplit_once_str(" at ")?;
     let (file, number) = split_number(at, ":", 10)?;
     let start = Cursor::new(head, head.len()).back_over(|byte| byte != b' ').at;
-    is_only_prefix(&head[..start]).then(|| (start, &head[start..], place(file, number)))
+    is_only_prefix(&head[..start]).then(|| (start, &head[start..], file_and_line(file, number)))
 }
 
 /// `  $00000000004010A5  PRICE,  line 8 of shop.pas`. A row without a line is left to the guesser.
@@ -66,6 +63,7 @@ fn pascal(line: &[u8]) -> Option<NamedRow<'_>> {
     cursor.hex()?;
     cursor.blanks();
     let function = cursor.until(",  line ")?;
-    let number = cursor.decimal().filter(|_| cursor.eat(" of "))?;
-    Some((start, function, place(cursor.rest(), number)))
+    let number = cursor.decimal()?;
+    cursor.expect(" of ")?;
+    Some((start, function, file_and_line(cursor.rest(), number)))
 }

@@ -68,10 +68,10 @@ fn listed(line: &[u8]) -> Option<(usize, Headline)> {
     let start = if phrase.starts_with('"') { line[..start].rfind_byte(b'"')? } else { start };
     let headline = match meaning {
         Rest::Fault => fault(&line[start..], rest)?,
-        Rest::After(signal) => {
-            rest.first().filter(|first| first.is_ascii_digit())?;
+        Rest::After(signal) if matches!(rest, [b'0'..=b'9', ..]) => {
             Headline::signal(signal, Reporter::Handler)
         }
+        Rest::After(_) => return None,
         Rest::Cause(kind, before, after) => {
             let cause = rest.split_once_str(before).map_or(&b""[..], |(_, cause)| cause);
             let cause = cause.split_once_str(after).map_or(cause, |(cause, _)| cause);
@@ -83,14 +83,18 @@ fn listed(line: &[u8]) -> Option<(usize, Headline)> {
     };
     let class =
         if headline.kind.contains("STACK_OVERFLOW") { Class::StackOverflow } else { Class::Other };
-    // Unreal writes to the console and to its log, and Zephyr prints the registers first.
-    let (may_repeat, follows_stack) = (phrase == UNREAL, phrase == ZEPHYR);
-    // Only `Backtrace:` comes before Seastar's bare addresses, in which nothing shows that one is missing.
-    let stack_distance = phrase.ends_with(" on shard ").then_some(2);
-    Some((
-        start,
-        Headline { producer: phrase, class, may_repeat, follows_stack, stack_distance, ..headline },
-    ))
+    let headline = Headline {
+        producer: phrase,
+        class,
+        // Unreal writes to the console and to its log.
+        may_repeat: phrase == UNREAL,
+        // Zephyr prints the registers first.
+        follows_stack: phrase == ZEPHYR,
+        // Only `Backtrace:` comes before Seastar's bare addresses, in which nothing shows that one is missing.
+        stack_distance: phrase.ends_with(" on shard ").then_some(2),
+        ..headline
+    };
+    Some((start, headline))
 }
 
 /// The fault that is named in `text`, or by the number that `rest` starts with.
@@ -102,8 +106,11 @@ fn fault(text: &[u8], rest: &[u8]) -> Option<Headline> {
         return Some(Headline::signal(signal, Reporter::Handler));
     }
     let exception = words().find(|it| it.starts_with(b"EXCEPTION_") || it.starts_with(b"EXC_"));
-    let kind =
-        exception.or(number.filter(|_| text.contains_str("signo:")).map(|_| &b"crash"[..]))?;
+    let kind = match exception {
+        Some(exception) => exception,
+        None if number.is_some() && text.contains_str("signo:") => b"crash",
+        None => return None,
+    };
     Some(Headline::new(kind, Reporter::Handler))
 }
 

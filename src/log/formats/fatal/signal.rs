@@ -83,7 +83,10 @@ fn julia(line: &[u8]) -> Option<(usize, Headline)> {
     let (head, words) = line.rsplit_once_str("): ")?;
     let (prefix, numbers) = head.rsplit_once_str("signal ")?;
     let is_numbers = numbers.iter().all(|byte| byte.is_ascii_digit() || b" (.-".contains(byte));
-    let signal = described(words).filter(|_| is_numbers && is_only_prefix(prefix))?;
+    if !is_numbers || !is_only_prefix(prefix) {
+        return None;
+    }
+    let signal = described(words)?;
     // Its frames lack the process's id, so that is no part of the prefix.
     let before_pid = prefix.strip_suffix(b"] ").and_then(|it| split_number(it, "[", 10));
     let start = before_pid.map_or(prefix.len(), |(prefix, _)| prefix.len());
@@ -107,18 +110,12 @@ fn told_signal(mut cursor: Cursor<'_>) -> Option<(usize, Headline)> {
     let signal = Signal::starting(rest).or(described(rest)).or(number.and_then(numbered))?;
     // Ceph writes its report to standard error, to its log, and among its latest events.
     let may_repeat = before.ends_with(b"*** Caught ") && cursor.rest().ends_with(b") **");
-    let is_event = may_repeat && before.contains_str("    0> ");
-    (!is_event).then(|| {
-        (
-            start,
-            Headline {
-                producer,
-                may_repeat,
-                is_long: producer == "crashed by ",
-                ..Headline::signal(signal, reporter)
-            },
-        )
-    })
+    if may_repeat && before.contains_str("    0> ") {
+        return None;
+    }
+    // These are Redis's words, and its report goes on with the server's state.
+    let is_long = producer == "crashed by ";
+    Some((start, Headline { producer, may_repeat, is_long, ..Headline::signal(signal, reporter) }))
 }
 
 /// The signal whose description, as `strsignal` gives it, starts `text`.
@@ -138,17 +135,19 @@ pub fn description_in(line: &[u8]) -> Option<(usize, Signal, &'static str)> {
 /// `Aborted (Signal sent by tkill() 7 0)` or `Bus error (Nonexisting physical address [0x1])`.
 fn in_words(line: &[u8]) -> Option<(usize, Headline)> {
     let (start, signal, _) = description_in(line)?;
-    let (before, detail) =
-        (&line[..start], line[start..].strip_suffix(b")")?.split_once_str(" (")?.1);
-    let (start, producer, reporter) = if before.ends_with(b" EXIT STRING: ") {
-        (0, "mpich", Reporter::Launcher)
-    } else {
-        let is_detailed = detail.starts_with(b"Signal sent by ")
-            || (detail.contains_str(" [") && detail.ends_with(b"]"));
-        (is_detailed && is_only_prefix(before)).then_some((start, "psiginfo", Reporter::Handler))?
-    };
-    let follows_stack = reporter == Reporter::Handler;
-    Some((start, Headline { producer, follows_stack, ..Headline::signal(signal, reporter) }))
+    let before = &line[..start];
+    let (_, detail) = line[start..].strip_suffix(b")")?.split_once_str(" (")?;
+    if before.ends_with(b" EXIT STRING: ") {
+        let crash = Headline::signal(signal, Reporter::Launcher);
+        return Some((0, Headline { producer: "mpich", ..crash }));
+    }
+    let is_detailed = detail.starts_with(b"Signal sent by ")
+        || (detail.contains_str(" [") && detail.ends_with(b"]"));
+    if !is_detailed || !is_only_prefix(before) {
+        return None;
+    }
+    let crash = Headline::signal(signal, Reporter::Handler);
+    Some((start, Headline { producer: "psiginfo", follows_stack: true, ..crash }))
 }
 
 /// Whether `text` is what a CI system or a launcher puts before a line, and no part of a sentence.
@@ -182,12 +181,15 @@ fn shell(line: &[u8]) -> Option<(usize, Headline)> {
         || before.ends_with(b"<stdout>")
         || before.ends_with(b"<stderr>");
     let stands_alone = follows_pid || (cursor.is_at_end() && is_tagged && is_only_prefix(before));
+    if !has_core && !stands_alone {
+        return None;
+    }
     let start = if cursor.is_at_end() || has_core { start } else { 0 };
     cursor.eat("(core dumped)");
     cursor.blanks();
     // Settings may come before the command.
     let command = cursor.rest().split(|&byte| byte == b' ').find(|word| !word.contains(&b'='));
     let crash = Headline::signal(signal, Reporter::Shell).in_program(command.unwrap_or_default());
-    let reaped = split_number(before, " ", 10).filter(|_| follows_pid).map(|(_, pid)| pid);
-    (has_core || stands_alone).then_some((start, Headline { producer: "shell", reaped, ..crash }))
+    let reaped = if follows_pid { split_number(before, " ", 10).map(|(_, pid)| pid) } else { None };
+    Some((start, Headline { producer: "shell", reaped, ..crash }))
 }

@@ -75,7 +75,8 @@ fn answer(mut cursor: Cursor<'_>) -> Option<Event> {
         cursor.word();
         cursor.expect(" ")?;
     }
-    let address = cursor.address().filter(|_| cursor.eat(" in "))?;
+    let address = cursor.address()?;
+    cursor.expect(" in ")?;
     let frame = symbolized::answered(Frame::default().with_address(address), cursor.rest());
     Some(Addendum::Answer(frame.into()).into())
 }

@@ -79,8 +79,10 @@ impl Esp {
             b"RA" if starts_dump => Some(register.link(&REGISTER)),
             b"A0" => {
                 // After a wild jump the counter says nothing, and ESP32's code lies at 0x40000000.
-                let region =
-                    Some(self.counter? & WINDOW_BITS).filter(|&it| it != 0).unwrap_or(1 << 30);
+                let region = match self.counter? & WINDOW_BITS {
+                    0 => 0x4000_0000,
+                    region => region,
+                };
                 if register.value & WINDOW_BITS != 0 {
                     register.value = register.value & !WINDOW_BITS | region;
                 }
@@ -101,7 +103,8 @@ impl Esp {
                 Frame::new(PcKind::Adjusted).with_address(address)
             };
             // The chip's ROM lies among the firmware's sections.
-            (frame.reliability, frame.file_hash) = (Reliability::MayLieOutside, self.hash.clone());
+            frame.reliability = Reliability::MayLieOutside;
+            frame.file_hash = self.hash.clone();
             events.push(in_dump(frame, &ENTRY, title, (0..0, cursor.at)).into());
         }
         if !events.is_empty() {
@@ -125,10 +128,11 @@ impl Esp {
 fn entry(cursor: &mut Cursor<'_>) -> Option<u64> {
     const DIGITS: usize = 8;
     cursor.blanks();
-    let address = cursor.address().filter(|&it| it <= u32::MAX.into() && cursor.eat(":0x"))?;
+    let address = u32::try_from(cursor.address()?).ok()?;
+    cursor.expect(":0x")?;
     let pointer = cursor.rest().iter().take(DIGITS).take_while(|it| it.is_ascii_hexdigit());
     cursor.at += pointer.count();
-    Some(address)
+    Some(address.into())
 }
 
 /// The line at boot ends in dots, and may be that of another firmware than the one that crashed.

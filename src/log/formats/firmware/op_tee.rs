@@ -15,7 +15,6 @@ use crate::log::parse::{
 };
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};
 use crate::model::headline::{Headline, Reporter};
-use crate::util::limits;
 
 const NAME: &str = "op-tee";
 static FRAME: FrameFormat = answered_below(NAME);
@@ -24,6 +23,8 @@ const ABORT: &str = "-abort at address 0x";
 const APPLICATION_PANIC: &str = "TA panicked with code 0x";
 const CORE_ADDRESS: &str = "TEE load address @ ";
 const TITLE: &str = "Call stack:";
+/// No application has so many libraries.
+const FILES: usize = 64;
 
 #[derive(Clone, Default)]
 pub struct OpTee {
@@ -48,22 +49,29 @@ impl LogFormat for OpTee {
         let Some((start, mut cursor)) = after_tag(line) else { return };
         let text = cursor.rest();
         if let Some(found) = self.frame(start, cursor) {
-            return events.push(found.into());
-        } else if std::mem::take(&mut self.is_in_stack) {
+            events.push(found.into());
+            return;
+        }
+        if std::mem::take(&mut self.is_in_stack) {
             *self = Self::default();
         }
-        if let Some(crash) = headline(text).filter(|_| line[..cursor.at].ends_with(b" ")) {
+        if cursor.before().ends_with(b" ")
+            && let Some(crash) = headline(text)
+        {
             *self = Self { is_in_report: true, ..Self::default() };
-            events.push(
-                Heading::crash(NAME, Headline { promises_stack: true, ..crash }, start).into(),
-            );
+            let crash = Headline { promises_stack: true, ..crash };
+            events.push(Heading::crash(NAME, crash, start).into());
         } else if text == TITLE.as_bytes() {
-            (self.is_in_report, self.is_in_stack) = (true, true);
+            self.is_in_report = true;
+            self.is_in_stack = true;
             events.push(Heading::of(NAME, start).into());
         } else if cursor.eat(CORE_ADDRESS) {
-            (self.is_in_report, self.core) = (true, cursor.address());
+            self.is_in_report = true;
+            self.core = cursor.address();
             events.push(Event::note_at(start));
-        } else if let Some(file) = file(cursor).filter(|_| self.files.len() < limits::IMAGES) {
+        } else if self.files.len() < FILES
+            && let Some(file) = file(cursor)
+        {
             self.is_in_report = true;
             self.files.push(file);
             events.push(Event::note_at(start));
@@ -77,15 +85,19 @@ impl LogFormat for OpTee {
 impl OpTee {
     fn frame(&self, start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
         let number = cursor.rest_span();
-        let address = cursor.padded_address().filter(|_| self.is_in_stack && cursor.is_at_end())?;
+        let address = cursor.padded_address()?;
+        if !self.is_in_stack || !cursor.is_at_end() {
+            return None;
+        }
         let mut frame = Frame::default().with_address(address);
         let below = self.files.iter().filter(|(_, base)| *base <= address);
         if let Some((file, base)) = below.max_by_key(|(_, base)| base) {
-            (frame.module, frame.offset) =
-                (Some(file.clone()), Some(Offset::FromBase(address - base)));
+            frame.module = Some(file.clone());
+            frame.offset = Some(Offset::FromBase(address - base));
         } else if let Some(distance) = self.core.and_then(|core| address.checked_sub(core)) {
             // The core moves itself, even if its file says that it cannot be moved.
-            (frame.address, frame.offset) = (None, Some(Offset::FromText(distance)));
+            frame.address = None;
+            frame.offset = Some(Offset::FromText(distance));
         }
         let kept = if frame.address.is_some() { 0..0 } else { number };
         let found = FrameMatch::new(frame, &FRAME, start, cursor.at..cursor.at).keeping(kept);
@@ -115,7 +127,8 @@ fn after_tag(line: &[u8]) -> Option<(usize, Cursor<'_>)> {
 /// `[0] UUID @ 0x40015000`. The application's file is called `UUID.elf`.
 fn file(mut cursor: Cursor<'_>) -> Option<(ModuleRef, u64)> {
     cursor.expect("[")?;
-    cursor.decimal().filter(|_| cursor.eat("] "))?;
+    cursor.decimal()?;
+    cursor.expect("] ")?;
     Some((ModuleRef::new(cursor.until(" @ ")?), cursor.address()?))
 }
 

@@ -87,17 +87,22 @@ impl<'a> Register<'a> {
     /// As in `PC = 0x…`, `mepc: 8000…`, `(r15/pc): 0x…`, `LR [R14] = …` or `pc : [<…>]`.
     pub fn all_in(line: &'a [u8]) -> impl Iterator<Item = Self> {
         let is_in_word = |byte: u8| byte.is_ascii_alphanumeric() || byte == b'_';
-        let (mut cursor, mut first) = (Cursor::new(line, 0), None);
+        let mut cursor = Cursor::new(line, 0);
+        let mut first = None;
         let words = std::iter::from_fn(move || {
             cursor.take_while(|byte| !is_in_word(byte));
             let start = cursor;
-            Some((start, cursor.take_while(is_in_word))).filter(|(_, word)| !word.is_empty())
+            let word = cursor.take_while(is_in_word);
+            (!word.is_empty()).then_some((start, word))
         });
         words.filter_map(move |(start, word)| {
-            let (mut value, end) = (start, start.at + word.len());
-            let has_0x = value.eat("0x");
-            let is_wide = has_0x || matches!(word.len(), 8 | 16);
-            let value = value.hex().filter(|_| is_wide && value.at == end)?;
+            let end = start.at + word.len();
+            let mut digits = start;
+            let has_0x = digits.eat("0x");
+            let value = digits.hex()?;
+            if digits.at != end || !(has_0x || matches!(word.len(), 8 | 16)) {
+                return None;
+            }
             let mut name_end = start.back_over(|byte| b" \t:=)][<".contains(&byte));
             if [" [R14", " [R15"].iter().any(|alias| name_end.before().ends_with_str(alias)) {
                 name_end.at -= " [R14".len();
@@ -127,7 +132,8 @@ impl<'a> Register<'a> {
     /// Its frame, if it is the link register. A function that has saved that may keep anything in it.
     pub fn link(&self, format: &'static FrameFormat) -> FrameMatch {
         let mut frame = Frame::new(PcKind::Return).with_address(self.value);
-        (frame.doubtful, frame.reliability) = (true, Reliability::MayLieOutside);
+        frame.doubtful = true;
+        frame.reliability = Reliability::MayLieOutside;
         if EXC_RETURN.contains(&self.value) {
             frame.state = FrameState::Marker;
         }
@@ -140,8 +146,10 @@ impl<'a> Register<'a> {
 
     /// Whether it holds the cause of a fault, and not that of an interrupt or a system call.
     fn tells_of_fault(&self) -> bool {
+        if !self.is_among(&CAUSES) {
+            return false;
+        }
         match self.name.to_ascii_lowercase().as_slice() {
-            _ if !self.is_among(&CAUSES) => false,
             b"mcause" | b"scause" => matches!(self.value, 0..=2 | 4..=7 | 12 | 13 | 15),
             b"cfsr" | b"hfsr" => self.value != 0,
             // The class of the exception is an abort, a misalignment or an undefined instruction.
@@ -198,7 +206,9 @@ impl LogFormat for Registers {
             }
         }
         // The cause has come after the first address.
-        if let Some(crash) = self.suspected.take_if(|_| self.counter.is_some()) {
+        if self.counter.is_some()
+            && let Some(crash) = self.suspected.take()
+        {
             self.has_headline = true;
             events.extend(heading(crash).headline.map(Addendum::Headline).map(Event::from));
         }
@@ -244,7 +254,8 @@ impl Registers {
             register.is_among(&LINKS) || (self.is_in_fault() && register.is_among(&["x30"]));
         if !is_counter && !is_link {
             return;
-        } else if is_link && self.is_in_call_trace && is_row(register.first.before()) {
+        }
+        if is_link && self.is_in_call_trace && is_row(register.first.before()) {
             if ![self.counter, self.link].contains(&Some(register.value)) {
                 // The answer repeats what comes before the row's number.
                 let number = register.first.back_over(|byte| b": ".contains(&byte));
@@ -257,8 +268,9 @@ impl Registers {
         if (is_counter && self.counter.is_some()) || (is_link && self.link.is_some()) {
             self.begin_dump(events);
         }
-        let is_first = !self.has_address();
-        if let Some(crash) = self.suspected.take_if(|_| is_first) {
+        if !self.has_address()
+            && let Some(crash) = self.suspected.take()
+        {
             self.has_headline = true;
             events.push(heading(crash).into());
         }
@@ -294,7 +306,10 @@ fn is_row(before: &[u8]) -> bool {
 
 fn title(line: &[u8]) -> Option<Headline> {
     // Zephyr puts its titles between stars, and has a headline further down.
-    let at = TITLES.iter().find_map(|it| line.find(it)).filter(|_| !line.contains_str("***** "))?;
+    let at = TITLES.iter().find_map(|it| line.find(it))?;
+    if line.contains_str("***** ") {
+        return None;
+    }
     let start = Cursor::new(line, at).back_over(|byte| byte.is_ascii_alphabetic()).at;
     Some(headline(&line[start..]))
 }

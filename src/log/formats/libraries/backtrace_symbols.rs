@@ -15,15 +15,14 @@ pub static FRAME: FrameFormat = FrameFormat::new("backtrace_symbols", |rewrite, 
     let names_next_function =
         rewrite.frame.symbol.as_ref().is_some_and(|symbol| symbol.offset == 0)
             && rewrite.answer.pc != PcKind::Exact;
-    match rewrite.kept.rfind_byte(b')').filter(|_| names_next_function) {
-        Some(close) => {
-            let answer = rewrite.answer;
-            out.push(b'(');
-            out.push_str(answer.enclosing.as_ref().map_or("", |enclosing| &enclosing.name));
-            push_plus_hex(answer.offset_in_symbol().or(answer.offset).unwrap_or(0), out);
-            out.push_str(&rewrite.kept[close..]);
-        }
-        None => out.push_str(rewrite.kept),
+    if names_next_function && let Some(close) = rewrite.kept.rfind_byte(b')') {
+        let answer = rewrite.answer;
+        out.push(b'(');
+        out.push_str(answer.enclosing.as_ref().map_or("", |enclosing| &enclosing.name));
+        push_plus_hex(answer.offset_in_symbol().or(answer.offset).unwrap_or(0), out);
+        out.push_str(&rewrite.kept[close..]);
+    } else {
+        out.push_str(rewrite.kept);
     }
     rewrite.in_function_at(out);
 })
@@ -48,7 +47,9 @@ pub fn frame(line: &[u8]) -> Option<FrameMatch> {
     let SymbolsLine { mut frame, head, anchor_start, end, is_absolute } = entry(line, 0)?;
     let (start, path) = module_in(head);
     name_module(&mut frame, path);
-    frame.offset = frame.offset.filter(|_| !is_absolute);
+    if is_absolute {
+        frame.offset = None;
+    }
     Some(FrameMatch::new(frame, &FRAME, start, anchor_start..end))
 }
 
@@ -56,13 +57,12 @@ pub fn frame(line: &[u8]) -> Option<FrameMatch> {
 /// overwrite that with a title such as `postgres: checkpointer` or `./redis-server *:6379`.
 fn module_in(head: &[u8]) -> (usize, &[u8]) {
     let start = path_start(head);
-    let titled = ["postgres: ", "nginx: "]
-        .iter()
-        .find_map(|lead| Some((head.rfind(lead)?, lead.len() - ": ".len())));
-    if let Some((start, length)) = titled.filter(|(at, length)| {
-        head.get(at + length + 2) != Some(&b'/') && !head[start..].contains_str(".so")
-    }) {
-        return (start, &head[start..start + length]);
+    let titled = ["postgres: ", "nginx: "].iter().find_map(|lead| Some((head.rfind(lead)?, lead)));
+    if let Some((title, lead)) = titled
+        && head.get(title + lead.len()) != Some(&b'/')
+        && !head[start..].contains_str(".so")
+    {
+        return (title, &head[title..title + lead.len() - ": ".len()]);
     }
     let text =
         head.strip_suffix(b" [cluster]").or(head.strip_suffix(b" [sentinel]")).unwrap_or(head);
@@ -106,7 +106,8 @@ pub fn entry(line: &[u8], from: usize) -> Option<SymbolsLine<'_>> {
             Some((head, anchor))
                 if !head.ends_with(b" ") || split_number(anchor, "+0x", 16).is_some() =>
             {
-                read_anchor(&mut frame, anchor).map(|()| head)?
+                read_anchor(&mut frame, anchor)?;
+                head
             }
             _ => before,
         };
@@ -126,14 +127,17 @@ fn split_anchor(text: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// `+0x1142`, `run+0x9`, `run+0`, `-0x10`, or nothing.
 pub fn read_anchor(frame: &mut Frame, anchor: &[u8]) -> Option<()> {
-    if let Some((name, distance)) = split_number(anchor, "-0x", 16) {
-        frame.offset = name.is_empty().then_some(Offset::Address(distance.wrapping_neg()));
-        frame.symbol = (!name.is_empty()).then(|| SymbolOffset::new(name, distance.wrapping_neg()));
-    } else if !anchor.is_empty() {
-        let (name, distance) =
-            split_number(anchor, "+0x", 16).or_else(|| split_number(anchor, "+", 16))?;
-        frame.offset = name.is_empty().then_some(Offset::Address(distance));
-        frame.symbol = (!name.is_empty()).then(|| SymbolOffset::new(name, distance));
+    if anchor.is_empty() {
+        return Some(());
+    }
+    let (name, distance) = match split_number(anchor, "-0x", 16) {
+        Some((name, distance)) => (name, distance.wrapping_neg()),
+        None => split_number(anchor, "+0x", 16).or_else(|| split_number(anchor, "+", 16))?,
+    };
+    if name.is_empty() {
+        frame.offset = Some(Offset::Address(distance));
+    } else {
+        frame.symbol = Some(SymbolOffset::new(name, distance));
     }
     Some(())
 }
@@ -144,6 +148,8 @@ pub fn name_module(frame: &mut Frame, path: &[u8]) {
     if !path.is_empty() {
         frame.module = Some(ModuleRef::new(path));
         // glibc leaves the anchor out only for a module that lies at its own addresses.
-        frame.offset = frame.offset.or(frame.address.filter(|_| !is_anchored).map(Offset::Address));
+        if !is_anchored {
+            frame.offset = frame.address.map(Offset::Address);
+        }
     }
 }

@@ -22,11 +22,13 @@ impl LogFormat for Backward {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let frames = Cursor::at_each_number(line)
-            .map(|(start, number, cursor)| Some((frame(start, cursor)?, number)));
-        if let Some((found, number)) = frames.flatten().next() {
-            let end = (number.value == 0).then_some(Event::EndOfTrace { start: found.start });
-            events.extend([found.into()].into_iter().chain(end));
+        let found = Cursor::at_each_number(line)
+            .find_map(|(start, number, cursor)| Some((frame(start, cursor)?, number)));
+        let Some((found, number)) = found else { return };
+        let start = found.start;
+        events.push(found.into());
+        if number.value == 0 {
+            events.push(Event::EndOfTrace { start });
         }
     }
 }
@@ -35,12 +37,13 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     cursor.blanks();
     cursor.expect("Object \"")?;
     let path = cursor.until("\", at ")?;
-    let address = cursor.address().filter(|_| cursor.eat(", ") && cursor.sees("in"))?;
-    let text = cursor.rest()["in".len()..].trim_ascii();
+    let address = cursor.address()?;
+    cursor.expect(", ")?;
+    let text = cursor.rest().strip_prefix(b"in")?.trim_ascii();
     let frame = match address {
         u64::MAX => Frame { state: FrameState::Marker, ..Frame::default() },
         _ => Frame {
-            module: Some(ModuleRef::new(path)).filter(|_| !path.is_empty()),
+            module: (!path.is_empty()).then(|| ModuleRef::new(path)),
             state: FrameState::symbolized_if(text.contains_str(" in ")),
             ..Frame::new(PcKind::Adjusted).with_address(address)
         },

@@ -22,11 +22,15 @@ impl LogFormat for Boost {
 }
 
 fn frame(sign: Cursor<'_>) -> Option<FrameMatch> {
-    let mut cursor =
-        Some(sign.back_over(|byte| byte.is_ascii_digit())).filter(Cursor::starts_word)?;
+    let mut cursor = sign.back_over(|byte| byte.is_ascii_digit());
+    if !cursor.starts_word() {
+        return None;
+    }
     let start = cursor.at;
-    let number = cursor.number().filter(|_| cursor.eat("# "))?;
-    let address = cursor.padded_address().filter(|_| cursor.eat(" in "))?;
+    let number = cursor.number()?;
+    cursor.expect("# ")?;
+    let address = cursor.padded_address()?;
+    cursor.expect(" in ")?;
     let module = Some(ModuleRef::new(cursor.until_answer()));
     let frame = Frame { module, ..Frame::new(PcKind::Return).with_address(address) };
     Some(appended(frame, &FRAME, start, cursor)?.numbered(number))

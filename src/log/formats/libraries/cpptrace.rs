@@ -37,19 +37,15 @@ impl LogFormat for Cpptrace {
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let expected = self.next_number;
-        let found = Cursor::at_each_number(line).find_map(|it| frame(it, expected));
-        self.next_number = match found.as_ref().and_then(|found| found.number.as_ref()) {
-            Some(number) => number.value.checked_add(1),
-            None if line.ends_with(HEADING.as_bytes()) => {
-                events.push(Event::note_at(line.len() - HEADING.len()));
-                Some(0)
-            }
-            None => {
-                return self.next_number = expected.filter(|&next| next > 0 && !line.is_empty());
-            }
-        };
-
-        events.extend(found.map(Event::from));
+        if let Some(found) = Cursor::at_each_number(line).find_map(|it| frame(it, expected)) {
+            self.next_number = found.number.as_ref().and_then(|it| it.value.checked_add(1));
+            events.push(found.into());
+        } else if let Some(prefix) = line.strip_suffix(HEADING.as_bytes()) {
+            self.next_number = Some(0);
+            events.push(Event::note_at(prefix.len()));
+        } else if expected == Some(0) || line.is_empty() {
+            self.next_number = None;
+        }
     }
 }
 
@@ -62,10 +58,12 @@ fn frame(
     let is_inlined = is_expected && cursor.eat("(inlined)");
     let address = if is_inlined { None } else { Some(cursor.padded_address()?) };
     cursor.blanks();
-    let (span, text) = (cursor.rest_span(), symbolized::without_module(cursor.rest()));
+    let span = cursor.rest_span();
+    let text = symbolized::without_module(cursor.rest());
     let (name, place) = match text.strip_prefix(b"at ") {
         Some(place) => (&b""[..], place),
-        None => text.strip_prefix(b"in ").filter(|_| is_expected)?.rsplit_once_str(" at ")?,
+        None if is_expected => text.strip_prefix(b"in ")?.rsplit_once_str(" at ")?,
+        None => return None,
     };
     let location = symbolized::location(place).filter(|location| location.line > 0 || is_inlined);
     let module = location.is_none().then(|| ModuleRef::new(place));

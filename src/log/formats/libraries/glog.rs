@@ -58,18 +58,18 @@ impl Glog {
         cursor.expect("@ ")?;
         let column = cursor.at;
         cursor.blanks();
-        let is_unpadded = !cursor.sees("0x0");
-        let address =
-            cursor.address().filter(|_| is_unpadded && matches!(cursor.at - column, 10 | 18))?;
+        if cursor.sees("0x0") {
+            return None;
+        }
+        let address = cursor.address()?;
+        if !matches!(cursor.at - column, 10 | 18) {
+            return None;
+        }
         let is_abseil = cursor.blanks() > 1;
         self.shows_fault_apart = is_abseil && (is_pc || self.shows_fault_apart);
         if is_pc && !is_abseil {
             self.fault = Some(address);
-            let (name, location) =
-                symbolized::split_place(symbolized::without_module(cursor.rest()));
-            let frame = Frame::new(PcKind::Exact)
-                .with_address(address)
-                .symbolized_as(symbolized::frame(name, location));
+            let frame = named(Frame::new(PcKind::Exact).with_address(address), cursor.rest());
             let found =
                 FrameMatch::new(frame, &FAULT, start, cursor.rest_span()).of_kind(TraceKind::Aside);
             return (address != 0).then(|| FrameMatch { awaits_stack: true, ..found }.into());
@@ -80,7 +80,6 @@ impl Glog {
             cursor = after_size;
         }
         let is_exact = is_pc || self.fault.take_if(|fault| *fault == address).is_some();
-        let (name, location) = symbolized::split_place(symbolized::without_module(cursor.rest()));
         let link = if std::mem::replace(&mut self.follows_fault, is_pc) {
             Link::Gap
         } else if self.shows_fault_apart {
@@ -94,8 +93,7 @@ impl Glog {
             link,
             ..Frame::default()
         };
-        let frame = frame.symbolized_as(symbolized::frame(name, location));
-        Some(FrameMatch::new(frame, &FRAME, start, cursor.rest_span()).into())
+        Some(FrameMatch::new(named(frame, cursor.rest()), &FRAME, start, cursor.rest_span()).into())
     }
 
     /// `*** SIGSEGV (@0x0) received by PID 7 …`, or `*** SIGSEGV received at time=…`.
@@ -104,21 +102,25 @@ impl Glog {
         let text = &line[start + "*** ".len()..];
         if text.starts_with(b"Check failure stack trace") {
             self.has_failed_check = true;
-            return Some(Heading::crash(
-                NAME,
-                Headline::signal(Signal::Abrt, Reporter::Handler),
-                start,
-            ));
-        } else if !text.starts_with(b"SIG") || !text.contains_str(" received ") {
+            let crash = Headline::signal(Signal::Abrt, Reporter::Handler);
+            return Some(Heading::crash(NAME, crash, start));
+        }
+        if !text.starts_with(b"SIG") || !text.contains_str(" received ") {
             return None;
         }
         let is_repeat = std::mem::take(&mut self.has_failed_check) && text.starts_with(b"SIGABRT");
-        Some(match Signal::starting(text).filter(|_| !is_repeat) {
-            Some(signal) => {
+        Some(match Signal::starting(text) {
+            Some(signal) if !is_repeat => {
                 let crash = Headline::signal(signal, Reporter::Handler);
                 Heading::crash(NAME, Headline { promises_stack: true, ..crash }, start)
             }
-            None => Heading::title(TraceRole::Other).at(start),
+            _ => Heading::title(TraceRole::Other).at(start),
         })
     }
+}
+
+/// `frame` with the function and the place that `text` gives it.
+fn named(frame: Frame, text: &[u8]) -> Frame {
+    let (name, location) = symbolized::split_place(symbolized::without_module(text));
+    frame.symbolized_as(symbolized::frame(name, location))
 }

@@ -60,10 +60,7 @@ impl LogFormat for Llvm {
             // A program that registers no more than the handler prints no headline.
             let is_first = found.number.as_ref().is_some_and(|number| number.value == 0);
             if !std::mem::take(&mut self.is_announced) && is_first {
-                events.push(
-                    Heading::crash(NAME, Headline::new("crash", Reporter::Handler), found.start)
-                        .into(),
-                );
+                events.push(crash_at(found.start));
             }
             events.push(found.into());
         } else if let Some(prefix) = line.strip_suffix(b"Register dump:") {
@@ -78,19 +75,25 @@ impl LogFormat for Llvm {
             events.push(Event::note_at(start));
             if (is_plain && !self.is_announced) || line[start..] == *b"Stack dump:" {
                 self.is_announced = true;
-                events.push(
-                    Heading::crash(NAME, Headline::new("crash", Reporter::Handler), start).into(),
-                );
+                events.push(crash_at(start));
             }
         }
     }
 }
 
+/// LLVM does not say which signal it has caught.
+fn crash_at(start: usize) -> Event {
+    Heading::crash(NAME, Headline::new("crash", Reporter::Handler), start).into()
+}
+
 /// The sanitizers print fewer digits, and ` in ` or two blanks after them.
 fn frame(line: &[u8]) -> Option<FrameMatch> {
     Cursor::at_each_number(line).find_map(|(start, number, mut cursor)| {
-        let address = cursor.padded_address().filter(|_| cursor.blanks() == 1)?;
-        let text = Some(cursor.rest()).filter(|_| !cursor.sees("in "))?;
+        let address = cursor.padded_address()?;
+        if cursor.blanks() != 1 || cursor.sees("in ") {
+            return None;
+        }
+        let text = cursor.rest();
         let tail = symbolized::module_tail(text);
         let tail_start = tail.as_ref().map_or(text.len(), |tail| tail.start);
         let logged = symbolized::function_and_location(text[..tail_start].trim_ascii_end());
@@ -140,9 +143,11 @@ impl Llvm {
             let logged = symbolized::frame(anchor.map_or(symbol, |(name, _)| name), location);
             Some(FrameMatch::new(frame.symbolized_as(logged), &PLAIN, start, span).numbered(number))
         })?;
-        let is_next = found.number.as_ref().is_some_and(|number| number.value == expected);
-        self.next_plain = expected.checked_add(1).filter(|_| is_next);
-
-        is_next.then_some(found)
+        if found.number.as_ref()?.value != expected {
+            self.next_plain = None;
+            return None;
+        }
+        self.next_plain = expected.checked_add(1);
+        Some(found)
     }
 }

@@ -21,7 +21,8 @@ impl LogFormat for LlvmWindows {
 }
 
 fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {
-    let (start, address) = (cursor.at, cursor.padded_address()?);
+    let start = cursor.at;
+    let address = cursor.padded_address()?;
     cursor.expect(", ")?;
     let module = ModuleRef::new(cursor.until("(0x")?);
     cursor.hex()?;

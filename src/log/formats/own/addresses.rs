@@ -30,7 +30,10 @@ impl<F: Fn(u64) -> Option<Frame> + Clone> LogFormat for Addresses<F> {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let mut cursor = Cursor::new(line, 0);
         cursor.blanks();
-        if let Some(frame) = cursor.address().filter(|_| cursor.is_at_end()).and_then(&self.0) {
+        if let Some(address) = cursor.address()
+            && cursor.is_at_end()
+            && let Some(frame) = self.0(address)
+        {
             let found = FrameMatch::new(frame, &ONE_SHOT, 0, cursor.rest_span());
             events.push(found.of_kind(TraceKind::Query).into());
         }

@@ -33,10 +33,13 @@ const METHODS: [(&str, PcKind); 6] = [
 static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
     rewrite.in_function_at(out);
     // What identifies the file is needed only while a better one could still give the frame a line.
-    let end = rewrite.kept.rfind(") (").filter(|&at| is_identity(&rewrite.kept[at + 1..]));
-    match end {
-        Some(end) if rewrite.location().is_some() => out.push_str(&rewrite.kept[..=end]),
-        _ => out.push_str(rewrite.kept),
+    if rewrite.location().is_some()
+        && let Some(end) = rewrite.kept.rfind(") (")
+        && is_identity(&rewrite.kept[end + 1..])
+    {
+        out.push_str(&rewrite.kept[..=end]);
+    } else {
+        out.push_str(rewrite.kept);
     }
 });
 
@@ -123,14 +126,15 @@ fn is_identity(text: &[u8]) -> bool {
 }
 
 /// Reads ` (MODULE+0xOFFSET)` and what identifies the file at the end of `text`, and returns where they start.
-fn read_module(text: &[u8], frame: &mut Frame) -> Option<usize> {
-    let mut text = text;
+fn read_module(mut text: &[u8], frame: &mut Frame) -> Option<usize> {
     if let Some((head, time)) = split_number(text.strip_suffix(b")")?, " (Linked: 0x", 16) {
-        (text, frame.link_time) = (head, time.try_into().ok());
+        text = head;
+        frame.link_time = time.try_into().ok();
     } else if let Some((head, code)) = text.strip_suffix(b")")?.rsplit_once_str(" (Code: ") {
         // No file has the code `unmatched`, which says that the dump has refuted those at hand.
-        let bytes = hex::decode(code).ok().or((code == b"unmatched").then(Vec::new))?;
-        (text, frame.code) = (head, Some(CodeBytes { bytes, before: 0 }.into()));
+        let bytes = if code == b"unmatched" { Vec::new() } else { hex::decode(code).ok()? };
+        text = head;
+        frame.code = Some(CodeBytes { bytes, before: 0 }.into());
     }
     let tail = symbolized::module_tail(text)?;
     frame.module = Some(tail.module);

@@ -48,11 +48,13 @@ impl Pattern {
             .unicode(false)
             .build()
             .map_err(|error| unfit(syntax_fault(error)))?;
-        let (mut address, mut has_position) = ((String::from("address"), 0), false);
+        let mut address = (String::from("address"), 0);
+        let mut has_position = false;
         for name in regex.capture_names().flatten() {
             let addend = name.strip_prefix(ADJUSTED_ADDRESS).and_then(|n| parse(n.as_bytes(), 10));
             if let Some(addend) = addend {
-                (address, has_position) = ((name.into(), addend), true);
+                address = (name.into(), addend);
+                has_position = true;
             } else if POSITIONS.contains(&name) {
                 has_position = true;
             } else if !OTHER_GROUPS.contains(&name) {
@@ -76,19 +78,22 @@ impl Pattern {
         let text = |name: &str| Some(captures.name(name)?.as_bytes().trim_ascii());
         let hex = |name: &str| number::hex(text(name)?);
         let (group, addend) = &self.address;
-        let (offset, symbol) =
-            (hex("offset"), text("symbol").map(|s| (s, symbolized::frame(s, None))));
-        let (name, logged) = symbol.filter(|(_, logged)| logged.function.is_some()).unzip();
-        let own = offset.filter(|_| name.is_none()).map(Offset::AddressOrFromBase);
-        let frame = Frame {
+        let mut frame = Frame {
             module: text("module").filter(|path| !path.is_empty()).map(ModuleRef::new),
             address: hex(group).map(|address| address.wrapping_add(*addend)),
-            offset: hex("from_base").map(Offset::FromBase).or(own),
-            symbol: name.zip(offset).map(|(name, offset)| SymbolOffset::new(name, offset)),
-            pc: PcKind::Return,
-            symbolized: logged,
-            ..Frame::default()
+            offset: hex("from_base").map(Offset::FromBase),
+            ..Frame::new(PcKind::Return)
         };
+        // The group `offset` counts from the symbol if the line names one, and else from the module.
+        if let Some(name) = text("symbol")
+            && let logged = symbolized::frame(name, None)
+            && logged.function.is_some()
+        {
+            frame.symbol = hex("offset").map(|offset| SymbolOffset::new(name, offset));
+            frame.symbolized = Some(logged);
+        } else if frame.offset.is_none() {
+            frame.offset = hex("offset").map(Offset::AddressOrFromBase);
+        }
         if frame.address.is_none() && frame.offset.is_none() && frame.symbol.is_none() {
             return None;
         }
@@ -136,30 +141,36 @@ impl LogFormat for Patterns<'_> {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let (mut matches, above) = (self.matches(line), self.above.take());
+        let mut matches = self.matches(line);
+        let above = self.above.take();
         let Some(start) = matches.first().map(|first| before_number(line, first.start)) else {
             return;
         };
         note_earlier_pass(line, &mut matches);
         // Several frames on a line are a whole trace.
-        let end = || (matches.len() > 1).then_some(Event::EndOfTrace { start });
-        let (before, after) = (end(), end());
+        let is_whole_trace = matches.len() > 1;
         let FrameMatch { frame, number, .. } = &mut matches[0];
-        let is_first = match (number, above.filter(|_| before.is_none())) {
+        let is_first = match (number, above) {
             (Some(number), _) => number.value == 0,
             // The functions that are inlined at the first frame repeat it.
-            (None, Some(above)) => {
+            (None, Some(above)) if !is_whole_trace => {
                 let is_repeat = (above.address, above.offset) == (frame.address, frame.offset);
                 above.pc == PcKind::Exact && !frame.is_raw() && is_repeat
             }
-            (None, None) => true,
+            (None, _) => true,
         };
         if is_first {
             frame.pc = PcKind::Exact;
         }
-        self.above = before.is_none().then(|| frame.clone());
-        let frames = matches.into_iter().map(|found| FrameMatch { start, ..found }.into());
-        events.extend(before.into_iter().chain(frames).chain(after));
+        if is_whole_trace {
+            events.push(Event::EndOfTrace { start });
+        } else {
+            self.above = Some(frame.clone());
+        }
+        events.extend(matches.into_iter().map(|found| FrameMatch { start, ..found }.into()));
+        if is_whole_trace {
+            events.push(Event::EndOfTrace { start });
+        }
     }
 }
 
@@ -202,7 +213,9 @@ fn note_earlier_pass(line: &[u8], matches: &mut [FrameMatch]) {
             symbolized::answered(std::mem::take(&mut found.frame), added.trim_ascii_end());
     }
     // A bare name may be the log's own words, so only the answer can tell.
-    matches.iter_mut().for_each(|found| found.frame.state = FrameState::symbolized_if(is_finished));
+    for found in matches {
+        found.frame.state = FrameState::symbolized_if(is_finished);
+    }
 }
 
 /// Whether `text` has a `FILE:LINE`, or a mark that only this program writes.

@@ -44,17 +44,24 @@ impl Cargo {
             self.list_prefix = Some(prefix.into());
             return Some(vec![Event::note_at(prefix.len())]);
         }
-        let listed = self.list_prefix.take().and_then(|prefix| {
-            let (indent, name) = line.rsplit_once_str("    ")?;
-            // Other programs have such a title too, as a key in YAML.
-            if name.contains_str(": ") || name.ends_with(b":") || name.starts_with(b"-") {
-                return None;
-            }
-            let failed = inner(Step::Result(TestOutcome::Failed), name, &prefix);
-            self.list_prefix = Some(prefix).filter(|_| is_only_prefix(indent));
-            self.list_prefix.as_ref().map(|_| vec![failed])
-        });
-        listed.or_else(|| run(line)).or_else(|| nextest(line)).or_else(|| Some(vec![test(line)?]))
+        if let Some(failed) = self.listed_failure(line) {
+            return Some(vec![failed]);
+        }
+        run(line).or_else(|| nextest(line)).or_else(|| Some(vec![test(line)?]))
+    }
+
+    /// A name in the list of failed tests. Any other line ends that list.
+    fn listed_failure(&mut self, line: &[u8]) -> Option<Event> {
+        let prefix = self.list_prefix.take()?;
+        let (indent, name) = line.rsplit_once_str("    ")?;
+        // Other programs have such a title too, as a key in YAML.
+        let is_yaml = name.contains_str(": ") || name.ends_with(b":") || name.starts_with(b"-");
+        if is_yaml || !is_only_prefix(indent) {
+            return None;
+        }
+        let failed = inner(Step::Result(TestOutcome::Failed), name, &prefix);
+        self.list_prefix = Some(prefix);
+        Some(failed)
     }
 }
 
@@ -63,8 +70,9 @@ fn run(line: &[u8]) -> Option<Vec<Event>> {
         let tally = Step::Tally(count_of(&["failed"], counts));
         return Some([Step::AllEnd, tally, Step::RunEnds].map(|it| inner(it, NAME, prefix)).into());
     }
-    let unbuilt = line.around(UNBUILT).filter(|(prefix, _)| is_only_prefix(prefix));
-    if let Some((prefix, _)) = unbuilt {
+    if let Some((prefix, _)) = line.around(UNBUILT)
+        && is_only_prefix(prefix)
+    {
         return Some(vec![inner(Step::RunStops, NAME, prefix)]);
     }
     let (prefix, rest) = line.around("running ")?;
@@ -76,9 +84,8 @@ fn test(line: &[u8]) -> Option<Event> {
     let title = line.strip_suffix(b" stdout ----").and_then(|it| it.split_once_str("---- "));
     if let Some((prefix, name)) = title {
         return Some(inner(Step::Speaks, name, prefix));
-    } else if let Some(end) =
-        line.position_of(" panicked at ").or_else(|| line.position_of(OVERFLOW))
-    {
+    }
+    if let Some(end) = line.position_of(" panicked at ").or_else(|| line.position_of(OVERFLOW)) {
         // A test's thread has the test's name. One without a module could be any thread's.
         let (prefix, rest) = line[..end].split_once_str("thread '")?;
         let (name, _) = rest.split_once_str("'")?;
@@ -104,10 +111,13 @@ fn nextest(line: &[u8]) -> Option<Vec<Event>> {
     if let Some(prefix) = head.strip_suffix(b" Summary [") {
         let (tests, counts) = rest.split_once_str(" run: ")?;
         let failed = count_of(&["failed", "timed out", "exec failed"], counts);
+        let mut steps = vec![Step::AllEnd, Step::Tally(failed)];
         // After its first failure it starts no more tests, and says `3/40 tests run`.
-        let stop = tests.contains(&b'/').then_some(Step::RunStops);
-        let steps = [Step::AllEnd, Step::Tally(failed)].into_iter().chain(stop);
-        return Some(steps.chain([Step::RunEnds]).map(|it| outer(it, NEXTEST, prefix)).collect());
+        if tests.contains(&b'/') {
+            steps.push(Step::RunStops);
+        }
+        steps.push(Step::RunEnds);
+        return Some(steps.into_iter().map(|step| outer(step, NEXTEST, prefix)).collect());
     }
     let (prefix, outcome) = NEXTEST_RESULTS
         .iter()

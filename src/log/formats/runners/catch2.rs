@@ -44,28 +44,27 @@ impl LogFormat for Catch2 {
         } else if let Some((prefix, counts)) = line.around(TALLY) {
             events.push(inner(Step::Tally(count_of(&["failed"], counts)), b"Catch2", prefix));
         } else if follows_cause {
-            if let (Some(test), Some(start)) = (&self.test, line.position_of("SIG")) {
-                events.push(inner(
-                    Step::Result(TestOutcome::Failed),
-                    test.as_bytes(),
-                    &line[..start],
-                ));
-            }
-            events.extend(Cursor::at_each(line, "SIG").find_map(|cursor| {
-                let crash = Headline::signal(Signal::starting(cursor.rest())?, Reporter::Handler);
-                Some(
-                    Heading::crash(
-                        "catch2",
-                        Headline { test: self.test.take(), ..crash },
-                        cursor.at,
-                    )
-                    .into(),
-                )
-            }));
+            self.cause(line, events);
         }
         if self.rule.is_some() || self.follows_cause {
             self.is_in_report = true;
             events.push(Event::Note { start: self.rule });
+        }
+    }
+}
+
+impl Catch2 {
+    /// `SIGSEGV - Segmentation violation signal`
+    fn cause(&mut self, line: &[u8], events: &mut Vec<Event>) {
+        if let (Some(test), Some(start)) = (&self.test, line.position_of("SIG")) {
+            events.push(inner(Step::Result(TestOutcome::Failed), test.as_bytes(), &line[..start]));
+        }
+        let named =
+            Cursor::at_each(line, "SIG").find_map(|it| Some((it.at, Signal::starting(it.rest())?)));
+        if let Some((start, signal)) = named {
+            let crash = Headline::signal(signal, Reporter::Handler);
+            let crash = Headline { test: self.test.take(), ..crash };
+            events.push(Heading::crash("catch2", crash, start).into());
         }
     }
 }

@@ -57,7 +57,8 @@ fn start(line: &[u8]) -> Option<Vec<Event>> {
     let (prefix, rest) = line.around("  Start ")?;
     let mut cursor = Cursor::new(rest, 0);
     cursor.blanks();
-    let number = cursor.decimal().filter(|_| cursor.eat(": "))?;
+    let number = cursor.decimal()?;
+    cursor.expect(": ")?;
     let own = [prefix, format!("{number}: ").as_bytes()].concat();
     Some(vec![
         outer(Step::AllEnd, b"", prefix),
@@ -69,19 +70,14 @@ fn start(line: &[u8]) -> Option<Vec<Event>> {
 /// With `--output-on-failure`, a test's lines follow its result.
 fn result(line: &[u8]) -> Option<Vec<Event>> {
     let TestResult { prefix, own_prefix, name, outcome, total, .. } = TestResult::read(line)?;
-    let marks = [
+    let mut marks = Vec::from_iter(total.map(|total| outer(Step::Total(total), NAME, prefix)));
+    marks.extend([
         outer(Step::AllEnd, b"", &own_prefix),
         outer(Step::AllEnd, b"", prefix),
         outer(Step::Result(outcome), name, prefix),
         outer(Step::Speaks, name, prefix),
-    ];
-    Some(
-        total
-            .map(|total| outer(Step::Total(total), NAME, prefix))
-            .into_iter()
-            .chain(marks)
-            .collect(),
-    )
+    ]);
+    Some(marks)
 }
 
 fn run(line: &[u8]) -> Option<Vec<Event>> {
@@ -89,7 +85,8 @@ fn run(line: &[u8]) -> Option<Vec<Event>> {
     let project = line.around("Test project ").filter(|(_, folder)| is_absolute(folder));
     if let Some(prefix) = project.map(|(prefix, _)| prefix).or_else(|| before("Start testing: ")) {
         return Some(vec![outer(Step::RunBegins(Plan::default()), NAME, prefix)]);
-    } else if line.has(CUT) {
+    }
+    if line.has(CUT) {
         return Some(vec![inner(Step::RunEnds, b"", b"")]);
     }
     let (prefix, step) = if let Some((head, counts)) = line.around("% tests passed") {

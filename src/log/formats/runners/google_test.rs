@@ -21,7 +21,10 @@ pub fn read(line: &[u8]) -> Option<Vec<Event>> {
     if lead == RUN {
         // cmocka has the same brackets, and other words.
         let begins = cursor.eat("Running ");
-        let tests = cursor.decimal().filter(|_| rest.contains_str(" from "))?;
+        let tests = cursor.decimal()?;
+        if !rest.contains_str(" from ") {
+            return None;
+        }
         let plan = Plan { tests: Some(tests), is_unmistakable: true };
         let step = if begins { Step::RunBegins(plan) } else { Step::RunEnds };
         return Some(vec![inner(step, NAME, prefix)]);

@@ -21,8 +21,8 @@ pub fn inner(step: Step, name: &[u8], prefix: &[u8]) -> Event {
 
 fn mark(runner: Runner, step: Step, name: &[u8], prefix: &[u8]) -> Event {
     let name = printable(&name[..name.len().min(limits::REPORTED_BYTES)]).into_owned();
-    let (prefix, at) = (prefix.into(), Moment::default());
-    Event::Test(TestMark { runner, step, name, prefix, at, log_line: 0 })
+    let prefix = prefix.into();
+    Event::Test(TestMark { runner, step, name, prefix, at: Moment::default(), log_line: 0 })
 }
 
 /// The sum of the numbers before any of `words` in a list such as `3 passed, 1 failed`.
@@ -30,7 +30,7 @@ pub fn count_of(words: &[&str], list: &[u8]) -> u64 {
     let count = |item: &[u8]| {
         let (number, rest) = item.trim_ascii().split_once_str(" ")?;
         let is_wanted = words.iter().any(|word| rest == word.as_bytes());
-        parse(number, 10).filter(|_| is_wanted)
+        if is_wanted { parse(number, 10) } else { None }
     };
     list.split(|byte| b",;|".contains(byte)).filter_map(count).fold(0, u64::saturating_add)
 }

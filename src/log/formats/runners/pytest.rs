@@ -52,13 +52,16 @@ impl Pytest {
         // Without `-v`, only Python's own stack has the test.
         if let Some((head, rest)) = line.around("\", line ") {
             let (_, function) = rest.split_once_str(" in ")?;
-            let is_test = self.is_in_crashed_thread && function.starts_with(b"test");
-            let file = head.rsplit(|byte| b"/\\\"".contains(byte)).next().filter(|_| is_test)?;
+            if !self.is_in_crashed_thread || !function.starts_with(b"test") {
+                return None;
+            }
+            let file = head.rsplit(|byte| b"/\\\"".contains(byte)).next()?;
             return Some(vec![inner(Step::Crashed, &[file, b"::", function].concat(), head)]);
         }
         let mut cursor =
             Cursor::new(line, line.position_of(".py::")?).back_over(|byte| byte != b' ');
-        let (head, name) = (cursor.before(), cursor.word());
+        let head = cursor.before();
+        let name = cursor.word();
         self.has_workers |= head.contains_str("[gw");
         let (step, prefix, result) = match (result_in(head), result_in(cursor.rest())) {
             // A worker's result, or a line of the summary.
@@ -69,10 +72,12 @@ impl Pytest {
             _ if self.has_workers => (Step::Starts, head, ""),
             _ => (Step::Speaks, head, ""),
         };
-        let has_failed = matches!(result, "FAILED" | "ERROR");
-        let steps =
-            has_failed.then_some(Step::Result(TestOutcome::Failed)).into_iter().chain([step]);
-        Some(steps.map(|step| inner(step, name, prefix)).collect())
+        let mut marks = Vec::new();
+        if matches!(result, "FAILED" | "ERROR") {
+            marks.push(inner(Step::Result(TestOutcome::Failed), name, prefix));
+        }
+        marks.push(inner(step, name, prefix));
+        Some(marks)
     }
 }
 
@@ -105,20 +110,25 @@ fn run(line: &[u8]) -> Option<Vec<Event>> {
 fn verdict(line: &[u8]) -> Option<Vec<Event>> {
     let (head, time) = line.rsplit_once_str(" in ")?;
     let mut time = Cursor::new(time, 0);
-    time.decimal().filter(|_| time.eat(".") && time.decimal().is_some() && time.eat("s"))?;
-    let framed = head.rsplit_once_str("= ").filter(|_| line.ends_with(b"="));
+    time.decimal()?;
+    time.expect(".")?;
+    time.decimal()?;
+    time.expect("s")?;
+    let framed = if line.ends_with(b"=") { head.rsplit_once_str("= ") } else { None };
     let (prefix, counts) = match framed {
         Some((head, counts)) => (head.trim_end_with(|it| it == '='), counts),
         None => head.split_at(first_count(head)?),
     };
     let failed = count_of(&["failed", "error", "errors"], counts);
-    let is_empty = counts == b"no tests ran"
-        || (counts.contains_str(" deselected")
-            && !["passed", "failed", "error", "skipped", "collected"]
-                .iter()
-                .any(|it| counts.contains_str(it)));
+    let is_all_deselected = counts.contains_str(" deselected")
+        && !["passed", "failed", "error", "skipped", "collected"]
+            .iter()
+            .any(|it| counts.contains_str(it));
+    let is_empty = counts == b"no tests ran" || is_all_deselected;
     let mut steps = vec![Step::AllEnd, if is_empty { Step::NoTests } else { Step::Tally(failed) }];
-    steps.extend(framed.map(|_| Step::RunEnds));
+    if framed.is_some() {
+        steps.push(Step::RunEnds);
+    }
     Some(steps.into_iter().map(|step| inner(step, NAME, prefix)).collect())
 }
 

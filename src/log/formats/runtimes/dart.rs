@@ -12,7 +12,7 @@ use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Numb
 use crate::model::distance;
 use crate::model::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::model::headline::{Headline, Reporter};
-use crate::util::limits;
+
 use crate::util::text::printable;
 
 const NAME: &str = "dart";
@@ -24,6 +24,8 @@ const FLUTTER_UNHANDLED: &str = "] Unhandled Exception: ";
 const BUILD_ID: &str = "build_id: '";
 /// The part of a program that is not deferred.
 const ROOT_UNIT: u64 = 1;
+/// The ids of so many loading units are kept.
+const UNITS: usize = 64;
 /// The trace names no file, and this name stands for any file of Dart's symbols.
 const MODULE: &[u8] = b"app.symbols";
 
@@ -51,12 +53,16 @@ impl LogFormat for Dart {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let crash = || Headline::new("uncaught-exception", Reporter::Runtime);
         if let Some(found) = self.frame(line) {
-            let heading = |crash| Heading::crash(NAME, crash, found.start);
-            events.extend(self.suspected.take().map(heading).map(Event::from));
+            if let Some(crash) = self.suspected.take() {
+                events.push(Heading::crash(NAME, crash, found.start).into());
+            }
             events.push(found.into());
-        } else if let Some((start, id)) = build_id(line) {
-            self.ids.retain(|(unit, _)| *unit != id.0 && id.0 != ROOT_UNIT);
-            self.ids.extend((self.ids.len() < limits::IMAGES).then_some(id));
+        } else if let Some((start, unit, id)) = build_id(line) {
+            // Each trace lists its units anew, from the root on.
+            self.ids.retain(|(earlier, _)| *earlier != unit && unit != ROOT_UNIT);
+            if self.ids.len() < UNITS {
+                self.ids.push((unit, id));
+            }
             events.push(Event::note_at(start));
         } else if let Some(prefix) = line.strip_suffix(UNHANDLED.as_bytes()) {
             *self = Self {
@@ -83,7 +89,10 @@ impl Dart {
             let address = cursor.hex()?;
             let unit = if cursor.eat(" unit ") { cursor.decimal()? } else { ROOT_UNIT };
             let own = if cursor.eat(" virt ") { Some(cursor.hex()?) } else { None };
-            cursor.expect(" ").filter(|()| cursor.sees("_kDart"))?;
+            cursor.expect(" ")?;
+            if !cursor.sees("_kDart") {
+                return None;
+            }
             let (symbol, distance) = split_number(cursor.word(), "+0x", 16)?;
             // A deferred unit has a file of its own, which only its id can find.
             let id = self.ids.iter().find(|(own, _)| *own == unit).map(|(_, id)| id.clone());
@@ -92,7 +101,8 @@ impl Dart {
             let mut frame = Frame { module, ..Frame::new(PcKind::Adjusted) };
             match own {
                 Some(own) => {
-                    (frame.address, frame.offset) = (Some(address), Some(Offset::Address(own)))
+                    frame.address = Some(address);
+                    frame.offset = Some(Offset::Address(own));
                 }
                 // On Apple's systems the program is laid out otherwise than its file of symbols.
                 None => frame.nearest = Some(SymbolOffset::new(symbol, distance).into()),
@@ -103,11 +113,11 @@ impl Dart {
 }
 
 /// `build_id: 'HEX'`, or `loading_unit: 2, build_id: 'HEX', …`
-fn build_id(line: &[u8]) -> Option<(usize, (u64, BuildId))> {
+fn build_id(line: &[u8]) -> Option<(usize, u64, BuildId)> {
     let mut cursor = Cursor::after(line, BUILD_ID)?;
     let (start, unit) = match line.split_once_str("loading_unit: ") {
         Some((prefix, rest)) => (prefix.len(), Cursor::new(rest, 0).decimal()?),
         None => (cursor.at - BUILD_ID.len(), ROOT_UNIT),
     };
-    Some((start, (unit, BuildId::from_hex(cursor.until("'")?)?)))
+    Some((start, unit, BuildId::from_hex(cursor.until("'")?)?))
 }

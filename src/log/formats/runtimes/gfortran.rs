@@ -35,7 +35,8 @@ impl LogFormat for Gfortran {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let frame = Cursor::at_each_number(line).find_map(|(start, number, mut cursor)| {
             cursor.expect(" ")?;
-            let address = cursor.address().filter(|_| cursor.eat(" in "))?;
+            let address = cursor.address()?;
+            cursor.expect(" in ")?;
             let frame = match address {
                 u64::MAX => Frame { state: FrameState::Marker, ..Frame::default() },
                 _ => self.frames.frame(address, PcKind::Adjusted, cursor.rest()),

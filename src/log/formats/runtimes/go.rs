@@ -55,16 +55,23 @@ impl LogFormat for Go {
             let name = Cursor::new(rest, 0).word();
             *self = Self { failed_test: Some(printable(name).into_owned()), ..Self::default() };
             let failed = inner(Step::Result(TestOutcome::Failed), name, prefix);
-            return events.extend([failed, Event::note_at(prefix.len())]);
+            events.extend([failed, Event::note_at(prefix.len())]);
         } else if let Some(head) = UNBUILT.iter().find_map(|it| line.strip_suffix(it.as_bytes())) {
-            let not_run = |(prefix, package): (&[u8], &[u8])| {
-                inner(Step::Result(TestOutcome::NotRun), package.trim_ascii(), prefix)
-            };
-            return events.extend(head.split_once_str("FAIL").map(not_run));
-        } else if self.is_in_stack {
-            let heading = |crash| Heading { start: None, ..Heading::crash("go", crash, 0) };
-            return events.extend(self.frame(line).map(heading).map(Event::from));
-        } else if let Some((start, crash)) = headline(line) {
+            if let Some((prefix, package)) = head.split_once_str("FAIL") {
+                events.push(inner(Step::Result(TestOutcome::NotRun), package.trim_ascii(), prefix));
+            }
+        } else if !self.is_in_stack {
+            self.before_stack(line, test, events);
+        } else if let Some(crash) = self.frame(line) {
+            events.push(Heading { start: None, ..Heading::crash("go", crash, 0) }.into());
+        }
+    }
+}
+
+impl Go {
+    /// `test` has failed on the line before.
+    fn before_stack(&mut self, line: &[u8], test: Option<String>, events: &mut Vec<Event>) {
+        if let Some((start, crash)) = headline(line) {
             // A panic that was recovered and raised again is indented under the first.
             if self.suspected.is_none() || !line.contains_str("\tpanic: ") {
                 let test = test.or_else(|| self.suspected.take()?.test);
@@ -78,11 +85,11 @@ impl LogFormat for Go {
                 events.push(Event::note_at(start));
             }
         }
-        events.extend(self.suspected.as_ref().and_then(|_| fault(line)).map(Event::from));
+        if self.suspected.is_some() {
+            events.extend(fault(line).map(Event::from));
+        }
     }
-}
 
-impl Go {
     /// The crash, at the first frame outside the runtime or at the end of the stack.
     fn frame(&mut self, line: &[u8]) -> Option<Headline> {
         let Some(function) = self.function.take() else {
@@ -94,7 +101,10 @@ impl Go {
         let is_runtime = function == "panic"
             || function.contains("._Cfunc_")
             || RUNTIME.iter().any(|it| function.starts_with(it));
-        let place = line.rsplit_str("\t").next().filter(|_| !is_runtime)?;
+        if is_runtime {
+            return None;
+        }
+        let place = line.rsplit_str("\t").next()?;
         let location =
             symbolized::location(place.split_once_str(" +0x").map_or(place, |(place, _)| place));
         Some(Headline { location, function: Some(function), ..std::mem::take(self).suspected? })
@@ -119,13 +129,12 @@ fn fault(line: &[u8]) -> Option<FrameMatch> {
 fn headline(line: &[u8]) -> Option<(usize, Headline)> {
     let (lead, start) = HEADLINES.iter().find_map(|lead| Some((*lead, line.find(lead)?)))?;
     let message = &line[start + lead.len()..];
-    let crash = match Signal::starting(lead.as_bytes()) {
-        Some(signal) => Headline::signal(signal, Reporter::Handler),
-        None => Headline::new(
-            if lead == HEADLINES[0] { "panic" } else { "fatal-error" },
-            Reporter::Runtime,
-        )
-        .saying(message.split_once_str(" [recovered").map_or(message, |(message, _)| message)),
+    let crash = if let Some(signal) = Signal::starting(lead.as_bytes()) {
+        Headline::signal(signal, Reporter::Handler)
+    } else {
+        let kind = if lead == "panic: " { "panic" } else { "fatal-error" };
+        let message = message.split_once_str(" [recovered").map_or(message, |(head, _)| head);
+        Headline::new(kind, Reporter::Runtime).saying(message)
     };
     Some((start, Headline { text: printable(&line[start..]).into_owned(), ..crash }))
 }

@@ -91,8 +91,10 @@ fn in_thread(line: &[u8]) -> Option<(FrameMatch, bool)> {
     let kind = line.find("(m):").or_else(|| line.find("(n):"))?;
     let start = line[..kind].rfind_byte(b'[')?;
     let mut cursor = Cursor::new(line, start);
-    let mut pointer = |lead| cursor.expect(lead).and_then(|()| pointer(&mut cursor));
-    let (_thread, address) = (pointer("[")?, pointer("] ")?);
+    cursor.expect("[")?;
+    let _thread = pointer(&mut cursor)?;
+    cursor.expect("] ")?;
+    let address = pointer(&mut cursor)?;
     let is_managed = cursor.eat("(m):");
     if !is_managed {
         cursor.expect("(n):")?;
@@ -114,7 +116,10 @@ fn at(line: &[u8], is_in_trace: bool) -> Option<FrameMatch> {
     Cursor::at_each(line, "at ").filter(Cursor::starts_word).find_map(|mut cursor| {
         let start = cursor.at;
         cursor.expect("at ")?;
-        let method = Some(cursor.word()).filter(|word| is_method(word))?;
+        let method = cursor.word();
+        if !is_method(method) {
+            return None;
+        }
         cursor.expect(" ")?;
         let span = cursor.rest_span();
         let frame = if cursor.eat("(ip=") {
@@ -124,11 +129,13 @@ fn at(line: &[u8], is_in_trace: bool) -> Option<FrameMatch> {
                 cursor.expect(" in ")?;
             }
             frame(Some(address), method, cursor.rest())
+        } else if is_in_trace && cursor.eat("(") {
+            let place = cursor.until(")")?;
+            let location =
+                if place == b"Native Method" { None } else { symbolized::location(place) };
+            frame(None, method, b"").symbolized_as(symbolized::frame(method, location))
         } else {
-            cursor.expect("(").filter(|()| is_in_trace)?;
-            let place = Some(cursor.until(")")?).filter(|place| place != b"Native Method");
-            frame(None, method, b"")
-                .symbolized_as(symbolized::frame(method, place.and_then(symbolized::location)))
+            return None;
         };
         Some(FrameMatch::new(frame, &AT, start, span))
     })
@@ -137,7 +144,10 @@ fn at(line: &[u8], is_in_trace: bool) -> Option<FrameMatch> {
 /// A method that the one on the line above is inlined into.
 fn bare(line: &[u8]) -> Option<FrameMatch> {
     let start = line.rfind_byteset(" \t").map_or(0, |blank| blank + 1);
-    let method = Some(&line[start..]).filter(|word| is_method(word))?;
+    let method = &line[start..];
+    if !is_method(method) {
+        return None;
+    }
     Some(FrameMatch::new(frame(None, method, b""), &MANAGED, start, line.len()..line.len()))
 }
 

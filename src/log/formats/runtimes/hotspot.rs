@@ -96,10 +96,14 @@ impl LogFormat for Hotspot {
         } else if let Some(title) = Cursor::at_each(line, " frames: (J=").next() {
             let is_java = title.before().ends_with(b"Java");
             self.is_at_top = if is_java { self.faulted_in_java } else { !self.lacks_context };
-            (self.is_in_report, self.follows_java, self.exact) = (true, false, None);
+            self.is_in_report = true;
+            self.follows_java = false;
+            self.exact = None;
             let start = title.back_over(|byte| byte.is_ascii_alphabetic()).at;
             events.push(Heading::of(NAME, start).into());
-        } else if let Some(start) = end_of_report(line).filter(|_| self.is_in_report) {
+        } else if self.is_in_report
+            && let Some(start) = end_of_report(line)
+        {
             *self = Self::default();
             events.extend([Event::Reset { start }, Event::EndOfReport { start }]);
         }
@@ -126,11 +130,13 @@ impl Hotspot {
         };
         let is_exact = (is_exact || is_problematic) && !is_elsewhere;
         frame.pc = if is_exact { PcKind::Exact } else { PcKind::Return };
-        self.exact = frame.offset.filter(|_| is_exact);
-        (self.is_at_top, self.follows_java) = (false, is_java && !is_problematic);
+        self.exact = if is_exact { frame.offset } else { None };
+        self.is_at_top = false;
+        self.follows_java = is_java && !is_problematic;
         found.awaits_map = self.is_in_report;
         if is_problematic {
-            (self.lacks_context, self.faulted_in_java) = (false, is_java);
+            self.lacks_context = false;
+            self.faulted_in_java = is_java;
             found.start -= "# ".len();
             found.kind = TraceKind::Aside;
         }
@@ -141,7 +147,9 @@ impl Hotspot {
 /// `#  SIGSEGV (0xb) at pc=0x…, pid=7, tid=8` or `#  Internal Error (a.cpp:3), pid=7, tid=8`
 fn headline(line: &[u8]) -> Option<(usize, &[u8])> {
     let start = line.find("#  ")?;
-    HEADLINES.iter().find(|text| line.contains_str(text))?;
+    if !HEADLINES.iter().any(|text| line.contains_str(text)) {
+        return None;
+    }
     let mut cursor = Cursor::new(line, start + "#  ".len());
     let kind = cursor.until(" (")?;
     cursor.until(", pid=")?;
@@ -173,19 +181,22 @@ fn native(line: &[u8]) -> Option<FrameMatch> {
         }
         None => {
             let (start, mut cursor) = tagged(line, "C  ")?;
-            (frame.address, frame.doubtful) = (Some(cursor.address()?), true);
+            frame.address = Some(cursor.address()?);
+            frame.doubtful = true;
             (start, cursor)
         }
     };
     if !cursor.is_at_end() {
         let text = cursor.rest().strip_prefix(b"  ")?;
         let placed = text.strip_suffix(b")").and_then(|text| text.rsplit_once_str("  ("));
-        let (function, location) =
-            placed.map_or((text, None), |(f, at)| (f, symbolized::location(at)));
+        let function = placed.map_or(text, |(function, _)| function);
+        let location = placed.and_then(|(_, place)| symbolized::location(place));
         let symbol = split_number(function, "+0x", 16);
-        frame.symbol = symbol.filter(|_| placed.is_none()).map(|(f, at)| SymbolOffset::new(f, at));
-        frame = frame
-            .symbolized_as(symbolized::frame(symbol.map_or(function, |(name, _)| name), location));
+        if placed.is_none() {
+            frame.symbol = symbol.map(|(name, offset)| SymbolOffset::new(name, offset));
+        }
+        let name = symbol.map_or(function, |(name, _)| name);
+        frame = frame.symbolized_as(symbolized::frame(name, location));
     }
     Some(FrameMatch::new(frame, &NATIVE, start, cursor.rest_span()))
 }

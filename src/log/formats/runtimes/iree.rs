@@ -7,6 +7,7 @@ use crate::log::parse::frame_format::push_plus_hex;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
 use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind, SymbolOffset};
 use crate::model::headline::{Headline, Reporter, Sequel, Signal};
+use crate::model::source::Location;
 use crate::util::text::base_name;
 
 const NAME: &str = "iree";
@@ -74,7 +75,10 @@ fn headline(status: &[u8]) -> Heading {
 
 fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let start = cursor.at;
-    let address = cursor.address().filter(|_| cursor.at - start == ADDRESS_LENGTH)?;
+    let address = cursor.address()?;
+    if cursor.at - start != ADDRESS_LENGTH {
+        return None;
+    }
     cursor.expect(" ")?;
     let span = cursor.rest_span();
     let (module, text) = match cursor.rest() {
@@ -87,7 +91,8 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
         || ["0x", " ", "in ", "- "].iter().any(|s| module.starts_with_str(s))
     {
         return None;
-    } else if address == u64::MAX {
+    }
+    if address == u64::MAX {
         return Some(Event::EndOfTrace { start });
     }
     let (symbol, place) = match text.split_once_str("> (") {
@@ -118,7 +123,10 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
 }
 
 /// Inlined frames are glued together: `io.h:7)tool <load> (io.c:94)`.
-fn first_place(text: &[u8], module: &[u8]) -> Option<crate::model::source::Location> {
+fn first_place(text: &[u8], module: &[u8]) -> Option<Location> {
     let end = text.find([b")", module, b" <"].concat()).or(text.find(") (")).or(text.rfind(")"))?;
-    symbolized::location(&text[..end]).filter(|_| split_number(&text[..end], "+0x", 16).is_none())
+    if split_number(&text[..end], "+0x", 16).is_some() {
+        return None;
+    }
+    symbolized::location(&text[..end])
 }

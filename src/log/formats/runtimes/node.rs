@@ -31,16 +31,20 @@ fn frame(colon: Cursor<'_>) -> Option<FrameMatch> {
     let mut cursor = colon.back_over(|byte| byte.is_ascii_digit());
     let start = cursor.at;
     let is_padded = matches!(cursor.before(), [.., b' ' | b'\t']) || (start == 0 && colon.at > 1);
-    let number =
-        cursor.number().filter(|number| is_padded && number.span.len() <= 3 && cursor.eat(": "))?;
-    let address =
-        cursor.address().filter(|&address| address > u16::MAX.into() && cursor.sees(" "))?;
+    let number = cursor.number()?;
+    cursor.expect(": ")?;
+    let address = cursor.address()?;
+    if !is_padded || number.span.len() > 3 || address <= u16::MAX.into() || !cursor.sees(" ") {
+        return None;
+    }
     let (name, path) = cursor.until_answer().strip_suffix(b"]")?.rsplit_once_str(" [")?;
-    let is_program = path.contains(&b'/') || path == b"node";
+    if !path.contains(&b'/') && path != b"node" {
+        return None;
+    }
     let frame = Frame {
         module: Some(ModuleRef::new(path)),
         ..Frame::new(PcKind::Return).with_address(address)
     };
     let frame = frame.symbolized_as(symbolized::frame(name.trim_ascii(), None));
-    Some(appended(frame, &FRAME, start, cursor).filter(|_| is_program)?.numbered(number))
+    Some(appended(frame, &FRAME, start, cursor)?.numbered(number))
 }

@@ -45,10 +45,12 @@ impl LogFormat for Python {
             let only_thread = head.strip_suffix(b"Stack").map(<[u8]>::len);
             let start = head.rfind("Current thread 0x").or(only_thread);
             self.is_in_stack = start.is_some();
-            return events.extend(start.map(Event::note_at));
+            events.extend(start.map(Event::note_at));
+        } else if let Some(found) = frame(line) {
+            events.push(found.into());
+        } else if self.is_in_stack {
+            events.extend(script_frame(line).map(Event::from));
         }
-        let script = || script_frame(line).filter(|_| self.is_in_stack);
-        events.extend(frame(line).or_else(script).map(Event::from));
     }
 }
 

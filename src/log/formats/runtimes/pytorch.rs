@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use crate::log::formats::fatal::place::file_and_line;
 use crate::log::parse::cursor::{Cursor, split_number};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, appended, symbolized,
@@ -30,8 +31,11 @@ impl LogFormat for Pytorch {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let captured =
-            Cursor::at_each_number(line).filter(|_| self.is_under_heading).find_map(captured_frame);
+        let captured = if self.is_under_heading {
+            Cursor::at_each_number(line).find_map(captured_frame)
+        } else {
+            None
+        };
         if let Some(prefix) = line.strip_suffix(HEADING.as_bytes()) {
             self.is_under_heading = true;
             events.push(Event::note_at(prefix.len()));
@@ -44,10 +48,11 @@ impl LogFormat for Pytorch {
 fn error_frame(line: &[u8]) -> Option<FrameMatch> {
     let mut cursor = Cursor::after(line, "frame #")?;
     let start = cursor.at - "frame #".len();
-    let number = cursor.number().filter(|_| cursor.eat(": "))?;
+    let number = cursor.number()?;
+    cursor.expect(": ")?;
     let (name, distance) = split_number(cursor.until(" (0x")?, " + 0x", 16)?;
-    let mut frame =
-        Frame::new(PcKind::Return).with_address(cursor.hex().filter(|_| cursor.eat(" in "))?);
+    let mut frame = Frame::new(PcKind::Return).with_address(cursor.hex()?);
+    cursor.expect(" in ")?;
     frame.module = Some(ModuleRef::new(cursor.until_answer().strip_suffix(b")")?));
     match name {
         b"<unknown function>" => frame.offset = Some(Offset::Address(distance)),
@@ -66,10 +71,10 @@ fn captured_frame((start, number, mut cursor): (usize, Number, Cursor<'_>)) -> O
         file.contains_str(".so") || !file.contains(&b'.') || file.starts_with(b"python");
     let mut frame = Frame::new(PcKind::Adjusted);
     if is_module && file != b"??" {
-        (frame.module, frame.offset) = (Some(ModuleRef::new(path)), Some(Offset::Address(offset)));
+        frame.module = Some(ModuleRef::new(path));
+        frame.offset = Some(Offset::Address(offset));
     }
-    let location = symbolized::location(&[path, format!(":{offset}").as_bytes()].concat())
-        .filter(|_| !is_module);
+    let location = if is_module { None } else { file_and_line(path, offset) };
     let frame = frame.symbolized_as(symbolized::frame(name, location));
     Some(appended(frame, &FRAME, start, cursor)?.numbered(number))
 }

@@ -4,8 +4,9 @@ use bstr::ByteSlice;
 
 use crate::log::formats::libraries::backtrace_symbols;
 use crate::log::parse::cursor::Cursor;
-use crate::log::parse::{Event, LogFormat, symbolized};
+use crate::log::parse::{Event, FrameMatch, LogFormat, symbolized};
 use crate::model::frame::{FrameState, ModuleRef};
+use crate::model::source::Location;
 
 const HEADING: &str = "-- C level backtrace information --";
 const COMPLAINT: &str = "unknown address_size:";
@@ -27,33 +28,42 @@ impl LogFormat for Ruby {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         if let Some(start) = line.find(HEADING) {
             self.is_in_stack = true;
-            return events.push(Event::note_at(start));
-        } else if !std::mem::take(&mut self.is_in_stack) {
-            return;
+            events.push(Event::note_at(start));
+        } else if self.is_in_stack {
+            let found = frame(line);
+            self.is_in_stack = found.is_some();
+            events.extend(found.map(Event::from));
         }
-        // With debug information of its own, Ruby ends the line with `vm.c:2374`.
-        let place = line.split_once_str("] ").and_then(|(_, place)| {
-            symbolized::location(place).filter(|_| !place.contains(&b' ')).zip(Some(place.len()))
-        });
-        let (location, length) = place.filter(|(location, _)| location.line > 0).unzip();
-        let Some(mut found) =
-            backtrace_symbols::frame(&line[..line.len() - length.map_or(0, |it| it + 1)])
-        else {
-            return;
-        };
-        // Its reader of DWARF may complain first, without ending the line.
-        if let Some(mut cursor) = Cursor::after(line, COMPLAINT) {
-            found.start = cursor.at - COMPLAINT.len();
-            cursor.decimal();
-            found.frame.module = line.get(cursor.at..found.span.start).map(ModuleRef::new);
-        }
-        if location.is_some() {
-            let name = found.frame.symbol.as_ref().map_or(&b""[..], |symbol| &symbol.name);
-            (found.frame.symbolized, found.frame.state) =
-                (Some(symbolized::frame(name, location)), FrameState::Symbolized);
-        }
-        (found.frame.doubtful, found.awaits_map) = (false, found.frame.is_raw());
-        self.is_in_stack = true;
-        events.push(found.into());
     }
+}
+
+/// With debug information of its own, Ruby ends the line with a place such as `vm.c:2374`.
+fn split_place(line: &[u8]) -> (&[u8], Option<Location>) {
+    if let Some((head, place)) = line.split_once_str("] ")
+        && !place.contains(&b' ')
+        && let Some(location) = symbolized::location(place)
+        && location.line > 0
+    {
+        return (&line[..=head.len()], Some(location));
+    }
+    (line, None)
+}
+
+fn frame(line: &[u8]) -> Option<FrameMatch> {
+    let (text, location) = split_place(line);
+    let mut found = backtrace_symbols::frame(text)?;
+    // Its reader of DWARF may complain first, without ending the line.
+    if let Some(mut cursor) = Cursor::after(line, COMPLAINT) {
+        found.start = cursor.at - COMPLAINT.len();
+        cursor.decimal();
+        found.frame.module = line.get(cursor.at..found.span.start).map(ModuleRef::new);
+    }
+    if location.is_some() {
+        let name = found.frame.symbol.as_ref().map_or(&b""[..], |symbol| &symbol.name);
+        found.frame.symbolized = Some(symbolized::frame(name, location));
+        found.frame.state = FrameState::Symbolized;
+    }
+    found.frame.doubtful = false;
+    found.awaits_map = found.frame.is_raw();
+    Some(found)
 }

@@ -48,8 +48,11 @@ impl LogFormat for Rust {
             ));
         }
         let frame = Cursor::at_each(line, ": ").find_map(|cursor| self.frame(cursor));
-        let place = || symbolized::location_line(line).filter(|_| self.next_short > Some(0));
-        events.extend(frame.or_else(|| self.frames.place(line)).or_else(place));
+        if let Some(event) = frame.or_else(|| self.frames.place(line)) {
+            events.push(event);
+        } else if matches!(self.next_short, Some(1..)) {
+            events.extend(symbolized::location_line(line));
+        }
     }
 }
 
@@ -59,21 +62,26 @@ impl Rust {
         let start = colon.at.checked_sub(NUMBER_WIDTH)?.min(cursor.at);
         let number = cursor.number().filter(|number| is_padded(colon, start, number))?;
         cursor.expect(": ")?;
-        let (mut column, column_start) = (cursor, cursor.at);
+        let mut column = cursor;
         column.blanks();
-        let address = column.address().filter(|_| matches!(column.at - column_start, 10 | 18));
-        let kept = column_start..column.at;
-        let frame = if let Some(address) = address.filter(|_| column.eat(" - ")) {
-            (cursor, self.next_short) = (column, None);
+        let address = column.address();
+        let kept = cursor.at..column.at;
+        let frame = if let Some(address) = address
+            && matches!(kept.len(), 10 | 18)
+            && column.eat(" - ")
+        {
+            cursor = column;
+            self.next_short = None;
             match address {
                 0 => Frame { state: FrameState::Marker, ..Frame::default() },
                 _ => self.frames.frame(address, PcKind::Return, cursor.rest()),
             }
-        } else {
-            self.next_short = self.next_short.filter(|&next| next == number.value)?.checked_add(1);
-
+        } else if self.next_short == Some(number.value) {
+            self.next_short = number.value.checked_add(1);
             Frame { state: FrameState::Symbolized, ..Frame::default() }
                 .symbolized_as(symbolized::frame(cursor.rest(), None))
+        } else {
+            return None;
         };
         let found = FrameMatch::new(frame, &FRAME, start, cursor.rest_span());
         Some(found.keeping(kept).numbered(number).into())

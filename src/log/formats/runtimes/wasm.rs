@@ -83,16 +83,18 @@ impl LogFormat for Wasm {
             self.is_in_wasmtime_report = true;
             let crash = Headline { promises_stack: true, ..Headline::new(KIND, Reporter::Runtime) };
             events.push(Heading::crash(NAME, crash, start).into());
-        } else if self.is_in_wasmtime_report && line.contains_str(WASMTIME_CAUSE) {
+        } else if self.is_in_wasmtime_report
+            && let Some(cause) = Cursor::after(line, WASMTIME_CAUSE)
+        {
             self.is_in_wasmtime_report = false;
-            let message =
-                Cursor::after(line, WASMTIME_CAUSE).map(|it| printable(it.rest()).into_owned());
-            let hint =
-                Hint::Reason { subject: String::new(), message: message.unwrap_or_default() };
-            events.push(Event::Clue(hint));
+            let message = printable(cause.rest()).into_owned();
+            events.push(Event::Clue(Hint::Reason { subject: String::new(), message }));
+        } else if self.is_in_wasmtime_report
+            && let Some(place) = symbolized::location_line(line)
+        {
+            events.push(place);
         } else {
-            let place = self.is_in_wasmtime_report.then(|| symbolized::location_line(line));
-            events.extend(place.flatten().or_else(|| trap(line)));
+            events.extend(trap(line));
         }
     }
 }
@@ -103,12 +105,17 @@ impl Wasm {
             Cursor::at_each(line, " 0x").find(|it| it.before().trim_ascii_end().ends_with(b":"))?;
         let colon = Cursor::new(line, cursor.back_over(|byte| byte == b' ').at - 1);
         let mut digits = colon.back_over(|byte| byte.is_ascii_digit());
-        let (start, number) = (digits.at, digits.number()?);
+        let start = digits.at;
+        let number = digits.number()?;
         cursor.expect(" ")?;
-        let offset = cursor.address().filter(|_| cursor.eat(" - "))?;
-        let (module, name) = (cursor.until("!")?, cursor.until_answer());
+        let offset = cursor.address()?;
+        cursor.expect(" - ")?;
+        let module = cursor.until("!")?;
+        let name = cursor.until_answer();
         let index = Cursor::after(name, WASMTIME_FUNCTION).and_then(|mut it| it.number());
-        (index.is_some() || self.is_in_wasmtime_report).then_some(())?;
+        if index.is_none() && !self.is_in_wasmtime_report {
+            return None;
+        }
         let mut frame = frame(module, index.as_ref().map(|it| it.value), offset);
         if index.is_none() {
             frame = frame.symbolized_as(symbolized::frame(name, None));
@@ -121,7 +128,9 @@ impl Wasm {
 fn javascript_frame(line: &[u8]) -> Option<(FrameMatch, &[u8])> {
     let (module_end, index, mut cursor) = if let Some(mut cursor) = Cursor::after(line, FUNCTION) {
         let module_end = cursor.at - FUNCTION.len();
-        (module_end, Some(cursor.number().filter(|_| cursor.eat("]:"))?.value), cursor)
+        let index = cursor.number()?.value;
+        cursor.expect("]:")?;
+        (module_end, Some(index), cursor)
     } else {
         let cursor = Cursor::after(line, ".wasm:")?;
         (cursor.at - ":".len(), None, cursor)

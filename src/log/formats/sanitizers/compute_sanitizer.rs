@@ -72,8 +72,10 @@ impl ComputeSanitizer {
         cursor.blanks();
         let frame = if cursor.eat(HOST_FRAME) {
             host_frame(&mut cursor)
+        } else if cursor.sees("in") {
+            unfinished
         } else {
-            unfinished.filter(|_| cursor.sees("in"))
+            None
         };
         let Some(mut frame) = frame else { return };
         if frame.module.is_none() {
@@ -86,7 +88,8 @@ impl ComputeSanitizer {
                 frame.module = Some(ModuleRef::new(cursor.until_answer()));
             } else if cursor.eat("in") {
                 // It is code that a virtual machine has generated.
-                (frame.offset, frame.state) = (None, FrameState::NoCode);
+                frame.offset = None;
+                frame.state = FrameState::NoCode;
             }
         }
         if let Some(found) = appended(frame, &FRAME, start, cursor) {
@@ -99,7 +102,8 @@ impl ComputeSanitizer {
 /// Reads up to the end of the offset. Releases differ in whether they take one off it.
 fn host_frame(cursor: &mut Cursor<'_>) -> Option<Frame> {
     let text = cursor.until(" [0x")?.trim_ascii();
-    let offset = cursor.hex().filter(|_| cursor.eat("]"))?;
+    let offset = cursor.hex()?;
+    cursor.expect("]")?;
     let frame =
         Frame { offset: Some(Offset::FromBase(offset)), ..Frame::new(PcKind::ReturnOrAdjusted) };
     if let Some((name, place)) = text.rsplit_once_str(" in ") {
@@ -109,12 +113,8 @@ fn host_frame(cursor: &mut Cursor<'_>) -> Option<Frame> {
     let after_line = Cursor::at_each(text, ":")
         .find_map(|mut it| (it.eat(":") && it.decimal().is_some() && it.eat(":")).then_some(it.at));
     if let Some(at) = after_line {
-        return Some(
-            frame.symbolized_as(symbolized::frame(
-                &text[at..],
-                symbolized::location(&text[..at - 1]),
-            )),
-        );
+        let location = symbolized::location(&text[..at - 1]);
+        return Some(frame.symbolized_as(symbolized::frame(&text[at..], location)));
     }
     let first_word = Cursor::new(text, 0).word();
     if first_word.contains(&b'/') && !first_word.contains_str("operator") {

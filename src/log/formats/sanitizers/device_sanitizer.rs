@@ -71,17 +71,16 @@ impl LogFormat for DeviceSanitizer {
             let mut frame = self.frame(line, cursor)?;
             // With no address to show for it, a frame must start a trace or follow one.
             let has_number = frame.module.is_some() || frame.address.is_some();
-            (has_number || self.is_in_report || line[start..].starts_with(b"#0 ")).then_some(())?;
+            if !has_number && !self.is_in_report && !line[start..].starts_with(b"#0 ") {
+                return None;
+            }
             self.is_in_report = true;
             if !is_indented && frame.module.is_some() && !cursor.sees("in ") {
                 frame.pc = PcKind::Return;
             }
             let frame_format = if is_indented { &DEVICE } else { &FLANG };
-            Some(
-                FrameMatch::new(frame, frame_format, start, cursor.rest_span())
-                    .numbered(number)
-                    .into(),
-            )
+            let found = FrameMatch::new(frame, frame_format, start, cursor.rest_span());
+            Some(found.numbered(number).into())
         });
         if let Some(Event::Frame(found)) = &frame
             && let Some(subject) = self.kernel.take()
@@ -89,7 +88,7 @@ impl LogFormat for DeviceSanitizer {
         {
             events.push(Event::Clue(Hint::Reason { subject, message: String::new() }));
         }
-        self.kernel = kernel_in(line).filter(|_| self.expects_device_frames);
+        self.kernel = if self.expects_device_frames { kernel_in(line) } else { None };
         events.extend(frame.or_else(|| self.headline(line).map(Event::from)));
     }
 }
@@ -115,12 +114,11 @@ impl DeviceSanitizer {
         if self.is_in_report && line.contains_str("ORIGIN: ") {
             return Some(Heading::title(TraceRole::Allocated));
         }
-        if let Some(start) = line.find("Direct leak of ").filter(|_| self.expects_leak) {
-            return Some(Heading::crash(
-                NAME,
-                Headline::new("memory-leak", Reporter::Checker),
-                start,
-            ));
+        if self.expects_leak
+            && let Some(start) = line.find("Direct leak of ")
+        {
+            let crash = Headline::new("memory-leak", Reporter::Checker);
+            return Some(Heading::crash(NAME, crash, start));
         }
         let cursor = Cursor::after(line, "DeviceSanitizer: ")?;
         let start = cursor.before().rfind("====")?;
@@ -173,12 +171,16 @@ fn named(text: &[u8]) -> Option<Frame> {
     Some(if logged.location.is_some() {
         // Here `--keep-addresses` wrote the number, which is then no absolute address.
         Frame { address: None, ..frame }.symbolized_as(logged)
-    } else if FALSE_NAMES
-        .iter()
-        .any(|name| text == name.as_bytes() || (name.ends_with('_') && text.starts_with_str(name)))
-    {
+    } else if is_false_name(text) {
         frame
     } else {
         frame.symbolized_as(logged)
     })
+}
+
+/// One that ends in `_` stands for all that start so.
+fn is_false_name(text: &[u8]) -> bool {
+    FALSE_NAMES
+        .iter()
+        .any(|name| text == name.as_bytes() || (name.ends_with('_') && text.starts_with_str(name)))
 }

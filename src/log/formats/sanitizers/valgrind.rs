@@ -76,7 +76,9 @@ impl LogFormat for Valgrind {
         if cursor.blanks() == 0 {
             self.message(pid, cursor, events);
         } else if let Some(found) = frame(start, cursor) {
-            events.extend(cursor.sees("at ").then_some(Event::EndOfTrace { start }));
+            if cursor.sees("at ") {
+                events.push(Event::EndOfTrace { start });
+            }
             events.push(found.into());
         } else if let Some(mapping) = self.load_address(cursor) {
             events.push(Event::Mapping { start, mapping });
@@ -114,14 +116,13 @@ impl Valgrind {
             }
             return events.extend(title(start, text));
         };
-        match crash.filter(|_| !std::mem::take(&mut self.is_repeat)) {
-            Some(crash) => events.push(Heading::crash(NAME, crash, start).into()),
-            None => {
-                events.extend([
-                    Event::EndOfReport { start },
-                    Heading::title(TraceRole::Other).at(start).into(),
-                ]);
-            }
+        if let Some(crash) = crash
+            && !std::mem::take(&mut self.is_repeat)
+        {
+            events.push(Heading::crash(NAME, crash, start).into());
+        } else {
+            events.push(Event::EndOfReport { start });
+            events.push(Heading::title(TraceRole::Other).at(start).into());
         }
     }
 
@@ -140,7 +141,9 @@ fn after_pid(mut closing: Cursor<'_>) -> Option<(u64, Cursor<'_>)> {
     let mut digits = closing.back_over(|byte| byte.is_ascii_digit());
     // `--time-stamp=yes` puts the time between the opening mark and the number.
     let opening = digits.back_over(|byte| byte.is_ascii_digit() || b":. ".contains(&byte));
-    opening.before().ends_with(&closing.rest()[..2]).then_some(())?;
+    if !opening.before().ends_with(&closing.rest()[..2]) {
+        return None;
+    }
     closing.at += "== ".len();
     Some((digits.decimal()?, closing))
 }
@@ -158,7 +161,8 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     let pc = if cursor.eat("at ") {
         PcKind::Exact
     } else {
-        cursor.expect("by ").map(|()| PcKind::Adjusted)?
+        cursor.expect("by ")?;
+        PcKind::Adjusted
     };
     let mut frame = Frame { address: Some(cursor.address()?), pc, ..Frame::default() };
     cursor.expect(": ")?;

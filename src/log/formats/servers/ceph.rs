@@ -28,18 +28,25 @@ impl LogFormat for Ceph {
         let found = self.latest.and_then(|latest| {
             Cursor::at_each(line, ": ").find_map(|colon| frame(line, colon, latest))
         });
-        let number = found.as_ref().and_then(|found| Some(found.number.as_ref()?.value));
-        let heading = line.find(HEADING);
-        self.latest = number.or(heading.and(Some(0)));
-        events.extend(found.map(Event::from).or(heading.map(Event::note_at)));
+        self.latest = None;
+        if let Some(found) = found {
+            self.latest = found.number.as_ref().map(|number| number.value);
+            events.push(found.into());
+        } else if let Some(start) = line.find(HEADING) {
+            self.latest = Some(0);
+            events.push(Event::note_at(start));
+        }
     }
 }
 
 fn frame(line: &[u8], colon: Cursor<'_>, latest: u32) -> Option<FrameMatch> {
     let mut cursor = colon.back_over(|byte| byte.is_ascii_digit());
     let start = cursor.before().strip_suffix(b" ")?.len();
-    let number =
-        cursor.number().filter(|it| it.value.checked_sub(latest).is_some_and(|step| step <= 1))?;
+    let number = cursor.number()?;
+    // The lines that an earlier pass has added repeat their frame's number.
+    if !matches!(number.value.checked_sub(latest), Some(0 | 1)) {
+        return None;
+    }
     cursor.expect(": ")?;
     let named = || {
         let logged = symbolized::frame(cursor.rest().strip_suffix(b"()")?, None);

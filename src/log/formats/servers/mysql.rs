@@ -41,9 +41,12 @@ impl LogFormat for Mysql {
             self.build_id = BuildId::from_hex(cursor.rest());
             events.push(Event::note_at(cursor.at - BUILD_ID.len()));
         } else if Cursor::after(line, HEADING).is_some() {
-            (self.is_in_stack, self.handler) = (true, None);
+            self.is_in_stack = true;
+            self.handler = None;
             events.push(Event::Note { start: line.find("stack_bottom") });
-        } else if let Some(found) = self.frame(line) {
+        } else if self.is_in_stack
+            && let Some(found) = self.frame(line)
+        {
             events.push(found.into());
         } else {
             self.is_in_stack &= self.handler.is_none();
@@ -54,8 +57,9 @@ impl LogFormat for Mysql {
 impl Mysql {
     fn frame(&mut self, line: &[u8]) -> Option<FrameMatch> {
         let (start, number, mut cursor) =
-            Cursor::at_each_number(line).filter(|_| self.is_in_stack).find(|it| it.2.sees("0x"))?;
-        let address = cursor.address().filter(|_| cursor.eat(" "))?;
+            Cursor::at_each_number(line).find(|(.., cursor)| cursor.sees("0x"))?;
+        let address = cursor.address()?;
+        cursor.expect(" ")?;
         let is_in_server = self.handler.get_or_insert(address).abs_diff(address) < SERVER_BYTES;
         let (name, location) = symbolized::split_place(symbolized::without_module(cursor.rest()));
         let frame = Frame {

@@ -43,9 +43,14 @@ fn title(text: &[u8]) -> Option<Heading> {
         return Some(exact(TraceRole::Fault));
     }
     let mut cursor = Cursor::new(text, 0);
-    cursor.decimal().filter(|_| cursor.eat(" ") && !cursor.word().is_empty())?;
+    cursor.decimal()?;
+    cursor.expect(" ")?;
+    if cursor.word().is_empty() {
+        return None;
+    }
     match cursor.rest() {
         b" *" => Some(Heading::title(TraceRole::Fault)),
-        rest => rest.is_empty().then(|| exact(TraceRole::Thread)),
+        b"" => Some(exact(TraceRole::Thread)),
+        _ => None,
     }
 }

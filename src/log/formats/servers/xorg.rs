@@ -32,14 +32,20 @@ impl LogFormat for Xorg {
 /// `3: /usr/lib/Xorg (OsCleanup+0x507) [0x55…]`, with `cursor` at the colon.
 fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     let (head, value) = split_number(cursor.before(), "", 10)?;
-    let start = Some(head.len()).filter(|_| head.last().is_none_or(u8::is_ascii_whitespace))?;
+    if head.last().is_some_and(|byte| !byte.is_ascii_whitespace()) {
+        return None;
+    }
+    let start = head.len();
     let number = Number { value: value.try_into().ok()?, span: start..cursor.at };
     if cursor.eat(HANDLER) {
         let marker = Frame { state: FrameState::Marker, ..Frame::default() };
         return Some(FrameMatch::new(marker, &FRAME, start, cursor.rest_span()).numbered(number));
     }
     cursor.expect(": ")?;
-    let path = Some(cursor.word()).filter(|path| !path.is_empty())?;
+    let path = cursor.word();
+    if path.is_empty() {
+        return None;
+    }
     cursor.expect(" (")?;
     let (name, distance) = split_number(cursor.until(") [")?, "+0x", 16)?;
     let mut frame = Frame::new(PcKind::Return).with_address(cursor.address()?);

@@ -47,15 +47,9 @@ impl LogFormat for Android {
             let is_exact = number.value == 0 || self.interrupted == Some(number.value);
             let mut found =
                 frame(start, cursor, if is_exact { PcKind::Exact } else { PcKind::Adjusted })?;
-            // The vdso's other functions call nothing, so they are innermost frames.
-            let is_trampoline = found
-                .frame
-                .logged_name()
-                .is_some_and(|name| is_trampoline_name(name.as_bytes()))
-                || (!is_exact
-                    && found.frame.module.as_ref().is_some_and(|module| is_vdso(module.name())));
-            self.interrupted = number.value.checked_add(1).filter(|_| is_trampoline);
-            if is_trampoline {
+            self.interrupted = None;
+            if is_trampoline(&found.frame) {
+                self.interrupted = number.value.checked_add(1);
                 found.frame.pc = PcKind::Exact;
             }
             Some(found.numbered(number).into())
@@ -64,13 +58,23 @@ impl LogFormat for Android {
     }
 }
 
+fn is_trampoline(frame: &Frame) -> bool {
+    // The vdso's other functions call nothing, so they are innermost frames.
+    let is_in_vdso = || frame.module.as_ref().is_some_and(|module| is_vdso(module.name()));
+    frame.logged_name().is_some_and(|name| is_trampoline_name(name.as_bytes()))
+        || (frame.pc != PcKind::Exact && is_in_vdso())
+}
+
 fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch> {
     // The Play Console adds a blank and `0x`.
     cursor.eat(" ");
     cursor.expect("pc ")?;
     cursor.eat("0x");
     let digits = cursor.take_while(|byte| byte.is_ascii_hexdigit());
-    let number = parse(digits, 16).filter(|_| digits.len() >= 8 && cursor.blanks() > 0)?;
+    if digits.len() < 8 || cursor.blanks() == 0 {
+        return None;
+    }
+    let number = parse(digits, 16)?;
     let (text, location) = symbolized::split_place(cursor.rest());
     let (named, build_id) = match text.rsplit_once_str(" (BuildId: ") {
         Some((named, id)) => {
@@ -122,12 +126,16 @@ fn located(path: &[u8], pc: u64, build_id: Option<BuildId>) -> Frame {
 fn heading(line: &[u8]) -> Option<Heading> {
     if line.ends_with(b"--- --- --- --- --- --- --- ---") {
         return Some(Heading::of(NAME, line.find("--- --- ---")?).with_role(TraceRole::Thread));
-    } else if line.contains_str("deallocated by thread ") {
+    }
+    if line.contains_str("deallocated by thread ") {
         return Some(Heading::title(TraceRole::Freed));
     }
     // libc logs `Fatal signal 11 …` too, but the frames come under the tombstone's line.
     Cursor::at_each(line, "signal ").find_map(|mut cursor| {
-        let start = Some(cursor.at).filter(|_| !cursor.before().ends_with(b"Fatal "))?;
+        if cursor.before().ends_with(b"Fatal ") {
+            return None;
+        }
+        let start = cursor.at;
         cursor.expect("signal ")?;
         cursor.decimal()?;
         cursor.expect(" (")?;

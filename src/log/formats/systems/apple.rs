@@ -75,7 +75,8 @@ impl LogFormat for Apple {
         if let Some(found) = Cursor::at_each(line, "0x").find_map(|cursor| self.frame(cursor)) {
             self.awaits_list = false;
             events.push(found.into());
-        } else if let Some(open) = Cursor::at_each(line, "(0x").next().filter(|_| self.awaits_list)
+        } else if self.awaits_list
+            && let Some(open) = Cursor::at_each(line, "(0x").next()
         {
             self.awaits_list = false;
             events.extend(listed(line, open.at).map(Event::from));
@@ -101,7 +102,8 @@ impl Apple {
         if line.ends_with(b":")
             && let Some(start) = thrown.iter().find_map(|title| line.find(title))
         {
-            (self.is_in_report, self.awaits_list) = (true, true);
+            self.is_in_report = true;
+            self.awaits_list = true;
             let pcs = PcRule { first: Some(PcKind::Return), rest: None };
             return Some(Heading { pcs, ..Heading::of(REPORT, start).with_role(TraceRole::Other) });
         }
@@ -117,8 +119,11 @@ impl Apple {
 
     /// `cursor` is at the address.
     fn frame(&self, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
-        let (head, address_start) = (cursor.before(), cursor.at);
-        let address = cursor.address().filter(|_| matches!(head.last(), Some(b' ' | b'\t')))?;
+        let head = cursor.before();
+        if !matches!(head, [.., b' ' | b'\t']) {
+            return None;
+        }
+        let address = cursor.address()?;
         cursor.expect(" ")?;
         let number = frame_number(head)?;
         let start = number.span.start;
@@ -129,7 +134,7 @@ impl Apple {
         });
         let is_report =
             self.is_in_report || is_from_base || head[number.span.end..].contains(&b'\t');
-        if name.is_empty() || (!is_report && address_start - start < BACKTRACE_HEAD_WIDTH) {
+        if name.is_empty() || (!is_report && head.len() - start < BACKTRACE_HEAD_WIDTH) {
             return None;
         }
         let is_innermost = is_report && number.value == 0;
@@ -144,7 +149,7 @@ impl Apple {
         match anchor {
             Some((b"0x0" | b"<redacted>", _)) => {}
             Some((base, offset)) if is_from_base || names_base(base, name) => {
-                frame.offset = frame.module.as_ref().map(|_| Offset::FromBase(offset));
+                frame.offset = frame.module.is_some().then_some(Offset::FromBase(offset));
             }
             Some((function, offset)) => {
                 frame.symbol = Some(SymbolOffset::new(function, offset));
@@ -190,8 +195,10 @@ fn names_base(text: &[u8], image: &[u8]) -> bool {
 fn frame_number(head: &[u8]) -> Option<Number> {
     (head.len().saturating_sub(LONGEST_HEAD)..head.len()).rev().find_map(|start| {
         let mut cursor = Cursor::new(head, start);
-        let follows_prefix = cursor.before().last().is_none_or(|byte| b" \t:]|".contains(byte));
-        let number = cursor.number().filter(|_| follows_prefix)?;
+        if !matches!(cursor.before(), [] | [.., b' ' | b'\t' | b':' | b']' | b'|']) {
+            return None;
+        }
+        let number = cursor.number()?;
         let fills_field =
             cursor.blanks() > 0 && cursor.at - start == NUMBER_WIDTH.max(number.span.len() + 1);
         (fills_field && !cursor.is_at_end()).then_some(number)
@@ -203,8 +210,10 @@ fn symbolized(text: &[u8]) -> Option<SourceFrame> {
     let inlined = text.strip_suffix(INLINED.as_bytes());
     let text = inlined.unwrap_or(text);
     let in_brackets = text.strip_suffix(b")").and_then(|text| text.rsplit_once_str(" ("));
-    let (head, place) =
-        in_brackets.or(text.rsplit_once_str(" at ")).or(inlined.zip(Some(&b""[..])))?;
+    let (head, place) = match in_brackets.or(text.rsplit_once_str(" at ")) {
+        Some(parts) => parts,
+        None => (inlined?, &b""[..]),
+    };
     let function = split_number(head, " + ", 10).map_or(head, |(function, _)| function);
     Some(SourceFrame {
         inlined: inlined.is_some(),
@@ -223,7 +232,8 @@ fn exception(line: &[u8]) -> Option<(usize, &[u8])> {
 
 /// `0x104200000 - 0x104207fff +App arm64  <96e5e3…> /path/App`, or `(VERSION)` for `arm64`
 fn image(mut cursor: Cursor<'_>) -> Option<(usize, Vec<Mapping>)> {
-    let (start, base) = (cursor.at, cursor.address()?);
+    let start = cursor.at;
+    let base = cursor.address()?;
     cursor.blanks();
     cursor.expect("-")?;
     cursor.blanks();
@@ -243,8 +253,15 @@ fn image(mut cursor: Cursor<'_>) -> Option<(usize, Vec<Mapping>)> {
         anchor: Some(Anchor::base(base)),
         ..Mapping::default()
     };
+    // The null image holds every address.
+    if base == 0 {
+        return Some((start, Vec::new()));
+    }
     let by_path = mapping(cursor.rest().trim_ascii());
-    // Frames may call an image by its bundle's identifier. The null image holds every address.
-    let by_name = (name != by_path.module.name()).then(|| mapping(name));
-    Some((start, by_name.into_iter().chain([by_path]).filter(|_| base != 0).collect()))
+    // Frames may call an image by its bundle's identifier.
+    if name == by_path.module.name() {
+        Some((start, vec![by_path]))
+    } else {
+        Some((start, vec![mapping(name), by_path]))
+    }
 }

@@ -97,31 +97,15 @@ impl Kernel {
             let is_continued =
                 !std::mem::replace(&mut self.has_call_trace, true) && self.next_number.is_some();
             return (!is_continued).then(|| Heading::of(NAME, prefix.len()));
-        } else if line.ends_with(b":") && line.contains_str("Allocated by task ") {
+        }
+        if line.ends_with(b":") && line.contains_str("Allocated by task ") {
             return Some(Heading::title(TraceRole::Allocated));
         } else if line.ends_with(b":") && line.contains_str("Freed by task ") {
             return Some(Heading::title(TraceRole::Freed));
         }
-        let (cursor, kind) = HEADLINES.iter().find_map(|(lead, kind)| {
-            let found = Cursor::new(line, line.find(lead)?);
-            // A headline that is known by its end starts with a word of its own.
-            let first_words: &[&str] =
-                if *kind == "hung-task" { &["INFO: task "] } else { &["INFO: ", "WARNING: "] };
-            let start = || {
-                first_words
-                    .iter()
-                    .find_map(|it| found.before().find(it))
-                    .map(|at| Cursor::new(line, at))
-            };
-            Some((
-                if lead.starts_with([' ', ',', '-']) {
-                    start()?
-                } else {
-                    Some(found).filter(Cursor::starts_word)?
-                },
-                *kind,
-            ))
-        })?;
+        let (start, kind) = HEADLINES
+            .iter()
+            .find_map(|&(words, kind)| Some((headline_start(line, words, kind)?, kind)))?;
         if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.contains_str(text)) {
             return Some(Heading::title(TraceRole::Other));
         }
@@ -135,7 +119,7 @@ impl Kernel {
         ) {
             crash.sequel = Sequel::Death;
         }
-        Some(Heading::crash(NAME, crash, cursor.at))
+        Some(Heading::crash(NAME, crash, start))
     }
 
     fn frame_match(
@@ -158,14 +142,17 @@ impl Kernel {
             frame.pc = PcKind::Exact;
         }
         if lead == Lead::Rip && kind == TraceKind::Stack && self.next_number.is_none() {
-            (self.next_number, self.has_call_trace) = (Some(0), false);
+            self.next_number = Some(0);
+            self.has_call_trace = false;
             self.fault.clone_from(&frame.symbol);
         } else if lead == Lead::Pc {
             self.fault.clone_from(&frame.symbol);
         }
         let end = line.len()..line.len();
         let mut found = FrameMatch::new(frame, &FRAME, start, end).of_kind(kind);
-        if let Some(next) = self.next_number.as_mut().filter(|_| kind == TraceKind::Stack) {
+        if kind == TraceKind::Stack
+            && let Some(next) = &mut self.next_number
+        {
             found.number = Some(Number { value: *next, span: start..start });
             *next = next.saturating_add(1);
         }
@@ -173,6 +160,19 @@ impl Kernel {
     }
 }
 
+/// Where the headline with these `words` starts, if the line has one.
+fn headline_start(line: &[u8], words: &str, kind: &str) -> Option<usize> {
+    let found = Cursor::new(line, line.find(words)?);
+    if !words.starts_with([' ', ',', '-']) {
+        return found.starts_word().then_some(found.at);
+    }
+    // A headline that is known by its end starts with a word of its own.
+    let first_words: &[&str] =
+        if kind == "hung-task" { &["INFO: task "] } else { &["INFO: ", "WARNING: "] };
+    first_words.iter().find_map(|it| found.before().find(it))
+}
+
+/// What the words before a symbol make of it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Lead {
     Entry,
@@ -192,10 +192,9 @@ fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
     // PowerPC starts an entry with `[STACK] [ADDRESS] `.
     let is_column =
         |text: &[u8]| matches!(text.len(), 8 | 16) && text.iter().all(u8::is_ascii_hexdigit);
-    while let Some((head, _)) = before
-        .strip_suffix(b"] ")
-        .and_then(|it| it.rsplit_once_str("["))
-        .filter(|it| is_column(it.1))
+    while let Some(text) = before.strip_suffix(b"] ")
+        && let Some((head, column)) = text.rsplit_once_str("[")
+        && is_column(column)
     {
         before = head;
     }
@@ -218,7 +217,9 @@ fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
     let (before, lead) = known.unwrap_or((before, Lead::Entry));
     // Old kernels, and `/proc/PID/stack`, start an entry with `[<ADDRESS>] `.
     let bracket = before.strip_suffix(b">] ").and_then(|text| text.rfind("[<"));
-    if let Some(start) = bracket.and(before.rfind("RIP").or_else(|| before.rfind("IP: "))) {
+    if bracket.is_some()
+        && let Some(start) = before.rfind("RIP").or_else(|| before.rfind("IP: "))
+    {
         return Some((start, Lead::Ip));
     }
     let is_indented = matches!(before, [] | [b' '] | [.., b'\t'] | [.., b' ', b' ']);
@@ -229,7 +230,10 @@ fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
 /// `probe+0x1a/0x40 [demo BUILDID]`, given a cursor at its `+`.
 fn entry(mut cursor: Cursor<'_>) -> Option<(Cursor<'_>, Frame)> {
     let symbol = cursor.back_over(|byte| byte.is_ascii_alphanumeric() || b"_.$".contains(&byte));
-    let name = Some(&cursor.before()[symbol.at..]).filter(|name| !name.is_empty())?;
+    let name = &cursor.before()[symbol.at..];
+    if name.is_empty() {
+        return None;
+    }
     cursor.expect("+")?;
     let offset = cursor.address()?;
     cursor.expect("/")?;
@@ -241,12 +245,15 @@ fn entry(mut cursor: Cursor<'_>) -> Option<(Cursor<'_>, Frame)> {
         module.build_id = BuildId::from_hex(inner.rest().trim_ascii());
     }
     // Arm marks where it found an entry. With `P`, or at a function's first byte, it is no return address.
-    let mut marks = cursor;
-    let marks = marks.eat(" (").then(|| marks.until(")")).flatten();
-    let marks =
-        marks.filter(|it| *it == b"unreliable" || it.iter().all(|it| b"CFKPTU".contains(it)));
-    cursor.at += marks.map_or(0, |marks| marks.len() + " ()".len());
-    let is_interrupted = offset == 0 || marks.is_some_and(|marks| marks.contains(&b'P'));
+    let mut is_interrupted = offset == 0;
+    let mut after_marks = cursor;
+    if after_marks.eat(" (")
+        && let Some(marks) = after_marks.until(")")
+        && (marks == b"unreliable" || marks.iter().all(|mark| b"CFKPTU".contains(mark)))
+    {
+        is_interrupted |= marks.contains(&b'P');
+        cursor = after_marks;
+    }
     let frame = Frame {
         module: Some(module),
         is_in_kernel: true,
@@ -255,11 +262,11 @@ fn entry(mut cursor: Cursor<'_>) -> Option<(Cursor<'_>, Frame)> {
         state: FrameState::symbolized_if(!cursor.is_at_end()),
         ..Frame::default()
     };
-    let logged = match cursor.is_at_end() {
-        true => symbolized::frame(name, None),
-        false => {
-            cursor.expect(" in ").map(|()| symbolized::function_and_location(cursor.rest()))?
-        }
+    let logged = if cursor.is_at_end() {
+        symbolized::frame(name, None)
+    } else {
+        cursor.expect(" in ")?;
+        symbolized::function_and_location(cursor.rest())
     };
     Some((symbol, frame.symbolized_as(logged)))
 }

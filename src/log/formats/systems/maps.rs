@@ -37,7 +37,10 @@ pub fn mapping(line: &[u8]) -> Option<(usize, Mapping)> {
         cursor.word()
     });
     cursor.blanks();
-    let path = Some(cursor.rest()).filter(|path| path.starts_with(b"/"))?;
+    if !cursor.sees("/") {
+        return None;
+    }
+    let path = cursor.rest();
     let is_executable = permissions.contains(&b'x');
     Some((start, Mapping::segment(path, address..end, number::hex(offset)?, is_executable)))
 }

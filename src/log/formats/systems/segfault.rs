@@ -48,19 +48,22 @@ impl LogFormat for Segfault {
         let mut cursor = Cursor::new(line, at);
         let start = cursor.back_over(|byte| !byte.is_ascii_whitespace()).at;
         let program = line[start..at].split(|&byte| byte == b'[').next().unwrap_or_default();
-        let ip = cursor.until(" ip").filter(|_| cursor.eat(" ") || cursor.eat(":"));
-        if let Some(ip) = ip.and_then(|_| cursor.hex()) {
-            let crash = Headline::signal(signal, Reporter::Handler).in_program(program);
-            events.push(
-                Heading::crash(NAME, Headline { is_from_system: true, ..crash }, start).into(),
-            );
-            events.extend(frame(ip, cursor).map(|frame| {
-                let found = FrameMatch::new(frame, &FRAME, start, line.len()..line.len());
-                self.follows_fault = true;
-                FrameMatch { awaits_code: true, ..found.of_kind(TraceKind::Alone) }.into()
-            }));
+        let Some(ip) = instruction_pointer(&mut cursor) else { return };
+        let crash = Headline::signal(signal, Reporter::Handler).in_program(program);
+        let crash = Headline { is_from_system: true, ..crash };
+        events.push(Heading::crash(NAME, crash, start).into());
+        if let Some(frame) = frame(ip, cursor) {
+            let found = FrameMatch::new(frame, &FRAME, start, line.len()..line.len());
+            self.follows_fault = true;
+            events.push(FrameMatch { awaits_code: true, ..found.of_kind(TraceKind::Alone) }.into());
         }
     }
+}
+
+/// ` ip 55d0c3a4b139`, or with a colon in a line about a trap.
+fn instruction_pointer(cursor: &mut Cursor<'_>) -> Option<u64> {
+    cursor.until(" ip")?;
+    if cursor.eat(" ") || cursor.eat(":") { cursor.hex() } else { None }
 }
 
 /// ` in libw.so[OFFSET,START+SIZE]`, where start and size are those of one mapping.
@@ -88,10 +91,14 @@ fn frame(ip: u64, mut cursor: Cursor<'_>) -> Option<Frame> {
 /// `Code: 48 83 c4 08 <c7> 07 01`, where the brackets mark the faulting instruction.
 fn code(line: &[u8]) -> Option<Event> {
     let mut cursor = Cursor::at_each(line, "Code: ").next()?;
-    let (start, mut bytes, mut before) = (cursor.at, Vec::new(), None);
+    let start = cursor.at;
+    let mut bytes = Vec::new();
+    let mut before = None;
     cursor.expect("Code:")?;
     while cursor.eat(" ") {
-        before = before.or(cursor.eat("<").then_some(bytes.len()));
+        if cursor.eat("<") {
+            before.get_or_insert(bytes.len());
+        }
         let Some(byte) = cursor.hex().and_then(|byte| byte.try_into().ok()) else { break };
         bytes.push(byte);
         cursor.eat(">");

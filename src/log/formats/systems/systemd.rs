@@ -37,13 +37,8 @@ pub struct Systemd {
 
 impl LogFormat for Systemd {
     fn literals(&self) -> Vec<&'static str> {
-        let modules = BUILD_ID.iter().copied();
         let headings = [" dumped core.", "Stack trace of thread ", "Signal: "];
-        ["#… 0x… (", "ELF object binary architecture"]
-            .into_iter()
-            .chain(headings)
-            .chain(modules)
-            .collect()
+        [&["#… 0x… (", "ELF object binary architecture"][..], &headings, &BUILD_ID].concat()
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -55,7 +50,9 @@ impl LogFormat for Systemd {
             let start = cursor.at - "Signal: ".len();
             let name = cursor.decimal().and_then(|_| cursor.rest().strip_prefix(b" ("));
             self.signal = name.and_then(|name| Signal::starting(&[b"SIG", name].concat()));
-            events.extend(self.signal.map(|_| Event::note_at(start)));
+            if self.signal.is_some() {
+                events.push(Event::note_at(start));
+            }
         } else if line.contains_str("ELF object binary architecture") {
             self.build_ids = Rc::default();
         } else if self.build_ids.len() < limits::ANNOUNCED_MODULES
@@ -71,7 +68,8 @@ impl Systemd {
     fn frame(&self, line: &[u8]) -> Option<FrameMatch> {
         Cursor::at_each_number(line).find_map(|(start, number, mut cursor)| {
             cursor.eat(" ");
-            let address = cursor.padded_address().filter(|_| cursor.eat(" "))?;
+            let address = cursor.padded_address()?;
+            cursor.expect(" ")?;
             let (text, location) = symbolized::split_place(cursor.rest());
             let call = text.strip_suffix(b")")?;
             let open = call.rfind_iter(" (").find(|&at| !call[at..].starts_with(b" (deleted)"))?;

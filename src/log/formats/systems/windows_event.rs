@@ -40,18 +40,18 @@ impl LogFormat for WindowsEvent {
         if let Some(cursor) = Cursor::after(line, MODULE) {
             self.faulting = module(cursor);
             events.push(Event::note_at(cursor.at - MODULE.len()));
-        } else if let Some(mut cursor) =
-            Cursor::after(line, CODE).filter(|_| self.faulting.is_some())
+        } else if self.faulting.is_some()
+            && let Some(mut cursor) = Cursor::after(line, CODE)
         {
             let start = cursor.at - CODE.len();
             let kind = [b"exception-", cursor.word()].concat().to_ascii_lowercase();
             let crash =
                 Headline { is_from_system: true, ..Headline::new(kind, Reporter::Launcher) };
             events.push(Heading::crash(NAME, crash, start).into());
-        } else if let Some(cursor) = Cursor::after(line, OFFSET) {
-            events.extend(
-                self.faulting.take().and_then(|frame| fault(frame, cursor)).map(Event::from),
-            );
+        } else if let Some(cursor) = Cursor::after(line, OFFSET)
+            && let Some(frame) = self.faulting.take() && frame.module.is_some()
+        {
+            events.extend(fault(frame, cursor).map(Event::from));
         }
     }
 }
@@ -67,6 +67,7 @@ fn module(mut cursor: Cursor<'_>) -> Option<Frame> {
 
 fn fault(mut frame: Frame, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     let start = cursor.at - OFFSET.len();
-    frame.offset = Some(Offset::FromBase(cursor.address().filter(|_| frame.module.is_some())?));
+    
+    frame.offset = Some(Offset::FromBase(cursor.address()?));
     Some(appended(frame, &FRAME, start, cursor)?.of_kind(TraceKind::Alone))
 }

@@ -47,10 +47,10 @@ fn write(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
         out.push_str(columns);
     } else {
         let (first, rest) = columns.split_at(columns.find_byte(b' ').unwrap_or(0));
-        out.push_str(match first.len() {
-            _ if !rewrite.symbol.inlined => &b"--------`--------"[..first.len().min(17)],
-            8 => b"(Inline)",
-            _ => b"(Inline Function)",
+        out.push_str(match (rewrite.symbol.inlined, first.len()) {
+            (true, 8) => &b"(Inline)"[..],
+            (true, _) => b"(Inline Function)",
+            (false, width) => &b"--------`--------"[..width.min(17)],
         });
         out.extend(rest.iter().map(|byte| if byte.is_ascii_hexdigit() { b'-' } else { *byte }));
     }
@@ -129,12 +129,13 @@ impl Windows {
                 && !cursor.rest().contains_str("+0x");
         // What `kv` knows of the frame's layout stays as it is.
         let text = cursor.rest().split_once_str(" (FPO: ").map_or(cursor.rest(), |(text, _)| text);
-        let Some((mut frame, module_end)) =
-            site(text).or_else(|| self.raw_address(text)).filter(|_| !is_dump)
-        else {
+        let site = if is_dump { None } else { site(text).or_else(|| self.raw_address(text)) };
+        let Some((mut frame, module_end)) = site else {
             // Other text has spoilt this row's site, but the next row is still its caller.
             if row.is_some() && text.contains_str("+0x") {
-                (self.previous, self.follows_inlined, self.is_at_top) = (row, false, false);
+                self.previous = row;
+                self.follows_inlined = false;
+                self.is_at_top = false;
             }
             return None;
         };
@@ -158,7 +159,9 @@ impl Windows {
                 self.is_at_top = false;
             }
             None => {
-                (frame.state, frame.symbol, frame.offset) = (FrameState::Symbolized, None, None)
+                frame.state = FrameState::Symbolized;
+                frame.symbol = None;
+                frame.offset = None;
             }
         }
         let start = number.as_ref().map_or(first, |number| number.span.start);
@@ -173,10 +176,12 @@ impl Windows {
 
     /// A row in no module, as after a call through a null pointer. Only a stack has such rows.
     fn raw_address(&self, text: &[u8]) -> Option<(Frame, usize)> {
-        let digits = text.strip_prefix(b"0x").filter(|_| self.is_in_stack)?;
-        let is_number = digits.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'`');
-        is_number
-            .then(|| (Frame { state: FrameState::NoCode, doubtful: true, ..Frame::default() }, 0))
+        let digits = text.strip_prefix(b"0x")?;
+        if !self.is_in_stack || !digits.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'`')
+        {
+            return None;
+        }
+        Some((Frame { state: FrameState::NoCode, doubtful: true, ..Frame::default() }, 0))
     }
 }
 
@@ -217,7 +222,10 @@ fn column(word: &[u8]) -> Option<u64> {
 fn row_number(head: &[u8]) -> Option<Number> {
     let head = head.strip_suffix(b" ")?;
     let start = head.rfind_byteset(" \t").map_or(0, |blank| blank + 1);
-    let value = parse(&head[start..], 16).filter(|_| matches!(head.len() - start, 2 | 3))?;
+    if !matches!(head.len() - start, 2 | 3) {
+        return None;
+    }
+    let value = parse(&head[start..], 16)?;
     Some(Number { value: value.try_into().ok()?, span: start..head.len() })
 }
 
@@ -225,9 +233,11 @@ fn row_number(head: &[u8]) -> Option<Number> {
 fn alone(line: &[u8]) -> Option<FrameMatch> {
     let module_end = line.find_byte(b'!').or_else(|| line.rfind("+0x"))?;
     let start = line[..module_end].rfind_byteset(" \t").map_or(0, |blank| blank + 1);
+    let (mut frame, module_end) = site(&line[start..])?;
     // The last of a list of frames is no first frame, and is left for the guesser with the others.
-    let (mut frame, module_end) =
-        site(&line[start..]).filter(|_| !line[..start].contains_str("+0x"))?;
+    if line[..start].contains_str("+0x") {
+        return None;
+    }
     let has_offset = frame.offset.is_some() || frame.symbol.as_ref().is_some_and(|s| s.offset > 0);
     if !has_offset && frame.is_raw() {
         return None;
@@ -244,7 +254,8 @@ fn alone(line: &[u8]) -> Option<FrameMatch> {
                 value: value.try_into().ok()?,
                 span: head.len()..start - "> ".len(),
             });
-            (found.start, found.frame_format) = (head.len(), &LISTED);
+            found.start = head.len();
+            found.frame_format = &LISTED;
         }
         None => found.pcs = PcRule::EXACT_FIRST,
     }
@@ -286,6 +297,7 @@ fn location(text: &[u8]) -> Option<Location> {
         Some((file, line)) => {
             Some(Location { line: line.try_into().ok()?, ..symbolized::location(file)? })
         }
-        None => symbolized::location(text).filter(|_| text.contains(&b'.')),
+        None if text.contains(&b'.') => symbolized::location(text),
+        None => None,
     }
 }

@@ -49,15 +49,17 @@ fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     cursor.expect(" ")?;
     let (text, frame_pointer) = cursor.rest().strip_suffix(b")")?.rsplit_once_str(" (")?;
     let digits = frame_pointer.strip_prefix(b"0x").unwrap_or(frame_pointer);
-    (digits.len() >= 8 && digits.iter().all(u8::is_ascii_hexdigit)).then_some(())?;
+    if digits.len() < 8 || !digits.iter().all(u8::is_ascii_hexdigit) {
+        return None;
+    }
     let pc = if value == 0 { PcKind::Exact } else { PcKind::Return };
     let mut frame = Frame { address: Some(address), pc, ..Frame::default() };
     let unnamed =
         text.strip_prefix(b"in ").and_then(|it| split_number(it.strip_suffix(b")")?, " (+0x", 16));
     // What is kept starts with the blank before `in`.
     let kept = if let Some((module, offset)) = unnamed {
-        (frame.module, frame.offset) =
-            (Some(ModuleRef::new(module)), Some(Offset::FromBase(offset)));
+        frame.module = Some(ModuleRef::new(module));
+        frame.offset = Some(Offset::FromBase(offset));
         cursor.at - 1..cursor.at + "in ".len() + module.len()
     } else {
         let (call, module) = text.rsplit_once_str(" in ")?;
@@ -69,10 +71,8 @@ fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {
         let name = anchor.map_or(function, |(name, _)| name);
         frame.module = Some(ModuleRef::new(module));
         frame.symbol = anchor.map(|(name, offset)| SymbolOffset::new(name, offset));
-        frame = frame.symbolized_as(symbolized::frame(
-            name,
-            place.and_then(|(_, at)| symbolized::location(at)),
-        ));
+        let location = place.and_then(|(_, at)| symbolized::location(at));
+        frame = frame.symbolized_as(symbolized::frame(name, location));
         // The values of arguments must not be lost.
         frame.settle(FrameState::symbolized_if(!call.ends_with(b"()")));
         cursor.at + call.len()..cursor.at + text.len()

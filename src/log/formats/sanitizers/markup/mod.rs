@@ -8,11 +8,10 @@ use std::rc::Rc;
 use bstr::ByteSlice;
 
 use crate::log::parse::cursor::Cursor;
-use crate::model::report::TraceKind;
-
-use crate::log::parse::{Event, FrameMatch, LogFormat, Number, symbolized};
+use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Number, symbolized};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, Subject};
 use crate::model::module_map::{Anchor, Mapping};
+use crate::model::report::TraceKind;
 use crate::symbols::names::demangle::demangle;
 use crate::util::limits;
 use crate::util::number::{integer, parse};
@@ -60,7 +59,9 @@ impl LogFormat for Markup {
         }
         if let Some(start) = summary {
             self.report = None;
-            events.extend((!events.is_empty()).then_some(Event::EndOfReport { start }));
+            if !events.is_empty() {
+                events.push(Event::EndOfReport { start });
+            }
         } else if events.is_empty() {
             events.extend(self.rewritten_frame(line).map(Event::from));
         }
@@ -138,9 +139,9 @@ impl Markup {
             }
             [b"symbol", name] => {
                 let name = printable(name);
-                let text = printable(demangle(&name).as_deref().unwrap_or(&name).as_bytes())
-                    .as_bytes()
-                    .into();
+                let demangled = demangle(&name);
+                let text =
+                    printable(demangled.as_deref().unwrap_or(&name).as_bytes()).as_bytes().into();
                 Event::Replace { span: span.clone(), text }
             }
             _ => return None,
@@ -182,9 +183,10 @@ impl Markup {
         )
     }
 
-    fn frame_format(&mut self) -> &'static crate::log::parse::FrameFormat {
-        self.report.iter_mut().for_each(|report| report.has_frames = true);
-        if self.report.is_some() { &write::SANITIZER_FRAME } else { &write::FRAME }
+    fn frame_format(&mut self) -> &'static FrameFormat {
+        let Some(report) = &mut self.report else { return &write::FRAME };
+        report.has_frames = true;
+        &write::SANITIZER_FRAME
     }
 
     /// `    #1.1  0x0000555e0c754bf5 main /src/s.c:10:10 (/bin/app+0x115bf5)`
@@ -194,10 +196,13 @@ impl Markup {
             cursor.expect("#")?;
             let number = cursor.number()?;
             cursor.take_while(|byte| byte.is_ascii_digit() || b". ".contains(&byte));
-            // That has taken the address's first zero too.
-            (cursor.at == number.span.end + write::DEPTH_WIDTH + 1).then_some(())?;
+            if cursor.at != number.span.end + write::DEPTH_WIDTH + 1 {
+                return None;
+            }
+            // The digits have taken the address's first zero too.
             cursor.at -= 1;
-            cursor.padded_address().filter(|_| cursor.eat(" "))?;
+            cursor.padded_address()?;
+            cursor.expect(" ")?;
             let tail = symbolized::module_tail(cursor.rest())?;
             let logged =
                 symbolized::function_and_location(cursor.rest()[..tail.start].trim_ascii_end());

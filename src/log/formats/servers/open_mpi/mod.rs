@@ -85,24 +85,28 @@ impl LogFormat for OpenMpi {
         }
 
         if let Some(mut found) = found {
-            let rank = match is_repeated {
-                true => self.ranks.tagged(tags[0]).map(|rank| &*rank),
-                false => self.ranks.assign(&found.frame),
+            let rank = if is_repeated {
+                self.ranks.tagged(tags[0]).map(|rank| &*rank)
+            } else {
+                self.ranks.assign(&found.frame)
             };
             let Some(rank) = rank else { return };
             if !is_whole || *tags[0] != *rank.tag {
-                (found.frame_format, found.frame.may_be_torn) = (&TORN, true);
+                found.frame_format = &TORN;
+                found.frame.may_be_torn = true;
             }
             let number = Some(Number { value: rank.depth.saturating_sub(1), span: 0..0 });
-            let (name, is_known_caller) = (Rc::clone(&rank.name), rank.depth > 1);
+            let name = Rc::clone(&rank.name);
+            let is_known_caller = rank.depth > 1;
             let confused = self.ranks.newly_confused();
-            events.extend((!confused.is_empty()).then_some(Event::Advice(MIXED)));
+            if !confused.is_empty() {
+                events.push(Event::Advice(MIXED));
+            }
             events.extend([
                 Event::Writer { start, name, confused },
                 FrameMatch { number, is_known_caller, ..found }.into(),
             ]);
-        } else if let Some(rank) =
-            tags.last().filter(|_| is_message).and_then(|tag| self.ranks.tagged(tag))
+        } else if is_message && let Some(rank) = tags.last().and_then(|tag| self.ranks.tagged(tag))
         {
             rank.owes_frame = false;
             if let Some(signal) = signal {
@@ -166,11 +170,12 @@ impl<'a> LineHead<'a> {
 fn tag(mut cursor: Cursor<'_>) -> Option<Cursor<'_>> {
     cursor.expect("[")?;
     let (host, _) = split_number(cursor.take_while(|byte| !b" []".contains(&byte)), ":", 10)?;
-    (cursor.eat("]")
-        && (cursor.eat(" ") || cursor.is_at_end())
-        && !host.contains(&b':')
-        && !host.iter().all(u8::is_ascii_digit))
-    .then_some(cursor)
+    // A time in brackets has colons too.
+    if host.contains(&b':') || host.iter().all(u8::is_ascii_digit) {
+        return None;
+    }
+    cursor.expect("]")?;
+    (cursor.eat(" ") || cursor.is_at_end()).then_some(cursor)
 }
 
 /// The `[ 3] ` that is here, and a cursor after it.

@@ -77,10 +77,12 @@ impl Ranks {
         if !self.is_torn || !self.stacks_differ {
             return Vec::new();
         }
-        let is_new = |rank: &mut Rank| {
-            (!std::mem::replace(&mut rank.is_confused, true)).then(|| Rc::clone(&rank.name))
-        };
-        self.ranks.iter_mut().filter_map(is_new).collect()
+        let mut names = Vec::new();
+        for rank in self.ranks.iter_mut().filter(|rank| !rank.is_confused) {
+            rank.is_confused = true;
+            names.push(Rc::clone(&rank.name));
+        }
+        names
     }
 
     pub fn tagged(&mut self, tag: &[u8]) -> Option<&mut Rank> {
@@ -132,16 +134,20 @@ impl Ranks {
 
         let rank = &mut self.ranks[index];
         // While one rank speaks at a time, the latest number is this frame's, and any before it has lost its own.
-        if let Some(&printed) = self.numbers.last().filter(|_| !self.is_torn) {
+        if !self.is_torn
+            && let Some(&printed) = self.numbers.last()
+        {
             rank.depth = rank.depth.max(printed);
             self.numbers.clear();
         }
-        match self.numbers.iter().position(|number| *number == rank.depth) {
-            Some(at) => _ = self.numbers.remove(at),
+        if let Some(at) = self.numbers.iter().position(|number| *number == rank.depth) {
+            self.numbers.remove(at);
+        } else {
             // The log lacks some of this rank's lines.
-            None => _ = self.numbers.pop(),
+            self.numbers.pop();
         }
-        (rank.owes_frame, rank.depth) = (false, rank.depth.saturating_add(1));
+        rank.owes_frame = false;
+        rank.depth = rank.depth.saturating_add(1);
         rank.latest = Some((frame.module.clone(), address));
         if rank.addresses.len() < limits::REPORTED_FRAMES {
             rank.addresses.push(address);

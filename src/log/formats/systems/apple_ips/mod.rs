@@ -17,6 +17,7 @@ use crate::model::module_map::{Anchor, Mapping};
 use crate::model::report::TraceRole;
 use crate::model::source::Location;
 use crate::util::number::parse;
+use crate::util::text::printable;
 
 /// Both the metadata and the document have this key.
 const REPORT_KEY: &str = "\"bug_type\"";
@@ -86,10 +87,11 @@ impl LogFormat for AppleIps {
     }
 
     fn parses_json(&self, line: &[u8]) -> Option<JsonReport> {
-        let goes_on = self.report.as_ref().map(|_| JsonReport::GoesOn);
         // Every record of a JSON log is asked about, and few have the key's rarest byte.
-        let has_key = line.contains(&b'_') && line.contains_str(REPORT_KEY);
-        has_key.then_some(JsonReport::Starts).or(goes_on)
+        if line.contains(&b'_') && line.contains_str(REPORT_KEY) {
+            return Some(JsonReport::Starts);
+        }
+        self.report.is_some().then_some(JsonReport::GoesOn)
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
@@ -99,7 +101,8 @@ impl LogFormat for AppleIps {
             events.push(Event::Reset { start });
         }
         let Some(report) = &mut self.report else { return };
-        (report.start, report.fields.start) = (start, None);
+        report.start = start;
+        report.fields.start = None;
         let mut has_key = false;
         for member in members::members(line, start) {
             has_key |= !member.key.is_empty();
@@ -137,11 +140,15 @@ impl IpsReport {
                     _ => Part::Other,
                 };
                 self.enter(part, at, events);
-                (self.open.len() < DEEPEST).then_some(())?;
+                if self.open.len() >= DEEPEST {
+                    return None;
+                }
             }
             Token::Close => match self.open.pop() {
                 Some((part, _)) => self.leave(part, at..at + 1, events),
-                None => (!self.has_stacks && !self.has_images).then_some(())?,
+                None if self.has_stacks || self.has_images => return None,
+                // It closes the line of metadata, and the document is still to come.
+                None => {}
             },
             Token::Value(span) => match (within, key, &line[span]) {
                 (None, b"faultingThread", number) => self.crashed_thread = parse(number, 10),
@@ -162,7 +169,8 @@ impl IpsReport {
     }
 
     fn thread(&self) -> Option<u64> {
-        self.open.first().filter(|(part, _)| *part == Part::Threads).map(|(_, n)| (*n).into())
+        let &(part, threads_before) = self.open.first()?;
+        (part == Part::Threads).then_some(threads_before.into())
     }
 
     fn enter(&mut self, part: Part, at: usize, events: &mut Vec<Event>) {
@@ -200,8 +208,12 @@ impl IpsReport {
             }
             (Part::Image, _) => {
                 let IpsFields { module, base, .. } = std::mem::take(&mut self.fields);
-                let (anchor, index) = (base.map(Anchor::base), Some(position as usize));
-                let mapping = Mapping { module, anchor, index, ..Mapping::default() };
+                let mapping = Mapping {
+                    module,
+                    anchor: base.map(Anchor::base),
+                    index: Some(position as usize),
+                    ..Mapping::default()
+                };
                 if !mapping.module.path.is_empty() {
                     events.push(Event::Mapping { start: self.start, mapping });
                 }
@@ -213,7 +225,8 @@ impl IpsReport {
 
 impl IpsFields {
     fn note(&mut self, key: &[u8], value: &[u8]) {
-        let (number, text) = (parse(value, 10), || text(value));
+        let number = parse(value, 10);
+        let text = || text(value);
         match key {
             b"imageOffset" => self.offset = number,
             b"imageIndex" => self.index = number,
@@ -238,8 +251,8 @@ impl IpsFields {
 
     fn frame(self, pc: PcKind, start: usize, brace: Range<usize>) -> Option<FrameMatch> {
         let (offset, index) = (self.offset?, usize::try_from(self.index?).ok()?);
-        let file = self.file.map(|file| crate::util::text::printable(file.as_bytes()).into_owned());
-        let location = file.map(|file| Location::new(file, self.line, 0));
+        let location =
+            self.file.map(|file| Location::new(printable(file.as_bytes()), self.line, 0));
         let mut logged = symbolized::frame(self.symbol.unwrap_or_default().as_bytes(), location);
         logged.inlined = self.is_inlined;
         let frame = Frame {

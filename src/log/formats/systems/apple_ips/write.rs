@@ -15,15 +15,18 @@ pub static FRAME: FrameFormat = FrameFormat::new(NAME, write).inlines(Inlines::A
 fn write(rewrite: &Rewrite<'_>, out: &mut Vec<u8>) {
     let symbols = &rewrite.answer.symbols;
     let enclosing = symbols.iter().position(|symbol| !symbol.inlined).unwrap_or(0);
-    let (is_whole, is_named) = (rewrite.kept.starts_with(b"{"), rewrite.frame.is_named());
+    let is_whole = rewrite.kept.starts_with(b"{");
+    let is_named = rewrite.frame.is_named();
     // The log's own object stands for the function that holds the address, unless it has begun
     // already and nothing can come before it.
     let own = if is_whole || is_named { enclosing } else { 0 };
     let (inlined, rest) = symbols.split_at(own);
     let Some((symbol, callers)) = rest.split_first() else { return out.push_str(rewrite.kept) };
     let inlined: Vec<String> = inlined.iter().map(|symbol| object(rewrite, symbol)).collect();
-    for object in inlined.iter().filter(|_| is_whole) {
-        out.push_str(format!("{object},"));
+    if is_whole {
+        for object in &inlined {
+            out.push_str(format!("{object},"));
+        }
     }
     let members = rewrite.kept.strip_suffix(b"}").unwrap_or_default();
     let (members, blanks) = members.split_at(members.trim_ascii_end().len());
