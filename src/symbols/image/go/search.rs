@@ -11,7 +11,7 @@ use gimli::{Endianity, RunTimeEndian};
 use memchr::memmem;
 use object::{File, Object, ObjectSection, RelocationTarget, SectionKind};
 
-use super::table::{GoTable, MAGIC_NUMBERS};
+use super::table::{GoTable, word_size_in};
 
 /// A Windows program has this near the start of its data, in place of a section for it.
 const BUILD_INFO: &[u8] = b"\xff Go buildinf:";
@@ -116,11 +116,10 @@ impl LoadedSections {
                 RunTimeEndian::Little => (b"\xff\xff\xff\0\0", 1),
                 RunTimeEndian::Big => (b"\xff\xff\xff", 0),
             };
-            let is_header = move |at: &usize| {
-                matches!(bytes[*at..], [_, _, _, _, 0, 0, 1 | 2 | 4, size, ..] if usize::from(size) == self.word_size)
-                    && MAGIC_NUMBERS.contains(&self.endian.read_u32(&bytes[*at..]))
-            };
-            let places = memmem::find_iter(bytes, part).filter_map(move |at| at.checked_sub(before));
+            let is_header =
+                move |at: &usize| word_size_in(&bytes[*at..], self.endian) == Some(self.word_size);
+            let places =
+                memmem::find_iter(bytes, part).filter_map(move |at| at.checked_sub(before));
             places.filter(is_header).map(|at| start.wrapping_add(at as u64))
         })
     }

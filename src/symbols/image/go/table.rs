@@ -12,7 +12,6 @@ use crate::util::text::printable;
 
 const GO_1_18: u32 = 0xffff_fff0;
 const GO_1_20: u32 = 0xffff_fff1;
-pub const MAGIC_NUMBERS: [u32; 2] = [GO_1_18, GO_1_20];
 
 /// The places of 32-bit fields in a function's record.
 const NAME: usize = 1;
@@ -62,10 +61,16 @@ struct GoFunction<'a> {
     size: u64,
 }
 
+/// The size of a pointer, if `bytes` start with the header of a table.
+pub fn word_size_in(bytes: &[u8], endian: RunTimeEndian) -> Option<usize> {
+    let [_, _, _, _, 0, 0, 1 | 2 | 4, size @ (4 | 8), ..] = *bytes else { return None };
+    matches!(endian.read_u32(bytes), GO_1_18 | GO_1_20).then_some(size.into())
+}
+
 impl GoTable {
-    /// `bytes` start with a header that has one of the magic numbers.
     pub fn new(bytes: Bytes, mut endian: RunTimeEndian) -> Option<Self> {
-        let (quantum, word_size) = (*bytes.get(6)?, usize::from(*bytes.get(7)?));
+        let word_size = word_size_in(&bytes, endian)?;
+        let quantum = bytes[6];
         let release = match endian.read_u32(&bytes) {
             GO_1_18 => &GoRelease { record_size: 10, node_size: 5, node_name: 3 },
             _ => &GoRelease { record_size: 11, node_size: 4, node_name: 1 },
@@ -122,9 +127,11 @@ impl GoTable {
     }
 
     fn name(&self, offset: u32) -> Option<&[u8]> {
-        let previous = offset.checked_sub(1);
-        let starts_name = previous.is_none_or(|it| self.string(self.names, it) == Some(b""));
-        self.string(self.names, offset).filter(|_| starts_name)
+        // An offset into the middle of a name shows that the record is none.
+        if offset > 0 && !self.string(self.names, offset - 1)?.is_empty() {
+            return None;
+        }
+        self.string(self.names, offset)
     }
 
     /// The list has an entry and the offset of a record for each function, and then the end of the last.
@@ -158,7 +165,8 @@ impl GoTable {
         let offset = self.field(function.record, index).filter(|&offset| offset != 0)?;
         let mut steps =
             EndianSlice::new(self.bytes[self.values..].get(offset as usize..)?, self.endian);
-        let (mut value, mut end) = (-1_i32, 0_u64);
+        let mut value = -1_i32;
+        let mut end = 0_u64;
         while end <= distance {
             let change = steps.read_uleb128_u32().ok().filter(|&change| change != 0 || end == 0)?;
             // The lowest bit is the sign.
@@ -180,7 +188,10 @@ impl GoTable {
     /// The record ends in the number of its offsets. Its further tables follow, and then those offsets.
     fn tree_offset(&self, function: GoFunction<'_>) -> Option<u32> {
         let size = self.release.record_size;
-        function.record.get(4 * size - 1).filter(|&&count| usize::from(count) > TREE_OFFSET)?;
+        let offset_count = *function.record.get(4 * size - 1)?;
+        if usize::from(offset_count) <= TREE_OFFSET {
+            return None;
+        }
         let tables = self.field(function.record, TABLE_COUNT)? as usize;
         let offset = self.field(function.record, tables.checked_add(size + TREE_OFFSET)?);
         offset.filter(|&offset| offset != u32::MAX)
@@ -188,7 +199,9 @@ impl GoTable {
 
     /// The node of the innermost call that is inlined at `distance`.
     fn node_at(&self, function: GoFunction<'_>, distance: u64) -> Option<u32> {
-        self.field(function.record, TABLE_COUNT).filter(|&count| count as usize > NODES_TABLE)?;
+        if self.field(function.record, TABLE_COUNT)? as usize <= NODES_TABLE {
+            return None;
+        }
         self.value(function, self.release.record_size + NODES_TABLE, distance)
     }
 
@@ -209,11 +222,14 @@ impl GoTable {
             let described = Arc::new(Function { name, ..Function::default() });
             Scope { function: Some(described), entry, location: self.location(function, distance) }
         };
-        let (mut scopes, mut distance) = (Vec::new(), address - function.entry);
+        let mut scopes = Vec::new();
+        let mut distance = address - function.entry;
         while let Some(node) = self.node_at(function, distance) {
             let (name, call) = self.node(&self.trees, function, node)?;
-            (scopes.len() < limits::INLINE_DEPTH)
-                .then(|| scopes.push(scope(name, None, distance)))?;
+            if scopes.len() >= limits::INLINE_DEPTH {
+                return None;
+            }
+            scopes.push(scope(name, None, distance));
             distance = call;
         }
         let name = self.name(self.field(function.record, NAME)?)?;
@@ -225,5 +241,21 @@ impl GoTable {
 impl DebugInfo for GoTable {
     fn scopes(&self, address: u64) -> Vec<Scope> {
         self.chain(address).unwrap_or_default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Where damaged sections overlap, the bytes at a header's address may be another section's.
+    #[test]
+    fn a_header_with_a_size_that_no_pointer_has_is_none() {
+        for word_size in 0..=u8::MAX {
+            let mut bytes = vec![0; 4096];
+            bytes[..8].copy_from_slice(&[0xf1, 0xff, 0xff, 0xff, 0, 0, 1, word_size]);
+            let table = GoTable::new(bytes.into(), RunTimeEndian::Little);
+            assert_eq!(table.is_some(), matches!(word_size, 4 | 8), "{word_size}");
+        }
     }
 }

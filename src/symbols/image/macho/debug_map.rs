@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use bytes::Bytes;
 use object::read::macho::{MachHeader, MachOFile, Nlist};
 use object::{File, macho};
 
@@ -52,21 +53,23 @@ struct DebugMap {
 
 fn records(image: &Image) -> Vec<ObjectRecord> {
     match File::parse(&*image.bytes) {
-        Ok(File::MachO32(file)) => read_records(&file),
-        Ok(File::MachO64(file)) => read_records(&file),
+        Ok(File::MachO32(file)) => read_records(&file, &image.bytes),
+        Ok(File::MachO64(file)) => read_records(&file, &image.bytes),
         _ => Vec::new(),
     }
 }
 
-fn read_records<Mach: MachHeader>(file: &MachOFile<'_, Mach>) -> Vec<ObjectRecord> {
+/// The names stay in the file's `bytes`, since any number of symbols can point at one long name.
+fn read_records<Mach: MachHeader>(file: &MachOFile<'_, Mach>, bytes: &Bytes) -> Vec<ObjectRecord> {
     let (endian, table) = (file.endian(), file.macho_symbol_table());
-    let (mut records, mut begun) = (Vec::<ObjectRecord>::new(), None);
+    let mut records: Vec<ObjectRecord> = Vec::new();
+    let mut begun = None;
     for symbol in table.iter() {
         let name = || symbol.name(endian, table.strings()).unwrap_or_default();
         let value: u64 = symbol.n_value(endian).into();
         match symbol.stab() {
             Some(macho::N_OSO) => records.push(ObjectRecord {
-                name: name().into(),
+                name: bytes.slice_ref(name()),
                 modified: value,
                 functions: Vec::new(),
             }),
@@ -74,7 +77,8 @@ fn read_records<Mach: MachHeader>(file: &MachOFile<'_, Mach>) -> Vec<ObjectRecor
             // A function's second entry has its size.
             Some(macho::N_FUN) => {
                 if let Some(((name, start), record)) = begun.take().zip(records.last_mut()) {
-                    record.functions.push((name.into(), start..start.saturating_add(value)));
+                    let addresses = start..start.saturating_add(value);
+                    record.functions.push((bytes.slice_ref(name), addresses));
                 }
             }
             _ => {}
@@ -147,5 +151,35 @@ impl DebugInfo for DebugMap {
             Some(CallSite { pc: object.linked(site.pc)?, callee })
         };
         object.dwarf.tail_calls(own)?.into_iter().map(linked).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn symbols_that_share_a_long_name_get_no_copies_of_it() {
+        const PAIRS: u32 = 1000;
+        const NAME_BYTES: u32 = 100_000;
+        let words =
+            |words: &[u32]| words.iter().flat_map(|it| it.to_le_bytes()).collect::<Vec<_>>();
+        let (count, symbols_at) = (1 + 2 * PAIRS, 56);
+        // The header of an x86-64 program, and its one command, which is `LC_SYMTAB`.
+        let mut file = words(&[0xfeed_facf, 0x0100_0007, 3, 2, 1, 24, 0, 0]);
+        file.extend(words(&[2, 24, symbols_at, count, symbols_at + 16 * count, NAME_BYTES + 2]));
+        // `N_OSO`, and then `N_FUN` with a name and an address, and again with a size.
+        file.extend(words(&[1, 0x66, 0, 0]));
+        file.extend(words(&[1, 0x24, 0x1000, 0, 0, 0x24, 16, 0]).repeat(PAIRS as usize));
+        file.extend([vec![0], vec![b'a'; NAME_BYTES as usize], vec![0]].concat());
+
+        let bytes = Bytes::from(file);
+        let File::MachO64(file) = File::parse(&*bytes).unwrap() else { panic!("it has 64 bits") };
+        let records = read_records(&file, &bytes);
+        assert_eq!(records[0].functions.len(), PAIRS as usize);
+        for (name, addresses) in &records[0].functions {
+            assert_eq!((name.len(), addresses), (NAME_BYTES as usize, &(0x1000..0x1010)));
+            assert!(bytes.as_ptr_range().contains(&name.as_ptr()));
+        }
     }
 }

@@ -51,11 +51,11 @@ impl SymbolSource for MachOSource {
         };
         let slices = slices(bytes);
         let images: Vec<Image> = slices.iter().filter_map(|bytes| slice(bytes).ok()).collect();
-        match slices.first() {
-            _ if !images.is_empty() => Ok(images),
-            Some(first) => slice(first).map(|image| vec![image]),
-            None => Err(Damage::SlicesPastEnd),
+        if !images.is_empty() {
+            return Ok(images);
         }
+        // What is wrong with the first slice stands for all.
+        Ok(vec![slice(slices.first().ok_or(Damage::SlicesPastEnd)?)?])
     }
 
     fn symbols(&self, image: &Image) -> SymbolTable {
@@ -112,7 +112,8 @@ fn image<Mach: MachHeader<Endian = Endianness>>(
     let is_debug_file = file.macho_header().filetype(file.endian()) == macho::MH_DSYM;
     let mut code = Vec::new();
     for section in file.sections().filter(is_code) {
-        let (offset, size) = section.file_range().filter(|_| !is_debug_file).unwrap_or_default();
+        let (offset, size) =
+            if is_debug_file { (0, 0) } else { section.file_range().unwrap_or_default() };
         let data = part(bytes, offset, size).ok_or(Damage::CodePastEnd)?;
         code.push((section.address()..section.address().saturating_add(section.size()), data));
     }

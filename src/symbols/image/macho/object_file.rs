@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
-use bstr::{BString, ByteSlice};
+use bstr::ByteSlice;
 use bytes::Bytes;
 use foldhash::HashMap;
 use object::read::archive::ArchiveFile;
@@ -14,19 +14,18 @@ use object::{File, Object, ObjectSection, ObjectSymbol};
 
 use super::{is_code, slices};
 use crate::model::frame::Arch;
-use crate::symbols::image::Pages;
 use crate::symbols::image::dwarf::{Dwarf, LiveCode};
-use crate::symbols::image::{Code, Companions, arch_of};
+use crate::symbols::image::{Code, Companions, Pages, arch_of};
 use crate::util::range_map::RangeMap;
 
 /// What a program records of one object.
 pub struct ObjectRecord {
     /// `PATH` or `ARCHIVE(MEMBER)`.
-    pub name: BString,
+    pub name: Bytes,
     /// When it was last changed, in seconds. 0 in a reproducible build.
     pub modified: u64,
     /// Each with its place in the program.
-    pub functions: Vec<(BString, Range<u64>)>,
+    pub functions: Vec<(Bytes, Range<u64>)>,
 }
 
 /// What an object is found and checked by.
@@ -72,11 +71,11 @@ impl ObjectFile {
         for path in program.companions.find(&program.path, path, None) {
             let Ok(bytes) = program.companions.read(&path) else { continue };
             for (bytes, member_time) in slices(&bytes).iter().flat_map(|it| objects(it, member)) {
-                let opened = match is_as_old_as_recorded(&path, member_time, record, program) {
-                    true => Self::open(&path, &bytes, record, program),
-                    false => Err(ObjectFileError::OtherTime),
-                };
-                match opened {
+                if !is_as_old_as_recorded(&path, member_time, record, program) {
+                    problem = ObjectFileError::OtherTime;
+                    continue;
+                }
+                match Self::open(&path, &bytes, record, program) {
                     Ok(object) => return Ok(object),
                     Err(why) => problem = why,
                 }
@@ -97,13 +96,13 @@ impl ObjectFile {
         }
         let (mut sections, mut relocated) = (Vec::new(), Vec::new());
         for section in file.sections().filter(is_code) {
-            let (start, data) =
-                (section.address(), section.data().map_err(|_| ObjectFileError::Damaged)?);
+            let start = section.address();
+            let data = section.data().map_err(|_| ObjectFileError::Damaged)?;
             sections.push((start..start.saturating_add(section.size()), bytes.slice_ref(data)));
             relocated.extend(section.relocations().map(|(offset, _)| start.wrapping_add(offset)));
         }
         relocated.sort_unstable();
-        let code = crate::symbols::image::Code::new(sections);
+        let code = Code::new(sections);
         let defined = file.symbols().filter(|symbol| symbol.section_index().is_some());
         let addresses: HashMap<&[u8], u64> =
             defined.filter_map(|s| Some((s.name_bytes().ok()?, s.address()))).collect();
@@ -111,11 +110,13 @@ impl ObjectFile {
         // An edit to any function can move the lines of all the others.
         let (mut starts, mut linked) = (Vec::new(), Vec::new());
         for (name, range) in &record.functions {
-            let start = addresses.get(name.as_slice()).copied();
+            let start = addresses.get(&name[..]).copied();
             starts.push(start);
-            // Link-time optimization adds `.llvm.` and the like to some names.
-            let Some(start) = start else {
-                if name.contains(&b'.') { continue } else { return Err(ObjectFileError::Changed) }
+            let start = match start {
+                Some(start) => start,
+                // Link-time optimization adds `.llvm.` and the like to some names.
+                None if name.contains(&b'.') => continue,
+                None => return Err(ObjectFileError::Changed),
             };
             let size =
                 usize::try_from(range.end - range.start).map_err(|_| ObjectFileError::Changed)?;
@@ -128,13 +129,8 @@ impl ObjectFile {
             }
             linked.push((start..start.saturating_add(size as u64), range.start));
         }
-        let companions = program.companions.clone();
-        let dwarf = Dwarf::new(
-            path,
-            (bytes, &Pages::default()),
-            LiveCode::new(code.ranges(), None, true),
-            companions,
-        );
+        let live = LiveCode::new(code.ranges(), None, true);
+        let dwarf = Dwarf::new(path, (bytes, &Pages::default()), live, program.companions.clone());
         Ok(Self {
             dwarf: dwarf.ok_or(ObjectFileError::Damaged)?,
             starts,

@@ -9,7 +9,8 @@ use crate::symbols::image::{Image, SymbolTable};
 
 /// `binary` is the program that `image` is the dSYM of.
 pub fn symbols(image: &Image, binary: Option<&[u8]>) -> SymbolTable {
-    let (mut entries, base) = (Entries::default(), image.layout.extent.start);
+    let mut entries = Entries::default();
+    let base = image.layout.extent.start;
     let listed = match File::parse(binary.unwrap_or(&image.bytes)) {
         Ok(File::MachO32(file)) => function_starts(&file, base),
         Ok(File::MachO64(file)) => function_starts(&file, base),
