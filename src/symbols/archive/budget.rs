@@ -22,8 +22,14 @@ impl Budget {
         let by_ratio =
             size.saturating_mul(limits::UNPACKING_RATIO).saturating_add(limits::UNPACKED_BYTES);
         let most = by_ratio.min(bound.unwrap_or(u64::MAX));
-        let (unpacked, members, path_bytes, exceeded) = Default::default();
-        Self { most, is_by_ratio: most == by_ratio, unpacked, members, path_bytes, exceeded }
+        Self {
+            most,
+            is_by_ratio: most == by_ratio,
+            unpacked: Cell::new(0),
+            members: Cell::new(0),
+            path_bytes: Cell::new(0),
+            exceeded: OnceCell::new(),
+        }
     }
 
     pub fn unpacked(&self) -> u64 {
@@ -37,11 +43,16 @@ impl Budget {
 
     /// Fails if `bytes` more would be too many.
     pub fn expect(&self, bytes: u64) -> io::Result<()> {
-        let (mebibytes, ratio) = (limits::UNPACKED_BYTES >> 20, limits::UNPACKING_RATIO);
-        self.require(self.unpacked.get().saturating_add(bytes) <= self.most, || match self.is_by_ratio {
-            true => format!("it unpacks to more than the limit, {mebibytes} MiB and {ratio} times its own size"),
-            false => "it is past the limit for archives that only lie in a folder; pass it as an operand".into(),
-        })
+        if self.unpacked.get().saturating_add(bytes) <= self.most {
+            return Ok(());
+        }
+        if !self.is_by_ratio {
+            let limit = "it is past the limit for archives that only lie in a folder";
+            return Err(self.exceed(format!("{limit}; pass it as an operand")));
+        }
+        let limit =
+            format!("{} MiB and {} times", limits::UNPACKED_BYTES >> 20, limits::UNPACKING_RATIO);
+        Err(self.exceed(format!("it unpacks to more than the limit, {limit} its own size")))
     }
 
     /// Counts `bytes` as unpacked.
@@ -53,17 +64,16 @@ impl Budget {
     pub fn add_member(&self, path_bytes: usize) -> io::Result<()> {
         self.members.update(|count| count + 1);
         self.path_bytes.update(|sum| sum + path_bytes as u64);
-        let is_within = self.members.get() <= limits::MEMBERS
-            && self.path_bytes.get() <= limits::MEMBER_PATH_BYTES;
-        self.require(is_within, || "it has more members than the limit".into())
+        if self.members.get() > limits::MEMBERS || self.path_bytes.get() > limits::MEMBER_PATH_BYTES
+        {
+            return Err(self.exceed("it has more members than the limit".into()));
+        }
+        Ok(())
     }
 
-    fn require(&self, is_within: bool, limit: impl FnOnce() -> String) -> io::Result<()> {
-        if is_within {
-            Ok(())
-        } else {
-            Err(io::Error::other(self.exceeded.get_or_init(limit).clone()))
-        }
+    /// The first limit to be passed is the one that every later error names.
+    fn exceed(&self, limit: String) -> io::Error {
+        io::Error::other(self.exceeded.get_or_init(|| limit).clone())
     }
 
     /// Counts what `unpacker` gives. Once that has failed, every read fails in the same way.
@@ -77,6 +87,7 @@ struct Counted<'a, R>(R, &'a Budget);
 impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
         let count = self.0.read(room)?;
-        self.1.spend(count as u64).map(|()| count)
+        self.1.spend(count as u64)?;
+        Ok(count)
     }
 }

@@ -23,13 +23,15 @@ pub struct Exactly<R>(pub R, pub u64);
 impl<R: Read> Read for Exactly<R> {
     fn read(&mut self, room: &mut [u8]) -> io::Result<usize> {
         let wanted = usize::try_from(self.1).map_or(room.len(), |left| left.min(room.len()));
-        match if wanted == 0 { return Ok(0) } else { self.0.read(&mut room[..wanted])? } {
-            0 => Err(io::ErrorKind::UnexpectedEof.into()),
-            count => {
-                self.1 -= count as u64;
-                Ok(count)
-            }
+        if wanted == 0 {
+            return Ok(0);
         }
+        let count = self.0.read(&mut room[..wanted])?;
+        if count == 0 {
+            return Err(io::ErrorKind::UnexpectedEof.into());
+        }
+        self.1 -= count as u64;
+        Ok(count)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::util::compression::Compression;
 use crate::util::number::parse;
 
 /// A tar file's header. It is also enough to tell text from other data.
-const HEAD_BYTES: usize = 512;
+pub const TAR_HEADER_BYTES: usize = 512;
 const TAR_CHECKSUM: Range<usize> = 148..156;
 const ENDINGS: [&str; 14] = [
     ".zip", ".whl", ".apk", ".aab", ".conda", ".nupkg", ".tar", ".tgz", ".txz", ".deb", ".ddeb",
@@ -39,7 +39,7 @@ impl ArchiveKind {
 
 /// Every kind of tar file starts with a header that holds the sum of its own bytes.
 fn is_tar(head: &[u8]) -> bool {
-    let Some(head) = head.get(..HEAD_BYTES) else { return false };
+    let Some(head) = head.get(..TAR_HEADER_BYTES) else { return false };
     let digits = head[TAR_CHECKSUM].split(|&byte| byte == 0).next().unwrap_or_default();
     let byte = |(at, &byte)| u64::from(if TAR_CHECKSUM.contains(&at) { b' ' } else { byte });
     parse(digits.trim_ascii(), 8) == Some(head.iter().enumerate().map(byte).sum())
@@ -54,11 +54,11 @@ pub fn unpacked_head(path: &Path) -> io::Result<Vec<u8>> {
 fn read_head(path: &Path) -> io::Result<(Vec<u8>, bool)> {
     let mut head = Vec::new();
     if path.is_file() {
-        File::open(path)?.take(HEAD_BYTES as u64).read_to_end(&mut head)?;
+        File::open(path)?.take(TAR_HEADER_BYTES as u64).read_to_end(&mut head)?;
     }
     let Some(compression) = Compression::of(&head) else { return Ok((head, false)) };
     head.clear();
-    let mut unpacked = compression.decoder(File::open(path)?)?.take(HEAD_BYTES as u64);
+    let mut unpacked = compression.decoder(File::open(path)?)?.take(TAR_HEADER_BYTES as u64);
     let is_damaged = unpacked.read_to_end(&mut head).is_err();
     Ok((head, is_damaged))
 }
@@ -72,7 +72,8 @@ pub fn is_unreadable(path: &Path) -> bool {
 /// first header was whole, only the name can tell.
 pub fn is_archive(path: &Path) -> bool {
     let Ok((head, is_damaged)) = read_head(path) else { return false };
-    let is_cut = is_damaged || (head.len() < HEAD_BYTES && path.is_file() && has_ending(path));
+    let is_cut =
+        is_damaged || (head.len() < TAR_HEADER_BYTES && path.is_file() && has_ending(path));
     !is_jar(path) && (ArchiveKind::of(&head).is_some() || (is_cut && has_archive_name(path)))
 }
 
@@ -80,9 +81,13 @@ pub fn is_jar(path: &Path) -> bool {
     path.extension().is_some_and(|it| it == "jar" || it == "war")
 }
 
-/// The layers of a container image have no ending, and lie in `blobs/sha256`.
 pub fn has_archive_name(path: &Path) -> bool {
-    has_ending(path) || path.parent().is_some_and(|it| it.ends_with("blobs/sha256"))
+    has_ending(path) || is_blob(path)
+}
+
+/// The layers and manifests of a container image have no ending, and lie in `blobs/sha256`.
+pub fn is_blob(path: &Path) -> bool {
+    path.parent().is_some_and(|it| it.ends_with("blobs/sha256"))
 }
 
 fn has_ending(path: &Path) -> bool {

@@ -11,7 +11,8 @@ use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 use serde_json::Value;
 
-use super::entry::Content;
+use super::entry::{Content, peek};
+use super::kind::is_blob;
 use super::walk::{ArchiveMember, Visitor};
 use crate::model::frame::BuildId;
 use crate::util::limits;
@@ -36,7 +37,7 @@ fn key(path: &Path) -> Vec<u8> {
 }
 
 fn may_be_manifest(path: &Path) -> bool {
-    path.ends_with(MANIFEST) || path.parent().is_some_and(|it| it.ends_with("blobs/sha256"))
+    path.ends_with(MANIFEST) || is_blob(path)
 }
 
 impl Manifests {
@@ -52,8 +53,8 @@ impl Manifests {
         let paths: HashSet<PathBuf> = blobs.chain(above.map(|it| it.join(MANIFEST))).collect();
         let mut manifests = Self::default();
         for path in paths.iter().filter(|it| it.is_file()) {
-            let _then_it_is_none = std::fs::File::open(path).and_then(|file| {
-                let (head, mut file) = super::entry::peek(file, 1)?;
+            let _an_unreadable_file_is_no_manifest = std::fs::File::open(path).and_then(|file| {
+                let (head, mut file) = peek(file, 1)?;
                 if starts_json(&head) { manifests.read(path, &mut file) } else { Ok(()) }
             });
         }
@@ -78,7 +79,8 @@ impl Manifests {
         let mut text = Vec::new();
         reader.take(limits::MANIFEST_BYTES - self.bytes_read).read_to_end(&mut text)?;
         self.bytes_read += text.len() as u64;
-        let (path, json) = (key(path), serde_json::from_slice(&text).unwrap_or(Value::Null));
+        let json = serde_json::from_slice(&text).unwrap_or(Value::Null);
+        let path = key(path);
         let folder = &path[..path.len() - base_name(&path).len()];
         // Docker's manifest gives paths. That of OCI gives digests, for which the files beside it are named.
         let layer = |value: &Value| {
@@ -133,10 +135,15 @@ impl Manifests {
             }
         }
         for image in &self.images {
-            let (mut above, mut seen) = (Cover::default(), HashSet::default());
+            let mut above = Cover::default();
+            let mut seen = HashSet::default();
             for layer in image.iter().rev().map(stored).filter(|layer| seen.insert(*layer)) {
                 for (name, member) in &layers[layer] {
-                    if above.hides(name) { &mut replaced } else { &mut kept }.insert(*member);
+                    if above.hides(name) {
+                        replaced.insert(*member);
+                    } else {
+                        kept.insert(*member);
+                    }
                 }
                 layers[layer].iter().for_each(|(name, _)| above.add(name));
             }

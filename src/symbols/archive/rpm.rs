@@ -11,6 +11,7 @@ use crate::util::limits;
 use crate::util::number::parse;
 
 const LEAD_BYTES: u64 = 96;
+/// The tags of a header's entries.
 const SIZES: u64 = 1028;
 const MODES: u64 = 1030;
 const INODES: u64 = 1096;
@@ -22,10 +23,14 @@ const LONG_SIZES: u64 = 5008;
 const PAYLOAD_DIGESTS: [u64; 2] = [5092, 5097];
 /// In the signature.
 const MD5: u64 = 1004;
+/// The parts of a file's mode.
 const TYPE_BITS: u64 = 0o170_000;
 const REGULAR: u64 = 0o100_000;
 const LINK: u64 = 0o120_000;
+/// So many names of one file are kept until its content comes.
+const HARD_LINKS: usize = 50;
 
+/// A table of tags, each of which points to its values.
 pub struct Header {
     start: [u8; 16],
     index: Vec<u8>,
@@ -44,12 +49,17 @@ fn big_endian(bytes: &[u8]) -> u64 {
     bytes.iter().fold(0, |value, &byte| value << 8 | u64::from(byte))
 }
 
+/// Skips what fills a part of `size` bytes up to a multiple of `alignment`.
+fn skip_padding(reader: &mut dyn Read, size: u64, alignment: u64) -> io::Result<()> {
+    skip_rest(Exactly(reader, size.wrapping_neg() % alignment))
+}
+
 impl Header {
     /// Reads up to the start of the payload.
     pub fn of_package(reader: &mut dyn Read) -> io::Result<(Self, Option<PayloadDigest>)> {
         skip_rest(Exactly(&mut *reader, LEAD_BYTES))?;
         let signature = Self::read(reader)?;
-        skip_rest(Exactly(&mut *reader, signature.values.len().wrapping_neg() as u64 % 8))?;
+        skip_padding(reader, signature.values.len() as u64, 8)?;
         let header = Self::read(reader)?;
         let digest = header.digest(&signature);
         Ok((header, digest))
@@ -83,10 +93,12 @@ impl Header {
     /// Where the values of `tag` start, and how many there are.
     fn find(&self, tag: u64) -> (&[u8], usize) {
         let entry = self.index.chunks_exact(16).find(|entry| big_endian(&entry[..4]) == tag);
-        let values = entry.and_then(|it| {
-            Some((self.values.get(big_endian(&it[8..12]) as usize..)?, big_endian(&it[12..])))
-        });
-        values.map_or((&[], 0), |(values, count)| (values, count.min(limits::MEMBERS) as usize))
+        if let Some(entry) = entry
+            && let Some(values) = self.values.get(big_endian(&entry[8..12]) as usize..)
+        {
+            return (values, big_endian(&entry[12..]).min(limits::MEMBERS) as usize);
+        }
+        (&[], 0)
     }
 
     fn numbers(&self, tag: u64, width: usize) -> Vec<u64> {
@@ -102,11 +114,16 @@ impl Header {
     /// Gives the record of a file by its number, once for each file.
     fn records(&self) -> impl FnMut(usize) -> Option<CpioHeader> {
         let sizes = [self.numbers(LONG_SIZES, 8), self.numbers(SIZES, 4)].concat();
-        let (modes, inodes, in_folders) =
-            (self.numbers(MODES, 2), self.numbers(INODES, 4), self.numbers(FOLDER_INDEXES, 4));
-        let (folders, names) = (self.texts(FOLDER_NAMES), self.texts(BASE_NAMES));
+        let modes = self.numbers(MODES, 2);
+        let inodes = self.numbers(INODES, 4);
+        let in_folders = self.numbers(FOLDER_INDEXES, 4);
+        let folders = self.texts(FOLDER_NAMES);
+        let names = self.texts(BASE_NAMES);
+        // How many names of each inode are still to come.
         let mut links: HashMap<u64, u64> = HashMap::default();
-        inodes.iter().for_each(|&inode| *links.entry(inode).or_default() += 1);
+        for &inode in &inodes {
+            *links.entry(inode).or_default() += 1;
+        }
         move |file| {
             let (inode, mode) = (*inodes.get(file)?, *modes.get(file)?);
             let left = links.get_mut(&inode)?;
@@ -140,22 +157,21 @@ pub fn read(
         let mut content = Exactly(&mut *reader, size);
         earlier.retain(|(own, _)| *own == inode);
         match mode & TYPE_BITS {
-            LINK => on_entry(
-                &name,
-                0,
-                Content::Link(&read_bounded(&mut content, size, limits::PATH_BYTES as u64)?),
-            )?,
-            REGULAR if size == 0 && earlier.len() < limits::MESSAGES => earlier.push((inode, name)),
+            LINK => {
+                let target = read_bounded(&mut content, size, limits::PATH_BYTES as u64)?;
+                on_entry(&name, 0, Content::Link(&target))?;
+            }
+            REGULAR if size == 0 && earlier.len() < HARD_LINKS => earlier.push((inode, name)),
             REGULAR => {
                 on_entry(&name, size, Content::File(&mut content))?;
-                earlier
-                    .drain(..)
-                    .try_for_each(|(_, other)| on_entry(&other, 0, Content::HardLink(&name)))?;
+                for (_, other) in earlier.drain(..) {
+                    on_entry(&other, 0, Content::HardLink(&name))?;
+                }
             }
             _ => {}
         }
         skip_rest(content)?;
-        skip_rest(Exactly(&mut *reader, size.wrapping_neg() % 4))?;
+        skip_padding(reader, size, 4)?;
     }
     Ok(())
 }
@@ -184,7 +200,7 @@ fn next_record(
                 mode: number(&fields, 1)?,
                 size: number(&fields, 6)?,
             };
-            Ok(Some(record).filter(|it| it.name != b"TRAILER!!!"))
+            Ok((record.name != b"TRAILER!!!").then_some(record))
         }
         _ => {
             Err(io::Error::other("its files are packed in a way that is not read; unpack it first"))

@@ -35,7 +35,9 @@ fn number(digits: &[u8]) -> io::Result<u64> {
 impl PaxSparse {
     /// `None` for an ordinary member.
     pub fn of(entry: &mut Entry<'_, impl Read>) -> io::Result<Option<Self>> {
-        let (mut name, mut size, mut map, mut is_in_header) = (None, None, Vec::new(), true);
+        let (mut name, mut size) = (None, None);
+        let mut map = Vec::new();
+        let mut is_in_header = true;
         for field in entry.pax_extensions()?.into_iter().flatten().flatten() {
             let value = field.value_bytes();
             match field.key_bytes().strip_prefix(b"GNU.sparse.").unwrap_or_default() {
@@ -59,7 +61,8 @@ impl PaxSparse {
             Some(map) => map,
             None => read_map(&mut stored)?,
         };
-        let (mut runs, mut end) = (Vec::new(), 0);
+        let mut runs = Vec::new();
+        let mut end = 0;
         for &[offset, length] in map.as_chunks().0.iter().chain([&[self.size, 0]]) {
             runs.push((offset.checked_sub(end).ok_or_else(wrong_map)?, length));
             end = offset.checked_add(length).ok_or_else(wrong_map)?;

@@ -1,5 +1,6 @@
 //! Goes through an archive once, and into the archives that it holds.
 
+use std::cell::RefCell;
 use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -10,7 +11,7 @@ use super::budget::Budget;
 use super::digest::Payload;
 use super::entry::{Content, damaged, peek, skip_rest};
 use super::error::ArchiveError;
-use super::kind::{ArchiveKind, has_archive_name, is_jar, without_compression};
+use super::kind::{ArchiveKind, TAR_HEADER_BYTES, has_archive_name, is_jar, without_compression};
 use super::spool::spool;
 use super::{deb, rpm, tar, zip};
 use crate::symbols::image::map_file;
@@ -63,17 +64,22 @@ pub fn walk(archive: &Path, budget: &Budget, visitor: &mut dyn Visitor) -> Vec<R
     let outcome = map_file(archive).and_then(|bytes| match ArchiveKind::of(&bytes) {
         Some(ArchiveKind::Zip) => walk.zip(archive, &bytes, 1),
         // Reading it keeps its pages out of this process's memory.
-        _ => walk.stream(
-            archive,
-            &mut BufReader::with_capacity(64 << 10, File::open(archive)?),
-            1,
-            None,
-        ),
+        _ => {
+            let mut file = BufReader::with_capacity(64 << 10, File::open(archive)?);
+            walk.stream(archive, &mut file, 1, None)
+        }
     });
     match outcome.map_err(|error| budget.exceeded().map_or(error, io::Error::other)) {
         Ok(()) => walk.refusals,
         Err(error) => vec![Refusal::new(archive, error)],
     }
+}
+
+/// What its archive says of a member. The fields are those of `ArchiveMember`.
+#[derive(Clone, Copy)]
+struct Listed {
+    size: u64,
+    is_at_hand: bool,
 }
 
 struct ArchiveWalk<'a> {
@@ -83,26 +89,25 @@ struct ArchiveWalk<'a> {
 }
 
 impl ArchiveWalk<'_> {
-    /// An archive, which may be compressed. `size` is given for a member, which may be any other file too.
+    /// An archive, which may be compressed. `member` is given for a member, which may be any other file too.
     fn stream(
         &mut self,
         path: &Path,
         reader: &mut dyn Read,
         depth: usize,
-        member: Option<(u64, bool)>,
+        member: Option<Listed>,
     ) -> io::Result<()> {
-        let (budget, (head, mut reader)) = (self.budget, peek(reader, HEAD_BYTES)?);
-        let is_single = member.is_some()
-            && (is_jar(path)
-                || (without_compression(bytes_of(path)) != bytes_of(path)
-                    && !has_archive_name(path)));
-        let compression = Compression::of(&head).filter(|_| !is_single);
+        let budget = self.budget;
+        let (head, mut reader) = peek(reader, HEAD_BYTES)?;
+        let is_left_packed = member.is_some() && is_file_of_its_own(path);
+        let compression = if is_left_packed { None } else { Compression::of(&head) };
         let (head, mut reader): (_, Box<dyn Read>) = match compression {
             Some(it) => peek(budget.counting(it.decoder(&mut reader)?), HEAD_BYTES)
                 .map(|(head, all)| (head, Box::new(all) as _))?,
             None => (head, Box::new(&mut reader)),
         };
-        let kind = match (ArchiveKind::of(&head).filter(|_| !is_single), member) {
+        let kind = if is_left_packed { None } else { ArchiveKind::of(&head) };
+        let kind = match (kind, member) {
             (Some(_), _) if depth > limits::ARCHIVE_DEPTH => {
                 return Err(io::Error::other(format!(
                     "it lies past the limit of {} archives inside each other",
@@ -110,7 +115,7 @@ impl ArchiveWalk<'_> {
                 )));
             }
             (Some(kind), _) => kind,
-            (None, Some((size, is_at_hand))) => {
+            (None, Some(Listed { size, is_at_hand })) => {
                 return self.visitor.visit(ArchiveMember {
                     path,
                     size,
@@ -120,64 +125,67 @@ impl ArchiveWalk<'_> {
                     budget,
                 });
             }
-            (None, None) if head.len() < 512 => return Err(io::ErrorKind::UnexpectedEof.into()),
+            (None, None) if head.len() < TAR_HEADER_BYTES => {
+                return Err(io::ErrorKind::UnexpectedEof.into());
+            }
             (None, None) => return Err(io::Error::other("it is not an archive that is read")),
         };
-        match kind {
-            ArchiveKind::Zip => self.zip(path, &spool(&mut reader)?, depth)?,
-            ArchiveKind::Tar => tar::read(&mut reader, budget, &mut |name, size, content| {
-                self.entry((path, depth), name, (size, false), content)
-            })?,
-            ArchiveKind::Deb => self.unpacking(deb::data(&mut reader)?, |walk, data| {
-                tar::read(data, budget, &mut |name, size, content| {
-                    walk.entry((path, depth), name, (size, false), content)
-                })
-            })?,
-            ArchiveKind::Rpm => {
-                let (header, digest) = rpm::Header::of_package(&mut reader)?;
-                let mut packed = Payload(&mut reader, digest);
-                self.unpacking(&mut packed, |walk, payload| {
-                    rpm::read(&header, payload, budget, &mut |name, size, content| {
-                        walk.entry((path, depth), name, (size, false), content)
-                    })
-                })?;
-                packed.check()?;
-            }
-        }
+        self.members(kind, path, &mut reader, depth)?;
         // The checksum of a compressed stream comes last.
         skip_rest(reader)
     }
 
-    fn unpacking(
+    fn members(
         &mut self,
-        packed: impl Read,
-        read: impl FnOnce(&mut Self, &mut dyn Read) -> io::Result<()>,
+        kind: ArchiveKind,
+        path: &Path,
+        reader: &mut dyn Read,
+        depth: usize,
     ) -> io::Result<()> {
-        let (head, packed) = peek(packed, HEAD_BYTES)?;
-        let unpacked = match Compression::of(&head) {
-            Some(compression) => compression.decoder(packed)?,
-            None if head.starts_with(b"BZh") => {
-                return Err(io::Error::other("it is packed with bzip2; unpack it first"));
-            }
-            None => Box::new(packed),
+        let budget = self.budget;
+        let mut on_entry = |name: &[u8], size, content: Content<'_>| {
+            self.entry(path, depth, name, Listed { size, is_at_hand: false }, content)
         };
-        let mut unpacked = self.budget.counting(unpacked);
-        read(self, &mut unpacked).and_then(|()| skip_rest(unpacked))
+        match kind {
+            ArchiveKind::Zip => self.zip(path, &spool(reader)?, depth),
+            ArchiveKind::Tar => tar::read(reader, budget, &mut on_entry),
+            ArchiveKind::Deb => {
+                let mut data = unpacked(deb::data(reader)?, budget)?;
+                tar::read(&mut data, budget, &mut on_entry)?;
+                skip_rest(data)
+            }
+            ArchiveKind::Rpm => {
+                let (header, digest) = rpm::Header::of_package(reader)?;
+                let mut packed = Payload(reader, digest);
+                let mut payload = unpacked(&mut packed, budget)?;
+                rpm::read(&header, &mut payload, budget, &mut on_entry)?;
+                skip_rest(payload)?;
+                packed.check()
+            }
+        }
     }
 
     fn zip(&mut self, path: &Path, bytes: &[u8], depth: usize) -> io::Result<()> {
-        let (budget, walk) = (self.budget, std::cell::RefCell::new(self));
+        let budget = self.budget;
+        let walk = RefCell::new(self);
         let is_wanted = |name: &[u8]| walk.borrow().visitor.wants(&member_path(path, b"", name));
         zip::read(bytes, budget, &is_wanted, &mut |name, size, content| {
-            walk.borrow_mut().entry((path, depth), name, (size, depth == 1), content)
+            walk.borrow_mut().entry(
+                path,
+                depth,
+                name,
+                Listed { size, is_at_hand: depth == 1 },
+                content,
+            )
         })
     }
 
     fn entry(
         &mut self,
-        (archive, depth): (&Path, usize),
+        archive: &Path,
+        depth: usize,
         name: &[u8],
-        member: (u64, bool),
+        member: Listed,
         content: Content<'_>,
     ) -> io::Result<()> {
         if name.len() > limits::PATH_BYTES {
@@ -185,8 +193,10 @@ impl ArchiveWalk<'_> {
         }
         let path = &member_path(archive, b"", name);
         self.budget.add_member(bytes_of(path).len())?;
+        if !self.visitor.wants(path) {
+            return Ok(());
+        }
         let target = match content {
-            _ if !self.visitor.wants(path) => return Ok(()),
             Content::Link(target) | Content::HardLink(target)
                 if target.len() > limits::PATH_BYTES =>
             {
@@ -218,6 +228,25 @@ impl ArchiveWalk<'_> {
             budget: self.budget,
         })
     }
+}
+
+/// A jar is a module, and the like of `x.ko.xz` is unpacked only if it is needed.
+fn is_file_of_its_own(member: &Path) -> bool {
+    let is_compressed = without_compression(bytes_of(member)) != bytes_of(member);
+    is_jar(member) || (is_compressed && !has_archive_name(member))
+}
+
+/// The files of a package, which may be compressed.
+fn unpacked<'a>(packed: impl Read + 'a, budget: &'a Budget) -> io::Result<impl Read + 'a> {
+    let (head, packed) = peek(packed, HEAD_BYTES)?;
+    let unpacked = match Compression::of(&head) {
+        Some(compression) => compression.decoder(packed)?,
+        None if head.starts_with(b"BZh") => {
+            return Err(io::Error::other("it is packed with bzip2; unpack it first"));
+        }
+        None => Box::new(packed),
+    };
+    Ok(budget.counting(unpacked))
 }
 
 fn bytes_of(path: &Path) -> &[u8] {

@@ -25,10 +25,10 @@ pub fn read(
             continue;
         }
         let entry = archive.get_entry(record.wayfinder()).map_err(problem)?;
+        if record.flags().is_encrypted() {
+            return Err(io::Error::other("it is encrypted; unpack it first"));
+        }
         let unpacked: Box<dyn Read> = match record.compression_method() {
-            _ if record.flags().is_encrypted() => {
-                return Err(io::Error::other("it is encrypted; unpack it first"));
-            }
             CompressionMethod::STORE => Box::new(entry.data()),
             CompressionMethod::DEFLATE => {
                 Box::new(flate2::bufread::DeflateDecoder::new(entry.data()))
@@ -43,11 +43,8 @@ pub fn read(
         };
         let mut content = budget.counting(entry.verifying_reader(unpacked));
         if record.mode().is_symlink() {
-            on_entry(
-                name.as_ref(),
-                0,
-                Content::Link(&read_bounded(content, size, limits::PATH_BYTES as u64)?),
-            )?;
+            let target = read_bounded(content, size, limits::PATH_BYTES as u64)?;
+            on_entry(name.as_ref(), 0, Content::Link(&target))?;
         } else {
             on_entry(name.as_ref(), size, Content::File(&mut content))?;
         }

@@ -15,7 +15,8 @@ fn make_folder(folder: &Path) -> io::Result<&Path> {
     let mut builder = DirBuilder::new();
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder).map(|()| folder)
+    builder.recursive(true).create(folder)?;
+    Ok(folder)
 }
 
 /// Other tools trust the cache, so a file must be what its name there says.
@@ -38,7 +39,8 @@ pub fn holds(target: &Path, wanted: &Wanted<'_>) -> bool {
 /// Keeps what `download` writes as `target` in the cache at `root`, if it is the file that is wanted.
 /// Until then the file has no name, so nothing is left of it if the process is killed.
 pub fn store(
-    (root, target): (&Path, &Path),
+    root: &Path,
+    target: &Path,
     wanted: &Wanted<'_>,
     download: impl FnOnce(&mut File) -> Result<(), FetchError>,
 ) -> Result<(), FetchError> {
@@ -50,10 +52,10 @@ pub fn store(
     let mut file = make_folder(root).and_then(tempfile::tempfile_in).map_err(unwritable)?;
     download(&mut file)?;
     check(&map_open_file(&file).unwrap_or_default(), wanted)?;
-    name(file, target).map_err(unwritable)
+    give_name(file, target).map_err(unwritable)
 }
 
-fn name(mut file: File, target: &Path) -> io::Result<()> {
+fn give_name(mut file: File, target: &Path) -> io::Result<()> {
     let folder = make_folder(target.parent().unwrap_or(target))?;
     #[cfg(target_os = "linux")]
     {
@@ -72,19 +74,21 @@ fn name(mut file: File, target: &Path) -> io::Result<()> {
     file.rewind()?;
     io::copy(&mut file, copy.as_file_mut())?;
     copy.as_file().sync_all()?;
-    copy.persist(target).map(drop).map_err(|failure| failure.error)
+    copy.persist(target)?;
+    Ok(())
 }
 
 /// elfutils notes a miss as an empty file, which counts for as long as `cache_miss_s` says.
 pub fn is_recent_miss(root: &Path, target: &Path) -> bool {
-    let age = target
-        .metadata()
-        .ok()
-        .filter(|it| it.len() == 0)
-        .and_then(|it| it.modified().ok()?.elapsed().ok());
-    let seconds =
-        || fs::read_to_string(root.join("cache_miss_s")).ok().and_then(|it| it.trim().parse().ok());
-    age.is_some_and(|age| age.as_secs() < seconds().unwrap_or(MISS_SECONDS))
+    if let Ok(metadata) = target.metadata()
+        && metadata.len() == 0
+        && let Ok(modified) = metadata.modified()
+        && let Ok(age) = modified.elapsed()
+    {
+        let setting = fs::read_to_string(root.join("cache_miss_s")).unwrap_or_default();
+        return age.as_secs() < setting.trim().parse().unwrap_or(MISS_SECONDS);
+    }
+    false
 }
 
 pub fn remember_miss(target: &Path) {

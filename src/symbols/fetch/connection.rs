@@ -114,9 +114,11 @@ impl<Below: Transport> Connector<Below> for TlsConnector {
         socket.set_timeout(details.timeout);
         let mut session = ClientConnection::new(config, host).map_err(failed)?;
         session.complete_io(&mut socket)?;
-        let sizes = (details.config.input_buffer_size(), details.config.output_buffer_size());
-        let (stream, buffers) =
-            (StreamOwned::new(session, socket), LazyBuffers::new(sizes.0, sizes.1));
+        let buffers = LazyBuffers::new(
+            details.config.input_buffer_size(),
+            details.config.output_buffer_size(),
+        );
+        let stream = StreamOwned::new(session, socket);
         Ok(Some(Either::B(Encrypted { stream, buffers })))
     }
 }

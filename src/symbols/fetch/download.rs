@@ -71,8 +71,12 @@ impl Client {
     ) -> Result<(), FetchError> {
         let start = Instant::now();
         if let Some(path) = url.file() {
-            let file = Some(path).filter(|it| it.is_file()).and_then(|it| File::open(it).ok());
-            return self.copy(file.ok_or(FetchError::Missing)?, out, target);
+            if path.is_file()
+                && let Ok(file) = File::open(path)
+            {
+                return self.copy(file, out, target);
+            }
+            return Err(FetchError::Missing);
         }
         let response = self.follow(url, is_debuginfod, start)?;
         let encoding = response.headers().get(CONTENT_ENCODING).map(HeaderValue::as_bytes);
@@ -112,8 +116,9 @@ impl Client {
         let mut url = named.clone();
         for _ in 0..=REDIRECTS {
             // They may hold a token, which is no business of a server that the user has not named.
-            let headers = (is_debuginfod && url.is_same_server(named)).then_some(&self.headers);
-            let response = self.request(&url, headers.cloned().unwrap_or_default(), start)?;
+            let is_named = is_debuginfod && url.is_same_server(named);
+            let headers = if is_named { self.headers.clone() } else { HeaderMap::new() };
+            let response = self.request(&url, headers, start)?;
             let location = response.headers().get(LOCATION).map(|it| it.as_bytes().to_str_lossy());
             url = match (response.status().as_u16(), location) {
                 (200 | 203, _) => return Ok(response),
@@ -155,7 +160,8 @@ impl Client {
     }
 
     fn copy(&self, mut file: impl Read, out: &mut File, target: &Path) -> Result<(), FetchError> {
-        let (mut buffer, mut bytes) = (vec![0; 64 << 10], 0);
+        let mut buffer = vec![0; 64 << 10];
+        let mut bytes = 0;
         loop {
             let count = file.read(&mut buffer).map_err(FetchError::Unreadable)?;
             if count == 0 {

@@ -8,6 +8,7 @@ mod proxy;
 mod trust;
 mod url;
 
+use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -25,6 +26,7 @@ use crate::util::parallel::lock;
 
 /// For this long, a server or a file that has failed is not asked for again.
 const PAUSE: Duration = Duration::from_secs(600);
+const MOST_RETRIES: u64 = 10;
 /// What is escaped in a name, so that it stays one part of a URL.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
@@ -92,10 +94,8 @@ impl Fetcher {
             // leads to the next spelling.
             for (name, key) in store_spellings(name, wanted.id()) {
                 let name = utf8_percent_encode(&name, RESERVED);
-                if self
-                    .ask(server, &format!("{name}/{key}/{name}"), (store, &target), wanted)
-                    .is_ok()
-                {
+                let file = format!("{name}/{key}/{name}");
+                if self.ask(server, &file, store, &target, wanted).is_ok() {
                     return Some(target);
                 }
             }
@@ -104,8 +104,10 @@ impl Fetcher {
     }
 
     fn ask_debuginfod(&self, wanted: &Wanted<'_>, kind: &str) -> Option<PathBuf> {
-        let root =
-            self.servers.debuginfod_cache.as_ref().filter(|_| !self.debuginfod.is_empty())?;
+        if self.debuginfod.is_empty() {
+            return None;
+        }
+        let root = self.servers.debuginfod_cache.as_ref()?;
         let id = wanted.id();
         let target = root.join(id.to_string()).join(kind);
         if cache::is_recent_miss(root, &target) {
@@ -115,7 +117,7 @@ impl Fetcher {
         }
         let mut is_missing = true;
         for server in &self.debuginfod {
-            match self.ask(server, &format!("buildid/{id}/{kind}"), (root, &target), wanted) {
+            match self.ask(server, &format!("buildid/{id}/{kind}"), root, &target, wanted) {
                 Ok(()) => return Some(target),
                 Err(why) => is_missing &= why == NotFetched::Missing,
             }
@@ -131,7 +133,8 @@ impl Fetcher {
         &self,
         server: &Url,
         file: &str,
-        (root, target): (&Path, &Path),
+        root: &Path,
+        target: &Path,
         wanted: &Wanted<'_>,
     ) -> Result<(), NotFetched> {
         let url = server.below(file);
@@ -146,18 +149,8 @@ impl Fetcher {
         {
             return Err(NotFetched::Failed);
         }
-        let is_debuginfod = !matches!(wanted, Wanted::Pdb(..));
-        let download = || {
-            cache::store((root, target), wanted, |out| {
-                self.client.get(&url, is_debuginfod, out, target)
-            })
-        };
-        let outcome = self.diagnostics.while_reading(target, || {
-            let retried = (0..self.servers.retries.min(10))
-                .map(|_| download())
-                .find(|it| !it.as_ref().is_err_and(FetchError::is_transient));
-            retried.unwrap_or_else(download)
-        });
+        let outcome =
+            self.diagnostics.while_reading(target, || self.download(&url, root, target, wanted));
         let Err(problem) = outcome else {
             self.diagnostics.explain(|| format!("{}: fetched from {url}", target.display()));
             return Ok(());
@@ -176,10 +169,28 @@ impl Fetcher {
             _ => self.diagnostics.warn(format!("{url} is not used: {problem}")),
         }
         failed.insert(if problem.is_about_server() { server.clone() } else { url }, Instant::now());
-        Err(if matches!(problem, FetchError::Missing) {
-            NotFetched::Missing
-        } else {
-            NotFetched::Failed
-        })
+        match problem {
+            FetchError::Missing => Err(NotFetched::Missing),
+            _ => Err(NotFetched::Failed),
+        }
+    }
+
+    /// Tries again after a failure that may pass.
+    fn download(
+        &self,
+        url: &Url,
+        root: &Path,
+        target: &Path,
+        wanted: &Wanted<'_>,
+    ) -> Result<(), FetchError> {
+        let is_debuginfod = !matches!(wanted, Wanted::Pdb(..));
+        let mut retries = self.servers.retries.min(MOST_RETRIES);
+        loop {
+            let get = |out: &mut File| self.client.get(url, is_debuginfod, out, target);
+            match cache::store(root, target, wanted, get) {
+                Err(error) if error.is_transient() && retries > 0 => retries -= 1,
+                outcome => return outcome,
+            }
+        }
     }
 }

@@ -44,14 +44,17 @@ fn is_exempt(host: &str, list: &str) -> bool {
 }
 
 fn is_in_range(address: IpAddr, range: &str) -> Option<bool> {
-    let (start, length) = range.split_once('/').map_or((range, None), |(a, b)| (a, Some(b)));
+    let (start, length) = match range.split_once('/') {
+        Some((start, length)) => (start, Some(length.parse().ok()?)),
+        None => (range, None),
+    };
     let (difference, width) = match (address, start.parse().ok()?) {
         (IpAddr::V4(one), IpAddr::V4(other)) => ((one.to_bits() ^ other.to_bits()).into(), 32),
         (IpAddr::V6(one), IpAddr::V6(other)) => (one.to_bits() ^ other.to_bits(), u128::BITS),
         _ => return None,
     };
-    let length = length.map_or(Ok(width), str::parse).ok()?;
-    Some(u128::unbounded_shr(difference, width.checked_sub(length)?) == 0)
+    let free_bits = width.checked_sub(length.unwrap_or(width))?;
+    Some(u128::unbounded_shr(difference, free_bits) == 0)
 }
 
 #[cfg(test)]

@@ -122,10 +122,12 @@ impl Url {
 
     /// The file that a `file:` URL names.
     pub fn file(&self) -> Option<PathBuf> {
+        if self.scheme != "file" || !matches!(&*self.host, "" | "localhost") {
+            return None;
+        }
         let path: Vec<u8> = percent_decode_str(&self.path).collect();
         let has_drive = cfg!(windows) && path.get(2) == Some(&b':');
-        (self.scheme == "file" && matches!(&*self.host, "" | "localhost"))
-            .then(|| path[usize::from(has_drive)..].to_path_lossy().into())
+        Some(path[usize::from(has_drive)..].to_path_lossy().into())
     }
 
     /// As it is written in a URL.
@@ -140,7 +142,10 @@ impl Url {
 
     /// Without the credentials.
     pub fn uri(&self) -> Option<Uri> {
-        (self.origin() + &self.path).parse().ok().filter(|_| !self.host.is_empty())
+        if self.host.is_empty() {
+            return None;
+        }
+        (self.origin() + &self.path).parse().ok()
     }
 
     /// The value of the header that sends the credentials.

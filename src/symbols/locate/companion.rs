@@ -22,17 +22,6 @@ pub fn is_same_build(one: &Image, other: &Image) -> bool {
     if let (Some(own), Some(others)) = (&one.id, &other.id) {
         return one.has_id(others) || other.has_id(own);
     }
-    let is_debug_file_of = |debug: &Image, binary: &Image| match &binary.debug_link {
-        _ if !debug.has_debug_info && !debug.has_all_symbols => false,
-        _ if debug.source.describes(debug, binary) => true,
-        Some(link) => link.crc.is_some_and(|crc| crc == debug.crc()),
-        None => {
-            !debug.code.has_bytes()
-                && debug.id == binary.id
-                && debug.code.ranges().eq(binary.code.ranges())
-                && stem(file_name(&debug.path)).eq(stem(file_name(&binary.path)))
-        }
-    };
     // Equal code can still come from other lines, so two files with debug information differ.
     let is_stripped_copy =
         one.has_debug_info != other.has_debug_info && one.code.has_same_bytes(&other.code);
@@ -41,6 +30,30 @@ pub fn is_same_build(one: &Image, other: &Image) -> bool {
             || one.has_same_bytes(other)
             || is_debug_file_of(one, other)
             || is_debug_file_of(other, one))
+}
+
+/// For files of which one has no id.
+fn is_debug_file_of(debug: &Image, binary: &Image) -> bool {
+    if !debug.has_debug_info && !debug.has_all_symbols {
+        return false;
+    }
+    if debug.source.describes(debug, binary) {
+        return true;
+    }
+    match &binary.debug_link {
+        Some(link) => link.crc.is_some_and(|crc| crc == debug.crc()),
+        None => {
+            !debug.code.has_bytes()
+                && debug.id == binary.id
+                && debug.code.ranges().eq(binary.code.ranges())
+                && stem(file_name(&debug.path)).eq(stem(file_name(&binary.path)))
+        }
+    }
+}
+
+/// `debug`, with what only its `binary` can add to it.
+fn completed(debug: Arc<Image>, binary: &Image) -> Arc<Image> {
+    debug.completed_by(binary).map_or(debug, Arc::new)
 }
 
 /// Whether a debug file that cannot be read gets a warning when it is met. On other platforms it
@@ -55,25 +68,22 @@ impl Locator {
         let mut with_symbols = None;
         let mut choose = |candidates: &[Arc<Image>]| {
             let mut same = candidates.iter().filter(|image| is_same_build(binary, image));
-            with_symbols =
-                with_symbols.take().or_else(|| same.clone().find(|i| i.has_all_symbols).cloned());
+            if with_symbols.is_none() {
+                with_symbols = same.clone().find(|image| image.has_all_symbols).cloned();
+            }
             same.find(|image| image.has_debug_info).cloned()
         };
         let named = || {
             let paths = self.debug_paths(binary);
             paths.iter().find_map(|path| self.try_debug_file(binary, path))
         };
-        let is_system = self.system_by(binary.path.as_os_str().as_encoded_bytes()).is_some();
+        let is_system = self.is_system(&binary.path);
+        let in_folders =
+            || if is_system { Vec::new() } else { self.of_same_build(self.folders(), binary) };
         let found = choose(&self.operand_images().images)
             .or_else(|| choose(named().as_slice()))
-            .or_else(|| {
-                choose(&if is_system {
-                    Vec::new()
-                } else {
-                    self.of_same_build(self.folders(), binary)
-                })
-            })
-            .map(|debug| debug.completed_by(binary).map_or(debug, Arc::new));
+            .or_else(|| choose(&in_folders()))
+            .map(|debug| completed(debug, binary));
         if let DebugFileSearch::Pdb(pdb) = binary.debug_file_search()
             && found.is_none()
         {
@@ -99,31 +109,36 @@ impl Locator {
 
     /// The same from the archives that lie in the given folders, or else from a server.
     pub fn distant_debug_file(&self, binary: &Image) -> Option<Arc<Image>> {
-        let is_system = self.system_by(binary.path.as_os_str().as_encoded_bytes()).is_some();
         let mut packed: Vec<_> = self
-            .packed(is_system)
+            .packed(self.is_system(&binary.path))
             .flat_map(|members| self.of_same_build(members, binary))
             .collect();
         packed.retain(|image| image.has_lines());
         let found = packed.into_iter().min_by_key(|image| !image.has_debug_info);
         let found = found.or_else(|| self.try_debug_file(binary, &self.fetch_debug_file(binary)?));
-        if found.is_none() {
+        let Some(found) = found else {
             self.say_refusal(binary);
-        }
-        let found = found?;
+            return None;
+        };
         self.diagnostics.explain(|| {
             format!("{}: the debug file of {}", found.path.display(), binary.path.display())
         });
-        Some(found.completed_by(binary).map_or(found, Arc::new))
+        Some(completed(found, binary))
     }
 
     /// Frames that get their names from the binary are not left, so nothing else would tell.
     fn say_refusal(&self, binary: &Image) {
         let goes_unsaid = binary.has_all_symbols && !warns_at_once(binary);
-        let refusal = self.refusals.get(&binary.path).filter(|it| it.reason != Reason::NoSymbol);
-        if let Some(refusal) = refusal.filter(|_| goes_unsaid) {
+        if goes_unsaid
+            && let Some(refusal) = self.refusals.get(&binary.path)
+            && refusal.reason != Reason::NoSymbol
+        {
             self.diagnostics.warn(refusal.message.to_string());
         }
+    }
+
+    fn is_system(&self, path: &Path) -> bool {
+        self.system_by(path.as_os_str().as_encoded_bytes()).is_some()
     }
 
     /// Of two files of one build, both have its id or neither has any.
@@ -140,24 +155,24 @@ impl Locator {
         let name = file_name(&binary.path);
         let mut paths: Vec<PathBuf> =
             self.folders().like(name).into_iter().map(Path::to_owned).collect();
-        paths.extend(
-            [".gsym", ".sym"]
-                .iter()
-                .flat_map(|it| self.host.beside(&binary.path, &[name, it.as_bytes()].concat())),
-        );
+        for ending in [".gsym", ".sym"] {
+            paths.extend(self.host.beside(&binary.path, &[name, ending.as_bytes()].concat()));
+        }
         paths
             .retain(|path| is_symbol_file(file_name(path)) && self.files.real_path(path).is_some());
         let named = paths.iter().flat_map(|path| self.open(path).unwrap_or_default());
-        let others = (!is_system)
-            .then_some(())
-            .into_iter()
-            .flat_map(|()| self.of_same_build(self.folders(), binary));
-        let mut images = self.operand_images().images.into_iter().chain(named).chain(others);
+        let mut near = self.operand_images().images.into_iter().chain(named);
         let is_wanted = |image: &Arc<Image>| {
-            image.source.has_only_lines() && !image.source.is_disabled_by(&self.search)
+            image.source.has_only_lines()
+                && !image.source.is_disabled_by(&self.search)
+                && is_same_build(binary, image)
         };
-        let found = images.find(|image| is_wanted(image) && is_same_build(binary, image))?;
-        Some(found.completed_by(binary).map_or(found, Arc::new))
+        let found = match near.find(is_wanted) {
+            Some(found) => found,
+            None if is_system => return None,
+            None => self.of_same_build(self.folders(), binary).into_iter().find(is_wanted)?,
+        };
+        Some(completed(found, binary))
     }
 
     fn debug_paths(&self, binary: &Image) -> Vec<PathBuf> {
@@ -172,18 +187,19 @@ impl Locator {
         let own_name = file_name(&binary.path);
         let link = binary.debug_link.as_ref().map(|link| base_name(&link.path));
         let conventional = [own_name, b".debug"].concat();
-        let mut paths = Vec::new();
+        let mut paths = binary.id.as_ref().map(|id| self.by_id(id)).unwrap_or_default();
         for name in link.into_iter().chain([conventional.as_slice()]) {
             paths.extend(self.in_folders_named(name));
             paths.extend(self.host.beside(&binary.path, name));
         }
         paths.extend(self.in_folders_named(own_name));
-        if let Some(id) = &binary.id {
-            paths.splice(
-                0..0,
-                filed_by_id(self.folders(), id).into_iter().chain(self.host.by_id(id)),
-            );
-        }
+        paths
+    }
+
+    /// Where the given folders and the host would file the build with this id.
+    fn by_id(&self, id: &BuildId) -> Vec<PathBuf> {
+        let mut paths = filed_by_id(self.folders(), id);
+        paths.extend(self.host.by_id(id));
         paths
     }
 
@@ -245,7 +261,7 @@ impl Companions for Locator {
         }
         paths.extend(self.host.recorded(recorded));
         if let Some(id) = id {
-            paths.extend(filed_by_id(self.folders(), id).into_iter().chain(self.host.by_id(id)));
+            paths.extend(self.by_id(id));
         }
         paths.retain(|path| {
             self.watched.add(path);
@@ -256,11 +272,12 @@ impl Companions for Locator {
             exists
         });
         if paths.is_empty() {
-            let is_system = self.system_by(owner.as_os_str().as_encoded_bytes()).is_some();
-            let alike = self.packed(is_system).flat_map(|members| members.like(name));
+            let alike = self.packed(self.is_system(owner)).flat_map(|members| members.like(name));
             paths.extend(alike.filter(|path| file_name(path) == name).map(Path::to_owned));
         }
-        if let Some(id) = id.filter(|_| paths.is_empty()) {
+        if paths.is_empty()
+            && let Some(id) = id
+        {
             paths.extend(self.fetch(&Wanted::DebugFile(id)));
         }
         paths

@@ -41,6 +41,7 @@ enum ListedMember {
     Link(PathBuf),
 }
 
+/// Knows the members of every archive that has been listed.
 #[derive(Default)]
 pub struct FileStore {
     members: Mutex<HashMap<PathBuf, ListedMember>>,
@@ -69,7 +70,9 @@ impl FileStore {
         for Refusal { path, problem } in &refusals {
             diagnostics.warn(format!("{} is not used: {problem}", path.display()));
         }
-        lock(&self.refused).extend((!refusals.is_empty()).then(|| archive.into()));
+        if !refusals.is_empty() {
+            lock(&self.refused).insert(archive.into());
+        }
         listing.members.retain(|(path, _)| !refusals.iter().any(|it| it.covers(path)));
         let paths = listing.members.iter().map(|(path, _)| path.clone()).collect();
         lock(&self.members).extend(listing.members);
@@ -111,9 +114,11 @@ impl FileStore {
             Some(ListedMember::Link(_)) => return None,
             None => {}
         }
+        if !path.is_file() {
+            return None;
+        }
         let mut head = [0; 1024];
-        let length =
-            std::fs::File::open(path.is_file().then_some(path)?).ok()?.read(&mut head).ok()?;
+        let length = std::fs::File::open(path).ok()?.read(&mut head).ok()?;
         Glance::at(&head[..length])
     }
 
@@ -148,17 +153,18 @@ impl FileStore {
             }
             _ => None,
         };
-        let stored =
-            member.map_or_else(|| map_file(path), |bytes| bytes.map_err(io::Error::other))?;
+        let stored = match member {
+            Some(bytes) => bytes.map_err(io::Error::other)?,
+            None => map_file(path)?,
+        };
         let Some(compression) = Compression::of(&stored) else { return Ok(stored) };
         let mut head = Vec::new();
         compression.decoder(&stored[..])?.take(64).read_to_end(&mut head)?;
         if !Image::has_magic(&head) {
             return Ok(stored);
         }
-        spool(
-            &mut Budget::new(stored.len() as u64, None).counting(compression.decoder(&stored[..])?),
-        )
+        let budget = Budget::new(stored.len() as u64, None);
+        spool(&mut budget.counting(compression.decoder(&stored[..])?))
     }
 }
 
@@ -166,6 +172,7 @@ fn budget_for(archive: &Path, bound: Option<u64>) -> Budget {
     Budget::new(archive.metadata().map_or(0, |it| it.len()), bound)
 }
 
+/// The first pass over an archive, which learns its members.
 struct ArchiveListing {
     archive: Arc<Path>,
     members: Vec<(PathBuf, ListedMember)>,
@@ -191,10 +198,15 @@ impl Visitor for ArchiveListing {
                 let is_packed_binary = Compression::of(head).is_some()
                     && file_name(path).contains(&b'.')
                     && may_be_binary(file_name(path));
-                let left = self.room.checked_sub(size.max(LEAST_KEPT_BYTES));
-                let left = left.filter(|_| !is_at_hand && (glance.is_some() || is_packed_binary));
-                self.room = left.unwrap_or(self.room);
-                let bytes = left.map(|_| spool(reader)).transpose()?.map(Ok);
+                let mut bytes = None;
+                // A binary is kept in passing if getting back to it would mean reading the stream again.
+                if !is_at_hand
+                    && (glance.is_some() || is_packed_binary)
+                    && let Some(left) = self.room.checked_sub(size.max(LEAST_KEPT_BYTES))
+                {
+                    self.room = left;
+                    bytes = Some(Ok(spool(reader)?));
+                }
                 ListedMember::File { archive: Arc::clone(&self.archive), glance, bytes }
             }
         };
@@ -203,6 +215,7 @@ impl Visitor for ArchiveListing {
     }
 }
 
+/// A later pass, which unpacks some of them.
 #[derive(Default)]
 struct Unpacking {
     wanted: HashSet<PathBuf>,

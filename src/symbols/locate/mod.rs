@@ -63,6 +63,12 @@ pub struct FoundImages {
     pub unresolved: Option<Unresolved>,
 }
 
+impl FoundImages {
+    fn turn_down(&mut self, why: Unresolved) {
+        self.unresolved.get_or_insert(why);
+    }
+}
+
 pub struct Locator {
     search: SearchPaths,
     host: Host,
@@ -124,15 +130,14 @@ impl Locator {
     }
 
     pub fn find(&self, module: &ModuleRef, tier: Tier) -> FoundImages {
-        let mut found = self.find_named(module, tier);
-        let earlier = names::before_packaging(&module.path)
-            .filter(|_| found.images.is_empty() && self.alias(module).is_none());
-        if let Some(name) = earlier.filter(|_| tier != Tier::Host) {
+        let found = self.find_named(module, tier);
+        if found.images.is_empty()
+            && tier != Tier::Host
+            && self.alias(module).is_none()
+            && let Some(name) = names::before_packaging(&module.path)
+        {
             let other = self.find_named(&ModuleRef { path: name.into(), ..module.clone() }, tier);
-            found = FoundImages {
-                images: other.images,
-                unresolved: found.unresolved.or(other.unresolved),
-            };
+            return FoundImages { unresolved: found.unresolved.or(other.unresolved), ..other };
         }
         found
     }
@@ -150,7 +155,7 @@ impl Locator {
                         self.consider(image, module, is_named, &mut found);
                     }
                 }
-                Err(unresolved) if is_named => drop(found.unresolved.get_or_insert(unresolved)),
+                Err(unresolved) if is_named => found.turn_down(unresolved),
                 Err(_) => {}
             }
         }
@@ -168,11 +173,11 @@ impl Locator {
 
     fn paths(&self, module: &ModuleRef, tier: Tier, alias: Option<&Path>) -> Vec<PathBuf> {
         let (name, id) = (module.name(), module.build_id.as_ref());
+        if let Some(path) = alias {
+            return if tier == Tier::Operands { vec![path.into()] } else { Vec::new() };
+        }
         match tier {
-            Tier::Operands => {
-                alias.map_or_else(|| self.search.files.clone(), |path| vec![path.into()])
-            }
-            _ if alias.is_some() => Vec::new(),
+            Tier::Operands => self.search.files.clone(),
             Tier::Folders if names::is_source_like(name) => {
                 self.named_in(self.source_like(), module)
             }
@@ -182,24 +187,23 @@ impl Locator {
                 if name == module.path && name.contains_str(".so") {
                     paths.extend(self.host.library(name));
                 }
-                paths.extend(id.into_iter().flat_map(|id| self.host.by_id(id)));
-                paths.extend(
-                    id.into_iter()
-                        .flat_map(|id| self.in_symbol_stores(&names::default_pdb_name(name), id)),
-                );
+                if let Some(id) = id {
+                    paths.extend(self.host.by_id(id));
+                    paths.extend(self.in_symbol_stores(&names::default_pdb_name(name), id));
+                }
                 paths
             }
             Tier::Renamed if self.system_by(&module.path).is_some() => Vec::new(),
             Tier::Renamed => id.map(|id| self.with_id(self.folders(), id)).unwrap_or_default(),
             Tier::Packed => {
-                let in_members = |members| {
-                    [
-                        self.named_in(members, module),
-                        id.map(|id| self.with_id(members, id)).unwrap_or_default(),
-                    ]
-                    .concat()
-                };
-                self.packed(self.system_by(&module.path).is_some()).flat_map(in_members).collect()
+                let mut paths = Vec::new();
+                for members in self.packed(self.system_by(&module.path).is_some()) {
+                    paths.extend(self.named_in(members, module));
+                    if let Some(id) = id {
+                        paths.extend(self.with_id(members, id));
+                    }
+                }
+                paths
             }
             Tier::Fetched => self.fetch_module(module).into_iter().collect(),
         }
@@ -208,9 +212,10 @@ impl Locator {
     /// The files of `folders` that have the module's name, or its id for a name.
     fn named_in(&self, folders: &Folders, module: &ModuleRef) -> Vec<PathBuf> {
         let name = module.name();
-        let mut paths = match names::may_be_cut(name) {
-            true => folders.matching(|file| names::serves(file, name)),
-            false => folders.like(name),
+        let mut paths = if names::may_be_cut(name) {
+            folders.matching(|file| names::serves(file, name))
+        } else {
+            folders.like(name)
         };
         // Where a name's dots have become underscores, its stem is not the file's.
         if paths.is_empty() && name.contains(&b'_') && name == module.path {
@@ -263,7 +268,7 @@ impl Locator {
         if let Some(objection) = objection {
             self.diagnostics.explain(|| format!("{path}: not used for {module}: it {objection}"));
             let advice = format!("{path} {objection}; pass the build that ran");
-            found.unresolved.get_or_insert(Unresolved::new(Reason::WrongBuild, advice));
+            found.turn_down(Unresolved::new(Reason::WrongBuild, advice));
         } else if found.images.iter().all(|known| known.serial != image.serial) {
             self.diagnostics.explain(|| format!("{path}: a candidate for {module}"));
             found.images.push(image);
@@ -281,7 +286,7 @@ impl Locator {
         for path in self.search.files.iter().filter(is_native).chain(aliased) {
             match self.open(path) {
                 Ok(images) => found.images.extend(images),
-                Err(unresolved) => drop(found.unresolved.get_or_insert(unresolved)),
+                Err(unresolved) => found.turn_down(unresolved),
             }
         }
         found.images.retain(|image| self.search.arch.is_none_or(|arch| arch == image.arch));
@@ -290,11 +295,12 @@ impl Locator {
 
     /// Every binary and debug file in the given folders. This opens them, so it comes last.
     pub fn folder_images(&self) -> &[Arc<Image>] {
-        self.folder_images.get_or_init(|| match self.open_all(self.folders(), |_| true) {
-            none if none.is_empty() => {
-                self.packed(false).flat_map(|members| self.open_all(members, |_| true)).collect()
+        self.folder_images.get_or_init(|| {
+            let images = self.open_all(self.folders(), |_| true);
+            if !images.is_empty() {
+                return images;
             }
-            images => images,
+            self.packed(false).flat_map(|members| self.open_all(members, |_| true)).collect()
         })
     }
 

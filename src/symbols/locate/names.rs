@@ -110,13 +110,11 @@ pub fn serves(file: &[u8], path: &[u8]) -> bool {
 
 /// Whether `file` is the like of `libw.so.1.2.3.debug`, for the module `libw.so.1`.
 pub fn has_fuller_version(file: &[u8], module: &[u8]) -> bool {
-    let rest = file
-        .strip_prefix(module)
-        .filter(|rest| module.contains_str(".so") && rest.starts_with(b"."));
+    let Some(rest) = file.strip_prefix(module) else { return false };
     let is_version = |text: &[u8]| text.iter().all(|byte| byte.is_ascii_digit() || *byte == b'.');
-    rest.is_some_and(|rest| {
-        SUFFIXES.iter().any(|it| rest.strip_suffix(it.as_bytes()).is_some_and(is_version))
-    })
+    module.contains_str(".so")
+        && rest.starts_with(b".")
+        && SUFFIXES.iter().filter_map(|it| rest.strip_suffix(it.as_bytes())).any(is_version)
 }
 
 pub fn may_be_cut(module: &[u8]) -> bool {

@@ -39,7 +39,10 @@ impl Locator {
             let left = limits::SEARCHED_BYTES.saturating_sub(self.unpacked.load(Ordering::Relaxed));
             if index >= limits::SEARCHED_ARCHIVES || size > left {
                 let limit = "past the limit for archives that only lie in a folder";
-                self.diagnostics.warn(format!("{} and any larger archive are {limit}; pass the one that is needed as an operand", path.display()));
+                let advice = "pass the one that is needed as an operand";
+                let path = path.display();
+                self.diagnostics
+                    .warn(format!("{path} and any larger archive are {limit}; {advice}"));
                 break;
             }
             self.watched.add(path);

@@ -20,12 +20,17 @@ impl Locator {
     }
 
     pub(super) fn fetch(&self, wanted: &Wanted<'_>) -> Option<PathBuf> {
-        self.search.fetch.as_ref().filter(|_| wanted.id().0.len() <= LONGEST_ID)?(wanted)
+        let fetch = self.search.fetch.as_ref()?;
+        if wanted.id().0.len() > LONGEST_ID {
+            return None;
+        }
+        fetch(wanted)
     }
 
     /// A binary leads to its debug file, so it is asked for first.
     pub(super) fn fetch_module(&self, module: &ModuleRef) -> Option<PathBuf> {
-        let (id, name) = (module.build_id.as_ref()?, module.name().to_ascii_lowercase());
+        let id = module.build_id.as_ref()?;
+        let name = module.name().to_ascii_lowercase();
         if [".exe", ".dll", ".sys", ".pdb"].iter().any(|it| name.ends_with_str(it)) {
             return self.fetch(&Wanted::Pdb(plain_name(&default_pdb_name(module.name()))?, id));
         }
@@ -58,7 +63,10 @@ impl Locator {
                 [store.join(&filed), store.join(tier).join(&filed)]
             });
             paths.extend(filed.find(|path| path.is_file()));
-            paths.extend(Some(store.join(name)).filter(|path| path.is_file()));
+            let unfiled = store.join(name);
+            if unfiled.is_file() {
+                paths.push(unfiled);
+            }
         }
         paths
     }

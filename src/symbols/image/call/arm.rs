@@ -16,7 +16,10 @@ pub fn a64_call(code: &[u8], end: u64) -> Option<Call> {
 
 pub fn a32_call(code: &[u8], end: u64) -> Option<Call> {
     const MOV_LR_PC: u32 = 0x01a0_e00f;
-    let word = word_before(code, 0).filter(|_| end.is_multiple_of(4))?;
+    if !end.is_multiple_of(4) {
+        return None;
+    }
+    let word = word_before(code, 0)?;
     let displacement = signed(word, 24) * 4 + 4;
     let is_blx_to_thumb = word >> 25 == 0b111_1101;
     let is_bl = (word >> 24) & 0xf == 0b1011;

@@ -38,14 +38,18 @@ fn x86(
     is_code: impl Fn(u64) -> bool,
     is_entry: impl Fn(u64) -> bool,
 ) -> Branches {
-    let (mut found, mut at, mut ends_in_branch) = (Branches::default(), 0, false);
+    let mut found = Branches::default();
+    let mut at = 0;
+    let mut ends_in_branch = false;
     while at < code.len() {
         let to = |length: usize, distance: i32| {
             start.wrapping_add((at + length) as u64).wrapping_add_signed(distance.into())
         };
         let far = |opcode: usize| {
             let distance = i32::from_le_bytes(*code.get(at + opcode..)?.first_chunk()?);
-            Some((to(opcode + 4, distance), opcode + 4)).filter(|&(target, _)| is_code(target))
+            let length = opcode + 4;
+            let target = to(length, distance);
+            is_code(target).then_some((target, length))
         };
         let (list, branch) = match code[at..] {
             [0xe8, ..] => (&mut found.calls, far(1)),
@@ -73,7 +77,8 @@ fn x86(
 }
 
 fn a64(code: &[u8], start: u64) -> Branches {
-    let (mut found, mut runs_on) = (Branches::default(), true);
+    let mut found = Branches::default();
+    let mut runs_on = true;
     for (word, index) in code.as_chunks().0.iter().copied().map(u32::from_le_bytes).zip(0..) {
         let to = |field, bits| {
             start.wrapping_add(4 * index).wrapping_add_signed(4 * signed(field, bits))
@@ -89,6 +94,8 @@ fn a64(code: &[u8], start: u64) -> Branches {
         }
         runs_on = !is_return && word >> 26 & 0x1f != 0b00101;
     }
-    found.jumps.extend(runs_on.then(|| start.wrapping_add(code.len() as u64)));
+    if runs_on {
+        found.jumps.push(start.wrapping_add(code.len() as u64));
+    }
     found
 }

@@ -57,10 +57,13 @@ pub fn ending(arch: Arch, code: &[u8], end: u64, is_code: impl Fn(u64) -> bool) 
 
 /// The lengths that a call may have if `code` starts with one.
 pub fn lengths(arch: Arch, code: &[u8]) -> [Option<u64>; 2] {
-    match instruction_alignment(arch) {
-        _ if arch == Arch::Xtensa => [Some(xtensa::CALL_BYTES), None],
-        1 => [x86::call_length(code).map(|length| length as u64), None],
-        alignment => [Some(4), (alignment == 2).then_some(2)],
+    match arch {
+        Arch::Xtensa => [Some(xtensa::CALL_BYTES), None],
+        Arch::Arm64 => [Some(4), None],
+        Arch::Arm | Arch::RiscV32 | Arch::RiscV64 => [Some(4), Some(2)],
+        Arch::X86 | Arch::X86_64 | Arch::Wasm | Arch::Other => {
+            [x86::call_length(code).map(|length| length as u64), None]
+        }
     }
 }
 

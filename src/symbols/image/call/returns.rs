@@ -36,8 +36,9 @@ impl ReturnIndex {
         let ranges: Vec<Range<u64>> = code.readable_ranges().collect();
         let (start, end) = (ranges.first()?.start, ranges.last()?.end);
         let is_apart = ranges.is_sorted_by(|one, next| one.end <= next.start);
-        (is_apart && end - start <= most_bytes && end.checked_add(2 * BLOCK_BYTES).is_some())
-            .then_some(())?;
+        if !is_apart || end - start > most_bytes || end > u64::MAX - 2 * BLOCK_BYTES {
+            return None;
+        }
         let firsts: Vec<u64> = (start..=end).step_by(BLOCK_BYTES as usize).collect();
         let tasks: Vec<&[u64]> = firsts.chunks(BLOCKS_PER_TASK).collect();
         let results = parallel::map(&tasks, 1, |firsts| {
@@ -48,7 +49,9 @@ impl ReturnIndex {
         });
         let has_trampoline = results.iter().any(|part| part.has_trampoline);
         let mut blocks = Vec::with_capacity(firsts.len());
-        results.into_iter().for_each(|part| blocks.extend(part.blocks));
+        for part in results {
+            blocks.extend(part.blocks);
+        }
         Some(Self { start, blocks, has_trampoline })
     }
 

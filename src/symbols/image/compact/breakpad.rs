@@ -96,7 +96,9 @@ fn image(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Da
         (b"mac" | b"ios", _) => (BuildId(guid.into()), &[0x1_0000_0000]),
         _ => {
             // The start of the build id, printed as a GUID's three little-endian numbers are.
-            [0..4, 4..6, 6..8].into_iter().for_each(|part| guid[part].reverse());
+            for field in [0..4, 4..6, 6..8] {
+                guid[field].reverse();
+            }
             let whole = lines.take(8).find_map(|it| {
                 BuildId::from_hex(it.strip_prefix(b"INFO CODE_ID ")?.split_str(" ").next()?)
             });
@@ -110,10 +112,8 @@ fn image(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Da
         }
     };
     let base = binary.map_or(0, |it| it.layout.extent.start);
-    let (mut layout, code) = super::layout(
-        base,
-        base..base.saturating_add(end_of_code(bytes).ok_or(Damage::NoFunction)?),
-    );
+    let size = end_of_code(bytes).ok_or(Damage::NoFunction)?;
+    let (mut layout, code) = super::layout(base, base..base.saturating_add(size));
     layout.other_bases = other_bases.into();
     Ok(Image {
         arch,
@@ -129,7 +129,7 @@ fn image(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Da
 fn fields<const N: usize>(line: &[u8]) -> Option<[&[u8]; N]> {
     let mut words = line.splitn(N, |&byte| byte == b' ');
     let fields = std::array::from_fn(|_| words.next());
-    fields[N - 1].map(|_| fields.map(Option::unwrap_or_default))
+    fields[N - 1].is_some().then(|| fields.map(Option::unwrap_or_default))
 }
 
 fn line_at(text: &[u8], start: usize) -> &[u8] {
@@ -156,11 +156,11 @@ fn without_stack_records(text: &[u8]) -> &[u8] {
     while low < high {
         let middle = low.midpoint(high);
         let rest = &text[next_line(middle)..];
-        (low, high) = if rest.is_empty() || rest.starts_with(b"STACK ") {
-            (low, middle)
+        if rest.is_empty() || rest.starts_with(b"STACK ") {
+            high = middle;
         } else {
-            (middle + 1, high)
-        };
+            low = middle + 1;
+        }
     }
     &text[..next_line(low)]
 }
@@ -232,7 +232,8 @@ impl Breakpad {
     /// Notes where the records are. A function's own are read when it is asked for.
     fn new(image: &Image) -> Self {
         let text = image.bytes.clone();
-        let (records, last) = (without_stack_records(&text), split_at_last_origins(&text).1);
+        let records = without_stack_records(&text);
+        let (_, last) = split_at_last_origins(&text);
         let starts = |kind: &'static str| {
             let late = memmem::find_iter(last, kind).map(|at| text.len() - last.len() + at);
             memmem::find_iter(records, kind).chain(late).map(|at| at + 1)
@@ -267,14 +268,14 @@ impl Breakpad {
     fn symbol(&self, index: usize) -> Option<Symbol<'_>> {
         let FunctionRecord { address, size, name, .. } =
             FunctionRecord::read(line_at(&self.text, self.functions[index].2))?;
-        let next = self.functions.get(index + 1).filter(|_| size == 0 && self.has_all_publics);
-        (!is_placeholder(name)).then(|| {
-            super::symbol(
-                name,
-                address.wrapping_add(self.base),
-                next.map_or(size, |it| it.0 - address),
-            )
-        })
+        if is_placeholder(name) {
+            return None;
+        }
+        let size = match self.functions.get(index + 1) {
+            Some((next, ..)) if size == 0 && self.has_all_publics => next - address,
+            _ => size,
+        };
+        Some(super::symbol(name, address.wrapping_add(self.base), size))
     }
 
     /// With where its line starts.
@@ -291,11 +292,8 @@ impl Breakpad {
     }
 
     fn location(&self, file: &[u8], line: &[u8]) -> Option<Location> {
-        Some(Location::new(
-            printable(self.named(&self.files, file)?),
-            number(line, 10)?.try_into().ok()?,
-            0,
-        ))
+        let path = printable(self.named(&self.files, file)?);
+        Some(Location::new(path, number(line, 10)?.try_into().ok()?, 0))
     }
 
     /// The call of an `INLINE` record, with its depth, if one of its ranges holds `own`.
@@ -304,11 +302,14 @@ impl Breakpad {
         // The first form of the record has no file.
         let (head, ranges) = words.split_at_checked(4 - words.len() % 2)?;
         let entry = number(ranges.first()?, 16)?.wrapping_add(self.base);
-        ranges.chunks(2).any(|range| holds(range[0], range[1], own)).then_some(())?;
-        let (name, site) = (
-            self.named(&self.origins, head.last()?),
-            self.location(head[2], head[1]).filter(|_| head.len() == 4),
-        );
+        if !ranges.chunks(2).any(|range| holds(range[0], range[1], own)) {
+            return None;
+        }
+        let name = self.named(&self.origins, head.last()?);
+        let site = match head {
+            [_depth, line, file, _origin] => self.location(file, line),
+            _ => None,
+        };
         Some((number(head[0], 10)?, InlinedCall { name: name.unwrap_or_default(), entry, site }))
     }
 }
@@ -322,15 +323,19 @@ fn holds(start: &[u8], size: &[u8], address: u64) -> bool {
 impl DebugInfo for Breakpad {
     fn scopes(&self, address: u64) -> Vec<Scope> {
         let Some((function, at)) = self.function_at(address) else { return Vec::new() };
-        let (own, mut place, mut calls) = (address - self.base, None, Vec::new());
+        let own = address - self.base;
+        let mut place = None;
+        let mut calls = Vec::new();
         let is_its_own = |line: &&[u8]| {
             !["FUNC ", "PUBLIC ", "STACK "].iter().any(|it| line.starts_with_str(it))
         };
         for line in self.text[at..].lines().skip(1).take_while(is_its_own) {
             if let Some(record) = line.strip_prefix(b"INLINE ") {
-                calls.extend(self.call(record, own).filter(|_| calls.len() < limits::INLINE_DEPTH));
-            } else if let Some([_, _, line, file]) =
-                fields(line).filter(|it| holds(it[0], it[1], own))
+                if calls.len() < limits::INLINE_DEPTH {
+                    calls.extend(self.call(record, own));
+                }
+            } else if let Some([start, size, line, file]) = fields(line)
+                && holds(start, size, own)
             {
                 place = self.location(file, line);
                 break;

@@ -10,6 +10,7 @@ use super::InlinedCall;
 use crate::model::frame::BuildId;
 use crate::model::settings::SearchPaths;
 use crate::model::source::Location;
+use crate::symbols::image::file::part;
 use crate::symbols::image::{
     Companions, Damage, DebugInfo, Image, Platform, Scope, Symbol, SymbolSource, SymbolTable,
 };
@@ -20,6 +21,13 @@ const VERSION: u16 = 1;
 const HEADER_BYTES: usize = 48;
 const LINE_TABLE: u32 = 1;
 const INLINE_TREE: u32 = 2;
+
+/// The operations of a line table. Each special one advances both the address and the line.
+const END_SEQUENCE: u8 = 0;
+const SET_FILE: u8 = 1;
+const ADVANCE_PC: u8 = 2;
+const ADVANCE_LINE: u8 = 3;
+const FIRST_SPECIAL: u8 = 4;
 
 type GsymReader<'a> = EndianSlice<'a, RunTimeEndian>;
 
@@ -88,7 +96,7 @@ fn image(path: &Path, bytes: &Bytes) -> Result<Image, Damage> {
     // An ELF file that can be loaded anywhere starts at 0, and a Mach-O program at 4 GiB.
     layout.is_fixed = (1..1 << 32).contains(&gsym.base);
     Ok(Image {
-        id: Some(gsym.id).filter(|id| !id.is_empty()).map(BuildId),
+        id: (!gsym.id.is_empty()).then_some(BuildId(gsym.id)),
         layout,
         code,
         ..Image::new(GsymSource, path, bytes)
@@ -100,14 +108,14 @@ impl Gsym {
         let endian =
             if bytes.starts_with(b"MYSG") { RunTimeEndian::Little } else { RunTimeEndian::Big };
         let mut header = GsymReader::new(bytes.get(4..HEADER_BYTES)?, endian);
-        let (version, width, id_length) =
-            (header.read_u16().ok()?, header.read_u8().ok()?, header.read_u8().ok()?);
-        let (base, count) = (header.read_u64().ok()?, header.read_u32().ok()? as usize);
-        let strings = crate::symbols::image::file::part(
-            bytes,
-            header.read_u32().ok()?.into(),
-            header.read_u32().ok()?.into(),
-        )?;
+        let version = header.read_u16().ok()?;
+        let width = header.read_u8().ok()?;
+        let id_length = header.read_u8().ok()?;
+        let base = header.read_u64().ok()?;
+        let count = header.read_u32().ok()? as usize;
+        let strings_start = header.read_u32().ok()?;
+        let strings_size = header.read_u32().ok()?;
+        let strings = part(bytes, strings_start.into(), strings_size.into())?;
         let id = header.slice().get(..id_length.into())?.to_vec();
         let is_sound =
             version == VERSION && matches!(width, 1 | 2 | 4 | 8) && count <= bytes.len() / 4;
@@ -148,7 +156,10 @@ impl Gsym {
     }
 
     fn location(&self, file: u64, line: u64) -> Option<Location> {
-        (1..self.word(self.count)?.into()).contains(&file).then_some(())?;
+        let file_count = self.word(self.count)?.into();
+        if file == 0 || file >= file_count {
+            return None;
+        }
         let [folder, name] = [1, 2]
             .map(|field| Some(self.string(self.word(self.count + field + 2 * file as usize)?)));
         let (folder, name) = (folder?, name?);
@@ -157,11 +168,8 @@ impl Gsym {
             _ if is_windows_path(folder) && !folder.contains(&b'/') => b"\\",
             _ => b"/",
         };
-        Some(Location::new(
-            printable(&[folder, separator, name].concat()),
-            line.try_into().ok()?,
-            0,
-        ))
+        let path = [folder, separator, name].concat();
+        Some(Location::new(printable(&path), line.try_into().ok()?, 0))
     }
 
     /// With the records that follow it.
@@ -175,8 +183,11 @@ impl Gsym {
         let (mut low, mut high) = (0, self.count);
         while low < high {
             let middle = low.midpoint(high);
-            (low, high) =
-                if self.address(middle)? <= address { (middle + 1, high) } else { (low, middle) };
+            if self.address(middle)? <= address {
+                low = middle + 1;
+            } else {
+                high = middle;
+            }
         }
         // Functions of several sizes can start at one address, and the last is the longest.
         self.function(low.checked_sub(1)?)
@@ -186,21 +197,24 @@ impl Gsym {
     fn line(&self, mut table: GsymReader<'_>, start: u64, address: u64) -> Option<Location> {
         let (least, most) = (table.read_sleb128().ok()?, table.read_sleb128().ok()?);
         let steps = most.checked_sub(least)?.checked_add(1).filter(|&it| it > 0)?;
-        let (mut at, mut file, mut line, mut found) = (start, 1, table.read_uleb128().ok()?, None);
+        let mut line = table.read_uleb128().ok()?;
+        let mut at = start;
+        let mut file = 1;
+        let mut found = None;
         loop {
             let advance = match table.read_u8().ok()? {
-                0 => break,
-                1 => {
+                END_SEQUENCE => break,
+                SET_FILE => {
                     file = table.read_uleb128().ok()?;
                     continue;
                 }
-                2 => table.read_uleb128().ok()?,
-                3 => {
+                ADVANCE_PC => table.read_uleb128().ok()?,
+                ADVANCE_LINE => {
                     line = line.wrapping_add_signed(table.read_sleb128().ok()?);
                     continue;
                 }
                 special => {
-                    let special = i64::from(special - 4);
+                    let special = i64::from(special - FIRST_SPECIAL);
                     line = line.wrapping_add_signed(least.wrapping_add(special % steps));
                     (special / steps).cast_unsigned()
                 }
@@ -221,11 +235,15 @@ impl Gsym {
         start: u64,
         address: u64,
     ) -> Option<Vec<InlinedCall<'_>>> {
-        let (mut calls, mut bases) = (Vec::new(), vec![start]);
-        while let Some(&base) =
-            bases.last().filter(|_| bases.len() > calls.len() && !tree.is_empty())
+        let mut calls = Vec::new();
+        let mut bases = vec![start];
+        while let Some(&base) = bases.last()
+            && bases.len() > calls.len()
+            && !tree.is_empty()
         {
-            let (count, mut first, mut holds) = (tree.read_uleb128().ok()?, None, false);
+            let count = tree.read_uleb128().ok()?;
+            let mut first = None;
+            let mut holds = false;
             for _ in 0..count {
                 let from = base.wrapping_add(tree.read_uleb128().ok()?);
                 holds |= address.wrapping_sub(from) < tree.read_uleb128().ok()?;
@@ -244,8 +262,12 @@ impl Gsym {
                     site: self.location(file, line),
                 });
             }
-            bases.extend(has_children.then_some(entry));
-            (bases.len() <= limits::INLINE_DEPTH).then_some(())?;
+            if has_children {
+                bases.push(entry);
+            }
+            if bases.len() > limits::INLINE_DEPTH {
+                return None;
+            }
         }
         Some(calls.into_iter().skip(1).collect())
     }

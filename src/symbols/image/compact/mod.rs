@@ -32,7 +32,9 @@ fn scopes(
 ) -> Vec<Scope> {
     let mut scopes = vec![scope(function.name, function.address)];
     for call in calls {
-        scopes.last_mut().into_iter().for_each(|caller| caller.location.clone_from(&call.site));
+        if let Some(caller) = scopes.last_mut() {
+            caller.location = call.site;
+        }
         scopes.push(scope(call.name, call.entry));
     }
     scopes.reverse();
@@ -41,13 +43,13 @@ fn scopes(
 }
 
 fn scope(name: &[u8], entry: u64) -> Scope {
-    let name: Option<Arc<str>> =
-        Some(printable(&name[..name.len().min(limits::NAME_BYTES)]).into())
-            .filter(|_| !name.is_empty());
-    let function = match name {
-        Some(ref it) if looks_mangled(it) => Function { linkage_name: name, ..Function::default() },
-        _ => Function { name, ..Function::default() },
-    };
+    let name = printable(name);
+    let mut function = Function::default();
+    if looks_mangled(&name) {
+        function.linkage_name = Some(name.into());
+    } else if !name.is_empty() {
+        function.name = Some(name.into());
+    }
     Scope { function: Some(Arc::new(function)), entry: Some(entry), location: None }
 }
 

@@ -71,7 +71,8 @@ impl SymbolSource for WasmSource {
     }
 
     fn parse(path: &Path, bytes: &Bytes) -> Result<Vec<Image>, Damage> {
-        let (mut source, mut id) = (Self::default(), None);
+        let mut source = Self::default();
+        let mut id = None;
         let (mut has_debug_info, mut has_all_symbols) = (false, false);
         for payload in Parser::new(0).parse_all(bytes) {
             match payload? {
@@ -126,12 +127,8 @@ impl SymbolSource for WasmSource {
                 let Name::Function(names) = list else { continue };
                 for naming in names.into_iter().map_while(Result::ok) {
                     if let Some((body, _)) = self.body(naming.index) {
-                        entries.add_function(
-                            naming.name.as_bytes(),
-                            body.start,
-                            body.end - body.start,
-                            true,
-                        );
+                        let size = body.end - body.start;
+                        entries.add_function(naming.name.as_bytes(), body.start, size, true);
                     }
                 }
             }
@@ -163,9 +160,10 @@ impl SymbolSource for WasmSource {
 
     /// Each function has a sequence of lines, which ends just where its body does.
     fn describes(&self, image: &Image, module: &Image) -> bool {
-        let Some(code) = module.source.as_wasm().filter(|_| self.bodies.is_empty()) else {
+        let Some(code) = module.source.as_wasm() else { return false };
+        if !self.bodies.is_empty() {
             return false;
-        };
+        }
         let is_discarded = |start: u64| start == 0 || start >= i32::MAX as u64;
         let ends_body = |end: u64| {
             code.bodies.binary_search_by_key(&end, |(body, _)| body.end - code.code.start).is_ok()

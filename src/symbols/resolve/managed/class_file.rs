@@ -92,7 +92,10 @@ impl Method {
     pub fn invokes_at(&self, index: u32) -> Option<bool> {
         let next = |&at: &usize| at.checked_add(instruction_length(&self.code, at)?);
         let at = std::iter::successors(Some(0), next).find(|&at| at >= index as usize)?;
-        self.code.get(at).filter(|_| at == index as usize).map(|opcode| INVOKES.contains(opcode))
+        if at != index as usize {
+            return None;
+        }
+        Some(INVOKES.contains(self.code.get(at)?))
     }
 
     /// As the JVM has it: the first entry for the index itself, else the last of the nearest.

@@ -50,11 +50,14 @@ impl ClassPath {
                 add(file_name(path).into(), None);
                 continue;
             }
-            match locator
-                .read(path)
-                .and_then(|bytes| jar::classes(&bytes).map_err(io::Error::other))
-            {
-                Ok(all) => all.into_iter().for_each(|e| add(base_name(&e.path).into(), Some(e))),
+            let classes =
+                locator.read(path).and_then(|it| jar::classes(&it).map_err(io::Error::other));
+            match classes {
+                Ok(classes) => {
+                    for entry in classes {
+                        add(base_name(&entry.path).into(), Some(entry));
+                    }
+                }
                 Err(error) => diagnostics.warn(format!("cannot read {}: {error}", path.display())),
             }
         }
@@ -68,7 +71,8 @@ impl ClassPath {
         let copy = |place: &ClassEntry| {
             let path = &self.paths[place.file];
             let is_in_package = match &place.entry {
-                Some(entry) => entry.path.ends_with(wanted.as_bytes()).then_some(true)?,
+                Some(entry) if !entry.path.ends_with(wanted.as_bytes()) => return None,
+                Some(_) => true,
                 None => path.ends_with(Path::new(&wanted)),
             };
             let bytes = locator.read(path).map_err(ClassError::from);

@@ -78,12 +78,13 @@ fn agreed_place(
     at: &Bytecode,
     pc: PcKind,
 ) -> Result<Option<Location>, Unresolved> {
-    let (found, class) = (place(first, at, pc), &at.class);
+    let class = &at.class;
     if others.len() >= CLASS_COPIES {
         let advice =
             format!("{class} is past the limit of {CLASS_COPIES} copies; pass the one that ran");
         return Err(Unresolved::new(Reason::Limit, advice));
     }
+    let found = place(first, at, pc);
     let differs = |other: &&ClassCopy| place(other, at, pc).ok().as_ref() != found.as_ref().ok();
     let Some(other) = others.iter().find(differs) else { return found };
     let (one, other) = (&first.origin, &other.origin);

@@ -122,7 +122,8 @@ impl JitMaps {
                     address.wrapping_sub(pc.lookup_address(address, tenant.map.arch));
                 answer.symbols = Arc::new([symbol]);
                 answer.module = Some(Arc::clone(&tenant.map.path));
-                (answer.offset, answer.base_source) = (Some(address), Some(BaseSource::Option));
+                answer.offset = Some(address);
+                answer.base_source = Some(BaseSource::Option);
             }
             Err(unresolved) => answer.unresolved = Some(unresolved),
         }
@@ -141,16 +142,13 @@ impl JitMaps {
         };
         let line =
             line.or(scripted.map(|name| JitLine { file: name.script, number: 0, column: 0 }));
-        let location = line.map(|line| {
-            self.context.path_map.apply(Location::new(
-                printable(line.file),
-                line.number,
-                line.column,
-            ))
-        });
-        let demangled =
-            Some(self.context.demangler.function(&function)).filter(|it| it.mangled.is_some());
-        SourceFrame { location, ..demangled.unwrap_or_else(|| SourceFrame::named(function)) }
+        let location =
+            line.map(|line| Location::new(printable(line.file), line.number, line.column));
+        let location = location.map(|location| self.context.path_map.apply(location));
+        let demangled = self.context.demangler.function(&function);
+        let named =
+            if demangled.mangled.is_some() { demangled } else { SourceFrame::named(function) };
+        SourceFrame { location, ..named }
     }
 }
 
@@ -179,7 +177,8 @@ fn settle<'a>(
     let agrees = |other: &&Tenant<'_>| {
         other.line == lined.line || (other.line.is_none() && other.map.path != lined.map.path)
     };
-    Ok((lined, lined.line.filter(|_| meant.iter().all(agrees))))
+    let line = if meant.iter().all(agrees) { lined.line } else { None };
+    Ok((lined, line))
 }
 
 /// Each tool spells a Java method in its own way, but all show its name and its class's.

@@ -122,9 +122,12 @@ impl<'a> Loader<'a> {
     fn load(&mut self, mut body: RecordFields<'a>) -> Option<()> {
         let _process_thread_and_mapping = body.bytes(16)?;
         let (start, size, _index) = (body.u64()?, body.u64()?, body.u64()?);
-        let (name, is_v8) = (body.text()?, self.is_v8);
+        let name = body.text()?;
+        let is_v8 = self.is_v8;
         let script = v8::Name::read(name).map(|name| name.script);
-        script.into_iter().for_each(|script| self.scripts.add(script));
+        if let Some(script) = script {
+            self.scripts.add(script);
+        }
         let lines = self.pending.remove(&start);
         // LLVM leaves no mark in the header, but its first line is that of the code's first byte.
         let shifted = start.wrapping_add(LINE_SHIFT);
@@ -171,7 +174,8 @@ pub struct JitLine<'a> {
 impl<'a> JitLines<'a> {
     /// The line at `offset` into the code.
     pub fn at(mut self, offset: u64) -> Option<JitLine<'a>> {
-        let (mut nearest, mut file): (Option<(u64, JitLine<'a>)>, _) = (None, None);
+        let mut nearest: Option<(u64, JitLine<'a>)> = None;
+        let mut file = None;
         for _ in 0..self.record.u64()? {
             let start = self.record.u64()?.wrapping_sub(self.origin);
             let (number, discriminator) = (self.record.u32()?, self.record.u32()?);

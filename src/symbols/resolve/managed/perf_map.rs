@@ -20,7 +20,10 @@ pub fn read(bytes: &[u8]) -> impl Iterator<Item = (Range<u64>, JitCode<'_>)> {
 fn entry(line: &[u8]) -> Option<(Range<u64>, JitCode<'_>)> {
     let (start, rest) = hex(line)?;
     let (size, name) = hex(rest)?;
-    let name = Some(name.trim_ascii()).filter(|name| !name.is_empty())?;
+    let name = name.trim_ascii();
+    if name.is_empty() {
+        return None;
+    }
     Some((start..start.checked_add(size)?, JitCode { name, lines: None }))
 }
 

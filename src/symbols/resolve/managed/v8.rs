@@ -17,7 +17,9 @@ pub struct Name<'a> {
 
 impl<'a> Name<'a> {
     pub fn read(name: &'a [u8]) -> Option<Self> {
-        KINDS.iter().find(|kind| name.starts_with(kind.as_bytes()))?;
+        if !KINDS.iter().any(|kind| name.starts_with(kind.as_bytes())) {
+            return None;
+        }
         let without_number = |text: &'a [u8]| {
             let is_number = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
             text.rsplit_once_str(":").filter(|(_, number)| is_number(number))
