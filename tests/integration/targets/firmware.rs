@@ -205,6 +205,17 @@ fn a_backtrace_line_is_enough_and_is_checked_by_its_calls() {
 }
 
 #[test]
+fn a_very_long_prefix_is_not_repeated_for_each_frame_of_its_line() {
+    let whole = log("written-esp-idf-xtensa");
+    let line = whole.lines().find(|line| line.starts_with("Backtrace:")).unwrap();
+    let log = format!("{}{line}\n", "1 ".repeat(50_000));
+    let output = symbolize(["firmware/xtensa.elf"], &log);
+    assert!(places_in_text(FOLDER, output.text()).contains(&places("poke")[0]));
+    assert!(keeps_lines(output.text(), &log));
+    assert!(output.stdout.len() < 2 * log.len(), "{} bytes", output.stdout.len());
+}
+
+#[test]
 fn a_folder_is_searched_for_a_trusted_application() {
     assert_resolves(FOLDER, &[FOLDER], &log("written-op-tee-application"), STACK);
 }

@@ -16,6 +16,8 @@ use crate::log::parse::{Addendum, Event, FrameFormat, FrameMatch, Inlines, LogFo
 use crate::model::frame::Frame;
 
 const ARROW: &str = "  -> ";
+/// No logger's prefix is longer. A line can have thousands of frames, and each would repeat it.
+const LONGEST_PREFIX: usize = 1024;
 
 /// The frames' `kept` text is the name of a register, or the printed number of a frame that has no address.
 pub const fn answered_below(format: &'static str) -> FrameFormat {
@@ -44,6 +46,9 @@ pub fn in_dump(
 
 /// How much of `text` an added line repeats: a logger's tags and times, and no part of a sentence.
 fn prefix_end(text: &[u8]) -> usize {
+    if text.len() > LONGEST_PREFIX {
+        return 0;
+    }
     let ends_tag = |&at: &usize| match text[at] {
         b']' => true,
         b':' | b'|' | b'>' => text.get(at + 1) == Some(&b' '),

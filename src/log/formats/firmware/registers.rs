@@ -69,6 +69,9 @@ const TITLES: [&str; 14] = [
     "atal trap:",
 ];
 
+/// No dump has more on one line, and the whole line is searched for some of them.
+const REGISTERS_IN_LINE: usize = 256;
+
 /// On Cortex-M, a link register from here on holds `EXC_RETURN`, which says how to leave a handler.
 const EXC_RETURN: Range<u64> = 0xffff_ff00..1 << 32;
 
@@ -95,7 +98,7 @@ impl<'a> Register<'a> {
             let word = cursor.take_while(is_in_word);
             (!word.is_empty()).then_some((start, word))
         });
-        words.filter_map(move |(start, word)| {
+        let registers = words.filter_map(move |(start, word)| {
             let end = start.at + word.len();
             let mut digits = start;
             let has_0x = digits.eat("0x");
@@ -111,7 +114,8 @@ impl<'a> Register<'a> {
             let first = *first.get_or_insert(name);
             let place = (name.at..name_end.at, end);
             Some(Self { name: &line[place.0.clone()], value, has_0x, place, first })
-        })
+        });
+        registers.take(REGISTERS_IN_LINE)
     }
 
     fn is_among(&self, names: &[&str]) -> bool {
@@ -317,4 +321,15 @@ fn title(line: &[u8]) -> Option<Headline> {
 fn headline(text: &[u8]) -> Headline {
     let crash = Headline::new("cpu-exception", Reporter::Runtime);
     Headline { text: printable(text).into_owned(), ..crash }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_first_registers_of_an_endless_line_are_read() {
+        let line = "mepc=0x80001234 ".repeat(50_000);
+        assert_eq!(Register::all_in(line.as_bytes()).count(), REGISTERS_IN_LINE);
+    }
 }
