@@ -99,7 +99,8 @@ impl DumpFile {
             }
             let (part, rest) = room.split_at_mut(room.len().min(BLOCK_BYTES - within));
             part.copy_from_slice(cache[&number].get(within..within + part.len())?);
-            (offset, room) = (offset + part.len() as u64, rest);
+            offset += part.len() as u64;
+            room = rest;
         }
         Some(())
     }

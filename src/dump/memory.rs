@@ -62,7 +62,8 @@ impl DumpMemory {
             let count = (saved.addresses.end - address).min(room.len() as u64);
             let (part, rest) = room.split_at_mut(count as usize);
             self.file.fill(saved.offset.checked_add(address - saved.addresses.start)?, part)?;
-            (address, room) = (address + count, rest);
+            address += count;
+            room = rest;
         }
         Some(())
     }

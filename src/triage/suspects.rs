@@ -28,7 +28,8 @@ impl Suspects {
         else {
             return false;
         };
-        (headline.subject, headline.message) = (subject.into(), message.into());
+        headline.subject = subject.into();
+        headline.message = message.into();
         true
     }
 

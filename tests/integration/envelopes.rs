@@ -194,16 +194,16 @@ fn container_record(is_docker: bool, stream: &str, text: &str, ends_line: bool) 
 
 /// What `docker logs` or `kubectl logs` would print of standard error.
 fn container_text(is_docker: bool, log: &str) -> String {
-    let text = |record: &str| match is_docker {
-        true => serde_json::from_str::<serde_json::Value>(record).unwrap()["log"]
-            .as_str()
-            .unwrap()
-            .into(),
-        false => match record.splitn(4, ' ').collect::<Vec<_>>()[2..] {
+    let text = |record: &str| {
+        if is_docker {
+            let record: serde_json::Value = serde_json::from_str(record).unwrap();
+            return record["log"].as_str().unwrap().to_owned();
+        }
+        match record.splitn(4, ' ').collect::<Vec<_>>()[2..] {
             ["P", text] => text.to_owned(),
             ["F", text] => format!("{text}\n"),
             _ => panic!("{record}"),
-        },
+        }
     };
     log.lines().filter(|record| record.contains("stderr")).map(text).collect()
 }

@@ -292,9 +292,8 @@ fn a_password_is_decoded_and_sent_and_never_shown() {
 #[test]
 fn a_refusal_of_one_file_does_not_end_the_use_of_its_server() {
     for status in ["403 Forbidden", "500 Broken"] {
-        let server = Server::start(move |path| match path.contains(&id()) {
-            true => serving("sanitizers/clang/uaf"),
-            false => reply(status, b""),
+        let server = Server::start(move |path| {
+            if path.contains(&id()) { serving("sanitizers/clang/uaf") } else { reply(status, b"") }
         });
         let log = log().replace(&id()[..8], "00000000") + &log();
         let cache = tempfile::tempdir().unwrap();
@@ -548,9 +547,12 @@ fn a_symbol_store_with_keys_in_lower_case_is_found() {
     let key = read("symbols/windows/app.sym").split(' ').nth(3).unwrap().to_lowercase();
     let filed = format!("app.pdb/{key}/app.pdb");
     let local = support::folder_with(&[("windows/x64/app.pdb", &filed)]);
-    let server = Server::start(move |path| match path[1..] == filed {
-        true => serving("windows/x64/app.pdb"),
-        false => reply("404 Not Found", b""),
+    let server = Server::start(move |path| {
+        if path[1..] == filed {
+            serving("windows/x64/app.pdb")
+        } else {
+            reply("404 Not Found", b"")
+        }
     });
     let program = support::folder_with(&[("windows/x64/app.exe", "app.exe")]);
     let (cache, operand) = (tempfile::tempdir().unwrap(), support::path_in(&program, ""));

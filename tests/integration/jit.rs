@@ -26,9 +26,12 @@ impl Dump {
     }
 
     fn numbers(&self, width: usize, numbers: &[u64]) -> Vec<u8> {
-        let bytes = |number: &u64| match self.is_big_endian {
-            true => number.to_be_bytes()[8 - width..].to_vec(),
-            false => number.to_le_bytes()[..width].to_vec(),
+        let bytes = |number: &u64| {
+            if self.is_big_endian {
+                number.to_be_bytes()[8 - width..].to_vec()
+            } else {
+                number.to_le_bytes()[..width].to_vec()
+            }
         };
         numbers.iter().flat_map(bytes).collect()
     }

@@ -77,7 +77,7 @@ pub fn walk(archive: &Path, budget: &Budget, visitor: &mut dyn Visitor) -> Vec<R
 
 /// What its archive says of a member. The fields are those of `ArchiveMember`.
 #[derive(Clone, Copy)]
-struct Listed {
+struct MemberFacts {
     size: u64,
     is_at_hand: bool,
 }
@@ -95,7 +95,7 @@ impl ArchiveWalk<'_> {
         path: &Path,
         reader: &mut dyn Read,
         depth: usize,
-        member: Option<Listed>,
+        member: Option<MemberFacts>,
     ) -> io::Result<()> {
         let budget = self.budget;
         let (head, mut reader) = peek(reader, HEAD_BYTES)?;
@@ -115,7 +115,7 @@ impl ArchiveWalk<'_> {
                 )));
             }
             (Some(kind), _) => kind,
-            (None, Some(Listed { size, is_at_hand })) => {
+            (None, Some(MemberFacts { size, is_at_hand })) => {
                 return self.visitor.visit(ArchiveMember {
                     path,
                     size,
@@ -144,7 +144,7 @@ impl ArchiveWalk<'_> {
     ) -> io::Result<()> {
         let budget = self.budget;
         let mut on_entry = |name: &[u8], size, content: Content<'_>| {
-            self.entry(path, depth, name, Listed { size, is_at_hand: false }, content)
+            self.entry(path, depth, name, MemberFacts { size, is_at_hand: false }, content)
         };
         match kind {
             ArchiveKind::Zip => self.zip(path, &spool(reader)?, depth),
@@ -174,7 +174,7 @@ impl ArchiveWalk<'_> {
                 path,
                 depth,
                 name,
-                Listed { size, is_at_hand: depth == 1 },
+                MemberFacts { size, is_at_hand: depth == 1 },
                 content,
             )
         })
@@ -185,7 +185,7 @@ impl ArchiveWalk<'_> {
         archive: &Path,
         depth: usize,
         name: &[u8],
-        member: Listed,
+        member: MemberFacts,
         content: Content<'_>,
     ) -> io::Result<()> {
         if name.len() > limits::PATH_BYTES {

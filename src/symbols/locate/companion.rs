@@ -255,7 +255,8 @@ impl Companions for Locator {
         for folder in folders {
             // After a move, some tail of the recorded path still leads from the owner's folder.
             let tails = recorded.rfind_iter("/").map(|slash| &recorded[slash + 1..]);
-            let tails = tails.take(8).chain(Some(recorded).filter(|path| !path.starts_with(b"/")));
+            let whole = (!recorded.starts_with(b"/")).then_some(recorded);
+            let tails = tails.take(8).chain(whole);
             let tails = tails.filter(|tail| !may_leave_machine(tail));
             paths.extend(tails.map(|tail| folder.join(tail.to_path_lossy())));
         }

@@ -42,9 +42,12 @@ mod written {
     fn recent_perf_prints_run_time_addresses() {
         let (workshop, stack) = faulted();
         for offset in [false, true] {
-            let line = |at: &u64| match offset {
-                true => format!("\t{at:16x} [unknown] (/ci/app+{:#x})\n", at - 0x40_0000),
-                false => format!("\t{at:16x} [unknown] (/ci/app)\n"),
+            let line = |at: &u64| {
+                if offset {
+                    format!("\t{at:16x} [unknown] (/ci/app+{:#x})\n", at - 0x40_0000)
+                } else {
+                    format!("\t{at:16x} [unknown] (/ci/app)\n")
+                }
             };
             assert_shows(&workshop, &stack[2..6].iter().map(line).collect::<String>(), FAULT);
         }

@@ -33,6 +33,13 @@ pub struct Output {
     pub code: Option<i32>,
 }
 
+impl From<std::process::Output> for Output {
+    fn from(output: std::process::Output) -> Self {
+        let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
+        Self { stdout: output.stdout, stderr, code: output.status.code() }
+    }
+}
+
 impl Output {
     pub fn text(&self) -> &str {
         std::str::from_utf8(&self.stdout).expect("the output is UTF-8")
@@ -65,13 +72,11 @@ pub fn run(command: &mut Command, input: impl AsRef<[u8]>) -> Output {
     let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
     let mut child = piped.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
     let (mut stdin, input) = (child.stdin.take().unwrap(), input.as_ref());
-    let output = thread::scope(|scope| {
+    thread::scope(|scope| {
         // The program is free not to read its input.
         scope.spawn(move || stdin.write_all(input).is_ok());
-        child.wait_with_output().unwrap()
-    });
-    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-    Output { stdout: output.stdout, stderr, code: output.status.code() }
+        child.wait_with_output().unwrap().into()
+    })
 }
 
 /// Runs the program with `input` as a stored file, so that no pause can cut a trace.
@@ -82,10 +87,9 @@ pub fn symbolize(
     let mut file = tempfile::tempfile().unwrap();
     file.write_all(input.as_ref()).unwrap();
     std::io::Seek::rewind(&mut file).unwrap();
-    let output = command(arguments).stdin(file).output().unwrap();
-    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
-    assert!(!stderr.contains("panicked"), "{stderr}");
-    Output { stdout: output.stdout, stderr, code: output.status.code() }
+    let output = Output::from(command(arguments).stdin(file).output().unwrap());
+    assert!(!output.stderr.contains("panicked"), "{}", output.stderr);
+    output
 }
 
 /// `symbolize` with `--format json`.

@@ -3,7 +3,7 @@
 use crate::log::parse::symbolized;
 use crate::model::source::Location;
 
-/// `None` if the file is a word for an unknown one.
+/// The two are joined first, since what was taken for the line may be the column of `io.c:12:5`.
 pub fn file_and_line(file: &[u8], line: u64) -> Option<Location> {
-    Some(Location { line: line.try_into().unwrap_or(0), ..symbolized::location(file)? })
+    symbolized::location(&[file, format!(":{line}").as_bytes()].concat())
 }

@@ -49,7 +49,8 @@ impl LogFormat for WindowsEvent {
                 Headline { is_from_system: true, ..Headline::new(kind, Reporter::Launcher) };
             events.push(Heading::crash(NAME, crash, start).into());
         } else if let Some(cursor) = Cursor::after(line, OFFSET)
-            && let Some(frame) = self.faulting.take() && frame.module.is_some()
+            && let Some(frame) = self.faulting.take()
+            && frame.module.is_some()
         {
             events.extend(fault(frame, cursor).map(Event::from));
         }
@@ -67,7 +68,7 @@ fn module(mut cursor: Cursor<'_>) -> Option<Frame> {
 
 fn fault(mut frame: Frame, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     let start = cursor.at - OFFSET.len();
-    
+
     frame.offset = Some(Offset::FromBase(cursor.address()?));
     Some(appended(frame, &FRAME, start, cursor)?.of_kind(TraceKind::Alone))
 }

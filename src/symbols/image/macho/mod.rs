@@ -146,7 +146,7 @@ fn layout<Mach: MachHeader>(file: &MachOFile<'_, Mach>, arch: Arch, code: &Code)
         file.segments().filter(|segment| is_loaded(segment.name().ok().flatten())).collect();
     let start = loaded.iter().map(|segment| segment.address()).min().unwrap_or(0);
     let ends = loaded.iter().map(|segment| segment.address().saturating_add(segment.size()));
-    let segments = loaded.iter().filter(|_| code.has_bytes()).map(|segment| {
+    let segments = loaded.iter().map(|segment| {
         let (offset, size) = segment.file_range();
         Segment { address: segment.address(), in_file: offset..offset.saturating_add(size) }
     });
@@ -157,7 +157,7 @@ fn layout<Mach: MachHeader>(file: &MachOFile<'_, Mach>, arch: Arch, code: &Code)
             && !header.flags(endian).contains(macho::MH_PIE),
         page_size: if arch == Arch::Arm64 { 0x4000 } else { 0x1000 },
         address_bits: if arch == Arch::Arm64 { 47 } else { 64 },
-        segments: segments.collect(),
+        segments: if code.has_bytes() { segments.collect() } else { Vec::new() },
         code_pages: std::iter::once(start..start).collect(),
         text_start: code.ranges().next().map_or(start, |range| range.start),
         ..Layout::default()

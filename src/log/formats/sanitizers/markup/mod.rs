@@ -42,7 +42,10 @@ impl LogFormat for Markup {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let summary = line.find("SUMMARY: ").filter(|_| line.contains_str("Sanitizer: "));
+        let summary = match line.find("SUMMARY: ") {
+            Some(start) if line.contains_str("Sanitizer: ") => Some(start),
+            _ => None,
+        };
         let starts_report = summary.is_none() && self.note_report(line);
         // Most lines are too short for so many, and are spared setting up the search.
         if line.len() > ELEMENTS && line.find_iter("{{{").nth(ELEMENTS).is_some() {

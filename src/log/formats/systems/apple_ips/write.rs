@@ -55,10 +55,11 @@ fn object(rewrite: &Rewrite<'_>, symbol: &SourceFrame) -> String {
 fn fields(rewrite: &Rewrite<'_>, symbol: &SourceFrame, with_name: bool) -> String {
     let rewrite = Rewrite { symbol, ..*rewrite };
     let location = rewrite.location();
+    let offset = if with_name { rewrite.offset_in_function() } else { None };
     let flag = |is_set: bool| is_set.then_some(Value::Bool(true));
     let fields = [
         ("symbol", with_name.then(|| rewrite.function().into())),
-        ("symbolLocation", rewrite.offset_in_function().filter(|_| with_name).map(Value::from)),
+        ("symbolLocation", offset.map(Value::from)),
         ("sourceFile", location.map(|at| at.file.path.as_str().into())),
         ("sourceLine", location.filter(|at| at.line > 0).map(|at| at.line.into())),
         ("inline", flag(symbol.inlined)),
