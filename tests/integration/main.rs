@@ -11,6 +11,7 @@ mod dumps;
 mod envelopes;
 mod evidence;
 mod fetching;
+mod figures;
 mod finding;
 mod gate;
 mod guessing;

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use clap_complete::Shell;
+use regex::Regex;
 
 use crate::support;
 
@@ -45,6 +46,39 @@ fn project(relative: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(relative)
 }
 
+pub fn text_of(relative: &str) -> String {
+    fs::read_to_string(project(relative)).expect(relative)
+}
+
+pub fn page(name: &str) -> String {
+    text_of(&format!("docs/{name}.md"))
+}
+
+/// The README and the pages under `docs/`.
+fn pages() -> Vec<PathBuf> {
+    let files = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let pages = files.filter(|page| page.extension().is_some_and(|it| it == "md"));
+    pages.chain([project("README.md")]).collect()
+}
+
+fn whole_manual() -> String {
+    pages().iter().map(|page| fs::read_to_string(page).unwrap()).collect()
+}
+
+/// The text of a page without its blocks of code.
+fn prose(page: &Path) -> String {
+    fs::read_to_string(page).unwrap().split("```").step_by(2).collect()
+}
+
+/// The anchors that GitHub gives to the headings of a page.
+fn anchors(page: &Path) -> Vec<String> {
+    let anchor = |heading: &str| {
+        let title = heading.trim_start_matches('#').trim().to_lowercase().replace(' ', "-");
+        title.chars().filter(|&it| it.is_alphanumeric() || "-_".contains(it)).collect()
+    };
+    prose(page).lines().filter(|line| line.starts_with('#')).map(anchor).collect()
+}
+
 /// With `UPDATE_MAN=1`, a file that is out of step is written anew, and the test still fails.
 fn is_in_step(relative: &str, made: &[u8]) -> bool {
     let is_same = fs::read(project(relative)).is_ok_and(|kept| kept == made);
@@ -74,9 +108,44 @@ fn the_man_page_and_the_completions_match_the_flags() {
 
 #[test]
 fn the_manual_has_every_flag() {
-    let manual = fs::read_to_string(project("docs/usage.md")).unwrap();
+    let manual = whole_manual();
     for flag in trace_symbolizer::command().get_arguments().filter_map(clap::Arg::get_long) {
         assert!(manual.contains(&format!("`--{flag}")), "--{flag}");
+    }
+}
+
+/// Words are counted as `wc -w` counts them.
+#[test]
+fn the_manual_has_at_most_18_000_words() {
+    let words = whole_manual().split_whitespace().count();
+    assert!(words <= 18_000, "{words} words");
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_a_heading() {
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let mut links = 0;
+    for page in pages().into_iter().chain([project("CHANGELOG.md")]) {
+        for found in link.captures_iter(&prose(&page)) {
+            let target = match &found[1] {
+                "" => page.clone(),
+                path => page.with_file_name(path),
+            };
+            let has_anchor = |it: regex::Match<'_>| anchors(&target).contains(&it.as_str().into());
+            let is_sound = target.exists() && found.get(2).is_none_or(has_anchor);
+            assert!(is_sound, "{}: {}", page.display(), &found[0]);
+            links += 1;
+        }
+    }
+    assert!(links > 50);
+}
+
+#[test]
+fn the_readme_lists_every_page() {
+    let readme = text_of("README.md");
+    for page in pages().iter().filter(|page| !page.ends_with("README.md")) {
+        let name = page.file_stem().unwrap().to_str().unwrap();
+        assert!(readme.contains(&format!("| [{name}](docs/{name}.md) |")), "{name}");
     }
 }
 
@@ -91,8 +160,6 @@ fn the_help_fits_a_screen() {
 #[cfg(unix)]
 #[test]
 fn every_example_prints_what_the_docs_show() {
-    let pages = fs::read_dir(project("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let pages = pages.filter(|page| page.extension().is_some_and(|it| it == "md"));
     let path = std::env::join_paths([
         Path::new(support::PROGRAM).parent().unwrap(),
         Path::new("/usr/bin"),
@@ -100,7 +167,7 @@ fn every_example_prints_what_the_docs_show() {
     ])
     .unwrap();
     let mut examples = 0;
-    for page in pages.chain([project("README.md")]) {
+    for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
         for block in text.split("```console").skip(1).map(|rest| rest.split("```").next().unwrap())
         {
@@ -120,7 +187,7 @@ fn every_example_prints_what_the_docs_show() {
                 };
                 let pattern = format!("^{}$", shown.lines().map(line).collect::<String>());
                 assert!(
-                    regex::Regex::new(&pattern).unwrap().is_match(printed.text()),
+                    Regex::new(&pattern).unwrap().is_match(printed.text()),
                     "{}: {command}\n{}",
                     page.display(),
                     printed.text()

@@ -88,19 +88,6 @@ fn the_esp_idf_recipe_resolves() {
 }
 
 #[test]
-fn the_manual_shows_what_is_printed() {
-    let examples = MANUAL.lines().zip(MANUAL.lines().skip(1));
-    let examples: Vec<_> = examples.filter(|(command, _)| command.starts_with("$ ")).collect();
-    assert_eq!(examples.len(), 2);
-    for (command, shown) in examples {
-        let command = command.replace("testdata/", "").replace("< /dev/null", "");
-        let (feeder, arguments) = command.split_once("symbolize").unwrap();
-        let output = symbolize(words(arguments), words(feeder).get(2).unwrap_or(&""));
-        assert_eq!(format!("{}{}", output.text(), output.stderr).trim_end(), shown);
-    }
-}
-
-#[test]
 fn the_first_frame_of_each_trace_is_exact() {
     let one_line = lines(|_, address| format!(" pc={address}")) + "\n";
     let own_lines = lines(|_, address| format!("pc={address}\n")) + "\n";
