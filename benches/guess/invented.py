@@ -1,5 +1,10 @@
 """Spells real stacks in invented formats, and counts what becomes of them.
 
+The stacks are sampled from two C++ programs, and a seeded generator invents the formats, 500 unless
+FORMATS says otherwise. Each log is read with the binaries that ran, with a rebuild, and with a folder
+of unrelated binaries. The table counts the traces that have at least five frames in one module, and
+every trace with a wrong frame. Each run samples other stacks, so the shares vary a little.
+
 Usage: invented.py SYMBOLIZE [FORMATS]
 """
 

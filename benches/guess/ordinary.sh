@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Sends text that has numbers and no traces through symbolize, with the binaries that it describes.
+# Exits with 1 if a byte changes or a message is printed.
 # Usage: benches/guess/ordinary.sh SYMBOLIZE
 set -euo pipefail
 symbolize=$1

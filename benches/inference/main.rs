@@ -1,5 +1,13 @@
-//! How often load addresses are recovered and rebuilds refused, on real stacks whose true
-//! bases are withheld, and in a trial of compilers and linkers. `docs/inference.md` has the figures.
+//! How often load addresses are recovered and rebuilds refused. It has two parts:
+//!
+//! `cargo bench --bench inference -- stacks` samples real stacks from clang, llc, gdb and `symbolize`
+//! itself, with a preloaded profiling timer. It moves each trace to new load addresses and withholds
+//! them. Each stack is tried whole, signal frames included, and also cut to its first 1 to 5 return
+//! addresses. A trace counts once for each module that it passes through. The samples differ from run
+//! to run, and the shares differ with them by about one percentage point.
+//!
+//! `cargo bench --bench inference -- trial` is the trial of compilers and linkers in `trial.rs`, whose
+//! figures `docs/inference.md` quotes.
 
 #[path = "../common/mod.rs"]
 mod common;
