@@ -17,7 +17,8 @@ use crate::making::{made_once, source};
 const UNITS: usize = 400;
 
 pub fn for_linux() -> PathBuf {
-    let program = made_once("clang", |folder| build(folder, &[], &["-o", "large-elf"])).join("large-elf");
+    let program =
+        made_once("clang", |folder| build(folder, &[], &["-o", "large-elf"])).join("large-elf");
     assert!(section(&program, ".debug_info").unwrap().1 > 100_000_000);
     assert!(section(&program, ".debug_aranges").is_none());
     let comment = output(Command::new("readelf").args(["-p", ".comment", text(&program)]));
@@ -28,8 +29,9 @@ pub fn for_linux() -> PathBuf {
 /// The program, with its PDB beside it.
 pub fn for_windows() -> PathBuf {
     let flags = ["--target=x86_64-w64-mingw32", "-gcodeview"];
-    let folder =
-        made_once("windows", |folder| build(folder, &flags, &["-o", "large.exe", "-s", "-Wl,--pdb=large.pdb"]));
+    let folder = made_once("windows", |folder| {
+        build(folder, &flags, &["-o", "large.exe", "-s", "-Wl,--pdb=large.pdb"])
+    });
     assert!(fs::metadata(folder.join("large.pdb")).unwrap().len() > 100_000_000);
     folder.join("large.exe")
 }
@@ -48,11 +50,6 @@ fn build(folder: &Path, flags: &[&str], linker_flags: &[&str]) {
         fs::write(copy, object.replace("unit_0000", format!("unit_{unit:04}"))).unwrap();
     }
     fs::write(folder.join("main.cpp"), "int main() {}").unwrap();
-    output(
-        clang()
-            .args(["-fuse-ld=lld", "main.cpp"])
-            .args(linker_flags)
-            .args(&copies),
-    );
+    output(clang().args(["-fuse-ld=lld", "main.cpp"]).args(linker_flags).args(&copies));
     copies.iter().for_each(|copy| fs::remove_file(copy).unwrap());
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use object::elf;
 
-use super::fields::{c_string, damaged_dump, other_processor, u16_at, u32_at, u64_at};
+use super::errors::{damaged_dump, other_processor};
 use super::file::DumpFile;
 use super::link_map;
 use super::memory::{DumpMemory, PAGE_BYTES, Region, Saved};
@@ -13,6 +13,7 @@ use super::registers::{OTHER, PC, RegisterSet};
 use super::snapshot::{DumpCause, DumpedModule, DumpedThread, Snapshot};
 use crate::model::frame::{Arch, ModuleRef};
 use crate::symbols::image::Image;
+use crate::util::fields::{c_string, u16_at, u32_at, u64_at};
 use crate::util::limits;
 
 pub const MAGIC: &[u8] = b"\x7fELF";

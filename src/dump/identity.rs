@@ -3,10 +3,10 @@
 use bstr::ByteSlice;
 use object::{Object, ObjectSection};
 
-use super::fields::{u16_at, u32_at, u64_at};
 use super::memory::{DumpMemory, PAGE_BYTES};
 use super::snapshot::DumpedModule;
 use crate::symbols::image::Image;
+use crate::util::fields::{u16_at, u32_at, u64_at};
 use crate::util::text::may_leave_machine;
 
 /// No more of one section is compared.

@@ -1,9 +1,9 @@
 //! The loader's own list of libraries, for a core that does not list the mapped files, as qemu's.
 
-use super::fields::u64_at;
 use super::memory::DumpMemory;
 use super::snapshot::DumpedModule;
 use crate::model::frame::ModuleRef;
+use crate::util::fields::u64_at;
 use crate::util::limits;
 
 /// The entry of a program's dynamic section in which the loader puts the address of its list.

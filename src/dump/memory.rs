@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
-use super::fields::c_string;
 use super::file::DumpFile;
+use crate::util::fields::c_string;
 use crate::util::limits;
 
 pub const PAGE_BYTES: usize = 0x1000;

@@ -5,12 +5,13 @@ use std::io;
 use bstr::ByteSlice;
 
 use super::elf_core::VDSO;
-use super::fields::{damaged_dump, other_processor, u16_at, u32_at, u64_at};
+use super::errors::{damaged_dump, other_processor};
 use super::file::DumpFile;
 use super::memory::{DumpMemory, Region, Saved};
 use super::registers::{PC, RegisterSet, X86_BY_ENCODING};
 use super::snapshot::{DumpCause, DumpedModule, DumpedThread, Snapshot};
 use crate::model::frame::{Arch, BuildId, ModuleRef};
+use crate::util::fields::{u16_at, u32_at, u64_at};
 use crate::util::limits;
 use crate::util::number::parse;
 

@@ -9,7 +9,7 @@
 
 mod binaries;
 mod elf_core;
-mod fields;
+mod errors;
 mod file;
 mod identity;
 mod link_map;

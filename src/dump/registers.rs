@@ -1,7 +1,7 @@
 //! A thread's registers, by the numbers that DWARF has for them.
 
-use super::fields::u64_at;
 use crate::model::frame::Arch;
+use crate::util::fields::u64_at;
 
 /// AArch64's link register.
 pub const LR: u16 = 30;

@@ -205,11 +205,7 @@ pub fn is_linked(module: &Module, spots: &[Spot], votes: &[(Vote, PcKind)], call
     };
     let address = votes[callee].1.lookup_address(spots[callee].offset, module.image.arch);
     !matches!(votes[callee].0, Vote::Stray | Vote::Against)
-        && module
-            .symbols()
-            .functions_at(address)
-            .first()
-            .is_some_and(|function| call.target == Some(function.address))
+        && module.function_at(address).is_some_and(|function| call.target == Some(function.address))
 }
 
 fn vote(
@@ -291,5 +287,5 @@ pub fn starts_trampoline(module: &Module, address: u64) -> bool {
 }
 
 pub fn starts_function(module: &Module, address: u64) -> bool {
-    !module.symbols().functions_starting_at(address).is_empty()
+    !module.symbols_around(address).functions_starting_at(address).is_empty()
 }

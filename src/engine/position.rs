@@ -241,8 +241,7 @@ fn by_symbol(
             return Ok(vec![block.address.wrapping_add(symbol.offset)]);
         }
         let is_plain = symbol.name.iter().all(|byte| byte.is_ascii_alphanumeric() || *byte == b'_');
-        let is_taken =
-            known.is_some_and(|(offset, _)| !module.symbols().functions_at(offset).is_empty());
+        let is_taken = known.is_some_and(|(offset, _)| module.function_at(offset).is_some());
         let should_have_it = module.debug_image().has_all_symbols || is_taken;
         return match honours_sizes && is_plain && should_have_it {
             true => Err(Objection::NoFunction(name())),

@@ -196,7 +196,7 @@ impl<'a> Filter<'a> {
             && takes_shortcuts
             && goes_on
             && is_long(&buffer)
-            && parallel::cores() > 1
+            && parallel::threads() > 1
         {
             let take =
                 |scanned, buffer: &mut _| pipeline.advance(scanned, buffer, output, observer);

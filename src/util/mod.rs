@@ -2,6 +2,7 @@
 
 pub mod compression;
 pub mod encoding;
+pub mod fields;
 pub mod guard;
 pub mod limits;
 pub mod mapping;

@@ -18,11 +18,12 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Asking the system takes several file reads.
-pub fn cores() -> usize {
+/// How many threads work is spread over.
+pub fn threads() -> usize {
+    // Asking the system takes several file reads.
     static CORES: LazyLock<usize> =
         LazyLock::new(|| thread::available_parallelism().map_or(1, usize::from));
-    *CORES
+    CORES.min(MOST_THREADS)
 }
 
 /// Runs `first` on a thread of its own and `second` on this one.
@@ -57,7 +58,7 @@ pub fn map<T: Sync, R: Send>(items: &[T], grain: usize, work: impl Fn(&T) -> R +
     };
 
     thread::scope(|scope| {
-        for _ in 1..cores().min(MOST_THREADS).min(chunks.len()) {
+        for _ in 1..threads().min(chunks.len()) {
             // The calling thread does the share of one that cannot be started.
             let _ = thread::Builder::new().spawn_scoped(scope, worker);
         }

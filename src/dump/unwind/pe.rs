@@ -4,8 +4,8 @@ use bytes::Bytes;
 use object::pe::IMAGE_DIRECTORY_ENTRY_EXCEPTION;
 use object::read::pe::PeFile64;
 
-use crate::dump::fields::u32_at;
 use crate::symbols::image::Image;
+use crate::util::fields::u32_at;
 
 pub struct FunctionTable {
     entries: Bytes,

@@ -3,10 +3,10 @@
 
 use super::pe::{FunctionTable, data_at};
 use super::step::{FoundBy, FrameRegisters, StackEnd, Stepped, stack_word};
-use crate::dump::fields::u32_at;
 use crate::dump::memory::DumpMemory;
 use crate::dump::registers::{LR, RegisterSet};
 use crate::symbols::image::Image;
+use crate::util::fields::u32_at;
 
 const FP: u16 = 29;
 /// The bits of a word that count instructions: a function's length, or where an epilogue starts.

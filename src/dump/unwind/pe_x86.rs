@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use super::pe::{FunctionTable, data_at};
 use super::step::{FoundBy, FrameRegisters, StackEnd, Stepped, just_called, stack_word};
-use crate::dump::fields::{u16_at, u32_at};
 use crate::dump::memory::DumpMemory;
 use crate::dump::registers::{RegisterSet, X86_BY_ENCODING};
 use crate::symbols::image::Image;
+use crate::util::fields::{u16_at, u32_at};
 
 /// The flag of an entry that goes on with another, and how many are followed.
 const CHAINED: u8 = 4 << 3;

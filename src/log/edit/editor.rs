@@ -58,6 +58,7 @@ impl<'a> Editor<'a> {
     /// Rewrites the frames of `draft` that have not gone out yet. Those that have are marked in their
     /// traces if they went out with another answer. `is_early` says that the report has not ended.
     pub fn rewrite(&mut self, draft: &mut Draft, buffer: &LineBuffer, is_early: bool) {
+        let first_edit = self.edits.len();
         for held in &mut draft.traces {
             let earlier = self.numbers_added.get(&held.id).copied().unwrap_or(0);
             let added =
@@ -69,6 +70,8 @@ impl<'a> Editor<'a> {
                 }
             }
         }
+        // Sorting a few edits now leaves little to do for the sort of all that are due.
+        self.edits[first_edit..].sort_by_key(Edit::order);
     }
 
     /// Returns how many numbers have been added to the trace, counting from `numbers_added`.
@@ -147,7 +150,7 @@ impl<'a> Editor<'a> {
         buffer: &LineBuffer,
         output: &mut dyn Write,
     ) -> io::Result<()> {
-        self.edits.sort_by_key(|edit| (edit.range.start, edit.is_last));
+        self.edits.sort_by_key(Edit::order);
         // A last line without an ending may have text added at its very end.
         let due = self.edits.partition_point(|edit| edit.range.start < end || end == buffer.end());
         let mut edits: Vec<Edit> = self.edits.drain(..due).collect();

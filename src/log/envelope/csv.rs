@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::quoting::Quoting;
 use super::record::{Record, Role};
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 
 /// The first field of a table is a time or a name, and has no more words than this.
 const FIRST_FIELD_WORDS: usize = 3;
@@ -32,12 +32,12 @@ fn has_only_separators(line: &[u8]) -> bool {
     let fields: Vec<&[u8]> = line.split_str(",").collect();
     let count = |test: fn(&[u8]) -> bool| fields.iter().filter(|field| test(field)).count();
     let first = fields[0];
-    let is_frame = first.contains_str("0x") && matches!(first, [.., b')' | b']']);
+    let is_frame = first.has("0x") && matches!(first, [.., b')' | b']']);
     // Assembly has commas between its operands, after a tab or a run of blanks.
-    let is_aligned = first.contains(&b'\t') || first.contains_str("  ");
+    let is_aligned = first.contains(&b'\t') || first.has("  ");
     let is_sentence = is_aligned
         || first.fields_with(|it| it == ' ').count() > FIRST_FIELD_WORDS
-        || first.contains_str(": ");
+        || first.has(": ");
     // A frame may start with one blank, as the words after a comma do.
     let after_blank = count(|field| matches!(field, [b' ', next, ..] if *next != b' '));
     // The kernel's own log has `LEVEL,NUMBER,TIME,FLAGS;` before each line.

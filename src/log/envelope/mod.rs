@@ -214,14 +214,21 @@ impl Document {
 
 /// A record that is one line, and can stand anywhere in a log.
 fn standalone(line: &[u8], has_ending: bool) -> Option<Record> {
-    let quoted = || {
-        memchr::memchr3(b'"', b'=', b'\r', line)?;
-        plain::carriage_returns(line, has_ending)
-            .or_else(|| json::record(line))
-            .or_else(|| csv::lone_record(line))
-            .or_else(|| logfmt::record(line))
-    };
-    plain::tagged_writes(line).or_else(quoted).or_else(|| plain::syslog(line))
+    let has_quotes = memchr::memchr2(b'"', b'=', line).is_some();
+    let quoted =
+        || json::record(line).or_else(|| csv::lone_record(line)).or_else(|| logfmt::record(line));
+    // Most lines have none of the bytes by which the other envelopes join several lines.
+    if memchr::memchr3(b'<', b'\r', b'#', line).is_none() {
+        return if has_quotes { quoted() } else { None };
+    }
+    let record = plain::tagged_writes(line).or_else(|| plain::carriage_returns(line, has_ending));
+    if record.is_some() {
+        return record;
+    }
+    if has_quotes && let Some(record) = quoted() {
+        return Some(record);
+    }
+    plain::syslog(line)
 }
 
 fn open(

@@ -9,7 +9,7 @@ use super::counted::CountedValue;
 use super::piece::Piece;
 use super::quoting::{Decoded, Quoting};
 use super::scope::Label;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::prefix::PrefixKeys;
 
 /// These only settle a tie, for a line that is too plain to stand out among the fields.
@@ -185,7 +185,7 @@ impl Record {
 fn has_several_lines(raw: &[u8], quoting: Quoting) -> bool {
     let may_have = match quoting {
         Quoting::Backslash => raw.strip_suffix(br"\n").unwrap_or(raw).contains(&b'\\'),
-        Quoting::XmlText | Quoting::XmlAttribute => raw.contains_str("&#"),
+        Quoting::XmlText | Quoting::XmlAttribute => raw.has("&#"),
         Quoting::Numbers => true,
         Quoting::Counted => raw.contains(&b'\n'),
         _ => false,

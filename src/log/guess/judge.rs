@@ -163,7 +163,11 @@ impl Guesser<'_> {
         stack: &Series,
         (is_list, is_plain): (bool, bool),
     ) -> Option<Match> {
-        if self.effort.spent[usize::from(is_plain)] > self.allowance() {
+        let search = &self.engine.settings().search;
+        let has_files = !search.files.is_empty()
+            || !search.folders.is_empty()
+            || stack.entries.iter().any(|it| run.module_of(it.cell, is_list).is_some());
+        if !has_files || self.effort.spent[usize::from(is_plain)] > self.allowance() {
             return None;
         }
         let mut fits: Vec<Match> = Vec::new();
@@ -208,11 +212,7 @@ impl Guesser<'_> {
         is_plain: bool,
     ) -> Option<Match> {
         let frames = reading.frames(run, stack);
-        let (search, is_unnamed) =
-            (&self.engine.settings().search, frames.iter().all(|frame| frame.module.is_none()));
-        if !frames.iter().any(Frame::is_raw)
-            || (is_unnamed && search.files.is_empty() && search.folders.is_empty())
-        {
+        if !frames.iter().any(Frame::is_raw) {
             return None;
         }
         // What looks like a stack is worth a search that uses up the allowance for long.

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::log::parse::cursor::{Cursor, Words};
-use crate::util::number::{packed_flags, parse};
+use crate::util::number::{digit, packed_flags, parse};
 
 const DIGITS: Range<usize> = 3..17;
 
@@ -135,13 +135,16 @@ pub fn first_unprefixed(text: &[u8]) -> Option<usize> {
             padded[..text.len() - start].copy_from_slice(&text[start..]);
             &padded
         });
-        let hex = block
-            .as_chunks()
-            .0
-            .iter()
-            .rev()
-            .fold(0, |bits, word| bits << 8 | hex_bits(u64::from_le_bytes(*word)));
-        let mut starts = hex & hex >> 1 & hex >> 2 & hex >> 3 & !(hex << 1) & ((1 << STEP) - 1);
+        let (mut digits, mut letters) = (0, 0);
+        for word in block.as_chunks().0.iter().rev() {
+            let (own_digits, own_letters) = hex_bits(u64::from_le_bytes(*word));
+            (digits, letters) = (digits << 8 | own_digits, letters << 8 | own_letters);
+        }
+        let hex = digits | letters;
+        let four = |bits: u64| bits & bits >> 1 & bits >> 2 & bits >> 3;
+        // Most are counts, years and the like: four or five digits, and no letter.
+        let is_short_decimal = four(digits) & !(letters >> 4) & !(hex >> 4 & hex >> 5);
+        let mut starts = four(hex) & !(hex << 1) & !is_short_decimal & ((1 << STEP) - 1);
         while starts != 0 {
             let at = start + starts.trailing_zeros() as usize;
             if is_address_at(text, at) {
@@ -154,29 +157,23 @@ pub fn first_unprefixed(text: &[u8]) -> Option<usize> {
     None
 }
 
-/// A bit for each byte of `word` that is a hex digit.
-fn hex_bits(word: u64) -> u64 {
+/// A bit for each byte of `word` that is a decimal digit, and one for each that is a letter from a to f.
+fn hex_bits(word: u64) -> (u64, u64) {
     const ONES: u64 = u64::MAX / 0xff;
     let within = |bytes: u64, low: u8, high: u8| {
         (bytes + ONES * u64::from(0x80 - low)) & !(bytes + ONES * u64::from(0x7f - high))
     };
     let ascii = word & (ONES * 0x7f);
-    let tops = (within(ascii, b'0', b'9') | within(ascii | (ONES * 0x20), b'a', b'f'))
-        & !word
-        & (ONES * 0x80);
-    packed_flags(tops >> 7)
+    let bits = |tops: u64| packed_flags((tops & !word & (ONES * 0x80)) >> 7);
+    (bits(within(ascii, b'0', b'9')), bits(within(ascii | (ONES * 0x20), b'a', b'f')))
 }
 
 /// Whether all bits above the 48 of an address are the same. In a random id, such as a trace's, they are not.
-fn is_canonical(digits: &[u8]) -> bool {
-    let top = &digits[..digits.len().saturating_sub(12)];
-    top.iter().all(|&digit| digit == b'0') || top.eq_ignore_ascii_case(b"ffff")
+pub fn is_canonical(value: u64) -> bool {
+    matches!(value >> 48, 0 | 0xffff)
 }
 
 fn is_address_at(text: &[u8], at: usize) -> bool {
-    let length =
-        text[at..].iter().take(DIGITS.end).take_while(|byte| byte.is_ascii_hexdigit()).count();
-    let (digits, after) = text[at..].split_at(length);
     match text[..at] {
         // An escape may end in a hex digit.
         [.., b'\\' | b'#'] => return true,
@@ -185,14 +182,22 @@ fn is_address_at(text: &[u8], at: usize) -> bool {
         [.., before] if before.is_ascii_alphanumeric() => return false,
         _ => {}
     }
-    let decimals = digits.iter().filter(|byte| byte.is_ascii_digit()).count();
+    let rest = &text[at..];
+    let length = rest.iter().take(DIGITS.end).take_while(|&&byte| digit(byte) < 16).count();
+    let (digits, after) = rest.split_at(length);
+    if length == DIGITS.end || after.first().is_some_and(|&byte| is_in_word(byte) || byte == b'-') {
+        return false;
+    }
+    // The top digits rule out most ids, without the work of reading all.
+    let top = &digits[..length.saturating_sub(12)];
+    if !top.is_empty() && !parse(top, 16).is_some_and(|top| is_canonical(top << 48)) {
+        return false;
+    }
     // A process id is shorter than an address, and a time in seconds or less has ten digits or more.
-    let is_likely = match decimals {
+    match digits.iter().filter(|byte| byte.is_ascii_digit()).count() {
         0 => false,
-        _ if decimals < length => length < DIGITS.end && is_canonical(digits),
-        _ => matches!(length, 6 | 8 | 12) || (length == 16 && digits[0] == b'0'),
-    };
-    is_likely && !after.first().is_some_and(|&byte| is_in_word(byte) || byte == b'-')
+        decimals => decimals < length || matches!(length, 6 | 8 | 12 | 16),
+    }
 }
 
 #[cfg(test)]

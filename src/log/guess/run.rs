@@ -331,8 +331,11 @@ impl RowRun {
     }
 }
 
-/// Whether the number in `text` is more than a process id, a line number or the like.
+/// Whether the number in `text` is more than a process id, a line number, a random id or the like.
 fn is_telling(text: &[u8], number: &HexNumber) -> bool {
+    if !number.context.has_prefix && !numbers::is_canonical(number.value) {
+        return false;
+    }
     number.span.len() >= 6 || !text[number.span.clone()].iter().all(u8::is_ascii_digit)
 }
 

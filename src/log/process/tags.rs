@@ -8,7 +8,7 @@ use std::borrow::Cow;
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 
 const LONGEST_TAG: usize = 48;
 const MOST_TAGS: usize = 8;
@@ -86,11 +86,7 @@ fn bracketed(cursor: &mut Cursor<'_>) -> Option<bool> {
     let inside = &rest[..rest[..rest.len().min(LONGEST_TAG)].find_byte(b']')?];
     let is_in_tag = |byte: &u8| byte.is_ascii_alphanumeric() || b" _-:,.+=#".contains(byte);
     let text = inside.trim_ascii();
-    if !text.iter().all(is_in_tag)
-        || text.contains_str("0x")
-        || text.contains_str(".so")
-        || is_address(text)
-    {
+    if !text.iter().all(is_in_tag) || text.has("0x") || text.has(".so") || is_address(text) {
         return None;
     }
     cursor.at += inside.len() + "]".len();

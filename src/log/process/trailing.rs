@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 
 /// How many ends are tried in one line, so that none is slow to read.
 const ATTEMPTS: usize = 6;
@@ -28,7 +28,7 @@ fn describes_frame(text: &[u8]) -> bool {
     let place = split_number(word.strip_suffix(b")").unwrap_or(word), ":", 10);
     // A time also ends in a colon and digits, but has no file's extension before them.
     let has_file = |(text, _): (&[u8], u64)| {
-        text.split_once_str(".").is_some_and(|(_, rest)| rest.iter().any(u8::is_ascii_alphabetic))
+        text.around(".").is_some_and(|(_, rest)| rest.iter().any(u8::is_ascii_alphabetic))
     };
     matches!(word, b"at" | b"in" | b"from") || place.is_some_and(has_file)
 }

@@ -16,7 +16,8 @@ const ROUND: usize = 256;
 
 const SAMPLED_PROBES: usize = 16 << 10;
 
-const SLOT_BITS: u32 = 15;
+/// With some thousand probes in all, about one in a hundred of the others then passes for one.
+const SLOT_BITS: u32 = 17;
 const IS_PROBE: u8 = 1;
 const IS_WINDOW: u8 = 2;
 
@@ -32,12 +33,12 @@ pub struct LongKeys {
 impl LongKeys {
     /// `sample` is some of the text that will be searched. It bears only on the speed.
     pub fn new(keys: &[(u16, &[u8])], sample: &[u8]) -> Self {
-        let mut seen: Box<Slots> = Box::new([0; 1 << SLOT_BITS]);
+        let mut seen = empty_slots();
         for probe in sample.as_chunks().0.iter().take(SAMPLED_PROBES) {
             let count = &mut seen[probe_slot(probe)];
             *count = count.saturating_add(1);
         }
-        let mut this = Self { slots: Box::new([0; 1 << SLOT_BITS]), by_window: HashMap::default() };
+        let mut this = Self { slots: empty_slots(), by_window: HashMap::default() };
         keys.iter().for_each(|&(key, text)| this.add(key, text, &seen));
         this
     }
@@ -93,6 +94,11 @@ impl LongKeys {
         }
         look_into(text.len() - rest.len());
     }
+}
+
+/// They come from the system as zeros, so only the pages that are used cost anything.
+fn empty_slots() -> Box<Slots> {
+    vec![0; size_of::<Slots>()].try_into().expect("it has that size")
 }
 
 /// Lists the groups in which some probe may be a key's, and counts them.

@@ -23,6 +23,8 @@ struct Literal {
     /// The part that has the key, and where in it the key starts.
     keyed: &'static [u8],
     key_offset: usize,
+    /// The bit of the byte before the key, or all bits if any byte may be there.
+    before: u64,
     bytes: ByteSet,
     format: FormatSet,
 }
@@ -63,7 +65,8 @@ impl Prefilter {
                     .map(Finder::new)
                     .collect();
                 let (keyed, format) = (keyed.as_bytes(), 1 << index);
-                literals[place].push(Literal { others, keyed, key_offset, bytes, format });
+                let before = keyed[..key_offset].last().map_or(u64::MAX, |&byte| bit_of(byte));
+                literals[place].push(Literal { before, others, keyed, key_offset, bytes, format });
             }
         }
         Self {
@@ -91,14 +94,21 @@ impl Prefilter {
             if std::mem::replace(&mut self.tried_in[key], self.lines_seen) == self.lines_seen {
                 continue;
             }
-            for literal in self.literals[key].iter().filter(|it| it.bytes & !bytes == 0) {
+            let own_hits = || hits[index..].iter().filter(|hit| hit.key == first.key);
+            let byte_before =
+                |hit: &Hit| line[..hit.at as usize - start].last().copied().unwrap_or(b'\n');
+            let before = own_hits().fold(0, |bits, hit| bits | bit_of(byte_before(hit)));
+            for literal in self.literals[key]
+                .iter()
+                .filter(|it| it.bytes & !bytes == 0 && it.before & before != 0)
+            {
                 let is_at = |hit: &Hit| {
                     let at = (hit.at as usize).checked_sub(start + literal.key_offset);
                     let there = at.and_then(|at| line.get(at..at + literal.keyed.len()));
-                    hit.key == first.key && there.is_some_and(|it| it.iter().eq(literal.keyed))
+                    there.is_some_and(|it| it.iter().eq(literal.keyed))
                 };
                 if literal.format & formats == 0
-                    && hits[index..].iter().any(is_at)
+                    && own_hits().any(is_at)
                     && literal.others.iter().all(|part| part.find(line).is_some())
                 {
                     formats |= literal.format;
@@ -107,6 +117,10 @@ impl Prefilter {
         }
         formats
     }
+}
+
+fn bit_of(byte: u8) -> u64 {
+    1 << (byte % 64)
 }
 
 /// The capitals and the punctuation in a text, a bit for each. One test then rules out most literals for a line.

@@ -24,9 +24,9 @@ pub struct Searcher {
     keys: Vec<&'static [u8]>,
     /// Keys of one byte, of which one pass over the text finds two.
     bytes: Vec<(u16, u8)>,
-    /// Keys of two bytes, each of which takes a pass of its own.
+    /// Keys of two or three bytes, each of which takes a pass of its own.
     pairs: Vec<(u16, Finder<'static>)>,
-    /// Keys of three to six bytes. One vectorized search finds them all, as long as they are few.
+    /// Keys of four to six bytes. One vectorized search finds them all, as long as they are few.
     short: Vec<u16>,
     any_short: AhoCorasick,
     long: LongKeys,
@@ -40,10 +40,19 @@ impl Searcher {
         for (&text, key) in keys.iter().zip(0..) {
             match text.len() {
                 ..=1 => bytes.push((key, text[0])),
-                2 => pairs.push((key, Finder::new(text))),
-                3..WINDOW => short.push(key),
+                2 | 3 => pairs.push((key, Finder::new(text))),
+                4..WINDOW => short.push(key),
                 WINDOW.. => long.push((key, text)),
             }
+        }
+        if std::env::var("KEYS").is_ok() {
+            eprintln!(
+                "{:?}",
+                keys.iter()
+                    .filter(|k| k.len() < WINDOW)
+                    .map(|k| String::from_utf8_lossy(k))
+                    .collect::<Vec<_>>()
+            );
         }
         let any_short = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostFirst)

@@ -21,6 +21,12 @@ pub struct Edit {
     pub counted: Option<(u64, CountedValue)>,
 }
 
+impl Edit {
+    pub fn order(&self) -> (u64, bool) {
+        (self.range.start, self.is_last)
+    }
+}
+
 #[derive(Clone)]
 pub struct LinePosition {
     /// Counts the pieces of an envelope too, and so gives the order and the distances of lines.

@@ -161,6 +161,11 @@ pub trait SymbolSource: Send + Sync {
         true
     }
 
+    /// The part of `symbols` that is about the function at `address`, if that is quicker to make than all.
+    fn symbols_around(&self, _image: &Image, _address: u64) -> Option<&SymbolTable> {
+        None
+    }
+
     /// Whether `symbols` is cheap. If not, `DebugInfo::symbol_at` names single addresses.
     fn has_symbol_table(&self) -> bool {
         true

@@ -51,7 +51,7 @@ impl Module {
         if !self.image.source.has_symbol_table() {
             return described();
         }
-        let mut aliases = self.symbols().functions_at(address);
+        let mut aliases = self.symbols_around(address).functions_at(address);
         if aliases.is_empty() {
             aliases = described();
         }

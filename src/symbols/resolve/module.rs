@@ -110,6 +110,12 @@ impl Module {
         })
     }
 
+    /// A table that has the symbols of the function at `address`, and perhaps no others.
+    pub fn symbols_around(&self, address: u64) -> &SymbolTable {
+        let debug = self.debug_image();
+        debug.source.symbols_around(debug, address).unwrap_or_else(|| self.symbols())
+    }
+
     /// The linker's name for the function that the PLT stub at `address` leads to.
     pub fn stub_target(&self, address: u64) -> Option<Symbol<'_>> {
         self.stubs.get_or_init(|| self.image.stubs()).functions_at(address).pop()
@@ -135,7 +141,10 @@ impl Module {
         self.context.diagnostics.while_reading(&self.debug_image().path, || {
             let has_read_symbols = self.symbols.get().or(self.debug_symbols.get()).is_some();
             if !has_read_symbols && self.image.source.has_symbol_table() {
-                parallel::join(|| self.symbols(), || debug_info.prepare(addresses));
+                parallel::join(
+                    || addresses.first().map(|&it| self.symbols_around(it)),
+                    || debug_info.prepare(addresses),
+                );
             } else {
                 debug_info.prepare(addresses);
             }

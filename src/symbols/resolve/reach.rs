@@ -14,7 +14,7 @@ const LARGEST_FUNCTION: u64 = 1 << 14;
 impl Module {
     /// The function that holds `address`.
     pub fn function_at(&self, address: u64) -> Option<Symbol<'_>> {
-        self.symbols().functions_at(address).first().copied()
+        self.symbols_around(address).functions_at(address).first().copied()
     }
 
     /// Whether the function at `from` can call or jump to the one that starts at `goal`, in any
@@ -36,7 +36,8 @@ impl Module {
             let Some(&function) = found.get(next) else { return is_complete.then_some(false) };
             let (image, size) = (&self.image, function.size.min(LARGEST_FUNCTION));
             let code = image.code.from(function.address)?.get(..size as usize)?;
-            let is_entry = |address| !self.symbols().functions_starting_at(address).is_empty();
+            let is_entry =
+                |address| !self.symbols_around(address).functions_starting_at(address).is_empty();
             let branches = call::branches(
                 image.arch,
                 code,

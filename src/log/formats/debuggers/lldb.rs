@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, PcRule, symbolized,
 };
@@ -81,7 +81,7 @@ impl Lldb {
         }
         // A function that holds an inlined one gets that one's first address, not the frame's.
         let follows_inlined =
-            std::mem::replace(&mut self.follows_inlined, cursor.rest().contains_str(" [inlined]"));
+            std::mem::replace(&mut self.follows_inlined, cursor.rest().has(" [inlined]"));
         if !found.frame.is_raw() && follows_inlined && number.value > 0 {
             found.frame.address = None;
         }
@@ -130,7 +130,7 @@ impl Lldb {
 
     /// A prompt, or `Process 7 stopped`, `… launched: …` or `… exited with status …`.
     fn process(&mut self, line: &[u8]) -> Option<Event> {
-        self.shows_stop &= !line.contains_str("(lldb) ");
+        self.shows_stop &= !line.has("(lldb) ");
         let mut cursor = Cursor::at_each(line, "Process ").next()?;
         let start = cursor.at;
         cursor.expect("Process ")?;
@@ -183,7 +183,7 @@ fn history(header: &[u8]) -> Option<Heading> {
 /// What is left of a torn header still says what kind of addresses follow.
 fn torn_header(line: &[u8]) -> Option<Event> {
     let heading = history(line)?;
-    line.contains_str("allocated by Thread ").then(|| heading.into())
+    line.has("allocated by Thread ").then(|| heading.into())
 }
 
 /// A header whose name is cut short may be an allocation's too.
@@ -197,7 +197,7 @@ fn other_history(header: &[u8]) -> Heading {
 /// A history thread's header repeats its first frame: ``: tid = 1, 0x55 app`f + 8, name = …``.
 fn first_frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     cursor.until(", ")?;
-    described(start, cursor, cursor.rest().find(", name = '")?)
+    described(start, cursor, cursor.rest().position_of(", name = '")?)
 }
 
 /// The next `length` bytes: ``0x55 app`run + 14``, where all but the address may be missing.
@@ -208,7 +208,7 @@ fn described(start: usize, mut cursor: Cursor<'_>, length: usize) -> Option<Fram
     let text = cursor.rest().get(..end.checked_sub(cursor.at)?)?;
     let text = if text.is_empty() { text } else { text.strip_prefix(b" ")? };
     let module_start = end - text.len();
-    let (module, mut text) = text.split_once_str("`").unwrap_or((text, b""));
+    let (module, mut text) = text.around("`").unwrap_or((text, b""));
     text = symbolized::without_module(text);
     for mark in [" [artificial]", " [inlined]", " [opt]"] {
         text = text.strip_suffix(mark.as_bytes()).unwrap_or(text);
@@ -268,7 +268,7 @@ fn image(line: &[u8]) -> Option<Event> {
             return None;
         }
         let path = cursor.rest();
-        let path = path.split_once_str(" (0x").map_or(path, |(path, _)| path);
+        let path = path.around(" (0x").map_or(path, |(path, _)| path);
         let mapping = Mapping {
             module: ModuleRef { build_id, ..ModuleRef::new(path) },
             anchor: (base != 0).then(|| Anchor::base(base)),

@@ -9,7 +9,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{
     Addendum, Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, PcRule, appended,
     symbolized,
@@ -110,12 +110,12 @@ impl StackWalker {
             // The ids of the modules follow all threads, and only the header says how to read them.
             events.push(FrameMatch { awaits_map: self.system.is_some(), ..found }.into());
         } else if let Some(method) = Cursor::after(line, "Found by: ") {
-            if std::mem::take(&mut self.awaits_method) && !method.rest().contains_str("scan") {
+            if std::mem::take(&mut self.awaits_method) && !method.rest().has("scan") {
                 events.push(Addendum::Found(Reliability::Sound).into());
             } else {
                 events.push(Addendum::Nothing.into());
             }
-        } else if line.contains_str(" = 0x") {
+        } else if line.has(" = 0x") {
             events.push(Addendum::Nothing.into());
         }
     }
@@ -125,7 +125,7 @@ impl StackWalker {
         let mut cursor = Cursor::after(line, "Thread ")?;
         let title = Heading::of(NAME, cursor.at - "Thread ".len());
         cursor.decimal()?;
-        let rest = cursor.rest().split_once_str(" - tid: ").map_or(cursor.rest(), |(head, _)| head);
+        let rest = cursor.rest().around(" - tid: ").map_or(cursor.rest(), |(head, _)| head);
         if rest.ends_with(CRASHED.as_bytes()) {
             return Some(title);
         }
@@ -153,7 +153,7 @@ impl StackWalker {
 }
 
 fn system(line: &[u8]) -> Option<(usize, DumpedSystem)> {
-    let (prefix, name) = line.split_once_str(SYSTEM)?;
+    let (prefix, name) = line.around(SYSTEM)?;
     let system = match name {
         b"Linux" | b"Android" => DumpedSystem::Linux,
         b"Mac OS X" | b"iOS" => DumpedSystem::Apple,
@@ -196,7 +196,7 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
         (!cursor.is_at_end() && !cursor.sees(" ")).then_some((start, number, cursor))
     })?;
     let text = cursor.until_answer();
-    let frame = match text.split_once_str("!") {
+    let frame = match text.around("!") {
         Some((module, rest)) => Frame { module: Some(ModuleRef::new(module)), ..named(rest)? },
         None if text.starts_with(b"0x") => Frame {
             state: FrameState::NoCode,

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, appended};
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};
 
@@ -27,7 +27,7 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
     let start = cursor.at;
     cursor.expect(" > ")?;
     // The name in parentheses is that of the nearest export, however far away, so it is no clue.
-    let (path, anchor) = cursor.until(") [")?.split_once_str("(")?;
+    let (path, anchor) = cursor.until(") [")?.around("(")?;
     // The line looks like glibc's, but has a position in the file, and never a bare `(+0x…)`.
     let position = cursor.address()?;
     if position > u32::MAX.into() || anchor.starts_with(b"+") {

@@ -129,13 +129,13 @@ fn check(line: &[u8]) -> Option<(usize, Headline)> {
     let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
     // The message goes on with values, which differ from run to run, so it is no subject.
     let (start, crash) = assertion(b"", start, Some(place(&before[start..])?));
-    let values = message.find(" vs. ").and_then(|at| message[..at].rfind(" ("));
+    let values = message.position_of(" vs. ").and_then(|at| message[..at].rfind(" ("));
     Some((start, crash.saying(&message[..values.unwrap_or(message.len())])))
 }
 
 /// ESP-IDF's `assert failed: load io.c:12 (size > 0)`
 fn esp_assertion(line: &[u8]) -> Option<(usize, Headline)> {
-    let (prefix, text) = line.strip_suffix(b")")?.split_once_str(ESP_ASSERTION)?;
+    let (prefix, text) = line.strip_suffix(b")")?.around(ESP_ASSERTION)?;
     let mut cursor = Cursor::new(text, 0);
     let function = Some(printable(cursor.until(" ")?).into());
     let location = Some(place(cursor.until(" (")?)?);
@@ -192,7 +192,7 @@ fn terminate(line: &[u8]) -> Option<(usize, Headline)> {
     let gnu = || Cursor::after(text, " an instance of '")?.rest().strip_suffix(b"'");
     let llvm = || {
         let rest = Cursor::after(text, " exception of type ")?.rest();
-        Some(rest.split_once_str(": ").map_or(rest, |(name, _)| name))
+        Some(rest.around(": ").map_or(rest, |(name, _)| name))
     };
     let subject = gnu().or_else(llvm);
     let kind = if subject.is_some() { "uncaught-exception" } else { "terminate" };

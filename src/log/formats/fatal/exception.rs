@@ -56,9 +56,9 @@ pub fn read(line: &[u8]) -> Option<Thrown> {
 
 /// Splits `System.IO.IOException: disk full` or `EDivByZero: Division by zero`.
 pub fn type_and_message(text: &[u8]) -> Option<(&[u8], &[u8])> {
-    let (name, message) = text.split_once_str(": ").unwrap_or((text, b""));
+    let (name, message) = text.around(": ").unwrap_or((text, b""));
     // Some of .NET's types add a code in brackets.
-    let name = name.split_once_str(" (").map_or(name, |(name, _)| name);
+    let name = name.around(" (").map_or(name, |(name, _)| name);
     let is_pascal = matches!(name, [b'E', b'A'..=b'Z', b'a'..=b'z' | b'O', ..]);
     let is_type = is_pascal || name.ends_with(b"Exception");
     (is_type && !name.contains(&b' ')).then_some((name, message))
@@ -94,7 +94,7 @@ fn pascal(line: &[u8]) -> Option<Thrown> {
         Thrown { is_unfinished: true, ..Thrown::new(start, headline) }
     } else {
         let (prefix, rest) = line.around("Runtime error ")?;
-        let (code, address) = rest.split_once_str(" at $")?;
+        let (code, address) = rest.around(" at $")?;
         Cursor::new(code, 0).decimal().and(Cursor::new(address, 0).hex())?;
         Thrown::new(prefix.len(), Headline::new("runtime-error", Reporter::Runtime).about(code))
     };
@@ -104,7 +104,7 @@ fn pascal(line: &[u8]) -> Option<Thrown> {
 /// `raised CONSTRAINT_ERROR : shop.adb:10 access check failed`
 fn gnat(line: &[u8]) -> Option<Thrown> {
     let (prefix, rest) = line.around("raised ")?;
-    let (name, message) = rest.split_once_str(" : ").unwrap_or((rest, b""));
+    let (name, message) = rest.around(" : ").unwrap_or((rest, b""));
 
     let is_in_name = |byte: &u8| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_' | b'.');
     // The language's own exceptions end so, and all others have their package before them.
@@ -112,7 +112,7 @@ fn gnat(line: &[u8]) -> Option<Thrown> {
     if !is_exception || !name.iter().all(is_in_name) || !name[0].is_ascii_uppercase() {
         return None;
     }
-    let is_place = |word: &&[u8]| word.contains_str(".adb:") || word.contains_str(".ads:");
+    let is_place = |word: &&[u8]| word.has(".adb:") || word.has(".ads:");
     let place = message.split_str(" ").find(is_place);
     let headline = Headline::new(UNCAUGHT, Reporter::Runtime).about(name).saying(message);
     let location = place.and_then(symbolized::location);
@@ -131,7 +131,7 @@ fn d(line: &[u8]) -> Option<Thrown> {
     if !is_known {
         return None;
     }
-    let (place, message) = sign.rest()["@".len()..].split_once_str("):")?;
+    let (place, message) = sign.rest()["@".len()..].around("):")?;
     let (file, number) = split_number(place, "(", 10)?;
     let headline = match name {
         b"core.exception.AssertError" => Headline::new("assertion", Reporter::Runtime),

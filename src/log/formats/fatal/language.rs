@@ -38,7 +38,7 @@ fn signal_or(kind: &'static str, text: &[u8]) -> Headline {
 /// `Fatal Python error: Segmentation fault`, or `Fatal Python error: none_dealloc: deallocating None`
 fn python(line: &[u8]) -> Option<(usize, Headline)> {
     let (before, text) = line.around(PYTHON)?;
-    let function = text.split_once_str(": ").map(|(function, _)| function).unwrap_or_default();
+    let function = text.around(": ").map(|(function, _)| function).unwrap_or_default();
     Some((before.len(), signal_or("python-fatal-error", text).about(function)))
 }
 
@@ -83,8 +83,8 @@ fn fortran(line: &[u8]) -> Option<(usize, Headline)> {
 
 /// `==> debug.c:12 'size > 0' is not true`
 fn redis(line: &[u8]) -> Option<(usize, Headline)> {
-    let (before, text) = line.strip_suffix(REDIS.as_bytes())?.split_once_str("==> ")?;
-    let (place, subject) = text.split_once_str(" '")?;
+    let (before, text) = line.strip_suffix(REDIS.as_bytes())?.around("==> ")?;
+    let (place, subject) = text.around(" '")?;
     let crash = Headline::new("assertion", Reporter::Runtime).about(subject);
     Some((before.len(), Headline { location: symbolized::location(place), ..crash }))
 }

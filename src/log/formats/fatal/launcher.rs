@@ -21,9 +21,9 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
 /// `Command '['./app', '-v']' died with <Signals.SIGSEGV: 11>.`
 fn python(line: &[u8]) -> Option<(usize, Headline)> {
     let (head, name) = line.around(PYTHON)?;
-    let (prefix, command) = head.split_once_str("Command '")?;
+    let (prefix, command) = head.around("Command '")?;
     // pytest's summary repeats the error of each test.
-    if prefix.contains_str(".py::") && prefix.contains_str(" - ") {
+    if prefix.has(".py::") && prefix.has(" - ") {
         return None;
     }
     let signal = Signal::starting(name).or(name.starts_with(b"SIGKILL").then_some(Signal::Kill))?;
@@ -36,8 +36,8 @@ fn python(line: &[u8]) -> Option<(usize, Headline)> {
 /// `app.service: Main process exited, code=dumped, status=11/SEGV`. Without a core, the code is `killed`.
 fn systemd(line: &[u8]) -> Option<(usize, Headline)> {
     let (head, rest) = line.around(SYSTEMD)?;
-    let (code, status) = rest.split_once_str(", status=")?;
-    let signal = Signal::named(status.split_once_str("/")?.1);
+    let (code, status) = rest.around(", status=")?;
+    let signal = Signal::named(status.around("/")?.1);
     let headline = match (code, signal) {
         (b"dumped" | b"killed", Some(signal)) => Headline::signal(signal, Reporter::Launcher),
         (b"dumped", None) => Headline::new("crash", Reporter::Launcher),

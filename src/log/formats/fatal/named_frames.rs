@@ -40,8 +40,8 @@ impl Rows {
 /// `  at Shop.Main (System.String[] words) [0x00076] in /src/Shop.cs:10`
 fn dot_net(line: &[u8]) -> Option<NamedRow<'_>> {
     let (prefix, text) = line.around("  at ").filter(|(it, _)| is_only_prefix(it))?;
-    let (function, rest) = text.split_once_str("(")?;
-    let location = rest.split_once_str(" in ").and_then(|(_, at)| {
+    let (function, rest) = text.around("(")?;
+    let location = rest.around(" in ").and_then(|(_, at)| {
         let (file, number) = split_number(at, ":line ", 10).or(split_number(at, ":", 10))?;
         file_and_line(file, number).filter(|it| it.line > 0)
     });

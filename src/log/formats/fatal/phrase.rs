@@ -108,7 +108,7 @@ fn fault(text: &[u8], rest: &[u8]) -> Option<Headline> {
     let exception = words().find(|it| it.starts_with(b"EXCEPTION_") || it.starts_with(b"EXC_"));
     let kind = match exception {
         Some(exception) => exception,
-        None if number.is_some() && text.contains_str("signo:") => b"crash",
+        None if number.is_some() && text.has("signo:") => b"crash",
         None => return None,
     };
     Some(Headline::new(kind, Reporter::Handler))

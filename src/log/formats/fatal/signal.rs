@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::model::headline::{Headline, Reporter, Signal};
 
 /// The number that all systems give a signal, and what shells call it.
@@ -63,7 +63,7 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
 /// What `line` would be if it were a headline, given that it names or describes a fatal signal.
 pub fn mentioned(line: &[u8]) -> Option<Headline> {
     let named = MENTIONS.iter().find_map(|name| {
-        let start = line.find(name)? + name.find("SIG")?;
+        let start = line.find(name)? + name.position_of("SIG")?;
         Some((start, Signal::starting(&line[start..])?))
     });
     // All kinds of things are aborted.
@@ -110,7 +110,7 @@ fn told_signal(mut cursor: Cursor<'_>) -> Option<(usize, Headline)> {
     let signal = Signal::starting(rest).or(described(rest)).or(number.and_then(numbered))?;
     // Ceph writes its report to standard error, to its log, and among its latest events.
     let may_repeat = before.ends_with(b"*** Caught ") && cursor.rest().ends_with(b") **");
-    if may_repeat && before.contains_str("    0> ") {
+    if may_repeat && before.has("    0> ") {
         return None;
     }
     // These are Redis's words, and its report goes on with the server's state.
@@ -136,13 +136,13 @@ pub fn description_in(line: &[u8]) -> Option<(usize, Signal, &'static str)> {
 fn in_words(line: &[u8]) -> Option<(usize, Headline)> {
     let (start, signal, _) = description_in(line)?;
     let before = &line[..start];
-    let (_, detail) = line[start..].strip_suffix(b")")?.split_once_str(" (")?;
+    let (_, detail) = line[start..].strip_suffix(b")")?.around(" (")?;
     if before.ends_with(b" EXIT STRING: ") {
         let crash = Headline::signal(signal, Reporter::Launcher);
         return Some((0, Headline { producer: "mpich", ..crash }));
     }
-    let is_detailed = detail.starts_with(b"Signal sent by ")
-        || (detail.contains_str(" [") && detail.ends_with(b"]"));
+    let is_detailed =
+        detail.starts_with(b"Signal sent by ") || (detail.has(" [") && detail.ends_with(b"]"));
     if !is_detailed || !is_only_prefix(before) {
         return None;
     }
@@ -159,7 +159,7 @@ pub fn is_only_prefix(text: &[u8]) -> bool {
 
 /// `Aborted (core dumped)`, or `run.sh: line 3:  712 Segmentation fault      ./app`
 fn shell(line: &[u8]) -> Option<(usize, Headline)> {
-    let killed = || Some((line.find(KILLED)?, Signal::Kill, KILLED));
+    let killed = || Some((line.position_of(KILLED)?, Signal::Kill, KILLED));
     let (start, signal, words) = description_in(line).or_else(killed)?;
     let mut cursor = Cursor::new(line, start + words.len());
     let mut darwin = cursor;
@@ -176,7 +176,7 @@ fn shell(line: &[u8]) -> Option<(usize, Headline)> {
     let before = line[..start].trim_ascii_end();
     // A table of jobs can have a number and `Killed` in padded columns too.
     let follows_pid = before.last().is_some_and(u8::is_ascii_digit)
-        && ((is_padded && signal != Signal::Kill) || before.contains_str(": line "));
+        && ((is_padded && signal != Signal::Kill) || before.has(": line "));
     let is_tagged = before.last().is_none_or(|it| it.is_ascii_digit() || b"]|:Z".contains(it))
         || before.ends_with(b"<stdout>")
         || before.ends_with(b"<stderr>");

@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::answer_lines::{answered_below, in_dump};
 use super::registers::Register;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Addendum, Event, FrameFormat, FrameMatch, LogFormat};
 use crate::model::distance;
 use crate::model::frame::{Frame, Link, PcKind, Reliability};
@@ -52,7 +52,7 @@ impl LogFormat for Esp {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let starts_dump = std::mem::take(&mut self.follows_title)
             || COUNTERS.iter().any(|it| line.contains_str(it));
-        if line.ends_with_str(TITLE) && line.contains_str("Core ") {
+        if line.ends_with_str(TITLE) && line.has("Core ") {
             self.follows_title = true;
             events.push(Event::Note { start: None });
         } else if let Some(hash) = hash(line) {

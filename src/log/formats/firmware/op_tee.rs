@@ -9,7 +9,7 @@
 use bstr::ByteSlice;
 
 use super::answer_lines::answered_below;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
     Addendum, Event, FrameFormat, FrameMatch, Heading, LogFormat, PcRule, symbolized,
 };
@@ -134,7 +134,7 @@ fn file(mut cursor: Cursor<'_>) -> Option<(ModuleRef, u64)> {
 
 /// `Core data-abort at address 0x0`, or `Panic 'no memory' at core/mm/map.c:12 <map>`
 fn headline(text: &[u8]) -> Option<Headline> {
-    if let Some((head, _)) = text.split_once_str(ABORT) {
+    if let Some((head, _)) = text.around(ABORT) {
         let kind = [head.rsplit_str(" ").next()?, b"-abort"].concat();
         return Some(Headline::new("cpu-exception", Reporter::Runtime).about(&kind));
     }

@@ -9,7 +9,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::answer_lines::{answered_below, in_dump};
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Addendum, Event, FrameFormat, FrameMatch, Heading, LogFormat};
 use crate::model::distance;
 use crate::model::frame::{Frame, FrameState, Offset, PcKind, Reliability};
@@ -281,7 +281,7 @@ impl Registers {
         let mut found = if is_counter {
             self.counter = Some(register.value);
             let mut found = register.counter(&FRAME);
-            let is_plain = register.is_among(&["pc"]) && !line.contains_str("(r15/pc)");
+            let is_plain = register.is_among(&["pc"]) && !line.has("(r15/pc)");
             found.frame.doubtful = is_plain && !is_known && !self.is_in_fault();
             found
         } else {
@@ -289,7 +289,7 @@ impl Registers {
             register.link(&FRAME)
         };
         // U-Boot moves itself, and prints the registers a second time as its file has them.
-        if is_known && line.contains_str("reloc") {
+        if is_known && line.has("reloc") {
             found.frame.offset = Some(Offset::Address(register.value));
         }
         events.push(found.into());
@@ -311,7 +311,7 @@ fn is_row(before: &[u8]) -> bool {
 fn title(line: &[u8]) -> Option<Headline> {
     // Zephyr puts its titles between stars, and has a headline further down.
     let at = TITLES.iter().find_map(|it| line.find(it))?;
-    if line.contains_str("***** ") {
+    if line.has("***** ") {
         return None;
     }
     let start = Cursor::new(line, at).back_over(|byte| byte.is_ascii_alphabetic()).at;

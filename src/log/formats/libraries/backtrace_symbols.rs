@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, path_start, split_number};
+use crate::log::parse::cursor::{Cursor, Words, path_start, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Numbering, symbolized};
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind, SymbolOffset};
@@ -60,7 +60,7 @@ fn module_in(head: &[u8]) -> (usize, &[u8]) {
     let titled = ["postgres: ", "nginx: "].iter().find_map(|lead| Some((head.rfind(lead)?, lead)));
     if let Some((title, lead)) = titled
         && head.get(title + lead.len()) != Some(&b'/')
-        && !head[start..].contains_str(".so")
+        && !head[start..].has(".so")
     {
         return (title, &head[title..title + lead.len() - ": ".len()]);
     }

@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, symbolized};
 use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind};
 
@@ -44,7 +44,7 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
         u64::MAX => Frame { state: FrameState::Marker, ..Frame::default() },
         _ => Frame {
             module: (!path.is_empty()).then(|| ModuleRef::new(path)),
-            state: FrameState::symbolized_if(text.contains_str(" in ")),
+            state: FrameState::symbolized_if(text.has(" in ")),
             ..Frame::new(PcKind::Adjusted).with_address(address)
         },
     };

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized};
 use crate::model::frame::{Frame, Link, PcKind};
 use crate::model::headline::{Headline, Reporter, Signal};
@@ -98,14 +98,14 @@ impl Glog {
 
     /// `*** SIGSEGV (@0x0) received by PID 7 …`, or `*** SIGSEGV received at time=…`.
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
-        let start = line.find("*** ")?;
+        let start = line.position_of("*** ")?;
         let text = &line[start + "*** ".len()..];
         if text.starts_with(b"Check failure stack trace") {
             self.has_failed_check = true;
             let crash = Headline::signal(Signal::Abrt, Reporter::Handler);
             return Some(Heading::crash(NAME, crash, start));
         }
-        if !text.starts_with(b"SIG") || !text.contains_str(" received ") {
+        if !text.starts_with(b"SIG") || !text.has(" received ") {
             return None;
         }
         let is_repeat = std::mem::take(&mut self.has_failed_check) && text.starts_with(b"SIGABRT");

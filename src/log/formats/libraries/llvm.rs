@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
 };
@@ -66,7 +66,7 @@ impl LogFormat for Llvm {
         } else if let Some(prefix) = line.strip_suffix(b"Register dump:") {
             self.follows_registers = true;
             events.push(Event::note_at(prefix.len()));
-        } else if let Some(start) = line.find("Stack dump") {
+        } else if let Some(start) = line.position_of("Stack dump") {
             if std::mem::take(&mut self.follows_registers) {
                 return;
             }

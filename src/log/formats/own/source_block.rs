@@ -2,6 +2,7 @@
 
 use bstr::ByteSlice;
 
+use crate::log::parse::cursor::Words;
 use crate::log::parse::{Event, LogFormat, SOURCE_MARK};
 
 #[derive(Clone)]
@@ -13,6 +14,6 @@ impl LogFormat for SourceBlock {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        events.extend(line.find(SOURCE_MARK).map(|start| Event::EndOfTrace { start }));
+        events.extend(line.position_of(SOURCE_MARK).map(|start| Event::EndOfTrace { start }));
     }
 }

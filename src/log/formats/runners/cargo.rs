@@ -55,7 +55,7 @@ impl Cargo {
         let prefix = self.list_prefix.take()?;
         let (indent, name) = line.rsplit_once_str("    ")?;
         // Other programs have such a title too, as a key in YAML.
-        let is_yaml = name.contains_str(": ") || name.ends_with(b":") || name.starts_with(b"-");
+        let is_yaml = name.has(": ") || name.ends_with(b":") || name.starts_with(b"-");
         if is_yaml || !is_only_prefix(indent) {
             return None;
         }
@@ -81,15 +81,15 @@ fn run(line: &[u8]) -> Option<Vec<Event>> {
 }
 
 fn test(line: &[u8]) -> Option<Event> {
-    let title = line.strip_suffix(b" stdout ----").and_then(|it| it.split_once_str("---- "));
+    let title = line.strip_suffix(b" stdout ----").and_then(|it| it.around("---- "));
     if let Some((prefix, name)) = title {
         return Some(inner(Step::Speaks, name, prefix));
     }
     if let Some(end) = line.position_of(" panicked at ").or_else(|| line.position_of(OVERFLOW)) {
         // A test's thread has the test's name. One without a module could be any thread's.
-        let (prefix, rest) = line[..end].split_once_str("thread '")?;
-        let (name, _) = rest.split_once_str("'")?;
-        return name.contains_str("::").then(|| inner(Step::Crashes, name, prefix));
+        let (prefix, rest) = line[..end].around("thread '")?;
+        let (name, _) = rest.around("'")?;
+        return name.has("::").then(|| inner(Step::Crashes, name, prefix));
     }
     let mut cursor = Cursor::at_each(line, "test ").find(Cursor::starts_word)?;
     let prefix = cursor.before();
@@ -109,7 +109,7 @@ fn nextest(line: &[u8]) -> Option<Vec<Event>> {
     let (head, rest) = line.around("s] ")?;
     let head = head.trim_end_with(|it| it.is_ascii_digit() || " .>".contains(it));
     if let Some(prefix) = head.strip_suffix(b" Summary [") {
-        let (tests, counts) = rest.split_once_str(" run: ")?;
+        let (tests, counts) = rest.around(" run: ")?;
         let failed = count_of(&["failed", "timed out", "exec failed"], counts);
         let mut steps = vec![Step::AllEnd, Step::Tally(failed)];
         // After its first failure it starts no more tests, and says `3/40 tests run`.
@@ -122,7 +122,7 @@ fn nextest(line: &[u8]) -> Option<Vec<Event>> {
     let (prefix, outcome) = NEXTEST_RESULTS
         .iter()
         .find_map(|&(word, outcome)| Some((head.strip_suffix(word.as_bytes())?, outcome)))?;
-    let prefix = prefix.split_once_str("TRY ").map_or(prefix, |(prefix, _)| prefix);
+    let prefix = prefix.around("TRY ").map_or(prefix, |(prefix, _)| prefix);
     let name = rest.rsplit_str(" ").next()?;
     let next = if outcome == TestOutcome::Passed { Step::AllEnd } else { Step::Speaks };
     Some([Step::Result(outcome), next].map(|step| outer(step, name, prefix)).into())

@@ -90,7 +90,7 @@ fn run(line: &[u8]) -> Option<Vec<Event>> {
         return Some(vec![inner(Step::RunEnds, b"", b"")]);
     }
     let (prefix, step) = if let Some((head, counts)) = line.around("% tests passed") {
-        let counts = counts.split_once_str(" out of ")?.0;
+        let counts = counts.around(" out of ")?.0;
         let prefix = head.trim_end_with(|it| it.is_ascii_digit());
         (prefix, Step::Tally(count_of(&["tests failed", "test failed"], counts)))
     } else if let Some(prefix) = before(NO_TESTS) {

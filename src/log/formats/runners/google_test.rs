@@ -22,7 +22,7 @@ pub fn read(line: &[u8]) -> Option<Vec<Event>> {
         // cmocka has the same brackets, and other words.
         let begins = cursor.eat("Running ");
         let tests = cursor.decimal()?;
-        if !rest.contains_str(" from ") {
+        if !rest.has(" from ") {
             return None;
         }
         let plan = Plan { tests: Some(tests), is_unmistakable: true };

@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::log::parse::Event;
+use crate::log::parse::cursor::Words;
 use crate::model::prefix::Moment;
 use crate::model::test_mark::{Runner, Step, TestMark};
 use crate::util::limits;
@@ -28,7 +29,7 @@ fn mark(runner: Runner, step: Step, name: &[u8], prefix: &[u8]) -> Event {
 /// The sum of the numbers before any of `words` in a list such as `3 passed, 1 failed`.
 pub fn count_of(words: &[&str], list: &[u8]) -> u64 {
     let count = |item: &[u8]| {
-        let (number, rest) = item.trim_ascii().split_once_str(" ")?;
+        let (number, rest) = item.trim_ascii().around(" ")?;
         let is_wanted = words.iter().any(|word| rest == word.as_bytes());
         if is_wanted { parse(number, 10) } else { None }
     };

@@ -51,7 +51,7 @@ impl Pytest {
     fn test(&mut self, line: &[u8]) -> Option<Vec<Event>> {
         // Without `-v`, only Python's own stack has the test.
         if let Some((head, rest)) = line.around("\", line ") {
-            let (_, function) = rest.split_once_str(" in ")?;
+            let (_, function) = rest.around(" in ")?;
             if !self.is_in_crashed_thread || !function.starts_with(b"test") {
                 return None;
             }
@@ -62,12 +62,14 @@ impl Pytest {
             Cursor::new(line, line.position_of(".py::")?).back_over(|byte| byte != b' ');
         let head = cursor.before();
         let name = cursor.word();
-        self.has_workers |= head.contains_str("[gw");
+        self.has_workers |= head.has("[gw");
         let (step, prefix, result) = match (result_in(head), result_in(cursor.rest())) {
             // A worker's result, or a line of the summary.
-            (Some(result), _) => {
-                (Step::Ends, &head[..head.find("[gw").or_else(|| head.find(result))?], result)
-            }
+            (Some(result), _) => (
+                Step::Ends,
+                &head[..head.position_of("[gw").or_else(|| head.find(result))?],
+                result,
+            ),
             (_, Some(result)) => (Step::AllEnd, head, result),
             _ if self.has_workers => (Step::Starts, head, ""),
             _ => (Step::Speaks, head, ""),
@@ -100,9 +102,9 @@ fn run(line: &[u8]) -> Option<Vec<Event>> {
         return line.ends_with(b"!").then(|| vec![inner(Step::RunStops, NAME, prefix)]);
     }
     // `____ TestCart.test_pay ____` stands above what a failed test has printed.
-    let (head, title) = line.strip_suffix(b"_")?.split_once_str("_______ ")?;
+    let (head, title) = line.strip_suffix(b"_")?.around("_______ ")?;
     let name = title.trim_end_with(|it| it == '_').strip_suffix(b" ")?.rsplit_str(" ").next()?;
-    let is_test = name.starts_with(b"test") || name.contains_str(".test");
+    let is_test = name.starts_with(b"test") || name.has(".test");
     is_test.then(|| vec![inner(Step::Speaks, name, head.trim_end_with(|it| it == '_'))])
 }
 
@@ -120,7 +122,7 @@ fn verdict(line: &[u8]) -> Option<Vec<Event>> {
         None => head.split_at(first_count(head)?),
     };
     let failed = count_of(&["failed", "error", "errors"], counts);
-    let is_all_deselected = counts.contains_str(" deselected")
+    let is_all_deselected = counts.has(" deselected")
         && !["passed", "failed", "error", "skipped", "collected"]
             .iter()
             .any(|it| counts.contains_str(it));
@@ -139,5 +141,7 @@ fn first_count(text: &[u8]) -> Option<usize> {
         let start = Cursor::new(text, end).back_over(|byte| byte.is_ascii_digit()).at;
         (start < end).then_some(start)
     });
-    number.or_else(|| text.find("no tests ran")).filter(|&start| is_only_prefix(&text[..start]))
+    number
+        .or_else(|| text.position_of("no tests ran"))
+        .filter(|&start| is_only_prefix(&text[..start]))
 }

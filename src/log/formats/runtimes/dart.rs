@@ -7,7 +7,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, appended};
 use crate::model::distance;
 use crate::model::frame::{BuildId, Frame, ModuleRef, Offset, PcKind, SymbolOffset};
@@ -71,7 +71,7 @@ impl LogFormat for Dart {
             };
             events.push(Event::note_at(prefix.len()));
         } else if let Some((start, message)) =
-            line.find(FLUTTER).zip(Cursor::after(line, FLUTTER_UNHANDLED))
+            line.position_of(FLUTTER).zip(Cursor::after(line, FLUTTER_UNHANDLED))
         {
             *self = Self::default();
             events.push(Heading::crash(NAME, crash().saying(message.rest()), start).into());
@@ -115,7 +115,7 @@ impl Dart {
 /// `build_id: 'HEX'`, or `loading_unit: 2, build_id: 'HEX', …`
 fn build_id(line: &[u8]) -> Option<(usize, u64, BuildId)> {
     let mut cursor = Cursor::after(line, BUILD_ID)?;
-    let (start, unit) = match line.split_once_str("loading_unit: ") {
+    let (start, unit) = match line.around("loading_unit: ") {
         Some((prefix, rest)) => (prefix.len(), Cursor::new(rest, 0).decimal()?),
         None => (cursor.at - BUILD_ID.len(), ROOT_UNIT),
     };

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::log::formats::runners::marks::inner;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, appended, symbolized,
 };
@@ -51,13 +51,13 @@ impl LogFormat for Go {
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let test = self.failed_test.take();
-        if let Some((prefix, rest)) = line.split_once_str(FAILED_TEST) {
+        if let Some((prefix, rest)) = line.around(FAILED_TEST) {
             let name = Cursor::new(rest, 0).word();
             *self = Self { failed_test: Some(printable(name).into_owned()), ..Self::default() };
             let failed = inner(Step::Result(TestOutcome::Failed), name, prefix);
             events.extend([failed, Event::note_at(prefix.len())]);
         } else if let Some(head) = UNBUILT.iter().find_map(|it| line.strip_suffix(it.as_bytes())) {
-            if let Some((prefix, package)) = head.split_once_str("FAIL") {
+            if let Some((prefix, package)) = head.around("FAIL") {
                 events.push(inner(Step::Result(TestOutcome::NotRun), package.trim_ascii(), prefix));
             }
         } else if !self.is_in_stack {
@@ -73,7 +73,7 @@ impl Go {
     fn before_stack(&mut self, line: &[u8], test: Option<String>, events: &mut Vec<Event>) {
         if let Some((start, crash)) = headline(line) {
             // A panic that was recovered and raised again is indented under the first.
-            if self.suspected.is_none() || !line.contains_str("\tpanic: ") {
+            if self.suspected.is_none() || !line.has("\tpanic: ") {
                 let test = test.or_else(|| self.suspected.take()?.test);
                 self.suspected = Some(Headline { test, ..crash });
                 events.push(Event::note_at(start));
@@ -105,18 +105,17 @@ impl Go {
             return None;
         }
         let place = line.rsplit_str("\t").next()?;
-        let location =
-            symbolized::location(place.split_once_str(" +0x").map_or(place, |(place, _)| place));
+        let location = symbolized::location(place.around(" +0x").map_or(place, |(place, _)| place));
         Some(Headline { location, function: Some(function), ..std::mem::take(self).suspected? })
     }
 }
 
 /// `PC=0x47e5c0 m=0 …`, or `[signal SIGSEGV: … pc=0x47e5c0]`.
 fn fault(line: &[u8]) -> Option<FrameMatch> {
-    let (text, start, lead) = match line.find("[signal SIG") {
+    let (text, start, lead) = match line.position_of("[signal SIG") {
         Some(start) => (line.strip_suffix(b"]")?, start, " pc="),
         None => {
-            (line.split_once_str(" m=").map_or(line, |(head, _)| head), line.find("PC=")?, "PC=")
+            (line.around(" m=").map_or(line, |(head, _)| head), line.position_of("PC=")?, "PC=")
         }
     };
     let mut cursor = Cursor::after(text, lead).filter(|cursor| cursor.at > start)?;
@@ -133,7 +132,7 @@ fn headline(line: &[u8]) -> Option<(usize, Headline)> {
         Headline::signal(signal, Reporter::Handler)
     } else {
         let kind = if lead == "panic: " { "panic" } else { "fatal-error" };
-        let message = message.split_once_str(" [recovered").map_or(message, |(head, _)| head);
+        let message = message.around(" [recovered").map_or(message, |(head, _)| head);
         Headline::new(kind, Reporter::Runtime).saying(message)
     };
     Some((start, Headline { text: printable(&line[start..]).into_owned(), ..crash }))

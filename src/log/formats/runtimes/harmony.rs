@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized};
 use crate::model::frame::{Frame, FrameState, PcKind};
 use crate::model::report::TraceRole;
@@ -64,7 +64,7 @@ impl LogFormat for Harmony {
             self.continuation = Continuation::At;
             events.push(found.into());
         } else if line.ends_with(b" java thread:")
-            && let Some(start) = line.find("The stack trace of the ")
+            && let Some(start) = line.position_of("The stack trace of the ")
         {
             self.continuation = Continuation::None;
             events.push(Heading::of(NAME, start).with_role(TraceRole::Thread).into());
@@ -76,7 +76,7 @@ impl LogFormat for Harmony {
 
 /// `pkg/Cls.run(I)V`
 fn is_method(word: &[u8]) -> bool {
-    let parts = word.split_once_str("(").zip(word.rsplit_once_str(")"));
+    let parts = word.around("(").zip(word.rsplit_once_str(")"));
     parts.is_some_and(|((name, _), (_, result))| {
         name.contains(&b'.')
             && matches!(
@@ -88,7 +88,7 @@ fn is_method(word: &[u8]) -> bool {
 
 /// `[0xTHREAD] 0xIP(m): pkg/Cls.run(I)V`, where a native frame has `n` and may have no method.
 fn in_thread(line: &[u8]) -> Option<(FrameMatch, bool)> {
-    let kind = line.find("(m):").or_else(|| line.find("(n):"))?;
+    let kind = line.position_of("(m):").or_else(|| line.position_of("(n):"))?;
     let start = line[..kind].rfind_byte(b'[')?;
     let mut cursor = Cursor::new(line, start);
     cursor.expect("[")?;
@@ -99,7 +99,7 @@ fn in_thread(line: &[u8]) -> Option<(FrameMatch, bool)> {
     if !is_managed {
         cursor.expect("(n):")?;
     }
-    let (method, added) = cursor.rest().split_once_str(" in ").unwrap_or((cursor.rest(), b""));
+    let (method, added) = cursor.rest().around(" in ").unwrap_or((cursor.rest(), b""));
     let frame = frame(Some(address), method.trim_ascii(), added);
     let frame_format = if is_managed { &MANAGED } else { &NATIVE };
     Some((FrameMatch::new(frame, frame_format, start, line.len()..line.len()), is_managed))

@@ -5,7 +5,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
 use crate::model::distance;
@@ -87,7 +87,7 @@ impl LogFormat for Hotspot {
                 events.push(self.in_context(line, found).into());
             }
         } else if let Some((start, kind)) = headline(line) {
-            let lacks_context = !line.contains_str(" at pc=");
+            let lacks_context = !line.has(" at pc=");
             let pc = Cursor::after(line, HEADLINES[0]).and_then(|mut cursor| cursor.address());
             *self = Self { is_in_report: true, lacks_context, pc, ..Self::default() };
             events.push(Event::Reset { start });
@@ -146,7 +146,7 @@ impl Hotspot {
 
 /// `#  SIGSEGV (0xb) at pc=0x…, pid=7, tid=8` or `#  Internal Error (a.cpp:3), pid=7, tid=8`
 fn headline(line: &[u8]) -> Option<(usize, &[u8])> {
-    let start = line.find("#  ")?;
+    let start = line.position_of("#  ")?;
     if !HEADLINES.iter().any(|text| line.contains_str(text)) {
         return None;
     }
@@ -235,8 +235,7 @@ fn stub(line: &[u8]) -> Option<FrameMatch> {
 
 /// `cursor` is past the producer's own text, or most of it.
 fn java(frame: Frame, name: &[u8], start: usize, cursor: Cursor<'_>) -> FrameMatch {
-    let location =
-        cursor.rest().split_once_str(" at ").and_then(|(_, at)| symbolized::location(at));
+    let location = cursor.rest().around(" at ").and_then(|(_, at)| symbolized::location(at));
     let mut frame = frame.symbolized_as(symbolized::frame(name, location));
     frame.settle(FrameState::symbolized_if(cursor.rest().ends_with(NATIVE_METHOD.as_bytes())));
     let end = cursor.rest_span().end;

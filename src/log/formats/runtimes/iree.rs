@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, path_start, split_number};
+use crate::log::parse::cursor::{Cursor, Words, path_start, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
 use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind, SymbolOffset};
@@ -83,7 +83,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let span = cursor.rest_span();
     let (module, text) = match cursor.rest() {
         b"???" => (cursor.rest(), &b"???>"[..]),
-        rest => rest.split_once_str(" <")?,
+        rest => rest.around(" <")?,
     };
     // Debuggers print `0x… 0x… <main+4>` and `0x… in f<T> (x= <optimized out>)`.
     if module.is_empty()
@@ -95,7 +95,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     if address == u64::MAX {
         return Some(Event::EndOfTrace { start });
     }
-    let (symbol, place) = match text.split_once_str("> (") {
+    let (symbol, place) = match text.around("> (") {
         Some((symbol, rest)) => (symbol, Some(rest)),
         None => (text.strip_suffix(b">")?, None),
     };
@@ -124,7 +124,8 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
 
 /// Inlined frames are glued together: `io.h:7)tool <load> (io.c:94)`.
 fn first_place(text: &[u8], module: &[u8]) -> Option<Location> {
-    let end = text.find([b")", module, b" <"].concat()).or(text.find(") (")).or(text.rfind(")"))?;
+    let end =
+        text.find([b")", module, b" <"].concat()).or(text.position_of(") (")).or(text.rfind(")"))?;
     if split_number(&text[..end], "+0x", 16).is_some() {
         return None;
     }

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::log::formats::fatal::place::file_and_line;
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, appended, symbolized,
 };
@@ -67,8 +67,7 @@ fn captured_frame((start, number, mut cursor): (usize, Number, Cursor<'_>)) -> O
     let (path, offset) = split_number(cursor.until_answer(), ":", 10)?;
     // With addr2line at hand, the same line has a source file and its line.
     let file = path.rsplit_str("/").next().unwrap_or_default();
-    let is_module =
-        file.contains_str(".so") || !file.contains(&b'.') || file.starts_with(b"python");
+    let is_module = file.has(".so") || !file.contains(&b'.') || file.starts_with(b"python");
     let mut frame = Frame::new(PcKind::Adjusted);
     if is_module && file != b"??" {
         frame.module = Some(ModuleRef::new(path));

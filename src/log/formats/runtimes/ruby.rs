@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::log::formats::libraries::backtrace_symbols;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameMatch, LogFormat, symbolized};
 use crate::model::frame::{FrameState, ModuleRef};
 use crate::model::source::Location;
@@ -26,7 +26,7 @@ impl LogFormat for Ruby {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if let Some(start) = line.find(HEADING) {
+        if let Some(start) = line.position_of(HEADING) {
             self.is_in_stack = true;
             events.push(Event::note_at(start));
         } else if self.is_in_stack {
@@ -39,7 +39,7 @@ impl LogFormat for Ruby {
 
 /// With debug information of its own, Ruby ends the line with a place such as `vm.c:2374`.
 fn split_place(line: &[u8]) -> (&[u8], Option<Location>) {
-    if let Some((head, place)) = line.split_once_str("] ")
+    if let Some((head, place)) = line.around("] ")
         && !place.contains(&b' ')
         && let Some(location) = symbolized::location(place)
         && location.line > 0

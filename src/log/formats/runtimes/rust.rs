@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::two_lines::TwoLines;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized};
 use crate::model::frame::{Frame, FrameState, PcKind};
@@ -40,8 +40,7 @@ impl LogFormat for Rust {
             self.next_short = Some(0);
             events.push(Event::note_at(prefix.len()));
         }
-        let is_empty =
-            self.next_short == Some(0) && line.contains_str("note: Some details are omitted");
+        let is_empty = self.next_short == Some(0) && line.has("note: Some details are omitted");
         if is_empty || (self.next_short.is_some() && line.ends_with(b": <unknown>")) {
             events.push(Event::Advice(
                 "a Rust backtrace has no addresses; run again with RUST_BACKTRACE=full",

@@ -10,7 +10,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, PcRule, appended, symbolized,
 };
@@ -79,7 +79,7 @@ impl LogFormat for Wasm {
             self.module = module.into();
             let pcs = PcRule { first: Some(PcKind::Exact), rest: Some(PcKind::Adjusted) };
             events.push(FrameMatch { pcs, ..found }.into());
-        } else if let Some(start) = line.find(WASMTIME_HEADLINE) {
+        } else if let Some(start) = line.position_of(WASMTIME_HEADLINE) {
             self.is_in_wasmtime_report = true;
             let crash = Headline { promises_stack: true, ..Headline::new(KIND, Reporter::Runtime) };
             events.push(Heading::crash(NAME, crash, start).into());

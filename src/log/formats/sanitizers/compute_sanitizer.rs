@@ -9,7 +9,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
     Addendum, Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, appended, symbolized,
 };
@@ -117,8 +117,8 @@ fn host_frame(cursor: &mut Cursor<'_>) -> Option<Frame> {
         return Some(frame.symbolized_as(symbolized::frame(&text[at..], location)));
     }
     let first_word = Cursor::new(text, 0).word();
-    if first_word.contains(&b'/') && !first_word.contains_str("operator") {
-        let path = text.split_once_str(" (").map_or(text, |(path, _)| path);
+    if first_word.contains(&b'/') && !first_word.has("operator") {
+        let path = text.around(" (").map_or(text, |(path, _)| path);
         return Some(Frame { module: Some(ModuleRef::new(path)), ..frame });
     }
     Some(frame.symbolized_as(symbolized::frame(text, None)))

@@ -3,7 +3,7 @@
 use bstr::{ByteSlice, ByteVec};
 
 use crate::log::formats::libraries::backtrace_symbols::{entry, name_module};
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, Rewrite, symbolized};
 use crate::model::clue::Hint;
 use crate::model::frame::{Frame, FrameState, PcKind};
@@ -95,7 +95,7 @@ impl LogFormat for DeviceSanitizer {
 
 /// `READ of size 1 at kernel <typeinfo name for Scale> LID(0, 0, 0) GID(0, 0, 0)`
 fn kernel_in(line: &[u8]) -> Option<String> {
-    let (name, _) = line.split_once_str(" at kernel <")?.1.rsplit_once_str("> LID(")?;
+    let (name, _) = line.around(" at kernel <")?.1.rsplit_once_str("> LID(")?;
     Some(printable(name.strip_prefix(b"typeinfo name for ").unwrap_or(name)).into_owned())
 }
 
@@ -111,11 +111,11 @@ fn is_anonymous(frame: &Frame) -> bool {
 impl DeviceSanitizer {
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
         // `ORIGIN: Device USM allocation (0x1)` is where an uninitialized value came from.
-        if self.is_in_report && line.contains_str("ORIGIN: ") {
+        if self.is_in_report && line.has("ORIGIN: ") {
             return Some(Heading::title(TraceRole::Allocated));
         }
         if self.expects_leak
-            && let Some(start) = line.find("Direct leak of ")
+            && let Some(start) = line.position_of("Direct leak of ")
         {
             let crash = Headline::new("memory-leak", Reporter::Checker);
             return Some(Heading::crash(NAME, crash, start));
@@ -131,7 +131,7 @@ impl DeviceSanitizer {
             return Some(Heading::of(NAME, start));
         }
         self.expects_device_frames = true;
-        let kind = &text[..text.find(" on ").unwrap_or(text.len())];
+        let kind = &text[..text.position_of(" on ").unwrap_or(text.len())];
         let crash = Headline { sequel: Sequel::Exit, ..Headline::new(kind, Reporter::Checker) };
         Some(Heading::crash(NAME, crash, start))
     }

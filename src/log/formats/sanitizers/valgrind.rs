@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};
 use crate::model::headline::{Headline, Reporter, Sequel, Signal};
@@ -101,16 +101,15 @@ impl Valgrind {
             let signal = cursor.until("(").and_then(|_| Signal::starting(cursor.rest()));
             let signal = signal.filter(|&it| self.doomed.take() != Some(pid) || it != Signal::Segv);
             signal.map(|signal| Headline::signal(signal, Reporter::Handler))
-        } else if text.contains_str(" in loss record ") {
-            text.contains_str("definitely lost")
-                .then(|| Headline::new("memory-leak", Reporter::Checker))
+        } else if text.has(" in loss record ") {
+            text.has("definitely lost").then(|| Headline::new("memory-leak", Reporter::Checker))
         } else if let Some((_, kind)) = ERRORS.iter().find(|(lead, _)| cursor.sees(lead)) {
             self.doomed = None;
             let is_access = matches!(*kind, "invalid-read" | "invalid-write");
             let sequel = if is_access { Sequel::Signal(Signal::Segv) } else { Sequel::Unknown };
             Some(Headline { sequel, ..Headline::new(kind, Reporter::Checker) })
         } else {
-            if text.contains_str(" errors in context ") {
+            if text.has(" errors in context ") {
                 self.is_repeat = true;
                 events.push(Event::note_at(start));
             }
@@ -150,7 +149,7 @@ fn after_pid(mut closing: Cursor<'_>) -> Option<(u64, Cursor<'_>)> {
 
 fn title(start: usize, text: &[u8]) -> Option<Event> {
     let is_title = |(part, _): &(&str, TraceRole)| match *part {
-        " free'd" | " alloc'd" => text.contains_str(part) && text.contains_str("lock "),
+        " free'd" | " alloc'd" => text.contains_str(part) && text.has("lock "),
         _ => text.contains_str(part),
     };
     TITLES.into_iter().find(is_title).map(|(_, role)| Heading::title(role).at(start).into())

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use crate::log::formats::libraries::backtrace_symbols;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameMatch, LogFormat, symbolized};
 use crate::model::frame::{Frame, FrameState, PcKind};
 
@@ -32,7 +32,7 @@ impl LogFormat for Ceph {
         if let Some(found) = found {
             self.latest = found.number.as_ref().map(|number| number.value);
             events.push(found.into());
-        } else if let Some(start) = line.find(HEADING) {
+        } else if let Some(start) = line.position_of(HEADING) {
             self.latest = Some(0);
             events.push(Event::note_at(start));
         }

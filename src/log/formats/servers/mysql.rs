@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Numbering, symbolized};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, PcKind};
 
@@ -43,7 +43,7 @@ impl LogFormat for Mysql {
         } else if Cursor::after(line, HEADING).is_some() {
             self.is_in_stack = true;
             self.handler = None;
-            events.push(Event::Note { start: line.find("stack_bottom") });
+            events.push(Event::Note { start: line.position_of("stack_bottom") });
         } else if self.is_in_stack
             && let Some(found) = self.frame(line)
         {

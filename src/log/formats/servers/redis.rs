@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, Heading, LogFormat, PcRule};
 use crate::model::report::TraceRole;
 
@@ -24,10 +24,10 @@ impl LogFormat for Redis {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        if let Some(start) = line.find(OPENING) {
+        if let Some(start) = line.position_of(OPENING) {
             self.start = Some(start);
             events.push(Event::note_at(start));
-        } else if line.contains_str("------ ") {
+        } else if line.has("------ ") {
             self.start = None;
         } else if let Some(start) = self.start {
             events.extend(line.get(start..).and_then(title).map(|it| it.at(start).into()));

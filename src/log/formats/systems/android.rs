@@ -3,7 +3,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
 };
@@ -77,12 +77,10 @@ fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch>
     let number = parse(digits, 16)?;
     let (text, location) = symbolized::split_place(cursor.rest());
     let (named, build_id) = match text.rsplit_once_str(" (BuildId: ") {
-        Some((named, id)) => {
-            (named, id.split_once_str(")").and_then(|(id, _)| BuildId::from_hex(id)))
-        }
+        Some((named, id)) => (named, id.around(")").and_then(|(id, _)| BuildId::from_hex(id))),
         None => (text, None),
     };
-    let path = named.split_once_str(" (").map_or(named, |(path, _)| path);
+    let path = named.around(" (").map_or(named, |(path, _)| path);
     let mut rest = Cursor::new(named, path.len());
     rest.eat(" (deleted)");
     // Where the library starts in its package. The pc does not count from there.
@@ -125,9 +123,11 @@ fn located(path: &[u8], pc: u64, build_id: Option<BuildId>) -> Frame {
 
 fn heading(line: &[u8]) -> Option<Heading> {
     if line.ends_with(b"--- --- --- --- --- --- --- ---") {
-        return Some(Heading::of(NAME, line.find("--- --- ---")?).with_role(TraceRole::Thread));
+        return Some(
+            Heading::of(NAME, line.position_of("--- --- ---")?).with_role(TraceRole::Thread),
+        );
     }
-    if line.contains_str("deallocated by thread ") {
+    if line.has("deallocated by thread ") {
         return Some(Heading::title(TraceRole::Freed));
     }
     // libc logs `Fatal signal 11 …` too, but the frames come under the tombstone's line.

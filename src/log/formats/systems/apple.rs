@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, PcRule, Rewrite,
     symbolized,
@@ -140,7 +140,7 @@ impl Apple {
         let is_innermost = is_report && number.value == 0;
         let mut frame = Frame {
             // A name that was cut short is left to the list of images.
-            module: (name != b"???" && !name.contains_str("...")).then(|| ModuleRef::new(name)),
+            module: (name != b"???" && !name.has("...")).then(|| ModuleRef::new(name)),
             address: Some(address),
             pc: if is_innermost { PcKind::Exact } else { PcKind::Return },
             doubtful: name == b"???",

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, symbolized,
 };
@@ -81,7 +81,7 @@ impl LogFormat for Kernel {
         if let Some(heading) = self.heading(line) {
             self.next_number = None;
             events.push(heading.into());
-        } else if line.contains_str("---[ end trace ") {
+        } else if line.has("---[ end trace ") {
             self.next_number = None;
         } else if let Some(entry) = Cursor::at_each(line, "+0x").find_map(entry) {
             events.extend(self.frame_match(line, entry).map(Event::from));
@@ -98,9 +98,9 @@ impl Kernel {
                 !std::mem::replace(&mut self.has_call_trace, true) && self.next_number.is_some();
             return (!is_continued).then(|| Heading::of(NAME, prefix.len()));
         }
-        if line.ends_with(b":") && line.contains_str("Allocated by task ") {
+        if line.ends_with(b":") && line.has("Allocated by task ") {
             return Some(Heading::title(TraceRole::Allocated));
-        } else if line.ends_with(b":") && line.contains_str("Freed by task ") {
+        } else if line.ends_with(b":") && line.has("Freed by task ") {
             return Some(Heading::title(TraceRole::Freed));
         }
         let (start, kind) = HEADLINES
@@ -128,7 +128,7 @@ impl Kernel {
         (at, mut frame): (Cursor<'_>, Frame),
     ) -> Option<FrameMatch> {
         let (start, lead) = lead(at)?;
-        let lead = if line.contains_str(" (unreliable)") { Lead::Remark } else { lead };
+        let lead = if line.has(" (unreliable)") { Lead::Remark } else { lead };
         let is_known_fault = self.fault == frame.symbol;
         let kind = match lead {
             Lead::Entry => TraceKind::Stack,

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use bstr::{BString, ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Numbering, symbolized,
 };
@@ -53,7 +53,7 @@ impl LogFormat for Systemd {
             if self.signal.is_some() {
                 events.push(Event::note_at(start));
             }
-        } else if line.contains_str("ELF object binary architecture") {
+        } else if line.has("ELF object binary architecture") {
             self.build_ids = Rc::default();
         } else if self.build_ids.len() < limits::ANNOUNCED_MODULES
             && let Some((start, entry)) = build_id(line)
@@ -102,7 +102,7 @@ impl Systemd {
     /// `Process 4312 (app) of user 1000 dumped core.`
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
         let text = line.strip_suffix(b" dumped core.")?;
-        let start = text[..text.rfind(") of user ")?].find("Process ")?;
+        let start = text[..text.rfind(") of user ")?].position_of("Process ")?;
         self.build_ids = Rc::default();
         self.has_thread = false;
         let signal = self.signal.take();
@@ -115,7 +115,7 @@ impl Systemd {
 
     /// The thread that crashed comes first.
     fn thread_title(&mut self, line: &[u8]) -> Option<Heading> {
-        let (prefix, rest) = line.split_once_str("Stack trace of thread ")?;
+        let (prefix, rest) = line.around("Stack trace of thread ")?;
         Cursor::new(rest, 0).decimal()?;
         let role = std::mem::replace(&mut self.has_thread, true).then_some(TraceRole::Thread);
         Some(Heading { role, ..Heading::of(NAME, prefix.len()) })
@@ -128,7 +128,7 @@ fn is_old_form(name: &[u8], module: &[u8]) -> bool {
         && !name.starts_with(b" ")
         && !module.is_empty()
         && module.find_byteset(" ()").is_none()
-        && !module.contains_str("+0x")
+        && !module.has("+0x")
 }
 
 /// `Module libw.so, build-id=96e5`, or `Found module /lib/libw.so with build-id: 96e5`.

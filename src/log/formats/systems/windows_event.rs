@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, appended};
 use crate::model::distance;
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};
@@ -62,7 +62,7 @@ fn module(mut cursor: Cursor<'_>) -> Option<Frame> {
     let name = cursor.until(", version: ")?;
     cursor.until(", time stamp: ")?;
     let link_time = cursor.address().and_then(|time| time.try_into().ok());
-    let module = (!name.contains_str("unknown")).then(|| ModuleRef::new(name));
+    let module = (!name.has("unknown")).then(|| ModuleRef::new(name));
     Some(Frame { module, link_time, ..Frame::new(PcKind::Exact) })
 }
 

@@ -15,7 +15,7 @@ use crate::symbols::image::Scope;
 /// Of the sequences at `address`, the one that starts soonest after `function` is declared.
 pub fn own_sequence<'a>(
     unit: &Unit,
-    lines: &'a LineTable,
+    lines: LineTable<'a>,
     address: u64,
     function: &Function,
 ) -> Option<Sequence<'a>> {

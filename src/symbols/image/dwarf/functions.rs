@@ -3,12 +3,13 @@
 use std::ops::Range;
 use std::sync::OnceLock;
 
-use gimli::{Abbreviation, AttributeValue, EntriesRaw, UnitOffset};
+use gimli::{Abbreviation, UnitOffset};
 
 use super::attributes::CodeAttributes;
-use super::basics::{Slice, UnitRef};
+use super::basics::UnitRef;
 use super::body::SubprogramBody;
 use super::live::LiveCode;
+use super::skim::Skimmer;
 use crate::util::range_map::RangeMap;
 
 pub struct Subprogram {
@@ -42,25 +43,21 @@ pub struct Subprograms {
 impl Subprograms {
     pub fn parse(unit: UnitRef<'_>, live: &LiveCode, depth: Depth) -> gimli::Result<Self> {
         let (mut all, mut ranges, mut is_complete) = (Vec::new(), Vec::new(), true);
-        let mut entries = unit.entries_raw(None)?;
-        while !entries.is_empty() {
-            let offset = entries.next_offset().0;
-            let Some(abbreviation) = entries.read_abbreviation()? else {
-                continue;
-            };
-            let may_jump = depth == Depth::Outer && abbreviation.has_children();
-            let sibling = may_jump.then(|| sibling(entries.clone(), abbreviation)).flatten();
+        let mut entries = Skimmer::new(unit)?;
+        while let Some(skimmed) = entries.next_entry()? {
+            let (offset, abbreviation) = (skimmed.offset, skimmed.abbreviation);
             if has_code(abbreviation) {
-                let add = |range| ranges.push((range, all.len()));
-                let entry = read_function(unit, &mut entries, abbreviation, live, add)?;
+                let entry =
+                    read_function(unit, offset, live, |range| ranges.push((range, all.len())))?;
                 all.push(Subprogram { offset, entry, body: OnceLock::new() });
-            } else if sibling.is_none() {
-                entries.skip_attributes(abbreviation.attributes())?;
             }
-            if let Some(sibling) = sibling {
-                (entries, is_complete) = (unit.entries_raw(Some(sibling))?, false);
+            let holds_functions =
+                matches!(abbreviation.tag(), gimli::DW_TAG_namespace | gimli::DW_TAG_module);
+            if depth == Depth::Outer && !holds_functions && entries.jump_over_children(&skimmed)? {
+                is_complete = false;
             }
         }
+        all.shrink_to_fit();
         Ok(Self { all, by_address: ranges.into_iter().collect(), is_complete, is_damaged: false })
     }
 
@@ -76,9 +73,7 @@ impl Subprograms {
 
 /// Where the code starts of the function whose entry is at `offset`, if it has any.
 pub fn entry_point(unit: UnitRef<'_>, offset: usize, live: &LiveCode) -> Option<u64> {
-    let mut entries = unit.entries_raw(Some(UnitOffset(offset))).ok()?;
-    let abbreviation = entries.read_abbreviation().ok()?.filter(|it| has_code(it))?;
-    read_function(unit, &mut entries, abbreviation, live, drop).ok()?
+    read_function(unit, offset, live, drop).ok()?
 }
 
 fn has_code(abbreviation: &Abbreviation) -> bool {
@@ -88,34 +83,22 @@ fn has_code(abbreviation: &Abbreviation) -> bool {
 }
 
 /// Visits the function's live ranges, and returns where the first starts.
-fn read_function<'a>(
-    unit: UnitRef<'a>,
-    entries: &mut EntriesRaw<'_, Slice<'a>>,
-    abbreviation: &Abbreviation,
+fn read_function(
+    unit: UnitRef<'_>,
+    offset: usize,
     live: &LiveCode,
     mut visit: impl FnMut(Range<u64>),
 ) -> gimli::Result<Option<u64>> {
+    let mut entries = unit.entries_raw(Some(UnitOffset(offset)))?;
+    let Some(abbreviation) = entries.read_abbreviation()?.filter(|it| has_code(it)) else {
+        return Ok(None);
+    };
     let mut entry = None;
-    CodeAttributes::read(unit, entries, abbreviation)?.each_range(unit, |range| {
+    CodeAttributes::read(unit, &mut entries, abbreviation)?.each_range(unit, |range| {
         if live.holds_function(&range) {
             entry.get_or_insert(range.start);
             visit(range);
         }
     })?;
     Ok(entry)
-}
-
-/// The entry that follows this one's children, unless those are likely to be functions.
-fn sibling(
-    mut entries: EntriesRaw<'_, Slice<'_>>,
-    abbreviation: &Abbreviation,
-) -> Option<UnitOffset> {
-    let (last, others) = abbreviation.attributes().split_last()?;
-    let is_scope = matches!(abbreviation.tag(), gimli::DW_TAG_namespace | gimli::DW_TAG_module);
-    (last.name() == gimli::DW_AT_sibling && !is_scope).then_some(())?;
-    entries.skip_attributes(others).ok()?;
-    match entries.read_attribute_inline(*last).ok()?.raw_value() {
-        AttributeValue::UnitRef(sibling) if sibling >= entries.next_offset() => Some(sibling),
-        _ => None,
-    }
 }

@@ -1,115 +1,111 @@
 //! A unit's line table.
+//!
+//! Its program is run once, and every so many rows are kept. A lookup runs it again from the nearest of those.
 
 use std::ops::Range;
 
-use super::basics::{RawLocation, UnitRef};
+use super::basics::RawLocation;
 use super::live::LiveCode;
+use super::rows::{LineProgram, Row};
 use crate::util::range_map::RangeMap;
 
-struct LineRow {
-    address: u64,
-    place: RawLocation,
-}
+const ROWS_PER_CHECKPOINT: usize = 64;
 
 #[derive(Default)]
-pub struct LineTable {
-    rows: Vec<LineRow>,
-    /// The rows of each run of contiguous code.
+pub struct LineIndex {
+    checkpoints: Vec<Row>,
+    /// The checkpoints of each run of contiguous code. The first is its first row.
     sequences: RangeMap<Range<usize>>,
+}
+
+impl LineIndex {
+    pub fn parse(program: LineProgram<'_>, live: &LiveCode) -> gimli::Result<Self> {
+        let (mut checkpoints, mut sequences) = (Vec::<Row>::new(), Vec::new());
+        let (mut rows, mut first, mut count) = (program.rows()?, 0, 0);
+        while let Some(row) = rows.next_row()? {
+            if row.ends_sequence {
+                match checkpoints.get(first).map(|start| start.address..row.address) {
+                    Some(range) if live.holds(&range) => {
+                        sequences.push((range, first..checkpoints.len()))
+                    }
+                    _ => checkpoints.truncate(first),
+                }
+                (first, count) = (checkpoints.len(), 0);
+                continue;
+            }
+            if count % ROWS_PER_CHECKPOINT == 0 {
+                checkpoints.push(row);
+            }
+            count += 1;
+        }
+        checkpoints.shrink_to_fit();
+        Ok(Self { checkpoints, sequences: sequences.into_iter().collect() })
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct LineTable<'a> {
+    pub index: &'a LineIndex,
+    /// `None` if the unit has no lines.
+    pub program: Option<LineProgram<'a>>,
+}
+
+impl<'a> LineTable<'a> {
+    pub fn ranges(self) -> impl Iterator<Item = Range<u64>> {
+        self.index.sequences.iter().map(|(range, _)| range.clone())
+    }
+
+    /// More than one only where the linker folded functions.
+    pub fn sequences_at(self, address: u64) -> impl Iterator<Item = Sequence<'a>> {
+        self.index.sequences.covering(address).filter_map(move |(_, own)| {
+            Some(Sequence {
+                checkpoints: &self.index.checkpoints[own.clone()],
+                program: self.program?,
+            })
+        })
+    }
 }
 
 /// The lines of one run of contiguous code. It is never empty.
 #[derive(Clone, Copy)]
-pub struct Sequence<'a>(&'a [LineRow]);
+pub struct Sequence<'a> {
+    checkpoints: &'a [Row],
+    program: LineProgram<'a>,
+}
 
 impl Sequence<'_> {
     pub fn start(self) -> u64 {
-        self.0[0].address
+        self.checkpoints[0].address
     }
 
     pub fn at(self, address: u64) -> RawLocation {
-        let after = self.0.partition_point(|row| row.address <= address);
-        self.0[after.saturating_sub(1)].place
+        let before = self.rows_around(address).take_while(|row| row.address <= address);
+        before.last().map_or(RawLocation::UNKNOWN, |row| row.place)
     }
 
     pub fn rows_in(self, range: Range<u64>) -> impl Iterator<Item = (u64, RawLocation)> {
-        let rows = &self.0[self.0.partition_point(|row| row.address < range.start)..];
-        rows.iter().map(|row| (row.address, row.place)).take_while(move |row| row.0 < range.end)
+        let mut rows = self.rows_around(range.start).peekable();
+        // Of several rows for one address, the last describes the instruction.
+        let distinct = std::iter::from_fn(move || {
+            let mut row = rows.next()?;
+            while let Some(next) = rows.next_if(|next| next.address == row.address) {
+                row = next;
+            }
+            Some((row.address, row.place))
+        });
+        distinct.skip_while(move |row| row.0 < range.start).take_while(move |row| row.0 < range.end)
     }
 
     pub fn places(self) -> impl Iterator<Item = RawLocation> {
-        self.0.iter().map(|row| row.place)
-    }
-}
-
-impl LineTable {
-    pub fn parse(unit: UnitRef<'_>, live: &LiveCode) -> gimli::Result<Self> {
-        let Some(program) = unit.line_program.clone() else {
-            return Ok(Self::default());
-        };
-        let (mut rows, mut sequences) = (Vec::<LineRow>::new(), Vec::new());
-        let mut first = 0;
-        let mut program = program.rows();
-        while let Some((_, row)) = program.next_row()? {
-            let address = row.address();
-            if row.end_sequence() {
-                match rows.get(first).map(|row| row.address..address) {
-                    Some(range) if live.holds(&range) => sequences.push((range, first..rows.len())),
-                    _ => rows.truncate(first),
-                }
-                first = rows.len();
-                continue;
-            }
-            let place = place_of(row);
-            // Of several rows for one address, the last describes the instruction.
-            match rows[first..].last_mut() {
-                Some(last) if last.address == address => last.place = place,
-                _ => rows.push(LineRow { address, place }),
-            }
-        }
-        rows.shrink_to_fit();
-        let sequences = sequences.into_iter().collect();
-        Ok(Self { rows, sequences })
+        self.rows_in(0..u64::MAX).map(|(_, place)| place)
     }
 
-    pub fn ranges(&self) -> impl Iterator<Item = Range<u64>> {
-        self.sequences.iter().map(|(range, _)| range.clone())
-    }
-
-    /// More than one only where the linker folded functions.
-    pub fn sequences_at(&self, address: u64) -> impl Iterator<Item = Sequence<'_>> {
-        let covering = self.sequences.covering(address);
-        covering.map(|(_, rows)| Sequence(&self.rows[rows.clone()]))
-    }
-}
-
-/// The first row that holds `address`, found without keeping any or reading further.
-pub fn first_place_at(unit: UnitRef<'_>, address: u64, live: &LiveCode) -> Option<RawLocation> {
-    let mut program = unit.line_program.clone()?.rows();
-    // Where the current sequence starts, and its latest row that is not past the address.
-    let (mut start, mut latest) = (None, None);
-    while let Some((_, row)) = program.next_row().ok()? {
-        let first = *start.get_or_insert(row.address());
-        if row.address() <= address {
-            latest = Some(*row);
-        } else if let Some(latest) = latest.take().filter(|_| live.contains(first)) {
-            return Some(place_of(&latest));
-        }
-        if row.end_sequence() {
-            (start, latest) = (None, None);
-        }
-    }
-    None
-}
-
-fn place_of(row: &gimli::LineRow) -> RawLocation {
-    RawLocation {
-        file: row.file_index().try_into().unwrap_or(RawLocation::UNKNOWN.file),
-        line: RawLocation::number(row.line().map(Into::into)),
-        column: match row.column() {
-            gimli::ColumnType::LeftEdge => 0,
-            gimli::ColumnType::Column(column) => RawLocation::number(Some(column.get())),
-        },
-        discriminator: RawLocation::number(Some(row.discriminator())),
+    /// The rows from the last checkpoint that is not past `address` to the end.
+    fn rows_around(self, address: u64) -> impl Iterator<Item = Row> {
+        let after = self.checkpoints.partition_point(|row| row.address <= address);
+        let first = self.checkpoints[after.saturating_sub(1)];
+        let mut rows = self.program.rows_after(first);
+        let others = std::iter::from_fn(move || rows.next_row().ok()?);
+        std::iter::once(first).chain(others).take_while(|row| !row.ends_sequence)
     }
 }

@@ -13,7 +13,7 @@ pub struct LiveCode {
     /// Only where discarded code may lie on top of live code.
     symbols: Option<SymbolTable>,
     /// Neither discarded nor folded functions share an address with another, so a search for the
-    /// function or the lines at one can stop at the first that it finds.
+    /// function at one can stop at the first that it finds.
     pub has_one_owner: bool,
 }
 

@@ -13,8 +13,8 @@
 //! The row belongs to the innermost function, and each inlined copy's call line to the function
 //! around it. So the answer is `scan` at line 34, then `parse` at line 51.
 //!
-//! Every table is parsed when it is first needed and then kept. For a unit's first address, steps 2
-//! and 4 read no more than they must. `split` and `sections` bring in the other files that DWARF can
+//! Every table is parsed when it is first needed and then kept. Steps 2 and 4 take a pass over
+//! the unit, which `skim` and `rows` make. `split` and `sections` bring in the other files that DWARF can
 //! be spread over, and `folded` handles functions that share their code.
 
 mod attributes;
@@ -32,7 +32,9 @@ mod live;
 mod nesting;
 mod qualify;
 mod root;
+mod rows;
 mod sections;
+mod skim;
 mod split;
 mod unit;
 mod variables;
@@ -166,9 +168,6 @@ impl Dwarf {
 impl DebugInfo for Dwarf {
     fn scopes(&self, address: u64) -> Vec<Scope> {
         self.in_function(address, |entry, subprogram| {
-            if let Some(place) = entry.unit.quick_place(address, &self.index.live) {
-                return Self::scopes_in(entry, subprogram, address, place);
-            }
             let lines = entry.unit.lines(&self.index.live);
             let mut sequences = lines.sequences_at(address);
             let sequence = match (sequences.next(), sequences.next()) {
@@ -195,12 +194,10 @@ impl DebugInfo for Dwarf {
     }
 
     fn prepare(&self, addresses: &[u64]) {
-        self.index.prepare(addresses, |unit, only| {
+        self.index.prepare(addresses, |unit| {
             let (unit, live) = (self.split_files.completed(unit), &self.index.live);
             unit.likely_functions(live);
-            if only.and_then(|address| unit.quick_place(address, live)).is_none() {
-                unit.lines(live);
-            }
+            unit.lines(live);
         });
     }
 

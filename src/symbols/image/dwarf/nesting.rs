@@ -5,6 +5,7 @@
 use gimli::DwTag;
 
 use super::basics::UnitRef;
+use super::skim::{Skimmed, Skimmer};
 
 const SCOPE_TAGS: [DwTag; 5] = [
     gimli::DW_TAG_namespace,
@@ -22,13 +23,11 @@ pub struct Nesting(Vec<(u32, u32)>);
 impl Nesting {
     pub fn parse(unit: UnitRef<'_>) -> Option<Self> {
         let (mut changes, mut open) = (Vec::<(u32, u32)>::new(), Vec::<(isize, u32)>::new());
-        let mut entries = unit.entries_raw(None).ok()?;
-        while !entries.is_empty() {
-            let (offset, depth) = (entries.next_offset().0.try_into().ok()?, entries.next_depth());
-            let Some(abbreviation) = entries.read_abbreviation().ok()? else { continue };
-            entries.skip_attributes(abbreviation.attributes()).ok()?;
+        let mut entries = Skimmer::new(unit).ok()?;
+        while let Some(Skimmed { offset, depth, abbreviation, .. }) = entries.next_entry().ok()? {
             while open.pop_if(|(level, _)| *level >= depth).is_some() {}
             if SCOPE_TAGS.contains(&abbreviation.tag()) {
+                let offset = offset.try_into().ok()?;
                 let parent = open.last().map_or(0, |&(_, parent)| parent);
                 if changes.last().map_or(0, |&(_, last)| last) != parent {
                     changes.push((offset, parent));

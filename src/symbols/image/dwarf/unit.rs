@@ -10,10 +10,11 @@ use super::basics::{RawLocation, Slice, UnitRef};
 use super::body::SubprogramBody;
 use super::files::{FileTable, join};
 use super::functions::{Depth, Subprogram, Subprograms};
-use super::lines::{LineTable, first_place_at};
+use super::lines::{LineIndex, LineTable};
 use super::live::LiveCode;
 use super::nesting::Nesting;
 use super::root;
+use super::rows::LineProgram;
 use super::sections::Sections;
 use crate::model::source::{Function, Location};
 use crate::util::parallel::Memo;
@@ -51,9 +52,7 @@ self_cell::self_cell!(
 pub struct Unit {
     cell: ParsedCell,
     files: OnceLock<FileTable>,
-    lines: OnceLock<LineTable>,
-    /// The first address that was asked for, with its row. A trace seldom has two in one unit.
-    first_place: OnceLock<(u64, Option<RawLocation>)>,
+    lines: OnceLock<LineIndex>,
     functions: OnceLock<Subprograms>,
     outer_functions: OnceLock<Subprograms>,
     nesting: OnceLock<Option<Nesting>>,
@@ -82,7 +81,7 @@ impl Unit {
             cell,
             files: OnceLock::new(),
             lines: OnceLock::new(),
-            first_place: OnceLock::new(),
+
             functions: OnceLock::new(),
             outer_functions: OnceLock::new(),
             nesting: OnceLock::new(),
@@ -135,27 +134,22 @@ impl Unit {
         root::claims(self.own()).unwrap_or_else(|| self.lines(live).ranges().collect())
     }
 
-    pub fn lines(&self, live: &LiveCode) -> &LineTable {
-        self.lines.get_or_init(|| {
-            let lines = LineTable::parse(self.own(), live);
-            self.sections().or_report(SectionId::DebugLine, lines).unwrap_or_default()
-        })
-    }
-
-    /// The row at `address`, if that can be told without parsing the whole line table.
-    pub fn quick_place(&self, address: u64, live: &LiveCode) -> Option<RawLocation> {
-        (live.has_one_owner && self.lines.get().is_none()).then_some(())?;
-        let find = || (address, first_place_at(self.own(), address, live));
-        let (first, place) = *self.first_place.get_or_init(find);
-        place.filter(|_| first == address)
+    pub fn lines(&self, live: &LiveCode) -> LineTable<'_> {
+        let program = self.own().unit.line_program.as_ref().map(|it| LineProgram::new(it.header()));
+        let parse = |program| {
+            self.sections().or_report(SectionId::DebugLine, LineIndex::parse(program, live))
+        };
+        let index = self.lines.get_or_init(|| program.and_then(parse).unwrap_or_default());
+        LineTable { index, program }
     }
 
     /// The function whose code holds `address`.
     pub fn function_at(&self, address: u64, live: &LiveCode) -> Option<&Subprogram> {
         let first = self.likely_functions(live);
-        first
-            .at(address)
-            .or_else(|| Some(self).filter(|_| !first.is_complete)?.functions(live).at(address))
+        match first.at(address) {
+            None if !first.is_complete => self.functions(live).at(address),
+            found => found,
+        }
     }
 
     /// The functions among which an address is looked for first.

@@ -9,7 +9,7 @@ use pdb::{
     StringTable, SymbolData, SymbolIndex,
 };
 
-use super::index::Procedure;
+use super::index::Placed;
 use super::pages::damaged;
 use super::streams::Streams;
 use crate::model::source::{Location, SourceFile};
@@ -61,7 +61,7 @@ pub struct ProcedureBody {
 
 impl ProcedureBody {
     pub fn read(
-        procedure: &Procedure,
+        (range, procedure): Placed<'_>,
         module: &ModuleLines,
         streams: &Streams,
         strings: Option<&StringTable<'static>>,
@@ -71,7 +71,7 @@ impl ProcedureBody {
         let mut lines = Vec::new();
         let mut rows = tables.lines.lines_for_symbol(procedure.offset);
         while let Some(row) = rows.next()? {
-            if let Some(start) = streams.address(row.offset).filter(|&at| at >= procedure.start) {
+            if let Some(start) = streams.address(row.offset).filter(|&at| at >= range.start) {
                 lines.push((start, files.location(&row)?));
             }
         }

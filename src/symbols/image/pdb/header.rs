@@ -45,7 +45,7 @@ pub fn parse(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image
         // Tools that add to a PDB count up the age in its header, but not the linker's own.
         let age = streams.age().unwrap_or(identity.age);
         let source =
-            PdbSource { binary: binary.map(|it| it.bytes.clone()), contents: OnceLock::new() };
+            PdbSource { binary: binary.map(|it| it.bytes.clone()), index: OnceLock::new() };
         Ok(Image {
             arch,
             id: Some(pe::build_id(*identity.guid.as_bytes(), age)),

@@ -1,161 +1,222 @@
 //! A PDB's functions: the procedures that each module describes, and the linker's public names.
+//!
+//! Every module's procedures are listed before the first lookup. The PDB does say which module's code
+//! lies at an address, but only the others show whether the linker has folded their functions into it.
 
+use std::cell::LazyCell;
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
-use bstr::{BString, ByteSlice};
-use pdb::{FallibleIterator, ModuleInfo, PdbInternalSectionOffset, SymbolData, SymbolIndex};
+use bstr::ByteSlice;
+use pdb::{FallibleIterator, ModuleInfo};
 
-use super::pages::{PdbError, damaged};
+use super::msf::Stream;
+use super::pages::damaged;
+use super::procedures::{self, Procedure};
+use super::publics::{Public, Publics};
 use super::streams::Streams;
 use crate::model::frame::Arch;
 use crate::model::source::Function;
 use crate::symbols::image::symbols::{Entries, Starts};
 use crate::symbols::image::{Image, SymbolTable, pe};
+use crate::symbols::names::demangle::demangle;
 use crate::util::guard::guarded;
-use crate::util::parallel::lock;
+use crate::util::parallel::{self, lock};
 use crate::util::range_map::RangeMap;
 use crate::util::text::printable;
 
-const S_THUNK32: u16 = 0x1102;
-const S_PUB32: u16 = 0x110e;
-const S_SEPCODE: u16 = 0x1132;
-const PROCEDURES: [u16; 4] = [0x110f, 0x1110, 0x1146, 0x1147];
+/// Fewer modules are not worth a thread of their own.
+const MODULES_PER_TASK: usize = 64;
 
-/// A function's code, or a part that was moved away from the rest.
-pub struct Procedure {
-    pub start: u64,
-    /// Where the whole function is entered.
-    pub entry: u64,
-    pub module: usize,
-    /// Its records, and its start as they write it.
-    pub records: Range<SymbolIndex>,
-    pub offset: PdbInternalSectionOffset,
-    name: Arc<[u8]>,
-    is_global: bool,
-}
+pub type Placed<'a> = (&'a Range<u64>, &'a Procedure);
 
-struct Public {
-    address: u64,
-    name: BString,
-    is_code: bool,
-}
-
-#[derive(Default)]
 pub struct Index {
-    modules: Vec<Option<Arc<ModuleInfo<'static>>>>,
-    procedures: RangeMap<Procedure>,
-    /// By address.
-    publics: Vec<Public>,
-    /// The sizes of the pieces that hold one function or variable each.
-    comdats: pe::Sizes,
-    /// Why some module could not be read.
-    pub damage: Option<PdbError>,
+    pub streams: Streams,
+    /// Each module's stream, and how much of it its records take up.
+    modules: Vec<(u16, usize)>,
+    /// A map for each thread's share of the modules. Joining them would take longer than making them.
+    procedures: Vec<RangeMap<Procedure>>,
+    /// Some module could not be read.
+    pub is_damaged: bool,
 }
 
 impl Index {
-    pub fn read(streams: &Streams, image: &Image) -> pdb::Result<Self> {
-        let (mut index, mut procedures) = (Self::default(), Vec::new());
-        let directory = lock(&streams.file).debug_information()?;
-        let mut modules = directory.modules()?;
+    pub fn read(streams: Streams, image: &Image) -> pdb::Result<Self> {
+        let modules = streams.directory.modules()?;
+        let modules: Vec<_> = modules
+            .map(|it| Ok((it.info().stream.0, it.info().symbols_size as usize)))
+            .collect()?;
         // Each module has a stream of its own, so together they are no longer than the file.
-        let mut budget = image.bytes.len();
-        while let Some(module) = modules.next()? {
-            let read = guarded::<_, pdb::Error>(|| {
-                let Some(records) = lock(&streams.file).module_info(&module)? else {
-                    return Ok(None);
-                };
-                let info = module.info();
-                let size = info.symbols_size as usize + info.c13_lines_size as usize;
-                budget = budget.checked_sub(size).ok_or(damaged("modules share their records"))?;
-                procedures.append(&mut read_procedures(&records, index.modules.len(), streams)?);
-                Ok(Some(Arc::new(records)))
-            });
-            index
-                .modules
-                .push(read.map_err(|problem| index.damage = Some(problem)).unwrap_or(None));
+        let sizes =
+            modules.iter().map(|&(stream, size)| streams.msf.stream(stream).size.min(size) as u64);
+        if sizes.sum::<u64>() > image.bytes.len() as u64 {
+            return Err(damaged("modules share their records"));
         }
-        procedures.retain(|(range, _)| !range.is_empty() && image.code.contains(range.start));
-        index.procedures = procedures.into_iter().collect();
-        let read_rest = guarded::<_, pdb::Error>(|| {
-            index.publics = read_publics(streams, image)?;
-            let comdats = directory.section_contributions()?;
-            let comdats = comdats.filter(|piece| Ok(piece.characteristics.comdat()));
-            index.comdats = comdats
-                .filter_map(|piece| Ok(streams.address(piece.offset).zip(Some(piece.size.into()))))
-                .collect()?;
-            Ok(())
-        });
-        index.damage = index.damage.or(read_rest.err());
+        let mut index = Self { streams, modules, procedures: Vec::new(), is_damaged: false };
+        let numbers: Vec<u32> = (0..index.modules.len() as u32).collect();
+        let share = numbers.len().div_ceil(parallel::threads()).max(MODULES_PER_TASK);
+        let shares: Vec<&[u32]> = numbers.chunks(share).collect();
+        for (procedures, is_damaged) in
+            parallel::map(&shares, 1, |share| index.read_share(share, image))
+        {
+            index.procedures.push(procedures);
+            index.is_damaged |= is_damaged;
+        }
         Ok(index)
     }
 
-    pub fn records(&self, module: usize) -> Option<Arc<ModuleInfo<'static>>> {
-        self.modules.get(module)?.clone()
+    /// Also says whether one of `modules` is damaged.
+    fn read_share(&self, modules: &[u32], image: &Image) -> (RangeMap<Procedure>, bool) {
+        let (mut all, mut is_damaged) = (Vec::new(), false);
+        for &module in modules {
+            let first = all.len();
+            if procedures::read(self.records_of(module), module, &self.streams, &mut all).is_none()
+            {
+                all.truncate(first);
+                is_damaged = true;
+            }
+        }
+        all.retain(|(range, _)| !range.is_empty() && image.code.contains(range.start));
+        (all.into_iter().collect(), is_damaged)
     }
 
-    pub fn procedure_at(&self, address: u64) -> Option<&Procedure> {
-        self.procedures.covering(address).next().map(|(_, procedure)| procedure)
+    fn records_of(&self, module: u32) -> Stream<'_> {
+        let (stream, size) = self.modules[module as usize];
+        let mut records = self.streams.msf.stream(stream);
+        records.size = records.size.min(size);
+        records
+    }
+
+    /// All that `module` has, with its lines.
+    pub fn module(&self, module: u32) -> pdb::Result<Arc<ModuleInfo<'static>>> {
+        let missing = || damaged("a module is missing");
+        let entry = self.streams.directory.modules()?.nth(module as usize)?.ok_or_else(missing)?;
+        Ok(Arc::new(lock(&self.streams.file).module_info(&entry)?.ok_or_else(missing)?))
+    }
+
+    /// Those that hold `address`, the nearest start first. Several start together if they were folded.
+    pub fn procedures_at(&self, address: u64) -> Vec<Placed<'_>> {
+        let mut all: Vec<_> = self.procedures.iter().flat_map(|it| it.covering(address)).collect();
+        all.sort_by_key(|(range, _)| Reverse(range.start));
+        all
+    }
+
+    fn name(&self, procedure: &Procedure) -> Vec<u8> {
+        procedure.name(self.records_of(procedure.module))
     }
 
     pub fn function(&self, procedure: &Procedure) -> Function {
-        let public = self.public_of(procedure).filter(|public| public.name.starts_with(b"?"));
+        let whole = self.procedures_at(procedure.entry);
+        let publics = whole.first().map(|(_, it)| Publics::new(&self.streams).within(it.offset, 1));
+        let publics = publics.unwrap_or_default();
+        let public = self.public_of(procedure, &publics).map(|public| printable(&public.name));
+        // A name that cannot be demangled says less than the procedure's own.
+        let mangled = public.filter(|name| name.starts_with('?') && demangle(name).is_some());
         Function {
-            // A name that cannot be demangled says less than the procedure's own.
-            linkage_name: public
-                .map(|public| printable(&public.name))
-                .filter(|name| crate::symbols::names::demangle::demangle(name).is_some())
-                .map(Arc::from),
-            name: Some(printable(&procedure.name).into()),
+            linkage_name: mangled.map(Arc::from),
+            name: Some(printable(&self.name(procedure)).into()),
             declared_at: None,
         }
     }
 
-    fn publics_at(&self, address: u64) -> &[Public] {
-        let rest = &self.publics[self.publics.partition_point(|public| public.address < address)..];
-        &rest[..rest.partition_point(|public| public.address == address)]
-    }
-
-    /// The linker's name for `procedure`, unless folding leaves that in doubt.
-    fn public_of(&self, procedure: &Procedure) -> Option<&Public> {
-        let is_shared = self.procedures.covering(procedure.entry).nth(1).is_some();
-        match self.publics_at(procedure.entry) {
-            [only] if procedure.is_global && !is_shared => Some(only),
-            [only] => Some(only).filter(|only| only.name.contains_str(identifier(&procedure.name))),
-            _ => None,
-        }
+    /// The linker's name for `procedure` among `publics`, unless folding leaves that in doubt.
+    fn public_of<'a>(&self, procedure: &Procedure, publics: &'a [Public]) -> Option<&'a Public> {
+        let rest = &publics[publics.partition_point(|it| it.address < procedure.entry)..];
+        let [only] = &rest[..rest.partition_point(|it| it.address == procedure.entry)] else {
+            return None;
+        };
+        let is_sure = procedure.is_global && self.procedures_at(procedure.entry).len() == 1;
+        (is_sure || only.name.contains_str(identifier(&self.name(procedure)))).then_some(only)
     }
 
     /// Procedures go by the names that Windows prints. Public names fill in where there is
     /// none, and show that a procedure shares its code.
-    pub fn symbols(&self, arch: Arch, binary: Option<&[u8]>) -> SymbolTable {
+    pub fn symbols(&self, image: &Image, binary: Option<&[u8]>) -> SymbolTable {
         let mut entries = Entries::default();
-        for (range, procedure) in self.procedures.iter().filter(|(_, p)| p.start == p.entry) {
-            let size = range.end - range.start;
-            entries.add_function(&procedure.name, range.start, size, procedure.is_global);
-        }
-        let unwound =
-            std::cell::LazyCell::new(|| binary.map(pe::function_sizes).unwrap_or_default());
-        let starts: Starts = self.publics.iter().map(|public| public.address).collect();
-        for Public { address, name, is_code } in &self.publics {
-            let (address, name) = (*address, pe::undecorated(name, arch));
-            let comdat = self.comdats.get(&address).map(|size| address.saturating_add(*size));
+        self.add_procedures(self.procedures.iter().flat_map(RangeMap::iter), &mut entries);
+        let (publics, comdats) = (Publics::new(&self.streams).all(), self.comdats());
+        let unwound = LazyCell::new(|| binary.map(pe::function_sizes).unwrap_or_default());
+        let starts: Starts = publics.iter().map(|public| public.address).collect();
+        for public in &publics {
+            let (address, name) = (public.address, pe::undecorated(&public.name, image.arch));
+            let comdat = comdats.get(&address).map(|size| address.saturating_add(*size));
             let alone = comdat.map(|end| starts.size_at(address, end));
-            match self.procedures.covering(address).next() {
-                _ if !is_code => entries.add_data(name, address, alone.unwrap_or(0), true),
-                Some((range, procedure)) if range.start == address => {
-                    if self.public_of(procedure).is_none() {
-                        entries.add_function(name, address, range.end - address, true);
-                    }
-                }
-                Some(_) => entries.add_function(name, address, 0, true),
-                None => {
-                    let size = unwound.get(&address).copied().or(alone);
-                    entries.add_function(name, address, size.unwrap_or(0), true);
-                }
+            if !image.code.contains(address) {
+                entries.add_data(name, address, alone.unwrap_or(0), true);
+            } else if let Some(&holder) = self.procedures_at(address).first() {
+                self.add_public_in(holder, public, &publics, image.arch, &mut entries);
+            } else {
+                let size = unwound.get(&address).copied().or(alone);
+                entries.add_function(name, address, size.unwrap_or(0), true);
             }
         }
         SymbolTable::new(entries, 0)
+    }
+
+    /// The part of `symbols` that is about the procedure at `address`, if one lies there.
+    pub fn symbols_around(&self, address: u64, arch: Arch) -> Option<&SymbolTable> {
+        let holder @ (range, procedure) = *self.procedures_at(address).first()?;
+        if range.start != procedure.entry {
+            return None;
+        }
+        let table = || {
+            let mut entries = Entries::default();
+            self.add_procedures(self.procedures_at(range.start).into_iter(), &mut entries);
+            let publics = Publics::new(&self.streams)
+                .within(procedure.offset, (range.end - range.start) as u32);
+            for public in &publics {
+                self.add_public_in(holder, public, &publics, arch, &mut entries);
+            }
+            Box::new(SymbolTable::new(entries, 0))
+        };
+        Some(procedure.symbols.get_or_init(table))
+    }
+
+    fn add_procedures<'a>(
+        &self,
+        procedures: impl Iterator<Item = Placed<'a>>,
+        entries: &mut Entries,
+    ) {
+        for (range, procedure) in procedures.filter(|(range, it)| range.start == it.entry) {
+            entries.add_function(
+                &self.name(procedure),
+                range.start,
+                range.end - range.start,
+                procedure.is_global,
+            );
+        }
+    }
+
+    /// Adds `public`, which is one of `publics` and lies in the procedure, unless it is that one's own name.
+    fn add_public_in(
+        &self,
+        (range, procedure): Placed<'_>,
+        public: &Public,
+        publics: &[Public],
+        arch: Arch,
+        entries: &mut Entries,
+    ) {
+        let name = pe::undecorated(&public.name, arch);
+        if public.address != range.start {
+            entries.add_function(name, public.address, 0, true);
+        } else if self.public_of(procedure, publics).is_none() {
+            entries.add_function(name, range.start, range.end - range.start, true);
+        }
+    }
+
+    /// The sizes of the pieces that hold one function or variable each.
+    fn comdats(&self) -> pe::Sizes {
+        let sizes = guarded::<_, pdb::Error>(|| {
+            let pieces = self.streams.directory.section_contributions()?;
+            let comdats = pieces.filter(|piece| Ok(piece.characteristics.comdat()));
+            comdats
+                .filter_map(|piece| {
+                    Ok(self.streams.address(piece.offset).zip(Some(piece.size.into())))
+                })
+                .collect()
+        });
+        sizes.unwrap_or_default()
     }
 }
 
@@ -169,59 +230,4 @@ fn identifier(name: &[u8]) -> &[u8] {
     let name = &name[..end.map_or(0, |end| end + 1)];
     let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
     &name[name.iter().rposition(|byte| !is_word(byte)).map_or(0, |before| before + 1)..]
-}
-
-fn read_procedures(
-    records: &ModuleInfo<'_>,
-    module: usize,
-    streams: &Streams,
-) -> pdb::Result<Vec<(Range<u64>, Procedure)>> {
-    let mut procedures: Vec<(Range<u64>, Procedure)> = Vec::new();
-    let mut symbols = records.symbols()?;
-    while let Some(symbol) = symbols.next()? {
-        let kind = symbol.raw_kind();
-        if !PROCEDURES.contains(&kind) && kind != S_THUNK32 && kind != S_SEPCODE {
-            continue;
-        }
-        let (offset, size, end, name, is_global) = match symbol.parse()? {
-            SymbolData::Procedure(it) => (it.offset, it.len, it.end, it.name, it.global),
-            SymbolData::Thunk(it) => (it.offset, it.len.into(), it.end, it.name, true),
-            SymbolData::SeparatedCode(part) => {
-                let whole = procedures
-                    .last()
-                    .filter(|(_, p)| Some(p.entry) == streams.address(part.parent_offset));
-                if let Some(((_, whole), start)) = whole.zip(streams.address(part.offset)) {
-                    let (name, records) = (Arc::clone(&whole.name), symbol.index()..part.end);
-                    let range = start..start.saturating_add(part.len.into());
-                    procedures.push((
-                        range,
-                        Procedure { start, name, records, offset: part.offset, ..*whole },
-                    ));
-                }
-                continue;
-            }
-            _ => continue,
-        };
-        let Some(start) = streams.address(offset) else { continue };
-        let (records, name) = (symbol.index()..end, name.as_bytes().into());
-        let procedure = Procedure { start, entry: start, module, records, offset, name, is_global };
-        procedures.push((start..start.saturating_add(size.into()), procedure));
-    }
-    Ok(procedures)
-}
-
-fn read_publics(streams: &Streams, image: &Image) -> pdb::Result<Vec<Public>> {
-    let table = lock(&streams.file).global_symbols()?;
-    let (mut publics, mut symbols) = (Vec::new(), table.iter());
-    while let Some(symbol) = symbols.next()? {
-        if symbol.raw_kind() == S_PUB32
-            && let SymbolData::Public(public) = symbol.parse()?
-            && let Some(address) = streams.address(public.offset)
-        {
-            let (name, is_code) = (public.name.as_bytes().into(), image.code.contains(address));
-            publics.push(Public { address, name, is_code });
-        }
-    }
-    publics.sort_by_key(|public| public.address);
-    Ok(publics)
 }

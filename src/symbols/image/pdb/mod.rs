@@ -4,33 +4,37 @@ mod body;
 mod header;
 mod index;
 mod inlinees;
+mod msf;
 mod pages;
+mod procedures;
+mod publics;
 mod streams;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use pdb::{PDB, StringTable};
+use pdb::{IdIndex, PDB, StringTable};
 
 use self::body::{ModuleLines, ProcedureBody};
-use self::index::{Index, Procedure};
-use self::inlinees::Inlinees;
-use self::pages::{MsfPages, PdbError};
+use self::index::{Index, Placed};
+use self::msf::Msf;
+use self::pages::{MsfPages, PdbError, damaged};
 use self::streams::Streams;
 use super::{Companions, Damage, DebugInfo, Image, Platform, Scope, SymbolSource, SymbolTable};
+use crate::model::source::Function;
 use crate::util::guard::guarded;
 use crate::util::parallel::{Memo, lock};
 
 pub struct PdbSource {
     /// The program that this is the PDB of, which knows where functions end.
     binary: Option<Bytes>,
-    contents: OnceLock<Result<Arc<Contents>, PdbError>>,
+    index: OnceLock<Result<Arc<Index>, PdbError>>,
 }
 
 impl PdbSource {
-    fn contents(&self, image: &Image) -> &Result<Arc<Contents>, PdbError> {
-        self.contents.get_or_init(|| Contents::read(image))
+    fn index(&self, image: &Image) -> &Result<Arc<Index>, PdbError> {
+        self.index.get_or_init(|| read_index(image))
     }
 }
 
@@ -44,10 +48,14 @@ impl SymbolSource for PdbSource {
     }
 
     fn symbols(&self, image: &Image) -> SymbolTable {
-        match self.contents(image) {
-            Ok(contents) => contents.index.symbols(image.arch, self.binary.as_deref()),
+        match self.index(image) {
+            Ok(index) => index.symbols(image, self.binary.as_deref()),
             Err(_) => SymbolTable::default(),
         }
+    }
+
+    fn symbols_around(&self, image: &Image, address: u64) -> Option<&SymbolTable> {
+        self.index(image).as_ref().ok()?.symbols_around(address, image.arch)
     }
 
     fn debug_info(
@@ -55,8 +63,8 @@ impl SymbolSource for PdbSource {
         image: &Image,
         companions: Arc<dyn Companions>,
     ) -> Option<Box<dyn DebugInfo>> {
-        match self.contents(image) {
-            Ok(contents) => Some(Box::new(Pdb::new(&image.path, Arc::clone(contents), companions))),
+        match self.index(image) {
+            Ok(index) => Some(Box::new(Pdb::new(&image.path, Arc::clone(index), companions))),
             Err(problem) => {
                 companions.warn(damage_report(&image.path, problem));
                 None
@@ -81,42 +89,39 @@ impl SymbolSource for PdbSource {
     }
 }
 
-/// What a PDB's symbol table and its debug information share.
-struct Contents {
-    streams: Streams,
-    index: Index,
-}
-
-impl Contents {
-    fn read(image: &Image) -> Result<Arc<Self>, PdbError> {
-        guarded::<_, pdb::Error>(|| {
-            let mut file = PDB::open(MsfPages(image.bytes.clone()))?;
-            let addresses = file.address_map()?;
-            let streams = Streams { file: file.into(), addresses, base: image.layout.extent.start };
-            Ok(Arc::new(Self { index: Index::read(&streams, image)?, streams }))
-        })
-    }
+fn read_index(image: &Image) -> Result<Arc<Index>, PdbError> {
+    guarded::<_, pdb::Error>(|| {
+        let mut file = PDB::open(MsfPages(image.bytes.clone()))?;
+        let streams = Streams {
+            msf: Msf::new(image.bytes.clone()).ok_or(damaged("its streams cannot be found"))?,
+            directory: file.debug_information()?,
+            addresses: file.address_map()?,
+            file: file.into(),
+            base: image.layout.extent.start,
+        };
+        Ok(Arc::new(Index::read(streams, image)?))
+    })
 }
 
 struct Pdb {
     path: PathBuf,
-    contents: Arc<Contents>,
+    index: Arc<Index>,
     companions: Arc<dyn Companions>,
     strings: OnceLock<Option<StringTable<'static>>>,
-    inlinees: OnceLock<Option<Inlinees>>,
-    modules: Memo<usize, Option<Arc<ModuleLines>>>,
+    inlinees: Memo<IdIndex, Option<Arc<Function>>>,
+    modules: Memo<u32, Option<Arc<ModuleLines>>>,
     bodies: Memo<u64, Option<Arc<ProcedureBody>>>,
     reported: OnceLock<()>,
 }
 
 impl Pdb {
-    fn new(path: &Path, contents: Arc<Contents>, companions: Arc<dyn Companions>) -> Self {
+    fn new(path: &Path, index: Arc<Index>, companions: Arc<dyn Companions>) -> Self {
         Self {
             path: path.to_owned(),
-            contents,
+            index,
             companions,
             strings: OnceLock::new(),
-            inlinees: OnceLock::new(),
+            inlinees: Memo::default(),
             modules: Memo::default(),
             bodies: Memo::default(),
             reported: OnceLock::new(),
@@ -131,15 +136,14 @@ impl Pdb {
         guarded(read).map_err(|problem| self.report(&problem)).ok()
     }
 
-    fn body(&self, procedure: &Procedure) -> Option<Arc<ProcedureBody>> {
-        let Contents { streams, index } = &*self.contents;
-        let module = self.modules.get_or_compute(&procedure.module, || {
-            let records = index.records(procedure.module)?;
-            self.or_report(|| ModuleLines::read(records)).map(Arc::new)
+    fn body(&self, placed: Placed<'_>) -> Option<Arc<ProcedureBody>> {
+        let (streams, number) = (&self.index.streams, placed.1.module);
+        let module = self.modules.get_or_compute(&number, || {
+            self.or_report(|| ModuleLines::read(self.index.module(number)?)).map(Arc::new)
         })?;
         let strings =
             self.strings.get_or_init(|| guarded(|| lock(&streams.file).string_table()).ok());
-        self.or_report(|| ProcedureBody::read(procedure, &module, streams, strings.as_ref()))
+        self.or_report(|| ProcedureBody::read(placed, &module, streams, strings.as_ref()))
             .map(Arc::new)
     }
 }
@@ -153,17 +157,19 @@ fn damage_report(path: &Path, problem: &PdbError) -> String {
 
 impl DebugInfo for Pdb {
     fn scopes(&self, address: u64) -> Vec<Scope> {
-        let Contents { streams, index } = &*self.contents;
-        let Some(procedure) = index.procedure_at(address) else {
-            index.damage.iter().for_each(|problem| self.report(problem));
+        let index = &self.index;
+        let Some(&(range, procedure)) = index.procedures_at(address).first() else {
+            if index.is_damaged {
+                self.or_report::<()>(|| Err(damaged("the records of a module are cut off")));
+            }
             return Vec::new();
         };
-        let body = self.bodies.get_or_compute(&procedure.start, || self.body(procedure));
+        let body = self.bodies.get_or_compute(&range.start, || self.body((range, procedure)));
         let mut scopes = Vec::new();
         for (inlinee, location) in body.iter().flat_map(|body| body.inlined_at(address)) {
-            let inlinees = self.inlinees.get_or_init(|| self.or_report(|| Inlinees::read(streams)));
-            let function =
-                inlinees.as_ref().and_then(|all| self.or_report(|| all.function(inlinee)));
+            let function = self.inlinees.get_or_compute(&inlinee, || {
+                self.or_report(|| inlinees::function(&index.streams.msf, inlinee)).map(Arc::new)
+            });
             scopes.push(Scope { function, entry: None, location: Some(location) });
         }
         scopes.push(Scope {

@@ -2,13 +2,17 @@
 
 use std::sync::Mutex;
 
-use pdb::{AddressMap, PDB, PdbInternalSectionOffset};
+use pdb::{AddressMap, DebugInformation, PDB, PdbInternalSectionOffset};
 
+use super::msf::Msf;
 use super::pages::MsfPages;
 
 /// A file's streams, each read when it is first needed.
 pub struct Streams {
     pub file: Mutex<PDB<'static, MsfPages>>,
+    pub msf: Msf,
+    /// The list of modules, and of the pieces that each has in the program.
+    pub directory: DebugInformation<'static>,
     pub addresses: AddressMap<'static>,
     pub base: u64,
 }

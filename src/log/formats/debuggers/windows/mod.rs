@@ -4,7 +4,7 @@ mod wine;
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number, Numbering, PcRule, Rewrite,
@@ -95,7 +95,8 @@ impl LogFormat for Windows {
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let previous = self.previous;
-        if let Some(start) = line.find("Child-SP ").or_else(|| line.find("ChildEBP ")) {
+        if let Some(start) = line.position_of("Child-SP ").or_else(|| line.position_of("ChildEBP "))
+        {
             *self = Self { is_at_top: true, ..Self::default() };
             let before = line[..start].trim_ascii_end();
             events.push(Event::EndOfTrace {
@@ -126,13 +127,13 @@ impl Windows {
         let is_dump =
             matches!(cursor.before(), [.., b' ', _, _, _, _, _, _, _, b'0'..=b'f', b' ', b' '])
                 && cursor.rest().len() <= DUMPED_BYTES
-                && !cursor.rest().contains_str("+0x");
+                && !cursor.rest().has("+0x");
         // What `kv` knows of the frame's layout stays as it is.
-        let text = cursor.rest().split_once_str(" (FPO: ").map_or(cursor.rest(), |(text, _)| text);
+        let text = cursor.rest().around(" (FPO: ").map_or(cursor.rest(), |(text, _)| text);
         let site = if is_dump { None } else { site(text).or_else(|| self.raw_address(text)) };
         let Some((mut frame, module_end)) = site else {
             // Other text has spoilt this row's site, but the next row is still its caller.
-            if row.is_some() && text.contains_str("+0x") {
+            if row.is_some() && text.has("+0x") {
                 self.previous = row;
                 self.follows_inlined = false;
                 self.is_at_top = false;
@@ -235,7 +236,7 @@ fn alone(line: &[u8]) -> Option<FrameMatch> {
     let start = line[..module_end].rfind_byteset(" \t").map_or(0, |blank| blank + 1);
     let (mut frame, module_end) = site(&line[start..])?;
     // The last of a list of frames is no first frame, and is left for the guesser with the others.
-    if line[..start].contains_str("+0x") {
+    if line[..start].has("+0x") {
         return None;
     }
     let has_offset = frame.offset.is_some() || frame.symbol.as_ref().is_some_and(|s| s.offset > 0);
@@ -269,12 +270,12 @@ fn site(text: &[u8]) -> Option<(Frame, usize)> {
         None => (text, None),
     };
     let (head, offset) = split_number(text, "+0x", 16).unwrap_or((text, 0));
-    let (module, function) = head.split_once_str("!").map_or((head, None), |(m, f)| (m, Some(f)));
+    let (module, function) = head.around("!").map_or((head, None), |(m, f)| (m, Some(f)));
     let is_module =
         |byte: &u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte) || !byte.is_ascii();
     if module.is_empty()
         || module.starts_with(b".")
-        || module.contains_str(".so")
+        || module.has(".so")
         || !module.iter().all(is_module)
         || module.starts_with(b"0x")
     {

@@ -2,7 +2,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, Number, Numbering, symbolized};
 use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
@@ -33,8 +33,7 @@ pub fn read(line: &[u8]) -> Option<Event> {
 /// `Unhandled exception: page fault on write access to 0x0 in 64-bit code (0x731039).`
 fn headline(line: &[u8]) -> Option<Event> {
     const LEAD: &str = "Unhandled exception: ";
-    let cursor =
-        Cursor::after(line, LEAD).filter(|cursor| cursor.rest().contains_str("-bit code"))?;
+    let cursor = Cursor::after(line, LEAD).filter(|cursor| cursor.rest().has("-bit code"))?;
     let ends = [" on ", " in ", ","].iter().filter_map(|end| cursor.rest().find(end));
     let crash = Headline::new(&cursor.rest()[..ends.min()?], Reporter::Handler);
     Some(Heading::crash(NAME, crash, cursor.at - LEAD.len()).into())
@@ -65,7 +64,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {
         let (call, module) = text.rsplit_once_str(" in ")?;
         let place = call.strip_suffix(b"]").and_then(|it| it.rsplit_once_str(" ["));
         let signature = place.map_or(call, |(signature, _)| signature);
-        let with_arguments = || signature.split_once_str("(").map(|(function, _)| function);
+        let with_arguments = || signature.around("(").map(|(function, _)| function);
         let function = signature.strip_suffix(b"()").or_else(with_arguments)?;
         let anchor = split_number(function, "+0x", 16);
         let name = anchor.map_or(function, |(name, _)| name);

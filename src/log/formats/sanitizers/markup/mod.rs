@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use bstr::ByteSlice;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Number, symbolized};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, Offset, PcKind, Subject};
 use crate::model::module_map::{Anchor, Mapping};
@@ -42,8 +42,8 @@ impl LogFormat for Markup {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let summary = match line.find("SUMMARY: ") {
-            Some(start) if line.contains_str("Sanitizer: ") => Some(start),
+        let summary = match line.position_of("SUMMARY: ") {
+            Some(start) if line.has("Sanitizer: ") => Some(start),
             _ => None,
         };
         let starts_report = summary.is_none() && self.note_report(line);
@@ -87,10 +87,10 @@ impl Markup {
         let is_headline = Cursor::after(line, "Sanitizer: ").is_some_and(|cursor| {
             ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().contains_str(word))
         });
-        let is_headline = is_headline || line.contains_str(": runtime error: ");
+        let is_headline = is_headline || line.has(": runtime error: ");
         if is_headline {
-            let is_signal = line.contains_str("(pc 0x");
-            let is_race = line.contains_str("ThreadSanitizer: ") && !is_signal;
+            let is_signal = line.has("(pc 0x");
+            let is_race = line.has("ThreadSanitizer: ") && !is_signal;
             let pc = if is_race { PcKind::Return } else { PcKind::Adjusted };
             self.report = Some(SanitizerRun { pc, is_signal, has_frames: false });
         }

@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 
 use self::members::{Member, Token};
 use self::write::NAME;
+use crate::log::parse::cursor::Words;
 use crate::log::parse::{Event, FrameMatch, Heading, JsonReport, LogFormat, symbolized};
 use crate::model::distance;
 use crate::model::frame::{Arch, BuildId, Frame, FrameState, ModuleRef, Offset, PcKind};
@@ -88,7 +89,7 @@ impl LogFormat for AppleIps {
 
     fn parses_json(&self, line: &[u8]) -> Option<JsonReport> {
         // Every record of a JSON log is asked about, and few have the key's rarest byte.
-        if line.contains(&b'_') && line.contains_str(REPORT_KEY) {
+        if line.contains(&b'_') && line.has(REPORT_KEY) {
             return Some(JsonReport::Starts);
         }
         self.report.is_some().then_some(JsonReport::GoesOn)
@@ -96,7 +97,7 @@ impl LogFormat for AppleIps {
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let start = members::json_start(line);
-        if line.contains_str(REPORT_KEY) && (self.report.is_none() || line.contains_str("{\"")) {
+        if line.has(REPORT_KEY) && (self.report.is_none() || line.has("{\"")) {
             self.report = Some(IpsReport::default());
             events.push(Event::Reset { start });
         }
