@@ -1,4 +1,13 @@
 //! Recovers a load address: the one page at which the trace's return addresses follow calls.
+//!
+//! Every page that puts the frames in the module's code is tried. One is accepted if the frames
+//! follow calls there, if luck is no likely explanation, and if any other that fits is far more
+//! likely to be luck.
+//!
+//! The estimate of luck multiplies one chance for each distinct frame, which is the share of nearby
+//! addresses that follow a call. If the call goes directly to the function of the frame above, it
+//! also multiplies by the share of nearby calls that go there. The product is then multiplied by
+//! the number of load addresses that were tried.
 
 use foldhash::HashSet;
 

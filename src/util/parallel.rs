@@ -35,6 +35,12 @@ pub fn join<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() 
     })
 }
 
+/// Runs `work` on a stack of that many bytes. `None` if it panics, or no thread can be started.
+pub fn on_stack<T: Send>(bytes: usize, work: impl FnOnce() -> T + Send) -> Option<T> {
+    let roomy = thread::Builder::new().stack_size(bytes);
+    thread::scope(|scope| roomy.spawn_scoped(scope, work).ok()?.join().ok())
+}
+
 /// Maps `items` in order, handing `grain` of them to a thread at a time.
 ///
 /// Plain threads rather than a work-stealing pool: the work blocks on lazily built tables,

@@ -54,14 +54,20 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn new(symbolizer: &'a Symbolizer, config: &'a Config) -> Result<Self, Failure> {
-        let filter = symbolizer
+        let mut filter = symbolizer
             .filter()
             .guess(config.guesses)
             .keep_addresses(config.keep_addresses)
             .color(config.color);
-        let filter = config.source_context.into_iter().fold(filter, Filter::source_context);
-        let filter = config.patterns.iter().try_fold(filter, |it, pattern| it.pattern(pattern))?;
-        let filter = config.ignored_frames.iter().fold(filter, |it, glob| it.ignore_frames(glob));
+        if let Some(lines) = config.source_context {
+            filter = filter.source_context(lines);
+        }
+        for pattern in &config.patterns {
+            filter = filter.pattern(pattern)?;
+        }
+        for glob in &config.ignored_frames {
+            filter = filter.ignore_frames(glob);
+        }
         let modules = symbolizer.modules.get();
         let blame = filter.blame();
         let findings = Findings {

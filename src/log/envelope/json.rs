@@ -8,6 +8,9 @@ use crate::log::parse::cursor::Cursor;
 use crate::log::parse::json::{JsonToken, string_end, tokens};
 
 /// journald writes a message as a list of numbers if it has colour codes or is not UTF-8.
+///
+/// It is read only in this spelling, so not if it is pretty-printed or lies inside another
+/// envelope.
 pub const MESSAGE_AS_LIST: &str = "\"MESSAGE\":[";
 
 pub fn record(line: &[u8]) -> Option<Record> {

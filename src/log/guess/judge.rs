@@ -1,4 +1,7 @@
 //! Decides which readings of a run to believe.
+//!
+//! The effort of readings that fail is bounded by the size of the log. After much text that is full
+//! of numbers, a real trace of short offsets may therefore be passed over.
 
 use std::cmp::Reverse;
 

@@ -1,7 +1,5 @@
 //! Where a frame may end in a line on which another thread has written text after it.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::{Cursor, Words, split_number};
 
 /// How many ends are tried in one line, so that none is slow to read.

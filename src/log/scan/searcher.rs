@@ -45,15 +45,6 @@ impl Searcher {
                 WINDOW.. => long.push((key, text)),
             }
         }
-        if std::env::var("KEYS").is_ok() {
-            eprintln!(
-                "{:?}",
-                keys.iter()
-                    .filter(|k| k.len() < WINDOW)
-                    .map(|k| String::from_utf8_lossy(k))
-                    .collect::<Vec<_>>()
-            );
-        }
         let any_short = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostFirst)
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))

@@ -1,6 +1,6 @@
 //! LLDB's backtraces, its history threads and `image list`.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{

@@ -1,7 +1,5 @@
 //! The stack that `strace -k` prints after each system call and signal.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, appended};
 use crate::model::frame::{Frame, ModuleRef, Offset, PcKind};

@@ -1,7 +1,5 @@
 //! How the runtimes of Python, Ruby, Node and Fortran, and Redis and GCC, say that they give up.
 
-use bstr::ByteSlice;
-
 use super::signal::{described, is_only_prefix};
 use crate::log::parse::cursor::{Cursor, Words, path_start};
 use crate::log::parse::symbolized;

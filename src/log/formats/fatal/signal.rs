@@ -63,7 +63,7 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
 /// What `line` would be if it were a headline, given that it names or describes a fatal signal.
 pub fn mentioned(line: &[u8]) -> Option<Headline> {
     let named = MENTIONS.iter().find_map(|name| {
-        let start = line.find(name)? + name.position_of("SIG")?;
+        let start = line.find(name)? + name.find("SIG")?;
         Some((start, Signal::starting(&line[start..])?))
     });
     // All kinds of things are aborted.

@@ -5,6 +5,9 @@
 //! E/LD:  Call stack:
 //! E/LD:   0x400150a4
 //! ```
+//!
+//! The first address of a call stack is exact, and OP-TEE has moved the others back into their
+//! calls.
 
 use bstr::ByteSlice;
 

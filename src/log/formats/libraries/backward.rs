@@ -1,6 +1,6 @@
 //! backward-cpp, which lists the outermost frame first, and has taken one off each return address.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, symbolized};

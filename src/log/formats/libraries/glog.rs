@@ -1,7 +1,5 @@
 //! The failure handlers of glog and Abseil: `PC:` is exact, the rest are return addresses.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized};
 use crate::model::frame::{Frame, Link, PcKind};

@@ -1,6 +1,6 @@
 //! LLVM's crash handler, as in clang: return addresses, with or without a symbolizer at hand.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{

@@ -1,7 +1,5 @@
 //! The source lines that an earlier pass added after a trace. They are no frames or headlines.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::Words;
 use crate::log::parse::{Event, LogFormat, SOURCE_MARK};
 

@@ -1,7 +1,5 @@
 //! GoogleTest.
 
-use bstr::ByteSlice;
-
 use super::marks::inner;
 use crate::log::parse::Event;
 use crate::log::parse::cursor::{Cursor, Words};

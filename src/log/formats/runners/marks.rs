@@ -1,7 +1,5 @@
 //! What the readers of test runners have in common.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::Event;
 use crate::log::parse::cursor::Words;
 use crate::model::prefix::Moment;

@@ -1,4 +1,6 @@
 //! Harmony DRLVM's thread dumps and exception traces: return addresses.
+//!
+//! Harmony no longer builds, so its test logs were written after its source code.
 
 use bstr::{ByteSlice, ByteVec};
 

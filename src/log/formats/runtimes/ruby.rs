@@ -1,7 +1,5 @@
 //! The C stack in Ruby's bug report: glibc's form, of which only the memory map below names some modules.
 
-use bstr::ByteSlice;
-
 use crate::log::formats::libraries::backtrace_symbols;
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameMatch, LogFormat, symbolized};

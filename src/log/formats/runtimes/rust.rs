@@ -1,6 +1,6 @@
 //! The Rust standard library's backtraces: return addresses.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::two_lines::TwoLines;

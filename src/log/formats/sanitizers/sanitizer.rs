@@ -45,8 +45,10 @@ pub fn function<'a>(rewrite: &'a Rewrite<'_>) -> &'a str {
     let symbol =
         symbol.filter(|symbol| is_plain && rewrite.answer.in_system && !symbol.contains('.'));
     let name = symbol.unwrap_or(rewrite.function());
-    let intercepted = name.trim_start_matches('_').strip_prefix("interceptor_");
-    intercepted.filter(|_| name.starts_with("__")).unwrap_or(name)
+    match name.trim_start_matches('_').strip_prefix("interceptor_") {
+        Some(intercepted) if name.starts_with("__") => intercepted,
+        _ => name,
+    }
 }
 
 pub fn place_or(rewrite: &Rewrite<'_>, otherwise: &[u8], out: &mut Vec<u8>) {
@@ -134,7 +136,10 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
 
 /// TSan gives only a module's base name. Its path comes with the `SUMMARY`.
 fn thread_frame(start: usize, cursor: Cursor<'_>) -> Option<FrameMatch> {
-    let tail = symbolized::module_tail(cursor.rest()).filter(|_| !cursor.sees("in "))?;
+    if cursor.sees("in ") {
+        return None;
+    }
+    let tail = symbolized::module_tail(cursor.rest())?;
     let text = cursor.rest()[..tail.start].strip_suffix(b" ")?;
     let logged = symbolized::function_and_location(text);
     if logged.location.is_none() && !(text.contains(&b'<') && text.has(" <null>")) {
@@ -154,7 +159,9 @@ fn global(line: &[u8]) -> Option<FrameMatch> {
     const LEAD: &str = "Location is global ";
     let mut cursor = Cursor::after(line, LEAD)?;
     let name_start = cursor.at;
-    (cursor.eat("'??'") || cursor.eat("'<null>'")).then_some(())?;
+    if !cursor.eat("'??'") && !cursor.eat("'<null>'") {
+        return None;
+    }
     let name_end = cursor.at + cursor.rest().position_of(" at 0x")?;
     let mut frame = frame_in(symbolized::module_tail(cursor.rest())?);
     (frame.subject, frame.pc) = (Subject::Data, PcKind::Exact);

@@ -1,7 +1,5 @@
 //! Ceph's stack: glibc's frames, numbered, and some of them cut down to a name.
 
-use bstr::ByteSlice;
-
 use crate::log::formats::libraries::backtrace_symbols;
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameMatch, LogFormat, symbolized};

@@ -1,7 +1,5 @@
 //! MySQL's report, which has the server's build id and has taken one off each return address.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Numbering, symbolized};
 use crate::model::frame::{BuildId, Frame, FrameState, ModuleRef, PcKind};

@@ -1,7 +1,5 @@
 //! The titles in Redis's report, which say what each of its glibc stacks is.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, Heading, LogFormat, PcRule};
 use crate::model::report::TraceRole;

@@ -1,4 +1,6 @@
 //! The Linux kernel's call traces: return addresses, as `symbol+offset/size`.
+//!
+//! In the reports of 32-bit Arm, only `PC is at` and `LR is at` are read.
 
 use bstr::ByteSlice;
 
@@ -106,7 +108,7 @@ impl Kernel {
         let (start, kind) = HEADLINES
             .iter()
             .find_map(|&(words, kind)| Some((headline_start(line, words, kind)?, kind)))?;
-        if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.contains_str(text)) {
+        if kind == "kernel-panic" && CONSEQUENCES.iter().any(|text| line.has(text)) {
             return Some(Heading::title(TraceRole::Other));
         }
         self.fault = None;
@@ -161,8 +163,8 @@ impl Kernel {
 }
 
 /// Where the headline with these `words` starts, if the line has one.
-fn headline_start(line: &[u8], words: &str, kind: &str) -> Option<usize> {
-    let found = Cursor::new(line, line.find(words)?);
+fn headline_start(line: &[u8], words: &'static str, kind: &str) -> Option<usize> {
+    let found = Cursor::new(line, line.position_of(words)?);
     if !words.starts_with([' ', ',', '-']) {
         return found.starts_word().then_some(found.at);
     }

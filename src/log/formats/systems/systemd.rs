@@ -134,7 +134,7 @@ fn is_old_form(name: &[u8], module: &[u8]) -> bool {
 /// `Module libw.so, build-id=96e5`, or `Found module /lib/libw.so with build-id: 96e5`.
 fn build_id(line: &[u8]) -> Option<(usize, (BString, BuildId))> {
     let leads = ["Module ", "Found module "];
-    let (start, lead) = leads.iter().find_map(|lead| Some((line.find(lead)?, lead)))?;
+    let (start, lead) = leads.iter().find_map(|lead| Some((line.position_of(lead)?, lead)))?;
     let mut cursor = Cursor::new(line, start + lead.len());
     let name = cursor.word();
     BUILD_ID.iter().find_map(|lead| cursor.until(lead))?;

@@ -1,7 +1,5 @@
 //! The "Application Error" entry of Windows' event log, which has one exact offset in a module.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, appended};
 use crate::model::distance;

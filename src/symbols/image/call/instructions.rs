@@ -1,4 +1,7 @@
 //! What reading code forwards, from the start of a function, can tell.
+//!
+//! iced-x86 is used only here. Calls are read backwards from a return address, which no decoder
+//! does.
 
 use bstr::ByteSlice;
 use iced_x86::{Decoder, DecoderOptions, Instruction, Mnemonic, OpKind};

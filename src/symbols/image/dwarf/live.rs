@@ -2,6 +2,7 @@
 //!
 //! A linker leaves the DWARF of discarded code behind: at address 0, or with gold, at its offset in
 //! the discarded section. Where the image has code at those addresses, only symbols can tell.
+//! They cannot if the file has none, or if a live function has exactly the same address and size.
 
 use std::ops::Range;
 

@@ -74,6 +74,9 @@ fn linker_command(
 }
 
 /// The preferred base, and the others that an address may count from.
+///
+/// Sanitizers add the image's preferred base to the offsets that they print. It is in the linker's
+/// `/BASE` option, or else is the linker's default.
 fn bases(command: &[u8], arch: Arch) -> (u64, Vec<u64>) {
     let stated = command
         .rsplit_once_str(" /base:")

@@ -1,10 +1,13 @@
 //! C++ names on every system but Windows: whole where `cpp_demangle` is right, and shorter elsewhere.
+//!
+//! Most of the names that it misprints or refuses have a parameter pack, a constructor template, a
+//! C++20 constraint or a C++20 module.
 
 use cpp_demangle::{DemangleOptions, ParseOptions, Symbol};
 
 use super::bounded::Bounded;
 use super::outline::outline;
-use crate::util::limits;
+use crate::util::{limits, parallel};
 
 /// What stands for parameters that are not known for sure.
 pub const UNKNOWN_PARAMETERS: &str = "(...)";
@@ -28,6 +31,15 @@ impl Spelling {
 }
 
 pub fn demangle(name: &str) -> Option<Spelling> {
+    // Without optimization, the demangler needs more stack for a deep name than a thread has.
+    const SHALLOW_BYTES: usize = 64;
+    if cfg!(debug_assertions) && name.len() > SHALLOW_BYTES {
+        return parallel::on_stack(32 << 20, || spell(name))?;
+    }
+    spell(name)
+}
+
+fn spell(name: &str) -> Option<Spelling> {
     let mangled = name.strip_prefix("_Z").or(name.strip_prefix("__Z"))?;
     let parsing = ParseOptions::default().recursion_limit(limits::NAME_NESTING);
     let symbol = Symbol::new_with_options(name.as_bytes(), &parsing).ok();

@@ -1,11 +1,9 @@
 //! Microsoft's C++ names, spelled as the others are: `store::Reader::read(int)`.
 
-use std::thread;
-
 use msvc_demangler::DemangleFlags;
 
 use crate::util::guard::guarded;
-use crate::util::limits;
+use crate::util::{limits, parallel};
 
 /// Microsoft's compiler and clang put a hash in place of any longer name.
 const LONGEST: usize = 4096;
@@ -23,8 +21,7 @@ pub fn demangle(name: &str) -> Option<String> {
     let spelled = if name.len() <= SHORT {
         spell(name)
     } else {
-        let roomy = thread::Builder::new().stack_size((SHORT + name.len()) * STACK_PER_BYTE);
-        thread::scope(|scope| roomy.spawn_scoped(scope, || spell(name)).ok()?.join().ok()?)
+        parallel::on_stack((SHORT + name.len()) * STACK_PER_BYTE, || spell(name))?
     };
     spelled.filter(|spelled| spelled.len() <= limits::NAME_BYTES)
 }

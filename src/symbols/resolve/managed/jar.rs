@@ -1,4 +1,6 @@
 //! The class files in a jar.
+//!
+//! Jars inside a jar are not read.
 
 use std::io::Read;
 

@@ -1,4 +1,7 @@
 //! `jit-PID.dump`: records of code that was loaded or moved, and of its lines.
+//!
+//! Where the JIT has inlined a function, the name is the outer function's, but the line may be the
+//! inner one's.
 
 use std::ops::Range;
 

@@ -1,4 +1,8 @@
 //! What V8 puts into the names of its code, and what it gets wrong in its line records.
+//!
+//! Node 20 and 22 overwrite the start of the path that goes with each line in a jitdump. The line
+//! is still used if the rest of the path matches the function's own script, and no other script in
+//! the dump. A path that is no longer than the overwritten part therefore gets no lines.
 
 use bstr::ByteSlice;
 use foldhash::HashMap;

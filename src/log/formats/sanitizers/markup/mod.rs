@@ -1,4 +1,8 @@
 //! LLVM's symbolizer markup. The elements that describe modules stay, for a later pass.
+//!
+//! By LLVM's rules, an element that does not say what kind its address is has a return address if
+//! it is `bt`, and an exact one if it is `pc`. A sanitizer's elements never say, and break those
+//! rules: their addresses are adjusted already, except in TSan's reports of races.
 
 mod write;
 
@@ -85,7 +89,7 @@ impl Markup {
     /// Returns whether `line` is a sanitizer's headline.
     fn note_report(&mut self, line: &[u8]) -> bool {
         let is_headline = Cursor::after(line, "Sanitizer: ").is_some_and(|cursor| {
-            ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().contains_str(word))
+            ["ERROR: ", "WARNING: "].iter().any(|word| cursor.before().has(word))
         });
         let is_headline = is_headline || line.has(": runtime error: ");
         if is_headline {

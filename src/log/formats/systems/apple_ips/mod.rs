@@ -5,8 +5,6 @@ mod write;
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
-
 use self::members::{Member, Token};
 use self::write::NAME;
 use crate::log::parse::cursor::Words;
