@@ -92,6 +92,14 @@ impl<K, V> Memo<K, V> {
         let entries = Mutex::default();
         Self { entries, capacity }
     }
+
+    /// Forgets all if it has more than `count` entries.
+    pub fn keep_at_most(&self, count: usize) {
+        let mut entries = lock(&self.entries);
+        if entries.len() > count {
+            entries.clear();
+        }
+    }
 }
 
 impl<K: Hash + Eq, V: Clone> Memo<K, V> {

@@ -10,6 +10,7 @@ use crate::util::utf16::Utf16Log;
 const STORED_READ_BYTES: usize = 256 << 10;
 /// A live reader may have fallen behind, and catches up faster in large steps.
 const LIVE_READ_BYTES: usize = 512 << 10;
+const LONG_BYTES: usize = 64 << 10;
 const SHORT_READS: usize = 4;
 /// The length of UTF-16's byte order mark.
 const MARK_BYTES: usize = 2;
@@ -63,10 +64,10 @@ impl<'a> Input<'a> {
     /// Like `read_into`, for the log's start. Looking for magic numbers has cut that into a few
     /// short reads, and a stored log's are joined again, so that `buffer` shows whether it is long.
     pub fn read_start(&mut self, buffer: &mut LineBuffer) -> io::Result<Arrival> {
-        let mut arrival = self.read_into(buffer)?;
+        let mut arrival = self.read_at_most(LONG_BYTES, buffer)?;
         for _ in 0..SHORT_READS {
             if self.pace == Pace::Stored && arrival == Arrival::Bytes && !is_long(buffer) {
-                arrival = self.read_into(buffer)?;
+                arrival = self.read_at_most(LONG_BYTES, buffer)?;
             }
         }
         Ok(arrival)
@@ -74,9 +75,13 @@ impl<'a> Input<'a> {
 
     /// Adds what has arrived to `buffer`.
     pub fn read_into(&mut self, buffer: &mut LineBuffer) -> io::Result<Arrival> {
+        self.read_at_most(usize::MAX, buffer)
+    }
+
+    pub fn read_at_most(&mut self, most: usize, buffer: &mut LineBuffer) -> io::Result<Arrival> {
         let room = if self.pace == Pace::Live { LIVE_READ_BYTES } else { STORED_READ_BYTES };
         loop {
-            return match buffer.fill(room, |room| self.reader.read(room)) {
+            return match buffer.fill(room.min(most), |room| self.reader.read(room)) {
                 Ok(0) => Ok(Arrival::End),
                 Ok(_) => Ok(Arrival::Bytes),
                 Err(error) if error.kind() == ErrorKind::Interrupted => continue,
@@ -89,7 +94,7 @@ impl<'a> Input<'a> {
 
 /// Whether a stored log that starts with `buffer` is worth a second thread.
 pub fn is_long(buffer: &LineBuffer) -> bool {
-    buffer.bytes().len() >= STORED_READ_BYTES / 2
+    buffer.bytes().len() >= LONG_BYTES
 }
 
 /// A socket's read timeout is `WouldBlock` on Unix and `TimedOut` on Windows.

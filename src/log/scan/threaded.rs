@@ -20,6 +20,11 @@ use crate::model::error::Error;
 /// Blocks that the scanner has been given and not handed back. With fewer, one thread often waits.
 const BLOCKS_AHEAD: usize = 3;
 
+/// A frame takes a hundred times the memory of its line until it is written. So where hits are dense,
+/// blocks are shortened to have about this many, and what they cause stays in the processor's cache.
+const HITS_PER_BLOCK: usize = 2048;
+const SHORTEST_READ: usize = 8 << 10;
+
 struct Block {
     /// Only its first `length` bytes count. The rest is an unfinished line, which starts the next block.
     room: LineBuffer,
@@ -37,6 +42,10 @@ impl Block {
         let mut hits = Vec::new();
         prefilter.search(&room.bytes()[..length], &mut hits);
         Self { room, length, hits, arrival }
+    }
+
+    fn size_of_next(&self) -> usize {
+        (self.length.saturating_mul(HITS_PER_BLOCK) / self.hits.len().max(1)).max(SHORTEST_READ)
     }
 
     fn bytes(&self) -> &[u8] {
@@ -74,6 +83,7 @@ pub fn scan_on_thread<'a>(
             // What was read before an error still goes out.
             let arrival = *outcome.as_ref().unwrap_or(&Arrival::End);
             let block = Block::new(room, arrival, &prefilter);
+            let size_of_next = block.size_of_next();
             spare.append(&block.room.bytes()[block.length..]);
             room = std::mem::take(&mut spare);
             ahead += 1;
@@ -84,7 +94,7 @@ pub fn scan_on_thread<'a>(
                 spare = take_next()?;
                 ahead -= 1;
             }
-            outcome = input.read_into(&mut room);
+            outcome = input.read_at_most(size_of_next, &mut room);
         }
         for _ in 0..ahead {
             take_next()?;

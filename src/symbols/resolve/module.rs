@@ -17,6 +17,8 @@ use crate::util::text::printable;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 const LOOKUPS_PER_TASK: usize = 8;
+/// Crashes and profiles come back to far fewer addresses than this.
+const KEPT_LOOKUPS: usize = 1 << 14;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ModuleId(pub(super) (usize, usize));
@@ -130,6 +132,8 @@ impl Module {
 
     /// Keeps of `addresses` those that have not been looked up yet, sorted and each once.
     pub fn retain_new(&self, addresses: &mut Vec<u64>) {
+        // Forgetting now, and not when the table is full, spares the lookups that are about to be made.
+        self.lookups.keep_at_most(KEPT_LOOKUPS);
         addresses.sort_unstable();
         addresses.dedup();
         addresses.retain(|address| self.lookups.get(address).is_none());

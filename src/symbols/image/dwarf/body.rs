@@ -5,17 +5,25 @@ use std::ops::Range;
 use gimli::UnitOffset;
 
 use super::attributes::{CodeAttributes, Reference};
-use super::basics::{RawLocation, UnitRef};
+use super::basics::UnitRef;
 use crate::util::limits;
 
+/// A large program has millions, so only what finds one by an address is kept.
 pub struct InlinedSubroutine {
-    pub origin: Option<Reference>,
-    pub called_from: RawLocation,
-    pub low_pc: Option<u64>,
+    /// That of its entry.
+    offset: usize,
     /// Its part of `SubprogramBody::ranges`.
-    ranges: Range<usize>,
+    ranges: Range<u32>,
     /// The first entry of `SubprogramBody::inlined` that is not inside this one.
     next_sibling: usize,
+}
+
+impl InlinedSubroutine {
+    pub fn attributes<'a>(&self, unit: UnitRef<'a>) -> Option<CodeAttributes<'a>> {
+        let mut entries = unit.entries_raw(Some(UnitOffset(self.offset))).ok()?;
+        let abbreviation = entries.read_abbreviation().ok()??;
+        CodeAttributes::read(unit, &mut entries, abbreviation).ok()
+    }
 }
 
 pub struct SiteEntry {
@@ -62,6 +70,7 @@ impl SubprogramBody {
             } else if depth <= nested_at {
                 nested_at = isize::MAX;
             }
+            let offset = entries.next_offset().0;
             let Some(abbreviation) = entries.read_abbreviation()? else {
                 continue;
             };
@@ -70,6 +79,7 @@ impl SubprogramBody {
                     open.push((depth, body.inlined.len()));
                     body.add_inlined(
                         unit,
+                        offset,
                         &CodeAttributes::read(unit, &mut entries, abbreviation)?,
                     )?;
                 }
@@ -89,17 +99,13 @@ impl SubprogramBody {
     fn add_inlined<'a>(
         &mut self,
         unit: UnitRef<'a>,
+        offset: usize,
         entry: &CodeAttributes<'a>,
     ) -> gimli::Result<()> {
         let first = self.ranges.len();
         entry.each_range(unit, |range| self.ranges.push(range))?;
-        self.inlined.push(InlinedSubroutine {
-            origin: entry.origin,
-            called_from: entry.called_from,
-            low_pc: entry.low_pc,
-            ranges: first..self.ranges.len(),
-            next_sibling: 0,
-        });
+        let end = u32::try_from(self.ranges.len()).map_err(|_| gimli::Error::UnsupportedOffset)?;
+        self.inlined.push(InlinedSubroutine { offset, ranges: first as u32..end, next_sibling: 0 });
         Ok(())
     }
 
@@ -126,7 +132,8 @@ impl SubprogramBody {
         let mut siblings = 0..self.inlined.len();
         while !siblings.is_empty() {
             let inlined = &self.inlined[siblings.start];
-            if self.ranges[inlined.ranges.clone()].iter().any(|range| range.contains(&address)) {
+            let ranges = &self.ranges[inlined.ranges.start as usize..inlined.ranges.end as usize];
+            if ranges.iter().any(|range| range.contains(&address)) {
                 chain.push(inlined);
                 siblings = siblings.start + 1..inlined.next_sibling;
             } else {

@@ -2,7 +2,7 @@
 //!
 //! Its program is run once, and every so many rows are kept. A lookup runs it again from the nearest of those.
 
-use std::ops::Range;
+use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use super::basics::RawLocation;
 use super::live::LiveCode;
@@ -19,10 +19,10 @@ pub struct LineIndex {
 }
 
 impl LineIndex {
-    pub fn parse(program: LineProgram<'_>, live: &LiveCode) -> gimli::Result<Self> {
+    pub fn parse(program: LineProgram<'_>, live: &LiveCode) -> Result<Self, &'static str> {
         let (mut checkpoints, mut sequences) = (Vec::<Row>::new(), Vec::new());
-        let (mut rows, mut first, mut count) = (program.rows()?, 0, 0);
-        while let Some(row) = rows.next_row()? {
+        let (mut first, mut count) = (0, 0);
+        let note = |row: &Row| {
             if row.ends_sequence {
                 match checkpoints.get(first).map(|start| start.address..row.address) {
                     Some(range) if live.holds(&range) => {
@@ -31,13 +31,15 @@ impl LineIndex {
                     _ => checkpoints.truncate(first),
                 }
                 (first, count) = (checkpoints.len(), 0);
-                continue;
+            } else {
+                if count % ROWS_PER_CHECKPOINT == 0 {
+                    checkpoints.push(*row);
+                }
+                count += 1;
             }
-            if count % ROWS_PER_CHECKPOINT == 0 {
-                checkpoints.push(row);
-            }
-            count += 1;
-        }
+            ControlFlow::Continue(())
+        };
+        program.run(Row::START, note).ok_or("a line program is cut off")?;
         checkpoints.shrink_to_fit();
         Ok(Self { checkpoints, sequences: sequences.into_iter().collect() })
     }
@@ -79,33 +81,38 @@ impl Sequence<'_> {
     }
 
     pub fn at(self, address: u64) -> RawLocation {
-        let before = self.rows_around(address).take_while(|row| row.address <= address);
-        before.last().map_or(RawLocation::UNKNOWN, |row| row.place)
+        let mut place = RawLocation::UNKNOWN;
+        // Of several rows for one address, the last describes the instruction.
+        self.visit_rows(address..=address, |row| place = row.place);
+        place
     }
 
     pub fn rows_in(self, range: Range<u64>) -> impl Iterator<Item = (u64, RawLocation)> {
-        let mut rows = self.rows_around(range.start).peekable();
-        // Of several rows for one address, the last describes the instruction.
-        let distinct = std::iter::from_fn(move || {
-            let mut row = rows.next()?;
-            while let Some(next) = rows.next_if(|next| next.address == row.address) {
-                row = next;
+        let mut rows = Vec::new();
+        self.visit_rows(range.start..=range.end, |row| {
+            rows.pop_if(|(address, _)| *address == row.address);
+            if range.contains(&row.address) {
+                rows.push((row.address, row.place));
             }
-            Some((row.address, row.place))
         });
-        distinct.skip_while(move |row| row.0 < range.start).take_while(move |row| row.0 < range.end)
+        rows.into_iter()
     }
 
     pub fn places(self) -> impl Iterator<Item = RawLocation> {
         self.rows_in(0..u64::MAX).map(|(_, place)| place)
     }
 
-    /// The rows from the last checkpoint that is not past `address` to the end.
-    fn rows_around(self, address: u64) -> impl Iterator<Item = Row> {
-        let after = self.checkpoints.partition_point(|row| row.address <= address);
+    /// Visits the rows in `range`, and before them some that lead up to it.
+    fn visit_rows(self, range: RangeInclusive<u64>, mut visit: impl FnMut(&Row)) {
+        let after = self.checkpoints.partition_point(|row| row.address <= *range.start());
         let first = self.checkpoints[after.saturating_sub(1)];
-        let mut rows = self.program.rows_after(first);
-        let others = std::iter::from_fn(move || rows.next_row().ok()?);
-        std::iter::once(first).chain(others).take_while(|row| !row.ends_sequence)
+        visit(&first);
+        self.program.run(first, |row| {
+            if row.ends_sequence || row.address > *range.end() {
+                return ControlFlow::Break(());
+            }
+            visit(row);
+            ControlFlow::Continue(())
+        });
     }
 }

@@ -125,6 +125,7 @@ impl Dwarf {
         };
         let mut scopes = Vec::with_capacity(chain.len() + 1);
         for inlined in chain.into_iter().rev() {
+            let inlined = inlined.attributes(unit.entries())?;
             let origin = inlined.origin.and_then(|origin| entry.follow(origin));
             scopes.push(Scope {
                 function: origin.map(|origin| origin.function()),
@@ -184,7 +185,7 @@ impl DebugInfo for Dwarf {
         self.in_function(address, |entry, subprogram| {
             let chain = entry.unit.body(subprogram)?.inlined_at(address)?;
             let function = match chain.iter().rev().nth(depth) {
-                Some(inlined) => entry.follow(inlined.origin?)?,
+                Some(inlined) => entry.follow(inlined.attributes(entry.unit.entries())?.origin?)?,
                 None => entry.clone(),
             };
             function.unit.qualified.get_or_compute(&function.offset, || {

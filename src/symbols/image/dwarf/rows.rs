@@ -3,7 +3,9 @@
 //! gimli reads the program's header. Its own machine cannot be resumed in the middle of a sequence,
 //! so using it would mean keeping every row, and that is most of the memory for a large program.
 
-use gimli::{LineEncoding, Reader};
+use std::ops::ControlFlow;
+
+use gimli::Reader;
 
 use super::basics::{RawLocation, Slice};
 
@@ -12,16 +14,29 @@ use super::basics::{RawLocation, Slice};
 pub struct Row {
     pub address: u64,
     pub place: RawLocation,
-    /// The bytes of the program that are still to come.
-    remaining: u32,
+    next_instruction: u32,
     /// It only gives the address after the last instruction of a run of contiguous code.
     pub ends_sequence: bool,
+}
+
+impl Row {
+    /// The registers at the start of the program, and of each sequence.
+    pub const START: Self = Self {
+        address: 0,
+        place: RawLocation { file: 1, line: 1, column: 0, discriminator: 0 },
+        next_instruction: 0,
+        ends_sequence: false,
+    };
+
+    fn advance_line(&mut self, lines: i64) {
+        self.place.line = RawLocation::number(u64::from(self.place.line).checked_add_signed(lines));
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct LineProgram<'a> {
     code: Slice<'a>,
-    encoding: LineEncoding,
+    encoding: gimli::LineEncoding,
     first_special_opcode: u8,
     operand_counts: &'a [u8],
     address_size: u8,
@@ -38,135 +53,142 @@ impl<'a> LineProgram<'a> {
         }
     }
 
-    pub fn rows(self) -> gimli::Result<Rows<'a>> {
-        let remaining = self.code.len().try_into().map_err(|_| gimli::Error::UnsupportedOffset)?;
-        Ok(self.rows_after(Row { remaining, ends_sequence: true, ..START }))
-    }
-
-    /// `row` has come from this program.
-    pub fn rows_after(self, row: Row) -> Rows<'a> {
-        let input = self.code.range_from(self.code.len() - row.remaining as usize..);
-        Rows { program: self, input, row }
-    }
-}
-
-const START: Row = Row {
-    address: 0,
-    place: RawLocation { file: 1, line: 1, column: 0, discriminator: 0 },
-    remaining: 0,
-    ends_sequence: false,
-};
-
-pub struct Rows<'a> {
-    program: LineProgram<'a>,
-    input: Slice<'a>,
-    row: Row,
-}
-
-impl Rows<'_> {
+    /// Visits the rows that follow `row`, until `visit` has had enough. `None` if the program is damaged.
     #[inline]
-    pub fn next_row(&mut self) -> gimli::Result<Option<Row>> {
-        if self.row.ends_sequence {
-            self.row = START;
-        }
-        self.row.place.discriminator = 0;
-        // The address at which live code has ended, while the rows of discarded code go by.
-        let mut discarded_after = None;
-        while !self.input.is_empty() {
-            if !self.execute(&mut discarded_after)? {
+    pub fn run(&self, mut row: Row, mut visit: impl FnMut(&Row) -> ControlFlow<()>) -> Option<()> {
+        let gimli::LineEncoding { line_base, line_range, minimum_instruction_length, .. } =
+            self.encoding;
+        // Only VLIW processors put several operations in one instruction, and none of those is supported.
+        let advanced = |address: u64, instructions: u64| {
+            address.saturating_add(instructions.saturating_mul(minimum_instruction_length.into()))
+        };
+        let (code, length) = (self.code.slice(), u32::try_from(self.code.len()).ok()?);
+        let mut input = code.get(row.next_instruction as usize..)?;
+        // Where live code has ended, while the rows of discarded code go by.
+        let mut discarded_after: Option<u64> = None;
+        row.place.discriminator = 0;
+        while let Some(&opcode) = input.split_off_first() {
+            let mut makes_row = false;
+            match gimli::DwLns(opcode) {
+                gimli::DwLns(0) => {
+                    let size = unsigned(&mut input)?.try_into().ok()?;
+                    self.execute_extended(
+                        input.split_off(..size)?,
+                        &mut row,
+                        &mut discarded_after,
+                    )?;
+                    makes_row = row.ends_sequence;
+                }
+                _ if opcode >= self.first_special_opcode => {
+                    let special = opcode - self.first_special_opcode;
+                    row.advance_line(i64::from(line_base) + i64::from(special % line_range));
+                    row.address = advanced(row.address, (special / line_range).into());
+                    makes_row = true;
+                }
+                gimli::DW_LNS_copy => makes_row = true,
+                gimli::DW_LNS_advance_pc => {
+                    row.address = advanced(row.address, unsigned(&mut input)?)
+                }
+                gimli::DW_LNS_advance_line => row.advance_line(signed(&mut input)?),
+                gimli::DW_LNS_set_file => {
+                    row.place.file =
+                        unsigned(&mut input)?.try_into().unwrap_or(RawLocation::UNKNOWN.file);
+                }
+                gimli::DW_LNS_set_column => {
+                    row.place.column = RawLocation::number(Some(unsigned(&mut input)?))
+                }
+                gimli::DW_LNS_negate_stmt => {}
+                gimli::DW_LNS_const_add_pc => {
+                    let special = u8::MAX - self.first_special_opcode;
+                    row.address = advanced(row.address, (special / line_range).into());
+                }
+                gimli::DW_LNS_fixed_advance_pc => {
+                    let bytes =
+                        Slice::new(input.split_off(..2)?, self.code.endian()).read_u16().ok()?;
+                    row.address = row.address.saturating_add(bytes.into());
+                }
+                // The others set flags that only a debugger needs.
+                _ => {
+                    for _ in 0..*self.operand_counts.get(usize::from(opcode) - 1)? {
+                        unsigned(&mut input)?;
+                    }
+                }
+            }
+            if !makes_row {
                 continue;
             }
-            if let Some(address) = discarded_after {
-                if !self.row.ends_sequence {
-                    self.row.place.discriminator = 0;
-                    continue;
-                }
-                self.row.address =
-                    address.saturating_add(self.program.encoding.minimum_instruction_length.into());
+            if row.ends_sequence
+                && let Some(end) = discarded_after.take()
+            {
+                row.address = advanced(end, 1);
             }
-            self.row.remaining = self.input.len() as u32;
-            return Ok(Some(self.row));
+            row.next_instruction = length - input.len() as u32;
+            if discarded_after.is_none() && visit(&row).is_break() {
+                break;
+            }
+            row.place.discriminator = 0;
+            if row.ends_sequence {
+                row = Row::START;
+            }
         }
-        Ok(None)
+        Some(())
     }
 
-    /// Executes one instruction, and says whether it makes a row.
     #[inline]
-    fn execute(&mut self, discarded_after: &mut Option<u64>) -> gimli::Result<bool> {
-        let LineEncoding { line_base, line_range, .. } = self.program.encoding;
-        let opcode = self.input.read_u8()?;
-        if opcode == 0 {
-            return self.execute_extended(discarded_after);
-        } else if let Some(special) = opcode.checked_sub(self.program.first_special_opcode) {
-            self.advance_line(i64::from(line_base) + i64::from(special % line_range));
-            self.advance((special / line_range).into());
-            return Ok(true);
-        }
-        match gimli::DwLns(opcode) {
-            gimli::DW_LNS_copy => return Ok(true),
-            gimli::DW_LNS_advance_pc => {
-                let steps = self.input.read_uleb128()?;
-                self.advance(steps);
-            }
-            gimli::DW_LNS_advance_line => {
-                let lines = self.input.read_sleb128()?;
-                self.advance_line(lines);
-            }
-            gimli::DW_LNS_set_file => {
-                self.row.place.file =
-                    self.input.read_uleb128()?.try_into().unwrap_or(RawLocation::UNKNOWN.file);
-            }
-            gimli::DW_LNS_set_column => {
-                self.row.place.column = RawLocation::number(Some(self.input.read_uleb128()?))
-            }
-            gimli::DW_LNS_const_add_pc => {
-                self.advance(((u8::MAX - self.program.first_special_opcode) / line_range).into())
-            }
-            gimli::DW_LNS_fixed_advance_pc => {
-                self.row.address = self.row.address.saturating_add(self.input.read_u16()?.into());
-            }
-            // The others set flags that only a debugger needs.
-            _ => {
-                let operands = self.program.operand_counts.get(usize::from(opcode) - 1);
-                for _ in 0..operands.copied().unwrap_or(0) {
-                    self.input.skip_leb128()?;
-                }
-            }
-        }
-        Ok(false)
-    }
-
-    fn execute_extended(&mut self, discarded_after: &mut Option<u64>) -> gimli::Result<bool> {
-        let length = self.input.read_uleb128()?.try_into().unwrap_or(usize::MAX);
-        let mut operands = self.input.split(length)?;
-        match gimli::DwLne(operands.read_u8()?) {
-            gimli::DW_LNE_end_sequence => self.row.ends_sequence = true,
+    fn execute_extended(
+        &self,
+        instruction: &[u8],
+        row: &mut Row,
+        discarded_after: &mut Option<u64>,
+    ) -> Option<()> {
+        let (&opcode, mut operands) = instruction.split_first()?;
+        match gimli::DwLne(opcode) {
+            gimli::DW_LNE_end_sequence => row.ends_sequence = true,
             gimli::DW_LNE_set_address => {
-                let size = self.program.address_size;
-                let address = operands.read_address(size)?;
+                let address = Slice::new(operands, self.code.endian())
+                    .read_address(self.address_size)
+                    .ok()?;
                 // A linker moves discarded code to the highest addresses, or to lower ones than its sequence has reached.
-                let reached = discarded_after.unwrap_or(self.row.address);
-                let highest = u64::MAX >> (64 - 8 * u32::from(size));
+                let reached = discarded_after.unwrap_or(row.address);
+                let highest = u64::MAX >> (64 - 8 * u32::from(self.address_size));
                 *discarded_after = (address < reached || address >= highest - 1).then_some(reached);
-                self.row.address = address;
+                row.address = address;
             }
             gimli::DW_LNE_set_discriminator => {
-                self.row.place.discriminator = RawLocation::number(Some(operands.read_uleb128()?));
+                row.place.discriminator = RawLocation::number(Some(unsigned(&mut operands)?));
             }
             _ => {}
         }
-        Ok(self.row.ends_sequence)
+        Some(())
     }
+}
 
-    /// Only VLIW processors put several operations in one instruction, and none of those is supported.
-    fn advance(&mut self, instructions: u64) {
-        let bytes =
-            instructions.saturating_mul(self.program.encoding.minimum_instruction_length.into());
-        self.row.address = self.row.address.saturating_add(bytes);
-    }
+/// Reads a LEB128. Nearly all have one or two bytes, which are read here without a call.
+#[inline(always)]
+fn unsigned(input: &mut &[u8]) -> Option<u64> {
+    let (value, rest) = match **input {
+        [only @ ..0x80, ref rest @ ..] => (only.into(), rest),
+        [low, high @ ..0x80, ref rest @ ..] => (u64::from(high) << 7 | u64::from(low & 0x7f), rest),
+        _ => {
+            let mut reader = Slice::new(input, gimli::RunTimeEndian::Little);
+            (reader.read_uleb128().ok()?, reader.slice())
+        }
+    };
+    *input = rest;
+    Some(value)
+}
 
-    fn advance_line(&mut self, lines: i64) {
-        self.row.place.line =
-            RawLocation::number(u64::from(self.row.place.line).checked_add_signed(lines));
-    }
+#[inline(always)]
+fn signed(input: &mut &[u8]) -> Option<i64> {
+    let mut reader = Slice::new(input, gimli::RunTimeEndian::Little);
+    let value = match **input {
+        [..0x80, ..] => i64::from(unsigned(input)? as i8) << 57 >> 57,
+        [_, ..0x80, ..] => i64::from(unsigned(input)? as i16) << 50 >> 50,
+        _ => {
+            let value = reader.read_sleb128().ok()?;
+            *input = reader.slice();
+            value
+        }
+    };
+    Some(value)
 }

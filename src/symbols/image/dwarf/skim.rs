@@ -64,7 +64,11 @@ impl<'a> Skimmer<'a> {
     pub fn next_entry(&mut self) -> gimli::Result<Option<Skimmed<'a>>> {
         while !self.input.is_empty() {
             let (offset, depth) = (self.offset(), self.depth);
-            let code = self.input.read_uleb128()?;
+            let code = match self.input.slice()[0] {
+                // Nearly every code has one byte, which is quicker to read without a call.
+                code @ ..0x80 => self.input.skip(1).map(|()| code.into())?,
+                _ => self.input.read_uleb128()?,
+            };
             if code == 0 {
                 self.depth -= 1;
                 continue;
