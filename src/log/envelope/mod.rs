@@ -167,6 +167,11 @@ impl Document {
         keys: &PrefixKeys,
         is_verbatim: &mut dyn FnMut(&[u8], usize) -> bool,
     ) -> Option<Vec<Arc<Piece>>> {
+        if matches!(self, Self::Docker)
+            && let Some(bare) = self.bare_line(line)
+        {
+            return Some(vec![Arc::new(partial::docker_bare_piece(line, bare))]);
+        }
         let record = self.record(line);
         let mut record =
             record.or_else(|| standalone(line, has_ending).filter(|_| !is_verbatim(line, 0)))?;

@@ -13,12 +13,14 @@
 //! that is read like any other.
 
 use std::ops::Range;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
 use super::piece::{Piece, Seams};
+use super::quoting::Quoting;
+use super::scope::Label;
 use super::unit::{LinePart, LogUnit, SplitLines};
 use crate::log::parse::json::string_end;
 use crate::log::parse::line::Line;
@@ -87,6 +89,21 @@ pub fn docker_bare_line(record: &[u8]) -> Option<(&[u8], bool)> {
     let (_time, end) =
         stream.get(STREAM_BYTES..)?.strip_prefix(br#"","time":""#).and_then(split_at_escape)?;
     (end == br#""}"#).then_some((text, is_stderr(stream)?))
+}
+
+/// The piece of such a record, made without cutting that into fields. Most of Docker's are that plain.
+pub fn docker_bare_piece(record: &[u8], (text, is_stderr): (&[u8], bool)) -> Piece {
+    static LABELS: LazyLock<[Arc<[Label]>; 2]> = LazyLock::new(|| {
+        [b"stdout", b"stderr"].map(|stream| Arc::from([Label::new((b"stream", 0), stream, false)]))
+    });
+    let end = DOCKER_START.len() + text.len();
+    Piece {
+        labels: Arc::clone(&LABELS[usize::from(is_stderr)]),
+        depth: 1,
+        quoting: Quoting::Backslash,
+        separator: [&record[end..], b"\n", DOCKER_START].concat(),
+        ..Piece::new(text.into(), (DOCKER_START.len() as u32..end as u32 + 1).collect())
+    }
 }
 
 /// Splits the inside of a JSON string where it ends, or at its first escape.
@@ -210,5 +227,5 @@ pub fn joined(unit: &[u8], parts: &[LinePart]) -> Option<Piece> {
     }
     let seams =
         Seams { joints, open_tag: last.tag.filter(|_| !last.ends_line), is_closed: false.into() };
-    Some(Piece::joined(text, sources, seams))
+    Some(Piece { seams: Some(seams.into()), separator: b"\n".into(), ..Piece::new(text, sources) })
 }

@@ -57,8 +57,8 @@ pub struct Seams {
 }
 
 impl Piece {
-    /// It stands for a line of the log, and so is in no envelope.
-    pub(super) fn joined(text: Vec<u8>, sources: Vec<u32>, seams: Seams) -> Self {
+    /// One that is in no envelope, and has no separator yet.
+    pub(super) fn new(text: Vec<u8>, sources: Vec<u32>) -> Self {
         Self {
             text,
             labels: Arc::default(),
@@ -66,14 +66,14 @@ impl Piece {
             sources,
             quoting: Quoting::Plain,
             starts_list: false,
-            separator: b"\n".into(),
+            separator: Vec::new(),
             lacks_quotes: false.into(),
             outer: None,
             is_in_plain_line: false,
             lists: 0,
             is_item: false,
             counted: None,
-            seams: Some(seams.into()),
+            seams: None,
         }
     }
 
@@ -86,6 +86,13 @@ impl Piece {
     pub fn source(&self, position: usize) -> usize {
         let around = self.sources[position] as usize;
         self.outer.as_ref().map_or(around, |outer| outer.source(around))
+    }
+
+    /// Where its text is in the log's own line, if it stands there without any escape.
+    pub fn verbatim_span(&self) -> Option<Range<usize>> {
+        let span = self.source(0)..self.source(self.text.len());
+        let is_whole = self.seams.is_none() && self.outer.is_none();
+        (is_whole && span.len() == self.text.len()).then_some(span)
     }
 
     /// Turns a change to `text` into changes to the log's own line, with line feeds for its endings.

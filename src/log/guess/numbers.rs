@@ -2,8 +2,10 @@
 
 use std::ops::Range;
 
+use wide::u8x16;
+
 use crate::log::parse::cursor::{Cursor, Words};
-use crate::util::number::{digit, packed_flags, parse};
+use crate::util::number::{digit, parse};
 
 const DIGITS: Range<usize> = 3..17;
 
@@ -125,7 +127,7 @@ fn is_in_time(line: &[u8], span: &Range<usize>) -> bool {
 /// Where the first number without `0x` is that is more likely an address than anything else.
 ///
 /// Whatever it finds in a piece of an envelope, it finds in the envelope too. Every byte of a log may
-/// come through here, so blocks are first searched for four hex digits in a row, eight bytes at a time.
+/// come through here, so blocks are first searched for four hex digits in a row, 16 bytes at a time.
 pub fn first_unprefixed(text: &[u8]) -> Option<usize> {
     const STEP: usize = 56;
     let mut start = 0;
@@ -136,9 +138,10 @@ pub fn first_unprefixed(text: &[u8]) -> Option<usize> {
             &padded
         });
         let (mut digits, mut letters) = (0, 0);
-        for word in block.as_chunks().0.iter().rev() {
-            let (own_digits, own_letters) = hex_bits(u64::from_le_bytes(*word));
-            (digits, letters) = (digits << 8 | own_digits, letters << 8 | own_letters);
+        for &part in block.as_chunks().0.iter().rev() {
+            let bytes = u8x16::from_array(part);
+            digits = digits << 16 | bits_within(bytes, b'0', b'9');
+            letters = letters << 16 | bits_within(bytes | u8x16::splat(b'a' ^ b'A'), b'a', b'f');
         }
         let hex = digits | letters;
         let four = |bits: u64| bits & bits >> 1 & bits >> 2 & bits >> 3;
@@ -157,15 +160,10 @@ pub fn first_unprefixed(text: &[u8]) -> Option<usize> {
     None
 }
 
-/// A bit for each byte of `word` that is a decimal digit, and one for each that is a letter from a to f.
-fn hex_bits(word: u64) -> (u64, u64) {
-    const ONES: u64 = u64::MAX / 0xff;
-    let within = |bytes: u64, low: u8, high: u8| {
-        (bytes + ONES * u64::from(0x80 - low)) & !(bytes + ONES * u64::from(0x7f - high))
-    };
-    let ascii = word & (ONES * 0x7f);
-    let bits = |tops: u64| packed_flags((tops & !word & (ONES * 0x80)) >> 7);
-    (bits(within(ascii, b'0', b'9')), bits(within(ascii | (ONES * 0x20), b'a', b'f')))
+/// A bit for each of `bytes` that is from `low` to `high`.
+fn bits_within(bytes: u8x16, low: u8, high: u8) -> u64 {
+    let clamped = bytes.max(u8x16::splat(low)).min(u8x16::splat(high));
+    clamped.simd_eq(bytes).to_bitmask().into()
 }
 
 /// Whether all bits above the 48 of an address are the same. In a random id, such as a trace's, they are not.

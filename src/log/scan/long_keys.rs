@@ -7,14 +7,14 @@
 
 use foldhash::HashMap;
 
+use super::sample::{Sample, slot};
+
 const PROBE: usize = 4;
 pub const WINDOW: usize = 2 * PROBE - 1;
 /// The bytes whose probes are judged together.
 const GROUP: usize = 4 * PROBE;
 /// The groups that are judged before any of them is looked into.
 const ROUND: usize = 256;
-
-const SAMPLED_PROBES: usize = 16 << 10;
 
 /// With some thousand probes in all, about one in a hundred of the others then passes for one.
 const SLOT_BITS: u32 = 17;
@@ -31,29 +31,16 @@ pub struct LongKeys {
 }
 
 impl LongKeys {
-    /// `sample` is some of the text that will be searched. It bears only on the speed.
-    pub fn new(keys: &[(u16, &[u8])], sample: &[u8]) -> Self {
-        let mut seen = empty_slots();
-        for probe in sample.as_chunks().0.iter().take(SAMPLED_PROBES) {
-            let count = &mut seen[probe_slot(probe)];
-            *count = count.saturating_add(1);
-        }
-        let mut this = Self { slots: empty_slots(), by_window: HashMap::default() };
-        keys.iter().for_each(|&(key, text)| this.add(key, text, &seen));
+    pub fn new(keys: &[(u16, &[u8])], sample: &Sample) -> Self {
+        // They come from the system as zeros, so only the pages that are used cost anything.
+        let slots = vec![0; size_of::<Slots>()].try_into().expect("it has that size");
+        let mut this = Self { slots, by_window: HashMap::default() };
+        keys.iter().for_each(|&(key, text)| this.add(key, text, sample));
         this
     }
 
-    fn add(&mut self, key: u16, text: &[u8], seen: &Slots) {
-        let windows = text.array_windows::<WINDOW>().enumerate();
-        let rarest = windows.min_by_key(|(_, window)| {
-            let counts = window.array_windows().map(|probe| u32::from(seen[probe_slot(probe)]));
-            (
-                counts.sum::<u32>(),
-                window.iter().filter(|byte| b" acdeilnorst".contains(byte)).count(),
-            )
-        });
-
-        let Some((offset, window)) = rarest else { return };
+    fn add(&mut self, key: u16, text: &[u8], sample: &Sample) {
+        let Some((offset, window)) = sample.rarest::<WINDOW>(text) else { return };
         window.array_windows().for_each(|probe| self.slots[probe_slot(probe)] |= IS_PROBE);
         let mut padded = [0; WINDOW + 1];
         padded[..WINDOW].copy_from_slice(window);
@@ -96,11 +83,6 @@ impl LongKeys {
     }
 }
 
-/// They come from the system as zeros, so only the pages that are used cost anything.
-fn empty_slots() -> Box<Slots> {
-    vec![0; size_of::<Slots>()].try_into().expect("it has that size")
-}
-
 /// Lists the groups in which some probe may be a key's, and counts them.
 ///
 /// A branch here would be mispredicted at every suspect. So each index is written down, and is
@@ -117,7 +99,7 @@ fn list_suspects(slots: &Slots, groups: &[[u8; GROUP]], suspects: &mut [u8; ROUN
 }
 
 fn probe_slot(probe: &[u8; PROBE]) -> usize {
-    (u32::from_le_bytes(*probe).wrapping_mul(0x9e37_79b1) >> (u32::BITS - SLOT_BITS)) as usize
+    slot(probe, SLOT_BITS)
 }
 
 /// The multiplier's low byte is zero, so the byte after the window has no effect.

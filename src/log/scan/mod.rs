@@ -4,6 +4,7 @@ mod input;
 mod long_keys;
 mod look_ahead;
 mod prefilter;
+mod sample;
 mod scanner;
 mod searcher;
 mod threaded;

@@ -407,7 +407,7 @@ impl<'a> Scanner<'a> {
                 counted = start;
             }
             let following = (&pieces[index + 1..], following.unwrap_or_default());
-            has_had_event |= self.read_piece(raw, (piece, &position), following);
+            has_had_event |= self.read_piece((raw, line), (piece, &position), following);
         }
         true
     }
@@ -434,13 +434,29 @@ impl<'a> Scanner<'a> {
     /// line's next pieces, and `following` is the text after it.
     fn read_piece(
         &mut self,
-        raw: &[u8],
+        (raw, whole): (&[u8], &RawLine<'_>),
         (piece, position): (&Piece, &LinePosition),
         (siblings, following): (&[Arc<Piece>], &[u8]),
     ) -> bool {
         let text = Line::new(&piece.text, self.codes);
         let (prefilter, mut known) = (&mut self.prefilter, None);
-        let mut candidates = || *known.get_or_insert_with(|| formats_in(prefilter, &text.plain));
+        let mut candidates = || {
+            *known.get_or_insert_with(|| match (&mut *prefilter, piece.verbatim_span()) {
+                (Some(prefilter), Some(span))
+                    if !text.has_color() && !whole.whole.starts_with(BYTE_ORDER_MARK) =>
+                {
+                    let [first, end] = [span.start, span.end].map(|it| {
+                        whole.hits.partition_point(|hit| (hit.at as usize) < whole.at + it)
+                    });
+                    prefilter.formats_for(
+                        &piece.text,
+                        whole.at + span.start,
+                        &whole.hits[first..end],
+                    )
+                }
+                _ => formats_in(prefilter, &text.plain),
+            })
+        };
         let (scope, has_number) =
             (self.scopes.scope(&piece.labels), self.numbers.are_in(&text.plain));
         let line = LogLine { text: &text.plain, position, scope: &scope, has_number, above: b"" };

@@ -7,6 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use memchr::memmem::Finder;
 
 use super::long_keys::{LongKeys, WINDOW};
+use super::sample::Sample;
 
 /// A long key is found by a part of it, so it can start a little before some that were found earlier.
 const OVERTAKEN_HITS: usize = 8;
@@ -27,7 +28,8 @@ pub struct Searcher {
     /// Keys of two or three bytes, each of which takes a pass of its own.
     pairs: Vec<(u16, Finder<'static>)>,
     /// Keys of four to six bytes. One vectorized search finds them all, as long as they are few.
-    short: Vec<u16>,
+    /// It looks for the rarest four bytes of each, which start so far into it.
+    short: Vec<(u16, usize)>,
     any_short: AhoCorasick,
     long: LongKeys,
 }
@@ -36,21 +38,25 @@ impl Searcher {
     /// No key is empty. `sample` is typical of the text, and bears only on the speed.
     pub fn new(keys: Vec<&'static [u8]>, sample: &[u8]) -> Self {
         let (mut bytes, mut pairs, mut short) = (Vec::new(), Vec::new(), Vec::new());
-        let mut long = Vec::new();
+        let (mut long, mut windows, sample) = (Vec::new(), Vec::new(), Sample::new(sample));
         for (&text, key) in keys.iter().zip(0..) {
             match text.len() {
                 ..=1 => bytes.push((key, text[0])),
                 2 | 3 => pairs.push((key, Finder::new(text))),
-                4..WINDOW => short.push(key),
+                4..WINDOW => {
+                    let (offset, window) = sample.rarest::<4>(text).expect("it is long enough");
+                    short.push((key, offset));
+                    windows.push(window);
+                }
                 WINDOW.. => long.push((key, text)),
             }
         }
         let any_short = AhoCorasick::builder()
             .match_kind(MatchKind::LeftmostFirst)
             .kind(Some(AhoCorasickKind::NoncontiguousNFA))
-            .build(short.iter().map(|&key| keys[usize::from(key)]))
+            .build(windows)
             .expect("a few short keys are within its limits");
-        Self { long: LongKeys::new(&long, sample), keys, bytes, pairs, short, any_short }
+        Self { long: LongKeys::new(&long, &sample), keys, bytes, pairs, short, any_short }
     }
 
     /// Replaces `hits` by those in `text`, from left to right. `text` is shorter than 4 GiB.
@@ -81,7 +87,11 @@ impl Searcher {
         let mut from = 0;
         while let Some(found) = self.any_short.find(&text[from..]) {
             let at = from + found.start();
-            self.short.iter().for_each(|&key| confirm(at, key));
+            for &(key, offset) in self.short.iter().filter(|&&(_, offset)| offset <= at) {
+                if self.keys[usize::from(key)][offset..][..4] == text[at..found.end() + from] {
+                    confirm(at - offset, key);
+                }
+            }
             from = at + 1;
         }
         self.long.search(text, confirm);

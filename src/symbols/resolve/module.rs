@@ -152,7 +152,9 @@ impl Module {
             } else {
                 debug_info.prepare(addresses);
             }
-            parallel::map(addresses, LOOKUPS_PER_TASK, |&address| drop(self.lookup(address)));
+            // One of a first trace's lookups can take as long as all the others.
+            let grain = if addresses.len() > 64 { LOOKUPS_PER_TASK } else { 2 };
+            parallel::map(addresses, grain, |&address| drop(self.lookup(address)));
         });
     }
 

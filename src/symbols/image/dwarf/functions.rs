@@ -41,15 +41,26 @@ pub struct Subprograms {
 }
 
 impl Subprograms {
-    pub fn parse(unit: UnitRef<'_>, live: &LiveCode, depth: Depth) -> gimli::Result<Self> {
+    /// Stops at the first function that holds `wanted`, if that is given.
+    pub fn parse(
+        unit: UnitRef<'_>,
+        live: &LiveCode,
+        depth: Depth,
+        wanted: Option<u64>,
+    ) -> gimli::Result<Self> {
         let (mut all, mut ranges, mut is_complete) = (Vec::new(), Vec::new(), true);
         let mut entries = Skimmer::new(unit)?;
         while let Some(skimmed) = entries.next_entry()? {
             let (offset, abbreviation) = (skimmed.offset, skimmed.abbreviation);
             if has_code(abbreviation) {
+                let first = ranges.len();
                 let entry =
                     read_function(unit, offset, live, |range| ranges.push((range, all.len())))?;
                 all.push(Subprogram { offset, entry, body: OnceLock::new() });
+                if ranges[first..].iter().any(|(range, _)| LiveCode::ends_search(range, wanted)) {
+                    is_complete = false;
+                    break;
+                }
             }
             let holds_functions =
                 matches!(abbreviation.tag(), gimli::DW_TAG_namespace | gimli::DW_TAG_module);

@@ -16,8 +16,10 @@ use crate::util::range_map::RangeMap;
 
 /// After this much of `.debug_info` has gone by, the pages of the file are given back.
 const RESIDENT_BYTES: usize = 16 << 20;
-
 const FEW_UNITS: usize = 16;
+
+/// A unit, and the address that is wanted of it if there is only one.
+type WantedUnit = (usize, Option<u64>);
 
 /// Units are named by where they start in `.debug_info`.
 pub struct UnitIndex {
@@ -66,13 +68,14 @@ impl UnitIndex {
         starts.into_iter().filter_map(|start| self.file.unit_at(start))
     }
 
-    /// Loads the units that hold `addresses` and hands each to `parse`, on several threads.
-    pub fn prepare(&self, addresses: &[u64], parse: impl Fn(Arc<Unit>) + Sync) {
+    /// Loads the units that hold `addresses` and hands each to `parse`, on several threads, with its
+    /// address if it has only one.
+    pub fn prepare(&self, addresses: &[u64], parse: impl Fn(Arc<Unit>, Option<u64>) + Sync) {
         let (mut wanted, missed) = first_starts(&self.listed().ranges, addresses);
         let listed = &self.listed().units;
         // Whoever wants this many will want the rest, and going back for them would cost more.
         if self.file.is_sequential() && wanted.len() * 3 > listed.len() {
-            wanted = listed.iter().copied().collect();
+            wanted = listed.iter().map(|&start| (start, None)).collect();
             wanted.sort_unstable();
         }
         self.load(wanted, &parse);
@@ -83,30 +86,33 @@ impl UnitIndex {
 
     /// From a stream, one thread inflates units, in order, while another inflates the other
     /// sections. Each then parses what has arrived.
-    fn load(&self, mut wanted: Vec<usize>, parse: impl Fn(Arc<Unit>) + Sync) {
-        wanted.retain(|&start| !self.file.is_loaded(start));
+    fn load(&self, mut wanted: Vec<WantedUnit>, parse: impl Fn(Arc<Unit>, Option<u64>) + Sync) {
+        wanted.retain(|&(start, _)| !self.file.is_loaded(start));
         if wanted.is_empty() {
             return;
         } else if !self.file.is_sequential() {
             self.file.unpack();
-            parallel::map(&wanted, 1, |&start| self.file.unit_at(start).map(&parse));
+            parallel::map(&wanted, 1, |&(start, only)| {
+                self.file.unit_at(start).map(|unit| parse(unit, only))
+            });
             return;
         }
-        let (sender, receiver) = mpsc::channel::<(usize, _)>();
+        let (sender, receiver) = mpsc::channel::<(WantedUnit, _)>();
         let receiver = Mutex::new(receiver);
         let parse_arrivals = || {
             self.file.sections.dwarf(&[]);
             let next = || lock(&receiver).recv().ok();
-            for (start, bytes) in std::iter::from_fn(next) {
+            for ((start, only), bytes) in std::iter::from_fn(next) {
                 if let Some(unit) = self.file.unit_from(start, || bytes) {
-                    parse(unit);
+                    parse(unit, only);
                 }
             }
         };
         let inflate = || {
             let mut release = self.releaser();
-            for start in wanted {
-                let _receiver_outlives_this = sender.send((start, self.file.unit_bytes(start)));
+            for (start, only) in wanted {
+                let _receiver_outlives_this =
+                    sender.send(((start, only), self.file.unit_bytes(start)));
                 release(start);
             }
             drop(sender);
@@ -182,15 +188,19 @@ fn starts_at(ranges: &RangeMap<usize>, address: u64) -> Vec<usize> {
 }
 
 /// The first unit of each address, in order, and the addresses that have none.
-fn first_starts(ranges: &RangeMap<usize>, addresses: &[u64]) -> (Vec<usize>, Vec<u64>) {
+fn first_starts(ranges: &RangeMap<usize>, addresses: &[u64]) -> (Vec<WantedUnit>, Vec<u64>) {
     let (mut starts, mut missed) = (Vec::new(), Vec::new());
     for &address in addresses {
         match ranges.covering(address).map(|(_, &start)| start).min() {
-            Some(start) => starts.push(start),
+            Some(start) => starts.push((start, Some(address))),
             None => missed.push(address),
         }
     }
     starts.sort_unstable();
-    starts.dedup();
+    starts.dedup_by(|next, kept| {
+        let is_same = next.0 == kept.0;
+        kept.1 = kept.1.filter(|_| !is_same);
+        is_same
+    });
     (starts, missed)
 }

@@ -19,7 +19,12 @@ pub struct LineIndex {
 }
 
 impl LineIndex {
-    pub fn parse(program: LineProgram<'_>, live: &LiveCode) -> Result<Self, &'static str> {
+    /// Stops after the first sequence that holds `wanted`, if that is given.
+    pub fn parse(
+        program: LineProgram<'_>,
+        live: &LiveCode,
+        wanted: Option<u64>,
+    ) -> Result<Self, &'static str> {
         let (mut checkpoints, mut sequences) = (Vec::<Row>::new(), Vec::new());
         let (mut first, mut count) = (0, 0);
         let note = |row: &Row| {
@@ -31,6 +36,9 @@ impl LineIndex {
                     _ => checkpoints.truncate(first),
                 }
                 (first, count) = (checkpoints.len(), 0);
+                if sequences.last().is_some_and(|(range, _)| LiveCode::ends_search(range, wanted)) {
+                    return ControlFlow::Break(());
+                }
             } else {
                 if count % ROWS_PER_CHECKPOINT == 0 {
                     checkpoints.push(*row);

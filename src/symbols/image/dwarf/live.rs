@@ -14,7 +14,7 @@ pub struct LiveCode {
     /// Only where discarded code may lie on top of live code.
     symbols: Option<SymbolTable>,
     /// Neither discarded nor folded functions share an address with another, so a search for the
-    /// function at one can stop at the first that it finds.
+    /// function or the lines at one can stop at the first that it finds.
     pub has_one_owner: bool,
 }
 
@@ -51,6 +51,11 @@ impl LiveCode {
                     .is_none_or(|last| last.end - range.end <= slack)
         };
         !range.is_empty() && self.contains(range.start) && self.symbols.as_ref().is_none_or(fits)
+    }
+
+    /// Whether a search for `wanted` can stop at `range`. One from address 0 may be that of discarded code.
+    pub fn ends_search(range: &Range<u64>, wanted: Option<u64>) -> bool {
+        range.start != 0 && wanted.is_some_and(|wanted| range.contains(&wanted))
     }
 
     /// Whether `range` can be that of one function.

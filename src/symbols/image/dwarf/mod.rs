@@ -169,7 +169,7 @@ impl Dwarf {
 impl DebugInfo for Dwarf {
     fn scopes(&self, address: u64) -> Vec<Scope> {
         self.in_function(address, |entry, subprogram| {
-            let lines = entry.unit.lines(&self.index.live);
+            let lines = entry.unit.lines_at(address, &self.index.live);
             let mut sequences = lines.sequences_at(address);
             let sequence = match (sequences.next(), sequences.next()) {
                 (only, None) => only,
@@ -195,10 +195,8 @@ impl DebugInfo for Dwarf {
     }
 
     fn prepare(&self, addresses: &[u64]) {
-        self.index.prepare(addresses, |unit| {
-            let (unit, live) = (self.split_files.completed(unit), &self.index.live);
-            unit.likely_functions(live);
-            unit.lines(live);
+        self.index.prepare(addresses, |unit, only| {
+            self.split_files.completed(unit).prepare(only, &self.index.live)
         });
     }
 

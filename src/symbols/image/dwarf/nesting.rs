@@ -1,6 +1,6 @@
 //! Which namespace, class or function each entry of a unit is declared in.
 //!
-//! An entry does not point to its parent, so this takes a pass over the unit.
+//! An entry does not point to its parent, so this takes a pass over the unit up to that entry.
 
 use gimli::DwTag;
 
@@ -15,20 +15,39 @@ const SCOPE_TAGS: [DwTag; 5] = [
     gimli::DW_TAG_subprogram,
 ];
 
-/// Where the enclosing scope changes, by offset: from each offset on it is the one at the
-/// second, or none if that is 0. Only what functions and classes need is listed.
 #[derive(Default)]
-pub struct Nesting(Vec<(u32, u32)>);
+pub struct Nesting {
+    /// Where the enclosing scope changes, by offset: from each offset on it is the one at the
+    /// second, or none if that is 0. Only what functions and classes need is listed.
+    changes: Vec<(u32, u32)>,
+    /// The entries before this offset have been read.
+    end: usize,
+    is_damaged: bool,
+}
 
 impl Nesting {
-    pub fn parse(unit: UnitRef<'_>) -> Option<Self> {
+    /// `offset` is that of a namespace, a class or a function. `None` if the unit is damaged.
+    pub fn parent_of(&mut self, unit: UnitRef<'_>, offset: usize) -> Option<Option<usize>> {
+        if offset >= self.end {
+            // A second pass goes to the end, so there is never a third.
+            self.end = if self.end == 0 { offset + 1 } else { usize::MAX };
+            self.is_damaged = self.read(unit).is_none();
+        }
+        let after = self.changes.partition_point(|&(from, _)| from as usize <= offset);
+        let parent = self.changes[..after].last().map(|&(_, parent)| parent as usize);
+        (!self.is_damaged).then_some(parent.filter(|&parent| parent != 0))
+    }
+
+    fn read(&mut self, unit: UnitRef<'_>) -> Option<()> {
         let (mut changes, mut open) = (Vec::<(u32, u32)>::new(), Vec::<(isize, u32)>::new());
         let mut entries = Skimmer::new(unit).ok()?;
-        while let Some(Skimmed { offset, depth, abbreviation, .. }) = entries.next_entry().ok()? {
+        while let Some(Skimmed { offset, depth, abbreviation, .. }) = entries.next_entry().ok()?
+            && offset < self.end
+        {
             while open.pop_if(|(level, _)| *level >= depth).is_some() {}
             if SCOPE_TAGS.contains(&abbreviation.tag()) {
-                let offset = offset.try_into().ok()?;
-                let parent = open.last().map_or(0, |&(_, parent)| parent);
+                let (offset, parent) =
+                    (offset.try_into().ok()?, open.last().map_or(0, |&(_, parent)| parent));
                 if changes.last().map_or(0, |&(_, last)| last) != parent {
                     changes.push((offset, parent));
                 }
@@ -36,12 +55,7 @@ impl Nesting {
             }
         }
         changes.shrink_to_fit();
-        Some(Self(changes))
-    }
-
-    /// `offset` is that of a namespace, a class or a function.
-    pub fn parent_of(&self, offset: usize) -> Option<usize> {
-        let after = self.0.partition_point(|&(from, _)| from as usize <= offset);
-        self.0[..after].last().map(|&(_, parent)| parent as usize).filter(|&parent| parent != 0)
+        self.changes = changes;
+        Some(())
     }
 }

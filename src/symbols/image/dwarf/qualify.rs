@@ -49,7 +49,7 @@ pub fn qualified_name(function: &Die<'_>) -> Option<String> {
         {
             return None;
         }
-        match entry.unit.nesting()?.parent_of(entry.offset) {
+        match entry.unit.parent_of(entry.offset)? {
             Some(parent) => entry.offset = parent,
             None => {
                 parts.reverse();

@@ -60,7 +60,7 @@ impl<'a> Skimmer<'a> {
     }
 
     /// Moves past the next entry's attributes.
-    #[inline]
+    #[inline(always)]
     pub fn next_entry(&mut self) -> gimli::Result<Option<Skimmed<'a>>> {
         while !self.input.is_empty() {
             let (offset, depth) = (self.offset(), self.depth);

@@ -1,7 +1,7 @@
 //! One compilation unit, and its tables, each parsed on first use.
 
 use std::ops::Range;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use bytes::Bytes;
 use gimli::SectionId;
@@ -17,7 +17,7 @@ use super::root;
 use super::rows::LineProgram;
 use super::sections::Sections;
 use crate::model::source::{Function, Location};
-use crate::util::parallel::Memo;
+use crate::util::parallel::{Memo, lock};
 
 /// A `.dwo` or `.dwp` file.
 #[derive(Clone)]
@@ -53,9 +53,11 @@ pub struct Unit {
     cell: ParsedCell,
     files: OnceLock<FileTable>,
     lines: OnceLock<LineIndex>,
+    /// What `prepare` has read, which may be only a part.
+    first_lines: OnceLock<LineIndex>,
     functions: OnceLock<Subprograms>,
-    outer_functions: OnceLock<Subprograms>,
-    nesting: OnceLock<Option<Nesting>>,
+    first_functions: OnceLock<Subprograms>,
+    nesting: Mutex<Nesting>,
     completed: OnceLock<Option<Arc<Unit>>>,
     /// By the offset of the entry that was asked for.
     pub described: Memo<usize, Arc<Function>>,
@@ -81,10 +83,11 @@ impl Unit {
             cell,
             files: OnceLock::new(),
             lines: OnceLock::new(),
+            first_lines: OnceLock::new(),
 
             functions: OnceLock::new(),
-            outer_functions: OnceLock::new(),
-            nesting: OnceLock::new(),
+            first_functions: OnceLock::new(),
+            nesting: Mutex::default(),
             completed: OnceLock::new(),
             described: Memo::default(),
             qualified: Memo::default(),
@@ -135,43 +138,65 @@ impl Unit {
     }
 
     pub fn lines(&self, live: &LiveCode) -> LineTable<'_> {
-        let program = self.own().unit.line_program.as_ref().map(|it| LineProgram::new(it.header()));
+        let program = self.line_program();
         let parse = |program| {
-            self.sections().or_report(SectionId::DebugLine, LineIndex::parse(program, live))
+            self.sections().or_report(SectionId::DebugLine, LineIndex::parse(program, live, None))
         };
         let index = self.lines.get_or_init(|| program.and_then(parse).unwrap_or_default());
         LineTable { index, program }
     }
 
-    /// The function whose code holds `address`.
-    pub fn function_at(&self, address: u64, live: &LiveCode) -> Option<&Subprogram> {
-        let first = self.likely_functions(live);
-        match first.at(address) {
-            None if !first.is_complete => self.functions(live).at(address),
-            found => found,
+    fn line_program(&self) -> Option<LineProgram<'_>> {
+        self.own().unit.line_program.as_ref().map(|it| LineProgram::new(it.header()))
+    }
+
+    /// Reads what lookups will need. A trace seldom has two addresses in one unit, and for the `only`
+    /// one the reading stops where that is found.
+    pub fn prepare(&self, only: Option<u64>, live: &LiveCode) {
+        let depth = if live.has_one_owner { Depth::Outer } else { Depth::All };
+        self.first_functions.get_or_init(|| {
+            Subprograms::parse(self.entries(), live, depth, only).unwrap_or_default()
+        });
+        match self.line_program() {
+            Some(program) if only.is_some() && live.has_one_owner && self.lines.get().is_none() => {
+                self.first_lines
+                    .get_or_init(|| LineIndex::parse(program, live, only).unwrap_or_default());
+            }
+            _ => {
+                self.lines(live);
+            }
         }
     }
 
-    /// The functions among which an address is looked for first.
-    pub fn likely_functions(&self, live: &LiveCode) -> &Subprograms {
-        let parse = || Subprograms::parse(self.entries(), live, Depth::Outer).unwrap_or_default();
-        if live.has_one_owner {
-            self.outer_functions.get_or_init(parse)
-        } else {
-            self.functions(live)
-        }
+    /// A table that has all sequences at `address`, and perhaps no others.
+    pub fn lines_at(&self, address: u64, live: &LiveCode) -> LineTable<'_> {
+        let first =
+            self.first_lines.get().map(|index| LineTable { index, program: self.line_program() });
+        first
+            .filter(|it| it.sequences_at(address).next().is_some())
+            .unwrap_or_else(|| self.lines(live))
+    }
+
+    /// The function whose code holds `address`.
+    pub fn function_at(&self, address: u64, live: &LiveCode) -> Option<&Subprogram> {
+        let first = self.first_functions.get().and_then(|first| first.at(address));
+        first.or_else(|| self.functions(live).at(address))
     }
 
     pub fn functions(&self, live: &LiveCode) -> &Subprograms {
+        if let Some(all) = self.first_functions.get().filter(|first| first.is_complete) {
+            return all;
+        }
         self.functions.get_or_init(|| {
-            let functions = Subprograms::parse(self.entries(), live, Depth::All);
+            let functions = Subprograms::parse(self.entries(), live, Depth::All, None);
             let functions = self.sections().or_report(SectionId::DebugInfo, functions);
             functions.unwrap_or_else(Subprograms::damaged)
         })
     }
 
-    pub fn nesting(&self) -> Option<&Nesting> {
-        self.nesting.get_or_init(|| Nesting::parse(self.entries())).as_ref()
+    /// The namespace, class or function that the entry at `offset` is declared in. `None` if the unit is damaged.
+    pub fn parent_of(&self, offset: usize) -> Option<Option<usize>> {
+        lock(&self.nesting).parent_of(self.entries(), offset)
     }
 
     pub fn body<'a>(&self, subprogram: &'a Subprogram) -> Option<&'a SubprogramBody> {
