@@ -1,8 +1,7 @@
 #!/usr/bin/env bash
-# Builds the examples as a crate that wants only the library would, and checks what they print.
+# Checks what the examples print, and that a crate which wants only the library gets no more than that.
 set -euo pipefail
 cd "$(dirname "$0")/.."
-library=(--quiet --locked --no-default-features)
 build=testdata/matrix/gcc-O2-pie
 
 # expect SOURCE MARKER TEXT: TEXT names the line of SOURCE that has the marker.
@@ -15,19 +14,19 @@ expect() {
     }
 }
 
-crates=$(cargo tree "${library[@]}" --edges normal --prefix none)
+crates=$(cargo tree --quiet --locked --no-default-features --edges normal --prefix none)
 if grep -E '^(clap|indicatif|console|anstream) ' <<<"$crates"; then
     echo "the library needs the crates above without the cli feature" >&2
     exit 1
 fi
-expect matrix/work.c scan_inner "$(cargo run "${library[@]}" --example lookup -- $build/libwork.so 0x1268)"
-expect matrix/work.c fail "$(cargo run "${library[@]}" --example filter -- $build <$build/iree-2026.log)"
+expect matrix/work.c scan_inner "$(cargo run --quiet --locked --example lookup -- $build/libwork.so 0x1268)"
+expect matrix/work.c fail "$(cargo run --quiet --locked --example filter -- $build <$build/iree-2026.log)"
 
 build=testdata/sanitizers/gcc
 baseline=$(mktemp)
 trap 'rm "$baseline"' EXIT
 printf '# symbolize baseline v1\nSEGV | poke | segv.c\n' >"$baseline"
-if bugs=$(cargo run "${library[@]}" --example triage -- $build $build "$baseline"); then
+if bugs=$(cargo run --quiet --locked --example triage -- $build $build "$baseline"); then
     echo "the new crashes did not fail the triage" >&2
     exit 1
 fi

@@ -1,9 +1,12 @@
 #!/usr/bin/env bash
-# Installs the program in each way that the README offers, outside the checkout, and has each copy
-# symbolize a log. It needs micromamba, for an old glibc.
+# To be run before a release, after .ci/run. Checks the code for the other hosts and for the fuzzer.
+# Then installs the program in each way that the README offers, outside the checkout, and has each
+# copy symbolize a log.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout=$PWD
+.ci/windows.sh --lint
+cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target --examples -- -D warnings
 packaging/release.sh
 
 old=$checkout/target/ci/old-glibc

@@ -246,6 +246,31 @@ fn a_pause_may_leave_a_frame_as_it_was_and_changes_nothing_else() {
 }
 
 #[test]
+fn a_pause_lets_no_line_out_of_a_file_that_the_rest_of_a_sanitizers_report_refutes() {
+    let all = samples();
+    let sample = all.iter().find(|it| it.name.ends_with("sanitizers/gcc/uaf.offline.log")).unwrap();
+    let (symbolizer, log) = (symbolizer(&[sample]), joined(&sample.lines));
+    let (first, later) = log.split_at(log.find("freed by").unwrap());
+    let has_line = |parts| {
+        run(&symbolizer, Pausing { parts }, Pace::Live).0.iter().any(|it| it.contains_str("uaf.c:"))
+    };
+    assert!(has_line(vec![first, later]));
+
+    // In the build that ran, the functions of the other two stacks lay two bytes further on.
+    let frame = regex::Regex::new(r"0x(\w+)(\s+\(\S+/uaf\+)0x(\w+)").unwrap();
+    let later = frame.replace_all(later.to_str().unwrap(), |found: &regex::Captures<'_>| {
+        let [address, offset] = [1, 3].map(|at| u64::from_str_radix(&found[at], 16).unwrap() + 2);
+        format!("{address:#x}{}{offset:#x}", &found[2])
+    });
+    assert!(
+        !run(&symbolizer, Pausing { parts: vec![first, later.as_bytes()] }, Pace::Live)
+            .0
+            .iter()
+            .any(|it| it.contains_str("uaf.c:"))
+    );
+}
+
+#[test]
 fn a_whole_log_is_answered_at_the_pause_after_it() {
     let mut faults = Vec::new();
     // The kernel's `Code:` line may still come, and refute the file.

@@ -64,6 +64,21 @@ fn a_later_trace_of_a_report_refutes_the_file_for_its_first() {
 }
 
 #[test]
+fn two_reports_that_are_mixed_without_prefixes_get_their_files_and_only_their_own_lines() {
+    let [one, other] = ["uaf", "segv"].map(|name| read(&format!("{GCC}/{name}.offline.log")));
+    let alone = places_in_text("sanitizers", symbolize([GCC], format!("{one}{other}")).text());
+    for [first, second] in [[&one, &other], [&other, &one]] {
+        let output = symbolize([GCC], alternating(&prefixed("", first), &prefixed("", second)));
+        let places = places_in_text("sanitizers", output.text());
+        assert!(!output.stderr.contains("build that ran"), "{}", output.stderr);
+        assert!(places.iter().all(|place| alone.contains(place)), "{places:?}");
+        for marker in ["uaf_peek", "segv_poke"] {
+            assert!(places.contains(&expected_places("sanitizers", marker)[0]), "{places:?}");
+        }
+    }
+}
+
+#[test]
 fn the_caller_of_a_torn_first_frame_keeps_its_line_and_is_not_blamed() {
     let log = read(&format!("{GCC}/segv.offline.log"));
     let whole = places_in_text("sanitizers", symbolize([GCC], &log).text());

@@ -1,4 +1,4 @@
-//! The Windows build of the program, run under Wine. `.ci/hosts.sh` builds it.
+//! The Windows build of the program, run under Wine. `.ci/windows.sh` builds it.
 
 #![cfg(target_os = "linux")]
 

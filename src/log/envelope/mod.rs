@@ -271,3 +271,30 @@ fn open_piece(
         None => pieces.push(piece),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_plain_docker_record_gives_the_piece_that_its_fields_give() {
+        for (text, stream) in [("", "stdout"), ("  #1 0x11a4 (/ci/app+0x11a4) é", "stderr")] {
+            let line = format!(
+                r#"{{"log":"{text}\n","stream":"{stream}","time":"2026-01-31T23:59:59Z"}}"#
+            );
+            assert!(Document::Docker.bare_line(line.as_bytes()).is_some());
+            let [quick, general] = [Document::Docker, Document::None].map(|mut document| {
+                let pieces = document.unwrap(
+                    (line.as_bytes(), true),
+                    &PrefixKeys::default(),
+                    &mut |_, _| false,
+                );
+                let [piece] = &pieces.unwrap()[..] else { panic!("a record has one piece") };
+                let scope = Scopes::default().scope(&piece.labels);
+                let Piece { text, sources, separator, depth, .. } = &**piece;
+                (text.clone(), sources.clone(), separator.clone(), *depth, piece.is_data(), scope)
+            });
+            assert_eq!(quick, general);
+        }
+    }
+}

@@ -92,9 +92,11 @@ impl RowRun {
 
     /// Whether no further line can belong to it.
     pub fn is_over(&self) -> bool {
-        self.rows.len() >= limits::GUESSED_FRAMES
-            || self.rows.is_empty()
-            || u64::from(self.lines - self.latest) > distance::ADJACENT
+        self.rows.len() >= limits::GUESSED_FRAMES || self.rows.is_empty() || self.lines_left() == 0
+    }
+
+    pub fn lines_left(&self) -> u64 {
+        (distance::ADJACENT + 1).saturating_sub((self.lines - self.latest).into())
     }
 
     pub fn clear(&mut self) {

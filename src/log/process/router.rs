@@ -110,7 +110,7 @@ impl<'a> Router<'a> {
             return;
         }
         let mut now = std::mem::take(&mut self.now);
-        let lines = process.last_line + 1..=process.last_line + texts.len() as u64;
+        let lines = process.last_line + 1..=process.last_line + process.gatherer.lines_left();
         for line in lines.clone() {
             self.processes.tick(index, line, &mut now);
             self.processes[index].assembler.unread_line(b"", || false);

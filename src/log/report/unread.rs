@@ -1,6 +1,6 @@
 //! Holds the lines that no format has read, for as long as they may be a trace in an unknown one.
 
-use crate::log::guess::{Column, Listing, RowRun, has_0x};
+use crate::log::guess::{Column, Listing, RowRun, first_unprefixed, has_0x};
 use crate::log::text::LinePosition;
 use crate::model::prefix::Moment;
 use crate::util::limits;
@@ -56,6 +56,11 @@ impl Gatherer {
         self.positions.first()
     }
 
+    /// After so many more lines without a number, its rows have ended.
+    pub fn lines_left(&self) -> u64 {
+        self.run.lines_left()
+    }
+
     /// Takes a line, or an empty one for a line that a format has read. `has_number` says whether a
     /// trace could start in it. Returns the lines that it held, if this one has ended them.
     pub fn line(
@@ -64,6 +69,9 @@ impl Gatherer {
         position: &LinePosition,
         now: &Moment,
     ) -> Option<Box<UnreadLines>> {
+        // Without binaries such an address starts no trace, but it may go on with one.
+        let has_number =
+            has_number || (self.only_counts_lines() && first_unprefixed(text).is_some());
         self.has_unprefixed |= has_number && !has_0x(text);
         if !has_number && !self.has_unprefixed {
             self.run.pass(text);

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use pdb::{IdIndex, ItemIndex};
 
-use super::msf::{Msf, Record, partition_point};
+use super::msf::{CodeViewRecord, Msf, partition_point};
 use super::pages::damaged;
 use crate::model::source::Function;
 use crate::util::fields::{c_string, u16_at, u32_at};
@@ -28,8 +28,10 @@ const STEPS_FROM_HINT: u32 = 1 << 16;
 pub fn function(msf: &Msf, id: IdIndex) -> pdb::Result<Function> {
     let record = find(msf, IDS, id.0);
     let (scope, body) = match &record {
-        Some(Record { kind: LF_FUNC_ID, body, .. }) => (string(msf, u32_at(body, 0)), body),
-        Some(Record { kind: LF_MFUNC_ID, body, .. }) => (class_name(msf, u32_at(body, 0)), body),
+        Some(CodeViewRecord { kind: LF_FUNC_ID, body, .. }) => (string(msf, u32_at(body, 0)), body),
+        Some(CodeViewRecord { kind: LF_MFUNC_ID, body, .. }) => {
+            (class_name(msf, u32_at(body, 0)), body)
+        }
         // Link-time code generation can refer to the list of another module.
         _ if id.is_cross_module() => return Ok(Function::default()),
         _ => return Err(damaged("an inlined function is missing")),
@@ -71,7 +73,7 @@ fn class_name(msf: &Msf, index: u32) -> Option<Vec<u8>> {
 }
 
 /// Records are numbered in their order. *Hints* say where some of them are.
-fn find(msf: &Msf, stream: u16, index: u32) -> Option<Record<'_>> {
+fn find(msf: &Msf, stream: u16, index: u32) -> Option<CodeViewRecord<'_>> {
     let records = msf.stream(stream);
     let header = records.read(0, HINTS_SIZE_AT + 4)?;
     let hints = msf.stream(u16_at(&header, HINT_STREAM_AT));

@@ -180,3 +180,33 @@ impl DebugInfo for Pdb {
         scopes
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_symbols_around_an_address_are_those_of_the_whole_table() {
+        let testdata = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/windows");
+        let paths = walkdir::WalkDir::new(testdata).into_iter().map(|it| it.unwrap().into_path());
+        let (mut compared, mut folded) = (0, 0);
+        for path in paths.filter(|it| it.extension().is_some_and(|it| it == "pdb")) {
+            let image =
+                PdbSource::parse(&path, &std::fs::read(&path).unwrap().into()).unwrap().remove(0);
+            let whole = image.symbols();
+            for address in image.code.ranges().flatten() {
+                let Some(part) = image.source.symbols_around(&image, address) else { continue };
+                let at = |table: &SymbolTable| {
+                    format!(
+                        "{:?}",
+                        [table.functions_at(address), table.functions_starting_at(address)]
+                    )
+                };
+                assert_eq!(at(part), at(&whole), "{}: {address:#x}", path.display());
+                compared += 1;
+                folded += usize::from(part.functions_at(address).len() > 1);
+            }
+        }
+        assert!(compared > 1000 && folded > 0, "{compared}, {folded}");
+    }
+}

@@ -35,7 +35,7 @@ pub struct Stream<'a> {
 }
 
 /// A symbol or a type.
-pub struct Record<'a> {
+pub struct CodeViewRecord<'a> {
     pub kind: u16,
     pub body: Cow<'a, [u8]>,
     /// Where the next one starts.
@@ -116,12 +116,12 @@ impl<'a> Stream<'a> {
     }
 
     /// The record at `at`, with no more than `most` bytes of its body.
-    pub fn record(&self, at: usize, most: usize) -> Option<Record<'a>> {
+    pub fn record(&self, at: usize, most: usize) -> Option<CodeViewRecord<'a>> {
         let head = self.read(at, 4)?;
         // The length counts the kind, and not itself.
         let length = usize::from(u16_at(&head, 0).checked_sub(2)?);
         let body = self.read(at + 4, length.min(most))?;
-        Some(Record { kind: u16_at(&head, 2), body, end: at + 4 + length })
+        Some(CodeViewRecord { kind: u16_at(&head, 2), body, end: at + 4 + length })
     }
 }
 

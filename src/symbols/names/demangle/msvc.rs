@@ -59,6 +59,7 @@ fn spell(name: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use std::thread;
 
     #[test]
     fn names_have_no_access_or_calling_convention() {

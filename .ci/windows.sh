@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Checks the code for Windows and macOS, and builds the Windows program for tests/integration/wine.rs.
-# That build uses MinGW's libraries in place of Microsoft's, and is for tests only.
+# Builds the Windows program for tests/integration/wine.rs. That build uses MinGW's libraries in place
+# of Microsoft's, and is for tests only. With --lint, it checks the code for Windows and macOS instead.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -14,13 +14,6 @@ fi
 export PATH=$tools/rust/bin:/usr/lib/llvm-22/bin:$PATH CARGO_TARGET_DIR=$tools/target
 # Most of the time would go into optimising the dependencies.
 quick=(--locked --config 'profile.dev.package."*".opt-level=0')
-
-# A check needs none of the C code that these crates would build.
-without_c=()
-for library in zstd lzma "$(cargo metadata --locked --format-version 1 | grep -om1 'ring_core_[0-9_]*')"; do
-    without_c+=(--config "target.$macos.$library.root=''")
-done
-cargo clippy "${quick[@]}" --all-targets --target $macos "${without_c[@]}" -- -D warnings
 
 mingw=/usr/x86_64-w64-mingw32/lib
 links=$tools/links
@@ -41,7 +34,16 @@ for argument in -lldmingw /entry:mainCRTStartup /subsystem:console /alternatenam
 done
 export CC_x86_64_pc_windows_msvc=x86_64-w64-mingw32-gcc AR_x86_64_pc_windows_msvc=llvm-lib
 export CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER=lld-link CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS=$flags
-cargo clippy "${quick[@]}" --all-targets --target $windows -- -D warnings
+if [[ ${1:-} == --lint ]]; then
+    cargo clippy "${quick[@]}" --all-targets --target $windows -- -D warnings
+    # A check needs none of the C code that these crates would build.
+    without_c=()
+    for library in zstd lzma "$(cargo metadata --locked --format-version 1 | grep -om1 'ring_core_[0-9_]*')"; do
+        without_c+=(--config "target.$macos.$library.root=''")
+    done
+    cargo clippy "${quick[@]}" --all-targets --target $macos "${without_c[@]}" -- -D warnings
+    exit
+fi
 cargo build "${quick[@]}" --target $windows
 cp "$CARGO_TARGET_DIR/$windows/debug/symbolize.exe" "$tools/bin"
 [[ -d $tools/wine ]] || WINEPREFIX=$tools/wine WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml=' wine wineboot --init
