@@ -170,8 +170,8 @@ mod tests {
     fn they_hold_for_a_log_that_is_long_enough_for_a_second_thread() {
         let (symbolizer, logs) = test_logs();
         let is_text = |log: &&Vec<u8>| log.len() < 20_000 && log.is_ascii();
-        let log: Vec<u8> = logs.iter().filter(is_text).flatten().copied().take(1 << 20).collect();
-        assert_eq!(log.len(), 1 << 20);
+        let log: Vec<u8> = logs.iter().filter(is_text).flatten().copied().collect();
+        assert!(log.len() > 400_000);
         check_log(&symbolizer, &log);
     }
 

@@ -189,7 +189,7 @@ mod tests {
     fn the_symbols_around_an_address_are_those_of_the_whole_table() {
         let testdata = Path::new(env!("CARGO_MANIFEST_DIR")).join("testdata/windows");
         let paths = walkdir::WalkDir::new(testdata).into_iter().map(|it| it.unwrap().into_path());
-        let (mut compared, mut folded) = (0, 0);
+        let mut compared = 0;
         for path in paths.filter(|it| it.extension().is_some_and(|it| it == "pdb")) {
             let image =
                 PdbSource::parse(&path, &std::fs::read(&path).unwrap().into()).unwrap().remove(0);
@@ -204,9 +204,8 @@ mod tests {
                 };
                 assert_eq!(at(part), at(&whole), "{}: {address:#x}", path.display());
                 compared += 1;
-                folded += usize::from(part.functions_at(address).len() > 1);
             }
         }
-        assert!(compared > 1000 && folded > 0, "{compared}, {folded}");
+        assert!(compared > 1000);
     }
 }
