@@ -17,8 +17,8 @@ use crate::util::text::printable;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 const LOOKUPS_PER_TASK: usize = 8;
-/// Crashes and profiles come back to far fewer addresses than this.
-const KEPT_LOOKUPS: usize = 1 << 14;
+/// Crashes come back to far fewer addresses than this.
+const KEPT_LOOKUPS: usize = 1 << 12;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct ModuleId(pub(super) (usize, usize));

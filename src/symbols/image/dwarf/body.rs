@@ -1,5 +1,6 @@
 //! What is inside one function: inlined copies of others, and call sites.
 
+use std::num::NonZeroU64;
 use std::ops::Range;
 
 use gimli::UnitOffset;
@@ -29,7 +30,8 @@ impl InlinedSubroutine {
 pub struct SiteEntry {
     /// An address inside the instruction.
     pub pc: u64,
-    pub return_pc: Option<u64>,
+    /// No call returns to address 0.
+    return_pc: Option<NonZeroU64>,
     pub is_tail_call: bool,
     pub origin: Option<Reference>,
 }
@@ -115,7 +117,7 @@ impl SubprogramBody {
         if let Some(pc) = entry.call_pc.or(return_pc.and_then(|after| after.checked_sub(1))) {
             self.sites.push(SiteEntry {
                 pc,
-                return_pc,
+                return_pc: return_pc.and_then(NonZeroU64::new),
                 is_tail_call: entry.is_tail_call,
                 origin: entry.origin,
             });
@@ -123,7 +125,9 @@ impl SubprogramBody {
     }
 
     pub fn site_returning_to(&self, address: u64) -> Option<&SiteEntry> {
-        self.sites.iter().find(|site| site.return_pc == Some(address) && !site.is_tail_call)
+        self.sites
+            .iter()
+            .find(|site| site.return_pc.map(u64::from) == Some(address) && !site.is_tail_call)
     }
 
     /// The inlined copies that hold `address`, outermost first. `None` past the limit on depth.

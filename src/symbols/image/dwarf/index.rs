@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex, OnceLock, mpsc};
 
 use bstr::ByteSlice;
+use bytes::Bytes;
 use foldhash::HashSet;
 use gimli::SectionId;
 
@@ -97,13 +98,15 @@ impl UnitIndex {
             });
             return;
         }
-        let (sender, receiver) = mpsc::channel::<(WantedUnit, _)>();
+        let (sender, receiver) = mpsc::channel::<(WantedUnit, Option<Bytes>)>();
         let receiver = Mutex::new(receiver);
         let parse_arrivals = || {
             self.file.sections.dwarf(&[]);
             let next = || lock(&receiver).recv().ok();
             for ((start, only), bytes) in std::iter::from_fn(next) {
-                if let Some(unit) = self.file.unit_from(start, || bytes) {
+                // With a copy, this thread takes the page faults, and the other inflates into memory that it has used before.
+                let copy = || Some(Bytes::copy_from_slice(&bytes?));
+                if let Some(unit) = self.file.unit_from(start, copy) {
                     parse(unit, only);
                 }
             }

@@ -19,7 +19,7 @@ pub struct LineIndex {
 }
 
 impl LineIndex {
-    /// Stops after the first sequence that holds `wanted`, if that is given.
+    /// Stops at the first row after `wanted`, if that is given.
     pub fn parse(
         program: LineProgram<'_>,
         live: &LiveCode,
@@ -28,17 +28,24 @@ impl LineIndex {
         let (mut checkpoints, mut sequences) = (Vec::<Row>::new(), Vec::new());
         let (mut first, mut count) = (0, 0);
         let note = |row: &Row| {
-            if row.ends_sequence {
-                match checkpoints.get(first).map(|start| start.address..row.address) {
-                    Some(range) if live.holds(&range) => {
-                        sequences.push((range, first..checkpoints.len()))
+            let is_past_wanted = wanted.is_some_and(|wanted| row.address > wanted);
+            if (row.ends_sequence || is_past_wanted)
+                && let Some(start) = checkpoints.get(first)
+            {
+                let range = start.address..row.address;
+                let is_enough = LiveCode::ends_search(&range, wanted);
+                if (row.ends_sequence || is_enough) && live.holds(&range) {
+                    sequences.push((range, first..checkpoints.len()));
+                    first = checkpoints.len();
+                    if is_enough {
+                        return ControlFlow::Break(());
                     }
-                    _ => checkpoints.truncate(first),
                 }
-                (first, count) = (checkpoints.len(), 0);
-                if sequences.last().is_some_and(|(range, _)| LiveCode::ends_search(range, wanted)) {
-                    return ControlFlow::Break(());
-                }
+            }
+            if row.ends_sequence {
+                // The checkpoints of discarded code are not kept.
+                checkpoints.truncate(first);
+                count = 0;
             } else {
                 if count % ROWS_PER_CHECKPOINT == 0 {
                     checkpoints.push(*row);

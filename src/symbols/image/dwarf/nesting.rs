@@ -23,14 +23,19 @@ pub struct Nesting {
     /// The entries before this offset have been read.
     end: usize,
     is_damaged: bool,
+    /// The next pass goes to the unit's end, so that it is the last.
+    reads_all: bool,
 }
 
 impl Nesting {
+    pub fn expect_many(&mut self) {
+        self.reads_all = true;
+    }
     /// `offset` is that of a namespace, a class or a function. `None` if the unit is damaged.
     pub fn parent_of(&mut self, unit: UnitRef<'_>, offset: usize) -> Option<Option<usize>> {
         if offset >= self.end {
-            // A second pass goes to the end, so there is never a third.
-            self.end = if self.end == 0 { offset + 1 } else { usize::MAX };
+            self.end = if self.reads_all { usize::MAX } else { offset + 1 };
+            self.reads_all = true;
             self.is_damaged = self.read(unit).is_none();
         }
         let after = self.changes.partition_point(|&(from, _)| from as usize <= offset);

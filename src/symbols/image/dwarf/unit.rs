@@ -153,6 +153,9 @@ impl Unit {
     /// Reads what lookups will need. A trace seldom has two addresses in one unit, and for the `only`
     /// one the reading stops where that is found.
     pub fn prepare(&self, only: Option<u64>, live: &LiveCode) {
+        if only.is_none() {
+            lock(&self.nesting).expect_many();
+        }
         let depth = if live.has_one_owner { Depth::Outer } else { Depth::All };
         self.first_functions.get_or_init(|| {
             Subprograms::parse(self.entries(), live, depth, only).unwrap_or_default()
