@@ -49,7 +49,8 @@ const TITLES: [(&str, TraceRole); 10] = [
 pub struct SanitizerReport {
     /// Indirect leaks are the fault of the direct ones, if there are any.
     has_leak: bool,
-    is_signal: bool,
+    /// The kind in the latest headline, if that is a signal's.
+    signal: Option<Vec<u8>>,
 }
 
 impl LogFormat for SanitizerReport {
@@ -84,7 +85,7 @@ impl SanitizerReport {
             return None;
         }
         let (own_start, pid) = pid_mark(&cursor.before()[..start]);
-        self.is_signal = text.has("(pc 0x");
+        self.signal = text.has("(pc 0x").then(|| Cursor::new(text, 0).word().into());
         if text.starts_with(b"detected memory leaks") {
             self.has_leak = false;
             return Some(Heading::default().at(own_start));
@@ -115,7 +116,7 @@ impl SanitizerReport {
         if cursor.before().ends_with(b"Sanitizer: ") && !goes_on {
             crash.sequel = Sequel::Exit;
         }
-        let pcs = if self.is_signal { PcRule::EXACT_FIRST } else { PcRule::default() };
+        let pcs = if self.signal.is_some() { PcRule::EXACT_FIRST } else { PcRule::default() };
         Some(Heading { pcs, ..Heading::crash(NAME, crash, start).at(own_start) })
     }
 
@@ -139,7 +140,8 @@ impl SanitizerReport {
             let kept = cursor.at + tail.start..cursor.at + located.len();
             let mut frame = frame_in(tail);
             frame.symbolized = name.map(|name| symbolized::frame(name, None));
-            if self.is_signal {
+            // The summary of another process's report may come after this one's headline.
+            if self.signal.as_ref().is_some_and(|kind| text.starts_with(kind)) {
                 frame.pc = PcKind::Exact;
             }
             // `--keep-addresses` puts the module after the function.

@@ -6,14 +6,14 @@ use std::ops::{ControlFlow, Range, RangeInclusive};
 
 use super::basics::RawLocation;
 use super::live::LiveCode;
-use super::rows::{LineProgram, Row};
+use super::rows::{LineProgram, LineRow};
 use crate::util::range_map::RangeMap;
 
 const ROWS_PER_CHECKPOINT: usize = 64;
 
 #[derive(Default)]
 pub struct LineIndex {
-    checkpoints: Vec<Row>,
+    checkpoints: Vec<LineRow>,
     /// The checkpoints of each run of contiguous code. The first is its first row.
     sequences: RangeMap<Range<usize>>,
 }
@@ -25,9 +25,9 @@ impl LineIndex {
         live: &LiveCode,
         wanted: Option<u64>,
     ) -> Result<Self, &'static str> {
-        let (mut checkpoints, mut sequences) = (Vec::<Row>::new(), Vec::new());
+        let (mut checkpoints, mut sequences) = (Vec::<LineRow>::new(), Vec::new());
         let (mut first, mut count) = (0, 0);
-        let note = |row: &Row| {
+        let note = |row: &LineRow| {
             let is_past_wanted = wanted.is_some_and(|wanted| row.address > wanted);
             if (row.ends_sequence || is_past_wanted)
                 && let Some(start) = checkpoints.get(first)
@@ -54,7 +54,7 @@ impl LineIndex {
             }
             ControlFlow::Continue(())
         };
-        program.run(Row::START, note).ok_or("a line program is cut off")?;
+        program.run(LineRow::START, note).ok_or("a line program is cut off")?;
         checkpoints.shrink_to_fit();
         Ok(Self { checkpoints, sequences: sequences.into_iter().collect() })
     }
@@ -86,7 +86,7 @@ impl<'a> LineTable<'a> {
 /// The lines of one run of contiguous code. It is never empty.
 #[derive(Clone, Copy)]
 pub struct Sequence<'a> {
-    checkpoints: &'a [Row],
+    checkpoints: &'a [LineRow],
     program: LineProgram<'a>,
 }
 
@@ -118,7 +118,7 @@ impl Sequence<'_> {
     }
 
     /// Visits the rows in `range`, and before them some that lead up to it.
-    fn visit_rows(self, range: RangeInclusive<u64>, mut visit: impl FnMut(&Row)) {
+    fn visit_rows(self, range: RangeInclusive<u64>, mut visit: impl FnMut(&LineRow)) {
         let after = self.checkpoints.partition_point(|row| row.address <= *range.start());
         let first = self.checkpoints[after.saturating_sub(1)];
         visit(&first);

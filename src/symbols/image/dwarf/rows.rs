@@ -11,7 +11,7 @@ use super::basics::{RawLocation, Slice};
 
 /// The machine's registers, as they are at a row, and where in the program it goes on from there.
 #[derive(Clone, Copy)]
-pub struct Row {
+pub struct LineRow {
     pub address: u64,
     pub place: RawLocation,
     next_instruction: u32,
@@ -19,7 +19,7 @@ pub struct Row {
     pub ends_sequence: bool,
 }
 
-impl Row {
+impl LineRow {
     /// The registers at the start of the program, and of each sequence.
     pub const START: Self = Self {
         address: 0,
@@ -55,7 +55,11 @@ impl<'a> LineProgram<'a> {
 
     /// Visits the rows that follow `row`, until `visit` has had enough. `None` if the program is damaged.
     #[inline]
-    pub fn run(&self, mut row: Row, mut visit: impl FnMut(&Row) -> ControlFlow<()>) -> Option<()> {
+    pub fn run(
+        &self,
+        mut row: LineRow,
+        mut visit: impl FnMut(&LineRow) -> ControlFlow<()>,
+    ) -> Option<()> {
         let gimli::LineEncoding { line_base, line_range, minimum_instruction_length, .. } =
             self.encoding;
         // Only VLIW processors put several operations in one instruction, and none of those is supported.
@@ -128,7 +132,7 @@ impl<'a> LineProgram<'a> {
             }
             row.place.discriminator = 0;
             if row.ends_sequence {
-                row = Row::START;
+                row = LineRow::START;
             }
         }
         Some(())
@@ -138,7 +142,7 @@ impl<'a> LineProgram<'a> {
     fn execute_extended(
         &self,
         instruction: &[u8],
-        row: &mut Row,
+        row: &mut LineRow,
         discarded_after: &mut Option<u64>,
     ) -> Option<()> {
         let (&opcode, mut operands) = instruction.split_first()?;
