@@ -70,7 +70,8 @@ fn two_reports_that_are_mixed_without_prefixes_get_their_files_and_only_their_ow
     for [first, second] in [[&one, &other], [&other, &one]] {
         let output = symbolize([GCC], alternating(&prefixed("", first), &prefixed("", second)));
         let places = places_in_text("sanitizers", output.text());
-        assert!(!output.stderr.contains("build that ran"), "{}", output.stderr);
+        let is_refusal = |line: &str| line.starts_with("uaf: ") || line.starts_with("segv: ");
+        assert!(!output.stderr.lines().any(is_refusal), "{}", output.stderr);
         assert!(places.iter().all(|place| alone.contains(place)), "{places:?}");
         for marker in ["uaf_peek", "segv_poke"] {
             assert!(places.contains(&expected_places("sanitizers", marker)[0]), "{places:?}");

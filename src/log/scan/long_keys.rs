@@ -7,7 +7,7 @@
 
 use foldhash::HashMap;
 
-use super::sample::{Sample, slot};
+use super::sample::{RunCounts, slot};
 
 const PROBE: usize = 4;
 pub const WINDOW: usize = 2 * PROBE - 1;
@@ -31,7 +31,7 @@ pub struct LongKeys {
 }
 
 impl LongKeys {
-    pub fn new(keys: &[(u16, &[u8])], sample: &Sample) -> Self {
+    pub fn new(keys: &[(u16, &[u8])], sample: &RunCounts) -> Self {
         // They come from the system as zeros, so only the pages that are used cost anything.
         let slots = vec![0; size_of::<Slots>()].try_into().expect("it has that size");
         let mut this = Self { slots, by_window: HashMap::default() };
@@ -39,7 +39,7 @@ impl LongKeys {
         this
     }
 
-    fn add(&mut self, key: u16, text: &[u8], sample: &Sample) {
+    fn add(&mut self, key: u16, text: &[u8], sample: &RunCounts) {
         let Some((offset, window)) = sample.rarest::<WINDOW>(text) else { return };
         window.array_windows().for_each(|probe| self.slots[probe_slot(probe)] |= IS_PROBE);
         let mut padded = [0; WINDOW + 1];

@@ -6,9 +6,9 @@ const SAMPLED_RUNS: usize = 16 << 10;
 const SLOT_BITS: u32 = 15;
 
 /// Counts by a hash.
-pub struct Sample(Vec<u8>);
+pub struct RunCounts(Vec<u8>);
 
-impl Sample {
+impl RunCounts {
     pub fn new(text: &[u8]) -> Self {
         let mut counts = vec![0_u8; 1 << SLOT_BITS];
         for run in text.as_chunks().0.iter().take(SAMPLED_RUNS) {

@@ -7,7 +7,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use memchr::memmem::Finder;
 
 use super::long_keys::{LongKeys, WINDOW};
-use super::sample::Sample;
+use super::sample::RunCounts;
 
 /// A long key is found by a part of it, so it can start a little before some that were found earlier.
 const OVERTAKEN_HITS: usize = 8;
@@ -38,7 +38,7 @@ impl Searcher {
     /// No key is empty. `sample` is typical of the text, and bears only on the speed.
     pub fn new(keys: Vec<&'static [u8]>, sample: &[u8]) -> Self {
         let (mut bytes, mut pairs, mut short) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut long, mut windows, sample) = (Vec::new(), Vec::new(), Sample::new(sample));
+        let (mut long, mut windows, sample) = (Vec::new(), Vec::new(), RunCounts::new(sample));
         for (&text, key) in keys.iter().zip(0..) {
             match text.len() {
                 ..=1 => bytes.push((key, text[0])),

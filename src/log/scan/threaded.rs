@@ -25,7 +25,7 @@ const BLOCKS_AHEAD: usize = 3;
 const HITS_PER_BLOCK: usize = 2048;
 const SHORTEST_READ: usize = 8 << 10;
 
-struct Block {
+struct SearchedBlock {
     /// Only its first `length` bytes count. The rest is an unfinished line, which starts the next block.
     room: LineBuffer,
     length: usize,
@@ -33,7 +33,7 @@ struct Block {
     arrival: Arrival,
 }
 
-impl Block {
+impl SearchedBlock {
     fn new(room: LineBuffer, arrival: Arrival, prefilter: &Prefilter) -> Self {
         let length = match whole_lines(room.bytes()) {
             lines if lines > 0 && arrival == Arrival::Bytes => lines,
@@ -82,7 +82,7 @@ pub fn scan_on_thread<'a>(
         loop {
             // What was read before an error still goes out.
             let arrival = *outcome.as_ref().unwrap_or(&Arrival::End);
-            let block = Block::new(room, arrival, &prefilter);
+            let block = SearchedBlock::new(room, arrival, &prefilter);
             let size_of_next = block.size_of_next();
             spare.append(&block.room.bytes()[block.length..]);
             room = std::mem::take(&mut spare);
@@ -106,8 +106,8 @@ pub fn scan_on_thread<'a>(
 fn scan_blocks<'a>(
     formats: &'a Formats<'a>,
     settings: ScanSettings<'a>,
-    blocks: Receiver<Block>,
-    done: &Sender<(Block, Scanned)>,
+    blocks: Receiver<SearchedBlock>,
+    done: &Sender<(SearchedBlock, Scanned)>,
 ) {
     let (mut scanner, mut buffer) = (Scanner::new(formats, settings), LineBuffer::default());
     for mut block in blocks {

@@ -9,7 +9,7 @@ use pdb::{
     StringTable, SymbolData, SymbolIndex,
 };
 
-use super::index::Placed;
+use super::index::PlacedProcedure;
 use super::pages::damaged;
 use super::streams::Streams;
 use crate::model::source::{Location, SourceFile};
@@ -61,7 +61,7 @@ pub struct ProcedureBody {
 
 impl ProcedureBody {
     pub fn read(
-        (range, procedure): Placed<'_>,
+        (range, procedure): PlacedProcedure<'_>,
         module: &ModuleLines,
         streams: &Streams,
         strings: Option<&StringTable<'static>>,

@@ -29,7 +29,7 @@ use crate::util::text::printable;
 /// Fewer modules are not worth a thread of their own.
 const MODULES_PER_TASK: usize = 64;
 
-pub type Placed<'a> = (&'a Range<u64>, &'a Procedure);
+pub type PlacedProcedure<'a> = (&'a Range<u64>, &'a Procedure);
 
 pub struct Index {
     pub streams: Streams,
@@ -96,7 +96,7 @@ impl Index {
     }
 
     /// Those that hold `address`, the nearest start first. Several start together if they were folded.
-    pub fn procedures_at(&self, address: u64) -> Vec<Placed<'_>> {
+    pub fn procedures_at(&self, address: u64) -> Vec<PlacedProcedure<'_>> {
         let mut all: Vec<_> = self.procedures.iter().flat_map(|it| it.covering(address)).collect();
         all.sort_by_key(|(range, _)| Reverse(range.start));
         all
@@ -175,7 +175,7 @@ impl Index {
 
     fn add_procedures<'a>(
         &self,
-        procedures: impl Iterator<Item = Placed<'a>>,
+        procedures: impl Iterator<Item = PlacedProcedure<'a>>,
         entries: &mut Entries,
     ) {
         for (range, procedure) in procedures.filter(|(range, it)| range.start == it.entry) {
@@ -191,7 +191,7 @@ impl Index {
     /// Adds `public`, which is one of `publics` and lies in the procedure, unless it is that one's own name.
     fn add_public_in(
         &self,
-        (range, procedure): Placed<'_>,
+        (range, procedure): PlacedProcedure<'_>,
         public: &Public,
         publics: &[Public],
         arch: Arch,

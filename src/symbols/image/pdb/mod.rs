@@ -17,7 +17,7 @@ use bytes::Bytes;
 use pdb::{IdIndex, PDB, StringTable};
 
 use self::body::{ModuleLines, ProcedureBody};
-use self::index::{Index, Placed};
+use self::index::{Index, PlacedProcedure};
 use self::msf::Msf;
 use self::pages::{MsfPages, PdbError, damaged};
 use self::streams::Streams;
@@ -136,7 +136,7 @@ impl Pdb {
         guarded(read).map_err(|problem| self.report(&problem)).ok()
     }
 
-    fn body(&self, placed: Placed<'_>) -> Option<Arc<ProcedureBody>> {
+    fn body(&self, placed: PlacedProcedure<'_>) -> Option<Arc<ProcedureBody>> {
         let (streams, number) = (&self.index.streams, placed.1.module);
         let module = self.modules.get_or_compute(&number, || {
             self.or_report(|| ModuleLines::read(self.index.module(number)?)).map(Arc::new)
