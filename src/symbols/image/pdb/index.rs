@@ -95,11 +95,15 @@ impl Index {
         Ok(Arc::new(lock(&self.streams.file).module_info(&entry)?.ok_or_else(missing)?))
     }
 
-    /// Those that hold `address`, the nearest start first. Several start together if they were folded.
-    pub fn procedures_at(&self, address: u64) -> Vec<PlacedProcedure<'_>> {
-        let mut all: Vec<_> = self.procedures.iter().flat_map(|it| it.covering(address)).collect();
-        all.sort_by_key(|(range, _)| Reverse(range.start));
-        all
+    /// Those that hold `address`. A linker may have folded thousands into one.
+    fn procedures_at(&self, address: u64) -> impl Iterator<Item = PlacedProcedure<'_>> {
+        self.procedures.iter().flat_map(move |share| share.covering(address))
+    }
+
+    /// The first of those with the nearest start.
+    pub fn procedure_at(&self, address: u64) -> Option<PlacedProcedure<'_>> {
+        let nearest = self.procedures.iter().filter_map(|share| share.covering(address).next());
+        nearest.min_by_key(|(range, _)| Reverse(range.start))
     }
 
     fn name(&self, procedure: &Procedure) -> Vec<u8> {
@@ -107,8 +111,8 @@ impl Index {
     }
 
     pub fn function(&self, procedure: &Procedure) -> Function {
-        let whole = self.procedures_at(procedure.entry);
-        let publics = whole.first().map(|(_, it)| Publics::new(&self.streams).within(it.offset, 1));
+        let whole = self.procedure_at(procedure.entry);
+        let publics = whole.map(|(_, it)| Publics::new(&self.streams).within(it.offset, 1));
         let publics = publics.unwrap_or_default();
         let public = self.public_of(procedure, &publics).map(|public| printable(&public.name));
         // A name that cannot be demangled says less than the procedure's own.
@@ -126,7 +130,7 @@ impl Index {
         let [only] = &rest[..rest.partition_point(|it| it.address == procedure.entry)] else {
             return None;
         };
-        let is_sure = procedure.is_global && self.procedures_at(procedure.entry).len() == 1;
+        let is_sure = procedure.is_global && self.procedures_at(procedure.entry).nth(1).is_none();
         (is_sure || only.name.contains_str(identifier(&self.name(procedure)))).then_some(only)
     }
 
@@ -144,7 +148,7 @@ impl Index {
             let alone = comdat.map(|end| starts.size_at(address, end));
             if !image.code.contains(address) {
                 entries.add_data(name, address, alone.unwrap_or(0), true);
-            } else if let Some(&holder) = self.procedures_at(address).first() {
+            } else if let Some(holder) = self.procedure_at(address) {
                 self.add_public_in(holder, public, &publics, image.arch, &mut entries);
             } else {
                 let size = unwound.get(&address).copied().or(alone);
@@ -156,13 +160,13 @@ impl Index {
 
     /// The part of `symbols` that is about the procedure at `address`, if one lies there.
     pub fn symbols_around(&self, address: u64, arch: Arch) -> Option<&SymbolTable> {
-        let holder @ (range, procedure) = *self.procedures_at(address).first()?;
+        let holder @ (range, procedure) = self.procedure_at(address)?;
         if range.start != procedure.entry {
             return None;
         }
         let table = || {
             let mut entries = Entries::default();
-            self.add_procedures(self.procedures_at(range.start).into_iter(), &mut entries);
+            self.add_procedures(self.procedures_at(range.start), &mut entries);
             let publics = Publics::new(&self.streams)
                 .within(procedure.offset, (range.end - range.start) as u32);
             for public in &publics {

@@ -158,7 +158,7 @@ fn damage_report(path: &Path, problem: &PdbError) -> String {
 impl DebugInfo for Pdb {
     fn scopes(&self, address: u64) -> Vec<Scope> {
         let index = &self.index;
-        let Some(&(range, procedure)) = index.procedures_at(address).first() else {
+        let Some((range, procedure)) = index.procedure_at(address) else {
             if index.is_damaged {
                 self.or_report::<()>(|| Err(damaged("the records of a module are cut off")));
             }
