@@ -42,8 +42,9 @@ impl Answerer {
     pub fn prepare<'a>(frames: impl Iterator<Item = (&'a Frame, &'a Placement)>) {
         let mut wanted: HashMap<ModuleId, (&Module, Vec<u64>)> = HashMap::default();
         for (frame, placement) in frames {
-            if let Some(place) =
-                placement.position().filter(|_| frame.is_raw() && frame.subject == Subject::Code)
+            if let Some(place) = placement.position()
+                && frame.is_raw()
+                && frame.subject == Subject::Code
             {
                 let module = wanted.entry(place.module.id()).or_insert((&place.module, Vec::new()));
                 module.1.push(place.lookup_address());
@@ -197,7 +198,10 @@ impl Answerer {
             place.module.folded_frames(place.lookup_address(), meant)
         });
         let mut frames = meant.unwrap_or_else(|| lookup.frames.to_vec());
-        for step in steps.iter().rev().filter(|_| self.restores_tail_calls) {
+        if !self.restores_tail_calls {
+            return Some(frames.into());
+        }
+        for step in steps.iter().rev() {
             let restored = step.module.lookup(step.pc);
             frames.extend(
                 restored

@@ -91,7 +91,7 @@ pub fn search(
     // A debugger's first row may have a symbol and no address.
     let has_address = |&index: &usize| trace.frames[index].address.is_some();
     let members: &[usize] = &members.iter().copied().filter(has_address).collect::<Vec<_>>();
-    if let Some(bias) = only_bias(trace, module, members).filter(|_| is_named) {
+    if is_named && let Some(bias) = only_bias(trace, module, members) {
         return BaseSearch::Found(bias);
     }
     let mut sample = distinct(trace, members);

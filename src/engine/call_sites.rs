@@ -19,7 +19,8 @@ pub fn vote(
     // On some other processors, a call site ends an instruction later than its call does.
     let is_checked =
         !has_id && !trace.frames[index].is_in_kernel && call::is_supported(module.image.arch);
-    let Some(debug_info) = is_checked.then(|| module.debug_info()).flatten() else {
+    let debug_info = if is_checked { module.debug_info() } else { None };
+    let Some(debug_info) = debug_info else {
         return Some(Vote::Abstains);
     };
     let has_every_function =

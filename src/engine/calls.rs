@@ -84,13 +84,12 @@ pub fn read(trace: &PendingTrace<'_>, module: &Module, spots: &[Spot], way: Way)
     let (against, strays) =
         (distinct(|vote| vote == Vote::Against), distinct(|vote| vote == Vote::Stray));
     // One stray frame proves nothing if the rest of the trace cannot be luck.
-    let is_vouched_for = || match module.shows_calls() {
-        true => {
-            fits >= CONVINCING
-                || (junk < 2
-                    && (0..spots.len()).any(|caller| is_linked(module, spots, &votes, caller)))
+    let is_vouched_for = || {
+        if !module.shows_calls() {
+            return spots.len() > 1;
         }
-        false => spots.len() > 1,
+        fits >= CONVINCING
+            || (junk < 2 && (0..spots.len()).any(|caller| is_linked(module, spots, &votes, caller)))
     };
     let (patched, unlisted) =
         (distinct(|vote| vote == Vote::Patched), distinct(|vote| vote == Vote::Unlisted));

@@ -119,10 +119,10 @@ pub fn fit(
             format!("several functions of {} have that name; give an address instead", module.path);
         withheld.push((index, Unresolved::new(Reason::Ambiguous, advice)));
     }
-    for (spot, &vote) in
-        spots.iter().zip(&reading.votes).filter(|_| !is_trusted && trust != Trust::BuildId)
-    {
-        withheld.extend(why_astray(trace, module, spot, vote).map(|why| (spot.index, why)));
+    if !is_trusted && trust != Trust::BuildId {
+        for (spot, &vote) in spots.iter().zip(&reading.votes) {
+            withheld.extend(why_astray(trace, module, spot, vote).map(|why| (spot.index, why)));
+        }
     }
     for (spot, (vote, _)) in spots.iter().zip(&reading.votes) {
         if trace.frames[spot.index].reliability == Reliability::Scanned
@@ -209,7 +209,9 @@ fn infer_bias(
     };
     let mut earlier = history.biases.get(&module.id()).into_iter().flatten();
     let earlier = earlier.find(still_fits).copied();
-    objection.iter().for_each(|it| history.testimony.add_objection(module.id(), it));
+    if let Some(objection) = &objection {
+        history.testimony.add_objection(module.id(), objection);
+    }
     match (earlier, claim) {
         (Some(bias), _) => BaseSearch::Found(bias),
         (None, Claim::Named { .. }) => base::search(trace, module, members, true, 1),

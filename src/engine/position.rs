@@ -182,7 +182,7 @@ fn by_number(trace: &PendingTrace<'_>, module: &Module, index: usize) -> Option<
             address,
             layout.strip_pointer(anchor.address).wrapping_sub(layout.address_of(anchor.offset)?),
         );
-        Some((offset, source)).filter(|_| is_inside(module, offset))
+        is_inside(module, offset).then_some((offset, source))
     };
     let given = load_addresses(trace, module, index)
         .find_map(|base| from((Anchor::base(base), BaseSource::Option)));

@@ -33,8 +33,8 @@ pub fn frame_for_line(modules: &Modules, address: u64) -> Option<Frame> {
 /// The slice of the one binary given that has code at `address`, and its own address for that.
 fn in_only_binary(modules: &Modules, address: u64) -> Option<(&Module, u64)> {
     let (settings, slices) = (&modules.settings, &modules.operands().modules);
-    let first = slices.first().filter(|_| !settings.search.files.is_empty())?;
-    if slices.iter().any(|slice| slice.path != first.path) {
+    let first = slices.first()?;
+    if settings.search.files.is_empty() || slices.iter().any(|slice| slice.path != first.path) {
         return None;
     }
     let own = settings.load_addresses.last().map_or(address, |base| {

@@ -138,9 +138,10 @@ fn captures_stack(module: &Module, address: u64, depth: u32) -> bool {
         return false;
     };
     let name = function.printable_name().to_ascii_lowercase();
-    let ends =
-        (address..address.saturating_add(function.size.min(SEARCHED_BYTES))).filter(|_| depth > 0);
+    if CAPTURERS.iter().any(|it| name.contains(it)) && !name.contains("resume") {
+        return true;
+    }
+    let ends = address..address.saturating_add(function.size.min(SEARCHED_BYTES));
     let mut targets = ends.filter_map(|end| module.call_ending_at(end + 1)?.target);
-    (CAPTURERS.iter().any(|it| name.contains(it)) && !name.contains("resume"))
-        || targets.any(|target| captures_stack(module, target, depth - 1))
+    depth > 0 && targets.any(|target| captures_stack(module, target, depth - 1))
 }

@@ -66,7 +66,9 @@ pub fn place_unnamed(history: &mut History, trace: &mut PendingTrace<'_>, member
             Reason::NoSymbol,
             "no binary given has that function; pass the one that does",
         )
-    } else if let Some(why) = as_wrong_build(trace, &refuted).filter(|_| refuted.len() == tried) {
+    } else if refuted.len() == tried
+        && let Some(why) = as_wrong_build(trace, &refuted)
+    {
         why
     } else {
         Unresolved::new(Reason::UnknownBase, "they could not be placed in the binaries given")

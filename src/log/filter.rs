@@ -179,10 +179,12 @@ impl<'a> Filter<'a> {
             Formats::new(formats)
         };
         let search = &at_start.settings.search;
-        let numbers = match self.guesses {
-            false => Numbers::None,
-            true if search.files.is_empty() && search.folders.is_empty() => Numbers::With0x,
-            true => Numbers::All,
+        let numbers = if !self.guesses {
+            Numbers::None
+        } else if search.files.is_empty() && search.folders.is_empty() {
+            Numbers::With0x
+        } else {
+            Numbers::All
         };
         let (keys, codes, takes_shortcuts) = (&self.keys, &self.codes, self.takes_shortcuts);
         let settings = ScanSettings { keys, codes, numbers, pace, takes_shortcuts };

@@ -41,8 +41,11 @@ impl Rewriting<'_> {
     /// `numbers_added` counts the frame numbers that added lines have taken in this trace.
     pub fn edits(&self, numbers_added: &mut u32, emit: &mut dyn FnMut(Change)) {
         self.frame_edits(numbers_added, emit);
-        if let Some(context) = self.style.source_context.as_ref().filter(|_| !self.is_data()) {
-            self.source_block(context).into_iter().for_each(emit);
+        if let Some(context) = &self.style.source_context
+            && !self.is_data()
+            && let Some(block) = self.source_block(context)
+        {
+            emit(block);
         }
     }
 
@@ -64,7 +67,9 @@ impl Rewriting<'_> {
             return texts.iter().for_each(|text| emit((end..end, [b"\n", prefix, text].concat())));
         }
         let mut texts = texts.into_iter();
-        self.renumbering(*numbers_added).into_iter().for_each(&mut *emit);
+        if let Some(new_number) = self.renumbering(*numbers_added) {
+            emit(new_number);
+        }
         let Some(first) = texts.next() else { return };
         emit(self.replacement(&first));
         let mut added = Vec::new();

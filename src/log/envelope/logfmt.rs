@@ -72,8 +72,10 @@ fn last_pairs(line: &[u8]) -> Vec<Field> {
 fn pair(line: &[u8], mut cursor: Cursor<'_>) -> Option<(Field, usize)> {
     let start = cursor.at;
     let name = cursor.take_while(|byte| byte.is_ascii_alphanumeric() || b"_.-@".contains(&byte));
-    let key =
-        Some(start..cursor.at).filter(|_| name.first().is_some_and(|it| !it.is_ascii_digit()))?;
+    if name.first()?.is_ascii_digit() {
+        return None;
+    }
+    let key = start..cursor.at;
     cursor.expect("=")?;
     let field = |value, role| Field { key: key.clone(), value, quoting: Quoting::Backslash, role };
     if cursor.eat("\"") {

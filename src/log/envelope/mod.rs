@@ -259,11 +259,12 @@ fn open_piece(
     is_verbatim: &mut dyn FnMut(&[u8], usize) -> bool,
     pieces: &mut Vec<Arc<Piece>>,
 ) {
-    let inner = if piece.is_item {
-        json::record(&piece.text).filter(|_| piece.lists <= limits::NESTED_LISTS)
+    let inner = if piece.is_item && piece.lists <= limits::NESTED_LISTS {
+        json::record(&piece.text)
+    } else if !piece.is_item && piece.depth < DEPTH {
+        standalone(&piece.text, true).filter(|_| !is_verbatim(&piece.text, piece.depth))
     } else {
-        let record = (piece.depth < DEPTH).then(|| standalone(&piece.text, true)).flatten();
-        record.filter(|_| !is_verbatim(&piece.text, piece.depth))
+        None
     };
     match inner {
         Some(inner) => open(inner, (&piece.text, Some(&piece)), keys, is_verbatim, pieces),

@@ -148,7 +148,9 @@ impl Guesser<'_> {
                         .find(|entry| entry.is_typical)
                         .map(|entry| entry.cell.row);
                     let is_suspect = is_plain || (self.is_announced && !has_places(run, stack));
-                    *suspect = suspect.or(first.filter(|_| is_suspect && fit.is_none()));
+                    if suspect.is_none() && is_suspect && fit.is_none() {
+                        *suspect = first;
+                    }
                     fits.extend(fit);
                 }
             }
@@ -223,8 +225,7 @@ impl Guesser<'_> {
             || 2 * stack.entries.iter().filter(|it| is_pointer(run, it.cell)).count()
                 > frames.len();
         let left = self.allowance().saturating_sub(self.effort.spent[usize::from(is_plain)]);
-        let trial =
-            self.engine.try_reading(&frames, self.build_id, Some(left).filter(|_| !is_likely));
+        let trial = self.engine.try_reading(&frames, self.build_id, (!is_likely).then_some(left));
         let mut cells: Vec<Cell> = stack.entries.iter().map(|entry| entry.cell).collect();
         // A table of call sites fits too, but it is sorted, has many in one function, and its calls do not lead to each other.
         let values = || cells.iter().map(|&cell| run.number(cell).value);

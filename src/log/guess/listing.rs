@@ -17,11 +17,10 @@ impl Listing {
         let line = without_0x(line).unwrap_or(line);
         let (digits, rest) =
             line.split_at(line.iter().take(17).take_while(|it| it.is_ascii_hexdigit()).count());
-        let Some(address) =
-            hex(digits).filter(|_| digits.len() > 2 && matches!(rest, [b':' | b' ' | b'\t', ..]))
-        else {
+        if digits.len() <= 2 || !matches!(rest, [b':' | b' ' | b'\t', ..]) {
             return false;
-        };
+        }
+        let Some(address) = hex(digits) else { return false };
         let has_letter = digits.iter().any(u8::is_ascii_alphabetic);
         self.risen = if address >= self.last {
             self.risen + usize::from(has_letter && address > self.last)

@@ -77,10 +77,10 @@ pub fn find(line: &[u8], most: usize, out: &mut Vec<HexNumber>) {
         };
         let is_number =
             || has_prefix || (digits.iter().any(u8::is_ascii_digit) && !is_in_time(line, &span));
-        let Some(value) = parse(digits, 16).filter(|_| digits.len() < DIGITS.end && is_number())
-        else {
+        let Some(value) = parse(digits, 16) else { continue };
+        if digits.len() >= DIGITS.end || !is_number() {
             continue;
-        };
+        }
         let beside = |at: usize| {
             line.get(at).copied().filter(|it| !it.is_ascii_whitespace()).unwrap_or(b' ')
         };

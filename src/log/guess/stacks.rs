@@ -57,7 +57,7 @@ pub fn by_thread(run: &RowRun, cells: &[Cell], keys: &PrefixKeys) -> Vec<Vec<Vec
 
 /// The stacks in one thread's cells, as far as the frames' numbers tell them apart.
 pub fn stacks(run: &RowRun, cells: &[Cell], is_list: bool) -> Vec<Series> {
-    let numbers = (!is_list).then(|| frame_numbers(run, cells)).flatten();
+    let numbers = if is_list { None } else { frame_numbers(run, cells) };
     let distance = |at: usize| run.rows[cells[at].row].line - run.rows[cells[at - 1].row].line;
     let usual_distance = (1..cells.len()).map(distance).min();
     let typical = if is_list { typical_items(run, cells) } else { typical(run, cells) };
@@ -79,10 +79,9 @@ pub fn stacks(run: &RowRun, cells: &[Cell], is_list: bool) -> Vec<Series> {
                 |step| step > 1,
             );
         let is_typical = typical[at] || numbers.as_ref().is_some_and(|it| it[at].is_some());
-        stacks
-            .last_mut()
-            .into_iter()
-            .for_each(|it| it.entries.push(Item { cell, follows_gap, is_typical }));
+        if let Some(stack) = stacks.last_mut() {
+            stack.entries.push(Item { cell, follows_gap, is_typical });
+        }
     }
     stacks
 }

@@ -50,8 +50,10 @@ impl Judge<'_> {
             for guess in found.guesses {
                 self.keep(report_of(guess, &lines, &draft), judged);
             }
-            let suspect = found.suspect.filter(|_| !draft.is_inside_report);
-            if let Some(position) = suspect.map(|row| &lines.positions[row]) {
+            if !draft.is_inside_report
+                && let Some(row) = found.suspect
+            {
+                let position = &lines.positions[row];
                 judged.push(Closed::Remark(
                     position.number,
                     Finding::Suspect { log_line: position.log_line },

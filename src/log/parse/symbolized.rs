@@ -92,8 +92,8 @@ pub fn with_chain(frame: Frame, text: &[u8], read_first: fn(&[u8]) -> SourceFram
     let folded = unmarked.is_some();
     let mut first = SourceFrame { folded, ..read_first(unmarked.unwrap_or(first)) };
     let mut outer = Vec::new();
-    while let Some((at, opening)) =
-        openings.next().filter(|_| outer.len() < limits::REPORTED_FRAMES)
+    while outer.len() < limits::REPORTED_FRAMES
+        && let Some((at, opening)) = openings.next()
     {
         let rest = &text[at..openings.peek().map_or(text.len(), |(next, _)| *next)];
         // The blank that ends one opening may also start the next.
@@ -171,7 +171,11 @@ pub fn module_tail(text: &[u8]) -> Option<ModuleTail> {
         .and_then(|colon| Some((colon, Arch::from_name(&path[colon + 1..])?)));
     // There the id is a UUID, with whatever followed it in memory.
     const UUID_BYTES: usize = 16;
-    build_id.iter_mut().filter(|_| sliced.is_some()).for_each(|id| id.0.truncate(UUID_BYTES));
+    if sliced.is_some()
+        && let Some(id) = &mut build_id
+    {
+        id.0.truncate(UUID_BYTES);
+    }
     let module = ModuleRef {
         build_id,
         arch: sliced.map(|(_, arch)| arch),

@@ -185,7 +185,9 @@ impl<'a> Router<'a> {
                 .get_or_insert_with(Undecided::default)
                 .hear(kept, &key, undecided);
             self.processes.heard(stem, line.position.number);
-            verdict.into_iter().for_each(|verdict| self.decide(stem, verdict));
+            if let Some(verdict) = verdict {
+                self.decide(stem, verdict);
+            }
             return true;
         }
 
@@ -242,7 +244,9 @@ impl<'a> Router<'a> {
 
     fn decide_now(&mut self, stem: usize) {
         let verdict = self.processes[stem].undecided.as_ref().map(Undecided::at_end);
-        verdict.into_iter().for_each(|verdict| self.decide(stem, verdict));
+        if let Some(verdict) = verdict {
+            self.decide(stem, verdict);
+        }
     }
 
     /// Routes the lines that have waited to learn what their numbers count.
@@ -383,10 +387,9 @@ impl<'a> Router<'a> {
         let (ids, own): (Vec<_>, _) =
             (confused.iter().map(|name| place_of(name)).collect(), place_of(name));
         for id in ids {
-            self.processes
-                .place_of(id, 0)
-                .into_iter()
-                .for_each(|at| self.processes[at].assembler.confuse());
+            if let Some(at) = self.processes.place_of(id, 0) {
+                self.processes[at].assembler.confuse();
+            }
         }
         self.processes.place_of(own, 0).unwrap_or(0)
     }
@@ -402,7 +405,9 @@ impl<'a> Router<'a> {
                     complete(headline, line.text)
                 });
                 process.assembler.heading(heading, source);
-                patience.into_iter().for_each(|patience| self.processes.time(index, patience));
+                if let Some(patience) = patience {
+                    self.processes.time(index, patience);
+                }
             }
             Event::Notice { start, headline, about } => {
                 self.notice(index, (start, headline, about), line, source)

@@ -130,7 +130,9 @@ impl<'a> Processes<'a> {
                     self.all[at].last_line,
                 )
             });
-            oldest.into_iter().for_each(|oldest| self.remove(oldest));
+            if let Some(oldest) = oldest {
+                self.remove(oldest);
+            }
         }
         let prefix = Prefix::new(key);
         let is_sure = tagged.starts_with(key);

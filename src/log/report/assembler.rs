@@ -151,7 +151,9 @@ impl Assembler {
             }
             (succession, ..) => {
                 let is_stray = succession == Some(Succession::Stray);
-                self.trace.iter_mut().filter(|_| is_stray).for_each(OpenTrace::mix);
+                if is_stray && let Some(trace) = &mut self.trace {
+                    trace.mix();
+                }
                 let may_go_on = is_suspect || succession == Some(Succession::PerhapsOther);
                 self.begin_trace(place, source, (is_stray, may_go_on));
             }
@@ -197,9 +199,12 @@ impl Assembler {
             self.titles.retain(|title| title.format != Some(format));
         }
         let is_titled = held.trace.is_titled;
-        self.close_where(|report, _| match report.format == format {
-            true => !is_stray && !report.takes(kind, is_titled),
-            false => !report.is_unfinished() && !report.draft.awaits_map(),
+        self.close_where(|report, _| {
+            if report.format == format {
+                !is_stray && !report.takes(kind, is_titled)
+            } else {
+                !report.is_unfinished() && !report.draft.awaits_map()
+            }
         });
         let own = self.reports.iter().position(|report| report.format == format);
         let mut report =
@@ -260,7 +265,9 @@ impl Assembler {
 
     pub fn detail(&mut self, detail: Detail) {
         let is_last = matches!(detail, Detail::Code(_));
-        if let Some(trace) = self.trace.as_mut().filter(|_| self.interlude.count == 0) {
+        if self.interlude.count == 0
+            && let Some(trace) = &mut self.trace
+        {
             trace.describe(detail);
             if is_last && trace.held.trace.kind == TraceKind::Alone {
                 self.end_trace(true);
@@ -289,7 +296,9 @@ impl Assembler {
                 new.for_each(|frame| frame.file_hash = Some(Arc::clone(&hash)));
             }
             Addendum::Found(reliability) => {
-                frames.next_back().into_iter().for_each(|it| it.reliability = reliability);
+                if let Some(latest) = frames.next_back() {
+                    latest.reliability = reliability;
+                }
             }
             Addendum::Headline(headline) => {
                 if !report.has_headline && report.format == headline.producer {
@@ -389,7 +398,9 @@ impl Assembler {
     /// Its frames may have been another process's, and so may those to come.
     pub fn confuse(&mut self) {
         self.is_confused = true;
-        self.trace.iter_mut().for_each(|trace| trace.held.trace.is_disowned = true);
+        if let Some(trace) = &mut self.trace {
+            trace.held.trace.is_disowned = true;
+        }
         let traces = self.reports.iter_mut().flat_map(|report| &mut report.draft.traces);
         traces.for_each(|held| held.trace.is_disowned = true);
     }

@@ -149,7 +149,9 @@ impl OpenReport {
             (held.map, held.awaits_map) = (Arc::clone(map), false);
             note_map_user(map_user, held);
         }
-        self.draft.traces.last().into_iter().for_each(|held| note_map_user(map_user, held));
+        if let Some(last) = self.draft.traces.last() {
+            note_map_user(map_user, last);
+        }
     }
 }
 

@@ -108,9 +108,10 @@ fn begins_alike(line: &[u8], frame: &[u8], start: usize) -> bool {
     let length = line.iter().zip(frame).take_while(|(one, other)| is_alike(**one, **other)).count();
     // Any message may begin with a path, and a path may have digits.
     let shared = line.get(start..length).unwrap_or_default();
-    match shared.contains(&b'/') {
-        true => shared.len() >= ENDING_BYTES && [line, frame].iter().all(|it| it.has("+0x")),
-        false => has_address(shared) || shared.has("0x"),
+    if shared.contains(&b'/') {
+        shared.len() >= ENDING_BYTES && [line, frame].iter().all(|it| it.has("+0x"))
+    } else {
+        has_address(shared) || shared.has("0x")
     }
 }
 

@@ -169,7 +169,9 @@ impl OpenTrace {
 
     /// The line after its latest frame may be the rest of that frame.
     pub fn doubt_latest(&mut self) {
-        self.held.trace.frames.last_mut().into_iter().for_each(|last| last.may_be_torn = true);
+        if let Some(last) = self.held.trace.frames.last_mut() {
+            last.may_be_torn = true;
+        }
     }
 
     /// None of its frames is known to have called the one above it.

@@ -284,7 +284,8 @@ fn add<Elf: FileHeader<Endian = Endianness>>(
                 elf::STT_FUNC | elf::STT_GNU_IFUNC => {
                     // On Arm the low bit marks Thumb code; PowerPC's first ABI names descriptors.
                     address &= !u64::from(is_arm);
-                    if let Some(descriptors) = descriptors.as_ref().filter(|_| !is_code)
+                    if !is_code
+                        && let Some(descriptors) = &descriptors
                         && let Ok(Some(entry)) = descriptors.data_range(address, 8)
                         && let Ok(entry) = entry.try_into()
                     {

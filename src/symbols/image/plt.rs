@@ -85,7 +85,9 @@ fn by_words(code: &[u8], start: u64, arch: Arch) -> Vec<Stub> {
             continue;
         };
         let first = 4 * (index - usize::from(words[..index].ends_with(&[ARM64_BRANCH_TARGET])));
-        stubs.last_mut().into_iter().for_each(|(range, _)| range.end = first);
+        if let Some((range, _)) = stubs.last_mut() {
+            range.end = first;
+        }
         stubs.push((first..code.len(), slot));
     }
     stubs

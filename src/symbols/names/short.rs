@@ -21,7 +21,7 @@ pub fn short_name(name: &str) -> String {
     // Objective-C's methods start with a sign, and Go's have their receiver in brackets.
     let is_native =
         name.contains(['(', '<', '[']) && !name.starts_with(['-', '+']) && !name.contains(".(*");
-    let short = is_native.then(|| shorten(name, 0)).flatten();
+    let short = if is_native { shorten(name, 0) } else { None };
     short
         .map(|short| short.trim_end().to_owned())
         .filter(|short| !short.is_empty())
@@ -68,7 +68,9 @@ pub fn is_one_name(text: &str) -> bool {
 
 /// `None` if the brackets do not match.
 fn shorten(mut rest: &str, depth: u8) -> Option<String> {
-    (depth < DEPTH).then_some(())?;
+    if depth >= DEPTH {
+        return None;
+    }
     let (mut out, mut keeps_blanks) = (String::new(), false);
     while let Some(first) = rest.chars().next() {
         let starts_part = out.is_empty() || out.ends_with([':', ' ']);

@@ -27,7 +27,7 @@ impl Module {
             (None, Some(name)) => {
                 let mut frame = SourceFrame::named(Arc::clone(name));
                 // An `extern "C"` function in a namespace is linked, and known, by its bare name.
-                let qualified = linker_name.is_none().then(qualified).flatten();
+                let qualified = if linker_name.is_none() { qualified() } else { None };
                 if let Some(qualified) = qualified.filter(|qualified| qualified != name) {
                     frame.show_as(format!("{qualified}{SCOPED_MARK}").into());
                 }

@@ -76,9 +76,10 @@ impl Scanner<'_> {
         }
         let is_latest =
             self.router.processes[holder].last_line + 1 == self.line_number + self.extra_lines;
-        let Some((_, stream)) = bare(previous).filter(|_| is_latest && !previous.is_empty()) else {
+        if !is_latest || previous.is_empty() {
             return;
-        };
+        }
+        let Some((_, stream)) = bare(previous) else { return };
         for line in &mut lines {
             match bare(line) {
                 Some((text, own)) if own == stream && !line.starts_with(BYTE_ORDER_MARK) => {

@@ -202,7 +202,9 @@ fn first_starts(ranges: &RangeMap<usize>, addresses: &[u64]) -> (Vec<WantedUnit>
     starts.sort_unstable();
     starts.dedup_by(|next, kept| {
         let is_same = next.0 == kept.0;
-        kept.1 = kept.1.filter(|_| !is_same);
+        if is_same {
+            kept.1 = None;
+        }
         is_same
     });
     (starts, missed)

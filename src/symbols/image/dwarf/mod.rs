@@ -147,8 +147,10 @@ impl Dwarf {
         let live = &self.index.live;
         self.units_at(address).find_map(|unit| {
             let functions = unit.functions(live);
-            let is_intact = !functions.is_damaged && functions.at(address).is_none();
-            let sequence = unit.lines(live).sequences_at(address).next().filter(|_| is_intact)?;
+            if functions.is_damaged || functions.at(address).is_some() {
+                return None;
+            }
+            let sequence = unit.lines(live).sequences_at(address).next()?;
             Some(Scope {
                 function: None,
                 entry: Some(sequence.start()),

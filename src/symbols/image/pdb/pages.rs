@@ -32,8 +32,12 @@ impl Source<'static> for MsfPages {
     ) -> io::Result<Box<dyn SourceView<'static> + Send + Sync>> {
         let total: u64 = slices.iter().map(|slice| slice.size as u64).sum();
         let parts = slices.iter().map(|slice| part(&self.0, slice.offset, slice.size as u64));
-        let parts = parts.collect::<Option<Vec<Bytes>>>().filter(|_| total <= self.0.len() as u64);
-        let parts = parts.ok_or_else(|| io::Error::other("a stream lies past its end"))?;
+        let parts = parts.collect::<Option<Vec<Bytes>>>();
+        let past_end = || io::Error::other("a stream lies past its end");
+        if total > self.0.len() as u64 {
+            return Err(past_end());
+        }
+        let parts = parts.ok_or_else(past_end)?;
         Ok(Box::new(Self(match &parts[..] {
             [only] => only.clone(),
             _ => parts.concat().into(),

@@ -246,7 +246,9 @@ impl<'a> GrammarWalk<'a> {
             self.operator()?;
         } else {
             // The rest refer to text elsewhere, and cannot be spelled here.
-            self.spelled.is_none().then_some(())?;
+            if self.spelled.is_some() {
+                return None;
+            }
             if self.eat_any(&["Dt", "DT", "DC"]) {
                 return self.list(Self::expression);
             }
@@ -254,7 +256,9 @@ impl<'a> GrammarWalk<'a> {
                 self.digits();
                 self.expect("_")?;
             } else {
-                self.eat_any(&["S", "T"]).then_some(())?;
+                if !self.eat_any(&["S", "T"]) {
+                    return None;
+                }
             }
             self.take_while(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase());
             self.expect("_")?;
@@ -344,7 +348,9 @@ impl<'a> GrammarWalk<'a> {
             }
         } else if self.eat_any(&["DF", "DB", "DU"]) {
             self.digits();
-            self.eat_any(&["_", "x", "b"]).then_some(())?;
+            if !self.eat_any(&["_", "x", "b"]) {
+                return None;
+            }
         } else if self.eat_any(&["u", "Dk", "DK"]) {
             self.name()?;
         } else if self.sees(|it| it.is_ascii_lowercase()) {
@@ -447,7 +453,9 @@ impl<'a> GrammarWalk<'a> {
         if self.eat("T") {
             return self.type_();
         }
-        self.eat_any(&["X", "Q"]).then_some(())?;
+        if !self.eat_any(&["X", "Q"]) {
+            return None;
+        }
         self.expression()?;
         self.eat("N");
         if self.eat("R") { self.name() } else { Some(()) }

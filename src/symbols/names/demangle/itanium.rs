@@ -66,7 +66,7 @@ fn spell(name: &str) -> Option<Spelling> {
     };
     let outline = outline.filter(|outline| outline.name.len() < limits::NAME_BYTES)?;
     let alone = DemangleOptions::new().no_params().no_return_type();
-    let with_arguments = (!outline.has_doubtful_scopes).then(|| print(alone)).flatten();
+    let with_arguments = if outline.has_doubtful_scopes { None } else { print(alone) };
     // Without its parameters, a method's `&&` would read as a part of its name.
     let is_bare =
         |text: &String| text.ends_with('&') == outline.name.ends_with('&') && !text.ends_with(" &");
@@ -80,9 +80,8 @@ fn spell(name: &str) -> Option<Spelling> {
 /// `cpp_demangle` leaves a comma, and any `&&`, where a closing parameter pack is empty.
 fn without_empty_packs(name: String) -> String {
     let endings = [(", >", ">"), (", )", ")"), (", &&)", ")"), (", &&>", ">"), (", &)", ")")];
-    endings.iter().fold(name, |name, (leftover, end)| match name.contains(leftover) {
-        true => name.replace(leftover, end),
-        false => name,
+    endings.iter().fold(name, |name, (leftover, end)| {
+        if name.contains(leftover) { name.replace(leftover, end) } else { name }
     })
 }
 
