@@ -8,8 +8,8 @@ use crate::util::{limits, parallel};
 /// Microsoft's compiler and clang put a hash in place of any longer name.
 const LONGEST: usize = 4096;
 /// The demangler recurses as deep as a name is long, with at most this much stack a byte.
-const STACK_PER_BYTE: usize = 8 << 10;
-/// A name up to this long fits on any thread's stack.
+const STACK_PER_BYTE: usize = if cfg!(debug_assertions) { 128 << 10 } else { 8 << 10 };
+/// A name up to this long fits on any thread's stack, if the demangler has been optimized.
 const SHORT: usize = 200;
 /// The most that a name may grow by copying its own parts.
 const MOST_COPIED: u64 = 1 << 24;
@@ -18,7 +18,7 @@ pub fn demangle(name: &str) -> Option<String> {
     if name.len() > LONGEST || growth(name) > MOST_COPIED {
         return None;
     }
-    let spelled = if name.len() <= SHORT {
+    let spelled = if name.len() <= SHORT && !cfg!(debug_assertions) {
         spell(name)
     } else {
         parallel::on_stack((SHORT + name.len()) * STACK_PER_BYTE, || spell(name))?
