@@ -24,6 +24,7 @@ const IS_WINDOW: u8 = 2;
 /// By a hash: `IS_PROBE` and `IS_WINDOW`, if some key's probe or window has that hash.
 type Slots = [u8; 1 << SLOT_BITS];
 
+#[derive(Clone)]
 pub struct LongKeys {
     slots: Box<Slots>,
     /// The keys that have each window, and where in them it starts.

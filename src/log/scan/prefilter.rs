@@ -17,6 +17,7 @@ use crate::log::parse::{FormatSet, GAP, LogFormat};
 /// Most frames have it, and one search for it serves all the literals that do.
 const HEX: &str = "0x";
 
+#[derive(Clone)]
 struct Literal {
     /// Its parts that neither the key nor `bytes` vouches for.
     others: Vec<Finder<'static>>,
@@ -29,6 +30,7 @@ struct Literal {
     format: FormatSet,
 }
 
+#[derive(Clone)]
 pub struct Prefilter {
     searcher: Searcher,
     /// By their keys' places in the searcher's list.

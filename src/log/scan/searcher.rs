@@ -21,6 +21,7 @@ pub struct Hit {
     pub key: u16,
 }
 
+#[derive(Clone)]
 pub struct Searcher {
     keys: Vec<&'static [u8]>,
     /// Keys of one byte, of which one pass over the text finds two.

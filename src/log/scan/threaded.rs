@@ -65,7 +65,14 @@ pub fn scan_on_thread<'a>(
     thread::scope(|scope| {
         let (to_scanner, blocks) = mpsc::channel();
         let (to_caller, scanned_blocks) = mpsc::channel();
-        scope.spawn(move || scan_blocks(&formats(), settings, blocks, &to_caller));
+        // A hit names its key by its place in the prefilter, so both threads have to have the same one.
+        let copy = prefilter.clone();
+        scope.spawn(move || {
+            let formats = formats();
+            let mut scanner = Scanner::new(&formats, settings);
+            scanner.prefilter = Some(copy);
+            scan_blocks(scanner, blocks, &to_caller);
+        });
 
         let (mut buffer, mut spare) = (LineBuffer::default(), LineBuffer::default());
         let mut take_next = || {
@@ -103,13 +110,12 @@ pub fn scan_on_thread<'a>(
     })
 }
 
-fn scan_blocks<'a>(
-    formats: &'a Formats<'a>,
-    settings: ScanSettings<'a>,
+fn scan_blocks(
+    mut scanner: Scanner<'_>,
     blocks: Receiver<SearchedBlock>,
     done: &Sender<(SearchedBlock, Scanned)>,
 ) {
-    let (mut scanner, mut buffer) = (Scanner::new(formats, settings), LineBuffer::default());
+    let mut buffer = LineBuffer::default();
     for mut block in blocks {
         let start = buffer.end();
         buffer.append(block.bytes());

@@ -71,7 +71,7 @@ pub struct Scanner<'a> {
     formats: &'a Formats<'a>,
     numbers: Numbers,
     /// Made when the first line has come, which in an empty log it never does.
-    prefilter: Option<Prefilter>,
+    pub prefilter: Option<Prefilter>,
     /// Some lines that have been searched already, and their hits.
     pub searched: Option<(Range<u64>, Vec<Hit>)>,
     takes_shortcuts: bool,
