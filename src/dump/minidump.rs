@@ -11,7 +11,7 @@ use super::memory::{DumpMemory, Region, Saved};
 use super::registers::{PC, RegisterSet, X86_BY_ENCODING};
 use super::snapshot::{DumpCause, DumpedModule, DumpedThread, Snapshot};
 use crate::model::frame::{Arch, BuildId, ModuleRef};
-use crate::util::fields::{u16_at, u32_at, u64_at};
+use crate::util::fields::{swap_guid_fields, u16_at, u32_at, u64_at};
 use crate::util::limits;
 use crate::util::number::parse;
 
@@ -252,10 +252,9 @@ fn build_id(record: &[u8]) -> Option<BuildId> {
         (b"LEpB", id) => id.to_vec(),
         (b"RSDS", id) => {
             let mut id = id.get(..20)?.to_vec();
-            // A PDB's id is written with these fields in big-endian order.
-            for field in [0..4, 4..6, 6..8, 16..20] {
-                id[field].reverse();
-            }
+            // A PDB's id is its GUID and its age, both in the order in which they are printed.
+            swap_guid_fields(id.first_chunk_mut()?);
+            id[16..].reverse();
             id
         }
         _ => return None,

@@ -20,3 +20,11 @@ pub fn u64_at(record: &[u8], at: usize) -> u64 {
 pub fn c_string(bytes: &[u8]) -> &[u8] {
     &bytes[..memchr::memchr(0, bytes).unwrap_or(bytes.len())]
 }
+
+/// A GUID starts with three numbers, which are stored in little-endian order and printed in big-endian.
+/// This turns either order into the other.
+pub fn swap_guid_fields(guid: &mut [u8; 16]) {
+    for field in [0..4, 4..6, 6..8] {
+        guid[field].reverse();
+    }
+}

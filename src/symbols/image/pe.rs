@@ -16,6 +16,7 @@ use super::{
     SymbolSource, SymbolTable, arch_of,
 };
 use crate::model::frame::{Arch, BuildId};
+use crate::util::fields::swap_guid_fields;
 
 /// Windows loads images at multiples of this.
 const ALLOCATION_GRANULARITY: u64 = 0x1_0000;
@@ -140,7 +141,7 @@ fn is_code(section: &pe::ImageSectionHeader) -> bool {
 }
 
 fn in_printed_order(mut guid: [u8; 16]) -> [u8; 16] {
-    [0..4, 4..6, 6..8].into_iter().for_each(|field| guid[field].reverse());
+    swap_guid_fields(&mut guid);
     guid
 }
 

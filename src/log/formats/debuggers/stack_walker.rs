@@ -19,6 +19,7 @@ use crate::model::frame::{
 };
 use crate::model::module_map::Mapping;
 use crate::model::report::TraceRole;
+use crate::util::fields::swap_guid_fields;
 
 const NAME: &str = "stack-walker";
 static FRAME: FrameFormat = FrameFormat::appending(NAME).numbering(Numbering::Repeated);
@@ -168,11 +169,7 @@ fn build_id(text: &[u8], system: DumpedSystem) -> Option<BuildId> {
     let (guid, age) = text.split_at_checked(32)?;
     let mut id = BuildId::from_hex(guid).filter(|id| id.0.len() == 16 && id.0 != [0; 16])?;
     match system {
-        DumpedSystem::Linux => {
-            for field in [0..4, 4..6, 6..8] {
-                id.0[field].reverse();
-            }
-        }
+        DumpedSystem::Linux => swap_guid_fields(id.0.first_chunk_mut()?),
         DumpedSystem::Apple => {}
         DumpedSystem::Windows => {
             id.0.extend(u32::try_from(Cursor::new(age, 0).hex()?).ok()?.to_be_bytes())

@@ -23,6 +23,7 @@ use crate::model::source::Location;
 use crate::symbols::image::{
     Companions, Damage, DebugInfo, Image, Platform, Scope, Symbol, SymbolSource, SymbolTable, pe,
 };
+use crate::util::fields::swap_guid_fields;
 use crate::util::limits;
 use crate::util::number::parse as number;
 use crate::util::text::printable;
@@ -96,9 +97,7 @@ fn image(path: &Path, bytes: &Bytes, binary: Option<&Image>) -> Result<Image, Da
         (b"mac" | b"ios", _) => (BuildId(guid.into()), &[0x1_0000_0000]),
         _ => {
             // The start of the build id, printed as a GUID's three little-endian numbers are.
-            for field in [0..4, 4..6, 6..8] {
-                guid[field].reverse();
-            }
+            swap_guid_fields(&mut guid);
             let whole = lines.take(8).find_map(|it| {
                 BuildId::from_hex(it.strip_prefix(b"INFO CODE_ID ")?.split_str(" ").next()?)
             });

@@ -31,6 +31,7 @@ impl Nesting {
     pub fn expect_many(&mut self) {
         self.reads_all = true;
     }
+
     /// `offset` is that of a namespace, a class or a function. `None` if the unit is damaged.
     pub fn parent_of(&mut self, unit: UnitRef<'_>, offset: usize) -> Option<Option<usize>> {
         if offset >= self.end {

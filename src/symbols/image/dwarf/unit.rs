@@ -84,7 +84,6 @@ impl Unit {
             files: OnceLock::new(),
             lines: OnceLock::new(),
             first_lines: OnceLock::new(),
-
             functions: OnceLock::new(),
             first_functions: OnceLock::new(),
             nesting: Mutex::default(),
