@@ -87,7 +87,7 @@ pub fn stated(trace: &PendingTrace<'_>, module: &Module, members: &[usize]) -> S
     for &index in members {
         let frame = &trace.frames[index];
         let by_number = by_number(trace, module, index);
-        let symbol = frame.symbol.as_ref().or(frame.nearest.as_deref());
+        let symbol = frame.symbol.as_ref().or(frame.nearest.as_ref());
         let by_symbol = symbol.map(|symbol| by_symbol(module, frame, symbol, by_number));
         if module.image.layout.lacks_addresses && symbol.is_none() {
             positions.objection.get_or_insert(Objection::NoAddresses);

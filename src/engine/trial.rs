@@ -10,6 +10,8 @@ use super::report::place;
 use super::{Engine, adjustment, signals};
 use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{BuildId, Frame, PcKind};
+use crate::model::module_map::UNSIGNED_BITS;
+use crate::model::settings::Settings;
 use crate::symbols::resolve::{Module, ModuleId};
 
 /// Parts of the names of the functions that a program calls to get its own stack.
@@ -43,6 +45,19 @@ impl Trial {
 }
 
 impl Engine {
+    /// Whether frames at these addresses or offsets, which name no module, could prove a file. That
+    /// takes two of them in the file, so most random numbers are ruled out without any being tried.
+    pub fn may_share_file(&self, numbers: impl Iterator<Item = u64>) -> bool {
+        let Settings { search, maps, .. } = self.settings();
+        if search.files.is_empty() && search.folders.is_empty() {
+            return false;
+        }
+        let mut numbers: Vec<u64> = numbers.map(|number| number & UNSIGNED_BITS).collect();
+        numbers.sort_unstable();
+        let largest = self.modules.largest_given();
+        !maps.is_empty() || numbers.array_windows().any(|[one, next]| next - one <= largest)
+    }
+
     /// It leans on no earlier trace, and leaves none behind. One that takes more than `effort` fails.
     pub fn try_reading(
         &self,

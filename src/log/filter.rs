@@ -189,7 +189,7 @@ impl<'a> Filter<'a> {
         let (keys, codes, takes_shortcuts) = (&self.keys, &self.codes, self.takes_shortcuts);
         let settings = ScanSettings { keys, codes, numbers, pace, takes_shortcuts };
         let judge = Judge::new(self.modules, (keys, codes), self.guesses, written_at);
-        let mut pipeline = Pipeline::new(judge, Editor::new(&self.style, codes));
+        let mut pipeline = Pipeline::new(judge, Editor::new(&self.style, codes), pace);
 
         let mut buffer = LineBuffer::default();
         let mut outcome = input.read_start(&mut buffer);

@@ -8,7 +8,7 @@ use super::judge::{Judge, pause};
 use super::outbox::Outbox;
 use super::process::Closed;
 use super::report::Draft;
-use super::scan::{Arrival, Scanned, Scanner};
+use super::scan::{Arrival, Pace, Scanned, Scanner};
 use super::text::LineBuffer;
 use crate::log::parse::Inlines;
 use crate::model::report::Finding;
@@ -56,6 +56,7 @@ struct Rehearsal {
 pub struct Pipeline<'a> {
     judge: Judge<'a>,
     editor: Editor<'a>,
+    pace: Pace,
     outbox: Outbox,
     rehearsal: Rehearsal,
     /// How long the log has been waited for since its latest frame, while lines were held.
@@ -66,9 +67,9 @@ pub struct Pipeline<'a> {
 }
 
 impl<'a> Pipeline<'a> {
-    pub fn new(judge: Judge<'a>, editor: Editor<'a>) -> Self {
+    pub fn new(judge: Judge<'a>, editor: Editor<'a>, pace: Pace) -> Self {
         let (outbox, rehearsal, waited, totals) = Default::default();
-        Self { judge, editor, outbox, rehearsal, waited, totals, guessed_frames: 0 }
+        Self { judge, editor, pace, outbox, rehearsal, waited, totals, guessed_frames: 0 }
     }
 
     /// Takes what the scanner has found in a stored log, and writes all that is due.
@@ -155,7 +156,7 @@ impl<'a> Pipeline<'a> {
     fn judged(&mut self, mut closed: Vec<Closed>, buffer: &LineBuffer) -> Vec<Closed> {
         let mut drafts = closed.iter().filter_map(Closed::draft);
         if drafts.any(|draft| !draft.traces.is_empty() || draft.unread.is_some()) {
-            self.judge.refresh();
+            self.judge.refresh(self.pace == Pace::Live);
         }
         // A program is often rebuilt in the pause after its crash, before any line has ended the report.
         if self.rehearsal.generation != self.judge.generation {
@@ -183,7 +184,7 @@ impl<'a> Pipeline<'a> {
         if !is_open || std::mem::replace(&mut self.rehearsal.scanned, scanned) == scanned {
             return Ok(());
         }
-        self.judge.refresh();
+        self.judge.refresh(self.pace == Pace::Live);
         let experience = self.judge.experience.clone();
         let judged = self.judged(scanner.router.rehearse_finish(), buffer);
         self.judge.experience = experience;

@@ -273,7 +273,7 @@ pub struct Frame {
     /// That number may instead be the address at run time, as releases of its producer differ.
     pub(crate) offset_may_be_address: bool,
     /// Only where the producer's word can be trusted, since it is evidence against a file.
-    pub(crate) symbol: Option<SymbolOffset>,
+    pub(crate) symbol: Option<Box<SymbolOffset>>,
     /// A symbol before the address, which fixes its place but need not be the function that holds it.
     pub(crate) nearest: Option<Box<SymbolOffset>>,
     pub(crate) pc: PcKind,
@@ -295,7 +295,7 @@ pub struct Frame {
     pub(crate) reliability: Reliability,
     pub(crate) subject: Subject,
     /// The function and place that the line already shows.
-    pub(crate) symbolized: Option<SourceFrame>,
+    pub(crate) symbolized: Option<Box<SourceFrame>>,
     /// The functions around that one, where an earlier pass has put them on the same line.
     pub(crate) symbolized_outer: Box<[SourceFrame]>,
     pub(crate) state: FrameState,
@@ -343,7 +343,7 @@ impl Frame {
     /// Sets the function, mangled or not, and how many bytes into it the address lies.
     #[must_use]
     pub fn with_symbol(self, name: &str, offset: u64) -> Self {
-        Self { symbol: Some(SymbolOffset::new(name.as_bytes(), offset)), ..self }
+        Self { symbol: Some(SymbolOffset::new(name.as_bytes(), offset).into()), ..self }
     }
 
     /// The address that the code had in the running process, if that is known.
@@ -356,13 +356,13 @@ impl Frame {
         if logged.location.is_some() || logged.tail_call {
             self.settle(FrameState::Symbolized);
         }
-        self.symbolized = Some(logged);
+        self.symbolized = Some(logged.into());
         self
     }
 
     /// The functions that the line already shows, the innermost first.
     pub(crate) fn logged_symbols(&self) -> impl Iterator<Item = &SourceFrame> {
-        self.symbolized.iter().chain(&self.symbolized_outer)
+        self.symbolized.as_deref().into_iter().chain(&self.symbolized_outer)
     }
 
     /// The function's name, if the log itself gives one.

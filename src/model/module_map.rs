@@ -120,6 +120,10 @@ impl ModuleMap {
         false
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.mappings.is_empty() && self.listed.is_empty()
+    }
+
     /// Whether `mapping` would only repeat the latest announcement.
     pub fn just_announced(&self, mapping: &Mapping) -> bool {
         self.mappings.back().is_some_and(|last| **last == *mapping)

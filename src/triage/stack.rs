@@ -227,7 +227,7 @@ fn is_misread(frame: &Frame, answer: &Answer) -> bool {
 
 /// What the log itself says of a frame.
 fn logged_symbols(frame: &Frame, blame: &Blame) -> impl Iterator<Item = SourceFrame> {
-    let mut logged = frame.symbolized.clone().unwrap_or_default();
+    let mut logged = frame.symbolized.as_deref().cloned().unwrap_or_default();
     let symbol = || Some(Arc::from(printable(&frame.symbol.as_ref()?.name)));
     let signal = || (frame.state == FrameState::Marker).then(|| runtime::SIGNAL_FRAME.into());
     logged.function = logged.function.or_else(symbol).or_else(signal);

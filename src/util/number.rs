@@ -18,10 +18,24 @@ pub fn digit(byte: u8) -> u32 {
 /// `None` unless `digits` is all digits, and fits.
 #[inline]
 pub fn parse(digits: &[u8], radix: u32) -> Option<u64> {
-    digits.first()?;
-    digits.iter().map(|&byte| digit(byte)).try_fold(0_u64, |value, digit| {
-        value.checked_mul(radix.into())?.checked_add((digit < radix).then_some(digit)?.into())
-    })
+    let (length, value) = leading(digits, radix);
+    value.filter(|_| length == digits.len())
+}
+
+/// How many digits `text` starts with, and their value if there are any and it fits.
+#[inline]
+pub fn leading(text: &[u8], radix: u32) -> (usize, Option<u64>) {
+    let digits = || text.iter().map(|&byte| digit(byte)).take_while(|&digit| digit < radix);
+    let (length, wrapped) = digits().fold((0, 0_u64), |(length, value), digit| {
+        (length + 1, value.wrapping_mul(radix.into()).wrapping_add(digit.into()))
+    });
+    let add = |value: u64, digit: u32| value.checked_mul(radix.into())?.checked_add(digit.into());
+    match length {
+        0 => (0, None),
+        // No radix is above 16, so this many digits always fit.
+        1..=16 => (length, Some(wrapped)),
+        _ => (length, digits().try_fold(0, add)),
+    }
 }
 
 /// Hex digits, with or without `0x`.

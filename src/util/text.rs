@@ -59,6 +59,10 @@ pub fn is_absolute(path: &[u8]) -> bool {
 
 /// Whether `glob` matches all of `text`. In it, `*` stands for any bytes.
 pub fn matches_glob(glob: &str, text: &[u8]) -> bool {
+    // A name is tried on long lists, and most of their globs differ from it at once.
+    if glob.as_bytes().first().is_some_and(|first| *first != b'*' && Some(first) != text.first()) {
+        return false;
+    }
     let Some((start, rest)) = glob.split_once('*') else { return glob.as_bytes() == text };
     let (middle, end) = rest.rsplit_once('*').unwrap_or(("", rest));
     let inner =

@@ -27,7 +27,7 @@ pub fn answer(session: &Session<'_>, queries: &[Query], out: &mut dyn Write) -> 
     let frame = |query: &Query| match query {
         Query::Address(address) => query::frame_for(&session.modules, *address),
         Query::Symbol { name, offset } => {
-            Frame { symbol: Some(SymbolOffset::new(name, *offset)), ..Frame::default() }
+            Frame { symbol: Some(SymbolOffset::new(name, *offset).into()), ..Frame::default() }
         }
     };
     let frames: Vec<Frame> = queries.iter().map(frame).collect();

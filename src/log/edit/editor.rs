@@ -52,7 +52,7 @@ impl<'a> Editor<'a> {
             return;
         }
         let line = Line::new(position.text(buffer), self.codes);
-        position.edit(rewrite::replacement(&line, span, &text), &mut self.edits);
+        position.edit(rewrite::replacement(&line, span, text), &mut self.edits);
     }
 
     /// Rewrites the frames of `draft` that have not gone out yet. Those that have are marked in their

@@ -71,14 +71,14 @@ impl Rewriting<'_> {
             emit(new_number);
         }
         let Some(first) = texts.next() else { return };
-        emit(self.replacement(&first));
+        emit(self.replacement(first));
         let mut added = Vec::new();
         for text in texts {
             *numbers_added = numbers_added.saturating_add(1);
             added.push(b'\n');
             let mut copied = 0;
             for (range, text) in
-                self.renumbering(*numbers_added).into_iter().chain([self.replacement(&text)])
+                self.renumbering(*numbers_added).into_iter().chain([self.replacement(text)])
             {
                 added.push_str(self.line.raw.get(copied..range.start).unwrap_or_default());
                 added.push_str(text);
@@ -117,7 +117,7 @@ impl Rewriting<'_> {
         let is_new = !plain.contains_str(&text);
         push_outer(answer.symbols[1..].iter().map(rewrite), &mut text);
         let end = plain.trim_ascii_end().len();
-        is_new.then(|| replacement(self.line, end..end, &text))
+        is_new.then(|| replacement(self.line, end..end, text))
     }
 
     /// What replaces the span in each line that the frame becomes. Empty if it stays.
@@ -185,7 +185,7 @@ impl Rewriting<'_> {
         (!block.is_empty()).then_some((self.line.raw.len()..self.line.raw.len(), block))
     }
 
-    fn replacement(&self, text: &[u8]) -> Change {
+    fn replacement(&self, text: Vec<u8>) -> Change {
         let mut span = self.found.span.clone();
         // A frame that ends its line takes the blank that its producer left for a name.
         if self.found.frame_format.inlines == Inlines::InnermostOnly
@@ -197,7 +197,7 @@ impl Rewriting<'_> {
             return replacement(self.line, span, text);
         }
         let prefix = &self.line.raw[..self.line.raw_span(&(0..self.found.start)).end];
-        replacement(self.line, span, &text.replace("\n", [b"\n", prefix].concat()))
+        replacement(self.line, span, text.replace("\n", [b"\n", prefix].concat()))
     }
 
     fn renumbering(&self, added: u32) -> Option<Change> {
@@ -227,7 +227,7 @@ impl Rewriting<'_> {
                 span.start -= if blanks == span.start { growth.min(blanks) } else { spare(blanks) };
             }
         }
-        Some(replacement(self.line, span, digits.as_bytes()))
+        Some(replacement(self.line, span, digits.into_bytes()))
     }
 }
 
@@ -267,16 +267,15 @@ pub fn write_symbol(
 }
 
 /// Replaces `span` of the plain text. Colour codes stay around whatever does not change.
-pub fn replacement(line: &Line<'_>, mut span: Range<usize>, mut text: &[u8]) -> Change {
+pub fn replacement(line: &Line<'_>, mut span: Range<usize>, mut text: Vec<u8>) -> Change {
     if line.has_color() {
         let old = &line.plain[span.clone()];
-        let same_start = old.iter().zip(text).take_while(|(a, b)| a == b).count();
+        let same_start = old.iter().zip(&text).take_while(|(a, b)| a == b).count();
         let (old, new) = (&old[same_start..], &text[same_start..]);
         let same_end = old.iter().rev().zip(new.iter().rev()).take_while(|(a, b)| a == b).count();
         span = span.start + same_start..span.end - same_end;
-        text = &new[..new.len() - same_end];
+        text = new[..new.len() - same_end].to_vec();
+        line.push_codes_inside(&span, &mut text);
     }
-    let mut out = text.to_vec();
-    line.push_codes_inside(&span, &mut out);
-    (line.raw_span(&span), out)
+    (line.raw_span(&span), text)
 }

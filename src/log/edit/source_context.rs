@@ -74,10 +74,10 @@ impl SourceContext {
             let Some(excerpt) = self.excerpt(&location) else { continue };
             let place = paint(PLACE, &format!("{}:{}", location.file.path, location.line));
             let function = paint(FUNCTION, symbol.function.as_deref().unwrap_or("??"));
-            lines.push(format!("{MARK} {function} at {place}"));
+            lines.push(format!("{MARK}{function} at {place}"));
             lines.extend(excerpt.into_iter().map(|(number, text)| match number == location.line {
-                true => format!("{MARK} >{number:>5}  {text}").trim_end().to_owned(),
-                false => paint(FAINT, format!("{MARK}  {number:>5}  {text}").trim_end()),
+                true => format!("{MARK}>{number:>5}  {text}").trim_end().to_owned(),
+                false => paint(FAINT, format!("{MARK} {number:>5}  {text}").trim_end()),
             }));
         }
         lines.iter().map(|line| without_commands(line)).collect()

@@ -9,7 +9,7 @@ use crate::log::parse::json::string_end;
 use crate::log::parse::line::ESCAPE;
 
 pub fn record(line: &[u8]) -> Option<Record> {
-    let mut fields = last_pairs(line);
+    let mut fields = last_pairs(line)?;
     let is_all = fields.len() > 1 && fields[0].key.start == 0;
     let has_quotes = fields.iter().any(|field| field.role == Role::String);
     // A debugger's arguments and a kernel's registers are the line's own text.
@@ -49,11 +49,18 @@ pub fn record(line: &[u8]) -> Option<Record> {
     })
 }
 
+pub fn may_end_in_pair(line: &[u8]) -> bool {
+    let text = line.trim_ascii_end();
+    text.ends_with(b"\"") || memchr::memrchr2(b'=', b' ', text).is_some_and(|at| text[at] == b'=')
+}
+
 /// The pairs that the line ends in.
-fn last_pairs(line: &[u8]) -> Vec<Field> {
+fn last_pairs(line: &[u8]) -> Option<Vec<Field>> {
+    if !may_end_in_pair(line) {
+        return None;
+    }
     let (mut fields, mut cursor) = (Vec::new(), Cursor::new(line, 0));
-    let last_word = line.trim_ascii_end().rsplit(|&byte| byte == b' ').next().unwrap_or_default();
-    while !cursor.is_at_end() && (last_word.ends_with(b"\"") || last_word.contains(&b'=')) {
+    while !cursor.is_at_end() {
         match pair(line, cursor) {
             Some((field, end)) => {
                 fields.push(field);
@@ -66,7 +73,7 @@ fn last_pairs(line: &[u8]) -> Vec<Field> {
         }
         cursor.take_while(|byte| byte.is_ascii_whitespace());
     }
-    fields
+    Some(fields)
 }
 
 fn pair(line: &[u8], mut cursor: Cursor<'_>) -> Option<(Field, usize)> {

@@ -115,6 +115,14 @@ impl Document {
         standalone(text, true).is_none().then_some((text, is_stderr))
     }
 
+    /// Whether all of `text` is plainly in no envelope. That is quicker to tell than for each line.
+    pub fn is_bare(&self, text: &[u8], lines: &[&[u8]]) -> bool {
+        matches!(self, Self::None)
+            && memchr::memchr3(b'"', b'<', b'#', text).is_none()
+            && memchr::memchr(b'\r', text).is_none()
+            && !lines.iter().any(|line| logfmt::may_end_in_pair(line))
+    }
+
     /// What `text` starts with. Its first line is whole, and has `line` bytes with its ending.
     pub fn unit(&mut self, text: &[u8], line: usize, upcoming: Upcoming) -> LogUnit {
         if matches!(self, Self::Unknown) {
@@ -219,21 +227,17 @@ impl Document {
 
 /// A record that is one line, and can stand anywhere in a log.
 fn standalone(line: &[u8], has_ending: bool) -> Option<Record> {
-    let has_quotes = memchr::memchr2(b'"', b'=', line).is_some();
-    let quoted =
-        || json::record(line).or_else(|| csv::lone_record(line)).or_else(|| logfmt::record(line));
-    // Most lines have none of the bytes by which the other envelopes join several lines.
-    if memchr::memchr3(b'<', b'\r', b'#', line).is_none() {
-        return if has_quotes { quoted() } else { None };
+    // Most lines have none of the bytes that an envelope needs.
+    if memchr::memchr3(b'"', b'<', b'\r', line).is_none() {
+        memchr::memchr2(b'=', b'#', line)?;
+        return logfmt::record(line).or_else(|| plain::syslog(line));
     }
-    let record = plain::tagged_writes(line).or_else(|| plain::carriage_returns(line, has_ending));
-    if record.is_some() {
-        return record;
-    }
-    if has_quotes && let Some(record) = quoted() {
-        return Some(record);
-    }
-    plain::syslog(line)
+    plain::tagged_writes(line)
+        .or_else(|| plain::carriage_returns(line, has_ending))
+        .or_else(|| json::record(line))
+        .or_else(|| csv::lone_record(line))
+        .or_else(|| logfmt::record(line))
+        .or_else(|| plain::syslog(line))
 }
 
 fn open(

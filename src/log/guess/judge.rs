@@ -168,11 +168,12 @@ impl Guesser<'_> {
         stack: &Series,
         (is_list, is_plain): (bool, bool),
     ) -> Option<Match> {
-        let search = &self.engine.settings().search;
-        let has_files = !search.files.is_empty()
-            || !search.folders.is_empty()
-            || stack.entries.iter().any(|it| run.module_of(it.cell, is_list).is_some());
-        if !has_files || self.effort.spent[usize::from(is_plain)] > self.allowance() {
+        let cells = || stack.entries.iter().map(|entry| entry.cell);
+        let may_fit = || {
+            cells().any(|cell| run.module_of(cell, is_list).is_some())
+                || self.engine.may_share_file(cells().map(|cell| run.number(cell).value))
+        };
+        if self.effort.spent[usize::from(is_plain)] > self.allowance() || !may_fit() {
             return None;
         }
         let mut fits: Vec<Match> = Vec::new();
@@ -302,19 +303,18 @@ fn is_plainly_frames(run: &RowRun, stack: &Series, is_list: bool) -> bool {
     };
     let is_pointer = most(&|cell| is_pointer(run, cell));
     let is_named = most(&|cell| run.module_of(cell, is_list).is_some());
-    let says_so = most(&|cell| {
-        let text = run.text(cell.row);
-        let head = text[..text.len().min(80)].to_ascii_lowercase();
-        head.split(|byte| !byte.is_ascii_alphabetic())
-            .any(|word| FRAME_WORDS.iter().any(|it| word.ends_with_str(it)))
-    });
+    let says_so = || {
+        most(&|cell| {
+            let text = run.text(cell.row);
+            let head = text[..text.len().min(80)].to_ascii_lowercase();
+            head.split(|byte| !byte.is_ascii_alphabetic())
+                .any(|word| FRAME_WORDS.iter().any(|it| word.ends_with_str(it)))
+        })
+    };
     // In `strace -i`, each line has an address and often a path, but it shows a call and its result.
-    let has_result = stack.entries.iter().any(|it| run.text(it.cell.row).has(") = "));
-    !has_places(run, stack)
-        && !has_result
-        && [is_pointer, is_named, stack.is_numbered || says_so]
-            .into_iter()
-            .filter(|&sign| sign)
-            .count()
-            >= 2
+    let has_result = || stack.entries.iter().any(|it| run.text(it.cell.row).has(") = "));
+    // It takes two of the three signs.
+    let has_signs =
+        if is_pointer == is_named { is_pointer } else { stack.is_numbered || says_so() };
+    has_signs && !has_places(run, stack) && !has_result()
 }

@@ -1,7 +1,7 @@
 //! Knows a long hex dump or disassembly by the addresses that its lines start with, and spares them all else.
 
 use crate::util::limits;
-use crate::util::number::{hex, without_0x};
+use crate::util::number::{leading, without_0x};
 
 #[derive(Clone, Default)]
 pub struct Listing {
@@ -15,12 +15,11 @@ impl Listing {
     pub fn continues_with(&mut self, line: &[u8]) -> bool {
         let line = line.trim_ascii_start();
         let line = without_0x(line).unwrap_or(line);
-        let (digits, rest) =
-            line.split_at(line.iter().take(17).take_while(|it| it.is_ascii_hexdigit()).count());
-        if digits.len() <= 2 || !matches!(rest, [b':' | b' ' | b'\t', ..]) {
+        let (length, Some(address)) = leading(line, 16) else { return false };
+        let (digits, rest) = line.split_at(length);
+        if !(3..=17).contains(&length) || !matches!(rest, [b':' | b' ' | b'\t', ..]) {
             return false;
         }
-        let Some(address) = hex(digits) else { return false };
         let has_letter = digits.iter().any(u8::is_ascii_alphabetic);
         self.risen = if address >= self.last {
             self.risen + usize::from(has_letter && address > self.last)

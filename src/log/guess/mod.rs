@@ -17,6 +17,7 @@
 //! 5. `judge` believes a reading only if luck is negligible, counting all that it has tried, and no
 //!    other gives different answers. It also bounds the work that ordinary text can cause.
 
+mod blocks;
 mod judge;
 mod listing;
 mod numbers;

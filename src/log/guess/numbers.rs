@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use wide::u8x16;
 
+use super::blocks::{bits_of, places, within};
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::util::number::{digit, parse};
 
-const DIGITS: Range<usize> = 3..17;
+const MOST_DIGITS: usize = 16;
 
 /// The numbers that can start a trace in an unknown format.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -66,11 +67,11 @@ pub fn is_in_word(byte: u8) -> bool {
 
 /// Adds the first `most` numbers of `line` to `out`.
 pub fn find(line: &[u8], most: usize, out: &mut Vec<HexNumber>) {
-    let (first, mut at) = (out.len(), 0);
+    let first = out.len();
+    let mut words = hex_words(line);
     while out.len() - first < most
-        && let Some(span) = next_word(line, at)
+        && let Some(span) = words.next()
     {
-        at = span.end;
         let (has_prefix, digits) = match &line[span.clone()] {
             [b'0', b'x' | b'X', digits @ ..] => (true, digits),
             digits => (false, digits),
@@ -78,7 +79,7 @@ pub fn find(line: &[u8], most: usize, out: &mut Vec<HexNumber>) {
         let is_number =
             || has_prefix || (digits.iter().any(u8::is_ascii_digit) && !is_in_time(line, &span));
         let Some(value) = parse(digits, 16) else { continue };
-        if digits.len() >= DIGITS.end || !is_number() {
+        if digits.len() > MOST_DIGITS || !is_number() {
             continue;
         }
         let beside = |at: usize| {
@@ -99,15 +100,15 @@ pub fn find(line: &[u8], most: usize, out: &mut Vec<HexNumber>) {
     }
 }
 
-/// The next word from `from` on that is long enough to be a number.
-fn next_word(line: &[u8], from: usize) -> Option<Range<usize>> {
-    let mut length = 0;
-    let third = line[from..].iter().position(|&byte| {
-        length = if is_in_word(byte) { length + 1 } else { 0 };
-        length == DIGITS.start
-    })? + from;
-    let rest = line[third..].iter().take_while(|&&byte| is_in_word(byte)).count();
-    Some(third + 1 - DIGITS.start..third + rest)
+/// The words of `line` that may be numbers, since they start with `0x` or with three hex digits.
+fn hex_words(line: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let starts = places(line, |block| {
+        let hex = bits_of(block, is_digit) | bits_of(block, is_letter);
+        let x = bits_of(block, |bytes| small(bytes).simd_eq(u8x16::splat(b'x')));
+        hex & !(hex << 1) & (hex | x) >> 1 & hex >> 2
+    });
+    let starts = starts.filter(|&at| line[..at].last().is_none_or(|&byte| !is_in_word(byte)));
+    starts.map(|at| at..at + line[at..].iter().take_while(|&&byte| is_in_word(byte)).count())
 }
 
 /// Whether other text runs into a number, as in `0x5591526rank 3: done`.
@@ -127,43 +128,30 @@ fn is_in_time(line: &[u8], span: &Range<usize>) -> bool {
 /// Where the first number without `0x` is that is more likely an address than anything else.
 ///
 /// Whatever it finds in a piece of an envelope, it finds in the envelope too. Every byte of a log may
-/// come through here, so blocks are first searched for four hex digits in a row, 16 bytes at a time.
+/// come through here, so it is first searched for four hex digits in a row.
 pub fn first_unprefixed(text: &[u8]) -> Option<usize> {
-    const STEP: usize = 56;
-    let mut start = 0;
-    while start < text.len() {
-        let mut padded = [0; 64];
-        let block = text[start..].first_chunk().unwrap_or_else(|| {
-            padded[..text.len() - start].copy_from_slice(&text[start..]);
-            &padded
-        });
-        let (mut digits, mut letters) = (0, 0);
-        for &part in block.as_chunks().0.iter().rev() {
-            let bytes = u8x16::from_array(part);
-            digits = digits << 16 | bits_within(bytes, b'0', b'9');
-            letters = letters << 16 | bits_within(bytes | u8x16::splat(b'a' ^ b'A'), b'a', b'f');
-        }
+    let mut starts = places(text, |block| {
+        let (digits, letters) = (bits_of(block, is_digit), bits_of(block, is_letter));
         let hex = digits | letters;
         let four = |bits: u64| bits & bits >> 1 & bits >> 2 & bits >> 3;
         // Most are counts, years and the like: four or five digits, and no letter.
         let is_short_decimal = four(digits) & !(letters >> 4) & !(hex >> 4 & hex >> 5);
-        let mut starts = four(hex) & !(hex << 1) & !is_short_decimal & ((1 << STEP) - 1);
-        while starts != 0 {
-            let at = start + starts.trailing_zeros() as usize;
-            if is_address_at(text, at) {
-                return Some(at);
-            }
-            starts &= starts - 1;
-        }
-        start += STEP;
-    }
-    None
+        four(hex) & !(hex << 1) & !is_short_decimal
+    });
+    starts.find(|&at| is_address_at(text, at))
 }
 
-/// A bit for each of `bytes` that is from `low` to `high`.
-fn bits_within(bytes: u8x16, low: u8, high: u8) -> u64 {
-    let clamped = bytes.max(u8x16::splat(low)).min(u8x16::splat(high));
-    clamped.simd_eq(bytes).to_bitmask().into()
+fn is_digit(bytes: u8x16) -> u8x16 {
+    within(bytes, b'0', b'9')
+}
+
+fn is_letter(bytes: u8x16) -> u8x16 {
+    within(small(bytes), b'a', b'f')
+}
+
+/// Makes capitals small letters.
+fn small(bytes: u8x16) -> u8x16 {
+    bytes | u8x16::splat(b'a' ^ b'A')
 }
 
 /// Whether all bits above the 48 of an address are the same. In a random id, such as a trace's, they are not.
@@ -181,9 +169,9 @@ fn is_address_at(text: &[u8], at: usize) -> bool {
         _ => {}
     }
     let rest = &text[at..];
-    let length = rest.iter().take(DIGITS.end).take_while(|&&byte| digit(byte) < 16).count();
+    let length = rest.iter().take(MOST_DIGITS + 1).take_while(|&&byte| digit(byte) < 16).count();
     let (digits, after) = rest.split_at(length);
-    if length == DIGITS.end || after.first().is_some_and(|&byte| is_in_word(byte) || byte == b'-') {
+    if length > MOST_DIGITS || after.first().is_some_and(|&byte| is_in_word(byte) || byte == b'-') {
         return false;
     }
     // The top digits rule out most ids, without the work of reading all.

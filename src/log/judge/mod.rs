@@ -71,8 +71,8 @@ impl<'a> Judge<'a> {
     }
 
     /// If files have changed, earlier traces tell nothing of them.
-    pub fn refresh(&mut self) {
-        let modules = self.modules.get();
+    pub fn refresh(&mut self, is_live: bool) {
+        let modules = if is_live { self.modules.get() } else { self.modules.get_amid_work() };
         if !Arc::ptr_eq(&modules, self.engine.modules()) {
             self.engine = Engine::new(modules);
             self.experience.histories.clear();

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 
 use super::event::Number;
-use crate::util::number::{digit, parse};
+use crate::util::number::{digit, leading, parse};
 
 /// How many places in one line are tried as the start of a frame, so that none is slow to read.
 const ATTEMPTS: usize = 24;
@@ -121,7 +121,9 @@ impl<'a> Cursor<'a> {
 
     /// Hex digits without `0x`.
     pub fn hex(&mut self) -> Option<u64> {
-        parse(self.take_while(|byte| digit(byte) < 16), 16)
+        let (length, value) = leading(self.rest(), 16);
+        self.at += length;
+        value
     }
 
     /// `0x` and hex digits.
@@ -137,7 +139,9 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn decimal(&mut self) -> Option<u64> {
-        parse(self.take_while(|byte| byte.is_ascii_digit()), 10)
+        let (length, value) = leading(self.rest(), 10);
+        self.at += length;
+        value
     }
 
     pub fn number(&mut self) -> Option<Number> {
@@ -159,6 +163,10 @@ pub trait Words {
 
     /// What comes before the first `words`, and what comes after them.
     fn around(&self, words: &'static str) -> Option<(&[u8], &[u8])>;
+
+    fn last_position_of(&self, words: &'static str) -> Option<usize>;
+
+    fn around_last(&self, words: &'static str) -> Option<(&[u8], &[u8])>;
 }
 
 impl Words for [u8] {
@@ -171,13 +179,24 @@ impl Words for [u8] {
         let at = self.position_of(words)?;
         Some((&self[..at], &self[at + words.len()..]))
     }
+
+    #[inline]
+    fn last_position_of(&self, words: &'static str) -> Option<usize> {
+        places_of(words, self).next_back()
+    }
+
+    #[inline]
+    fn around_last(&self, words: &'static str) -> Option<(&[u8], &[u8])> {
+        let at = self.last_position_of(words)?;
+        Some((&self[..at], &self[at + words.len()..]))
+    }
 }
 
 /// Where `words` start in `line`. The search is for one of their bytes that is not among the commonest.
 #[inline]
-fn places_of(words: &'static str, line: &[u8]) -> impl Iterator<Item = usize> {
+fn places_of(words: &'static str, line: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
     let words = words.as_bytes();
-    let is_common = |byte| matches!(byte, b' ' | b'0' | b'a' | b'e' | b'i' | b'o' | b't');
+    let is_common = |byte| matches!(byte, b' ' | b'0' | b'a'..=b'f' | b'i' | b'o' | b't');
     let rare = words.iter().position(|&byte| !is_common(byte)).unwrap_or(0);
     let candidates = memchr::memchr_iter(words[rare], line.get(rare..).unwrap_or_default());
     candidates.filter(move |&at| line[at..].starts_with(words))

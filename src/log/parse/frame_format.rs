@@ -14,7 +14,7 @@ pub const FOLDED_MARK: &str = " [one of several]";
 pub const INLINED_IN: &str = " [inlined in ";
 pub const TAIL_CALL_IN: &str = " [tail call in ";
 /// Is in every line of a block.
-pub const SOURCE_MARK: &str = "┆";
+pub const SOURCE_MARK: &str = "┆ ";
 
 pub struct FrameFormat {
     /// The log format's name, which JSON gives as `dialect`. The frames of one trace share it.

@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::cursor::{Cursor, path_start, split_number};
+use super::cursor::{Cursor, Words, path_start, split_number};
 use super::event::{Detail, Event};
 use super::frame_format::{FOLDED_MARK, INLINED_IN, TAIL_CALL_IN};
 use crate::model::frame::{Arch, BuildId, Frame, FrameState, ModuleRef};
@@ -98,7 +98,7 @@ pub fn with_chain(frame: Frame, text: &[u8], read_first: fn(&[u8]) -> SourceFram
         let rest = &text[at..openings.peek().map_or(text.len(), |(next, _)| *next)];
         // The blank that ends one opening may also start the next.
         let rest = rest.get(opening.len()..).unwrap_or_default();
-        let inside = rest.rsplit_once_str("]").map_or(rest, |(inside, _)| inside);
+        let inside = rest.around_last("]").map_or(rest, |(inside, _)| inside);
         let tail_call = opening == TAIL_CALL_IN;
         outer.last_mut().unwrap_or(&mut first).inlined = !tail_call;
         outer.push(SourceFrame { tail_call, ..function_and_location(inside) });
@@ -113,7 +113,7 @@ pub fn split_place(text: &[u8]) -> (&[u8], Option<Location>) {
         split_number(place, ":", 10).is_some()
             || (place.contains(&b'.') && place.find_byteset("()").is_none())
     };
-    match text.rsplit_once_str(" at ").filter(|(_, place)| is_place(place)) {
+    match text.around_last(" at ").filter(|(_, place)| is_place(place)) {
         Some((head, place)) => (head, location(place)),
         None => (text, None),
     }

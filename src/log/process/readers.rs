@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 
 use super::line::WantedFormats;
 use super::trailing;
+use crate::log::parse::cursor::Words;
 use crate::log::parse::{
     Event, FOLDED_MARK, FormatSet, FrameMatch, Inlines, JsonReport, LogFormat, TAIL_CALL_MARK,
 };
@@ -143,6 +144,9 @@ impl<'a> Readers<'a> {
         let (tail_call, folded) = (has_mark(TAIL_CALL_MARK), has_mark(FOLDED_MARK));
         if self.read_next_frame(formats, text, reading).is_none() {
             let wanted = candidates() | self.expecting | formats.unfiltered;
+            if wanted == 0 {
+                return;
+            }
             self.read_in_turn(formats, text, wanted, reading);
             self.read_before_foreign_text(formats, text, wanted, reading);
         }
@@ -245,9 +249,11 @@ impl<'a> Readers<'a> {
                 reading.taker = Some(index);
                 break;
             }
-            remarks.append(&mut reading.events);
+            if !reading.events.is_empty() {
+                remarks.append(&mut reading.events);
+            }
         }
-        reading.events.append(&mut remarks);
+        reading.events.extend(remarks);
     }
 
     /// Reads the line again without its end, in case it is a frame and then other text. The events
@@ -266,7 +272,7 @@ impl<'a> Readers<'a> {
                 let logged = found.frame.symbolized.as_ref();
                 Some(logged.filter(|it| it.location.is_none())?.function()?)
             }
-            None if wanted != 0 => None,
+            None => None,
             _ => return None,
         };
         let mut heads = trailing::heads(text).peekable();
@@ -322,7 +328,7 @@ fn ends_in_words(frame: &Frame) -> bool {
         frame.symbolized.as_ref().filter(|it| it.location.is_none()).and_then(|it| it.function());
     let file = frame.module.as_ref().map_or(&[][..], |module| base_name(&module.path));
     name.is_some_and(|name| !is_one_name(name))
-        || file.rsplit_once_str(" ").is_some_and(|(_, last_word)| !last_word.contains(&b'.'))
+        || file.around_last(" ").is_some_and(|(_, last_word)| !last_word.contains(&b'.'))
 }
 
 fn beginning(found: &FrameMatch) -> Option<Beginning> {

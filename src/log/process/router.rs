@@ -113,10 +113,10 @@ impl<'a> Router<'a> {
         let lines = process.last_line + 1..=process.last_line + process.gatherer.lines_left();
         for line in lines.clone() {
             self.processes.tick(index, line, &mut now);
-            self.processes[index].assembler.unread_line(b"", || false);
         }
         self.now = now;
         let (process, closed) = self.processes.with_closed(index);
+        process.assembler.preamble.pass(process.gatherer.lines_left());
         process.release_unread(closed);
         self.processes.heard(index, *lines.end());
         self.processes.sweep();

@@ -57,7 +57,7 @@ fn syslog_header(line: &[u8]) -> Option<usize> {
     let first = word();
     let has_month = first.len() == 3 && word().iter().all(u8::is_ascii_digit);
     is_time(if has_month { word() } else { first }).then(&mut word)?;
-    let (name, pid) = word().strip_suffix(b"]:")?.rsplit_once_str("[")?;
+    let (name, pid) = word().strip_suffix(b"]:")?.around_last("[")?;
     let is_program = !name.is_empty() && !name.starts_with(b"systemd");
     (is_program && pid.iter().all(u8::is_ascii_digit)).then_some(cursor.at)
 }
@@ -66,15 +66,14 @@ fn syslog_header(line: &[u8]) -> Option<usize> {
 /// Formats then need not know tags to see where a word or a path starts.
 pub fn set_apart(line: &[u8]) -> Cow<'_, [u8]> {
     let start = &line[..line.len().min(MOST_TAGS * LONGEST_TAG)];
-    let runs_in = |colon: usize| match line[..colon] {
+    let runs_in = |colon: usize| match line[colon - 1..] {
         // Open MPI never adds a blank, so one that follows is the program's own.
-        [.., b'>'] => true,
-        [.., b']'] => line.get(colon + 1).is_some_and(|next| !next.is_ascii_whitespace()),
+        [b'>', b':', ..] => true,
+        [b']', b':', next, ..] => !next.is_ascii_whitespace(),
         _ => false,
     };
-    match memchr::memchr_iter(b':', start)
-        .find(|&colon| runs_in(colon) && end(&line[..=colon]) == colon + 1)
-    {
+    let mut colons = memchr::memchr2_iter(b'>', b']', start).map(|bracket| bracket + 1);
+    match colons.find(|&colon| runs_in(colon) && end(&line[..=colon]) == colon + 1) {
         Some(colon) => [&line[..colon], b" ", &line[colon + 1..]].concat().into(),
         None => line.into(),
     }
@@ -108,9 +107,10 @@ fn worded(cursor: &mut Cursor<'_>) -> Option<bool> {
         _ => return None,
     };
     let is_name = name.len() <= LONGEST_TAG
+        && !name.starts_with(b"0x")
         && name.iter().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(byte));
     let is_tag = match name {
-        _ if !is_name || name.starts_with(b"0x") || is_address(name) => false,
+        _ if !is_name || is_address(name) => false,
         _ if is_register(name, *cursor) || is_row_number(word, *cursor) => false,
         // Before a colon, most words are a program's name or a part of a sentence.
         [.., last] if mark == b':' => last.is_ascii_digit() || name.len() == 1,
@@ -140,10 +140,10 @@ fn is_address(text: &[u8]) -> bool {
 }
 
 fn is_time(text: &[u8]) -> bool {
-    let separators = text.iter().filter(|byte| b"-:/".contains(byte)).count();
+    let separators = || text.iter().filter(|byte| b"-:/".contains(byte)).count();
     text.first().is_some_and(u8::is_ascii_digit)
         && text.iter().all(|byte| byte.is_ascii_digit() || b"-:/.,+TZ ".contains(byte))
-        && (separators > 1 || text.contains(&b'.'))
+        && (separators() > 1 || text.contains(&b'.'))
 }
 
 #[cfg(test)]

@@ -24,15 +24,20 @@ pub struct Preamble {
 impl Preamble {
     /// Takes a line that holds no frame.
     pub fn line(&mut self, text: &[u8]) {
-        self.quiet += 1;
-        self.since_title = if preface::announces_stack(text) {
-            Some(0)
-        } else {
-            self.since_title.map(|lines| lines + 1)
-        };
+        self.pass(1);
+        if preface::announces_stack(text) {
+            self.since_title = Some(0);
+        }
         if let Some(id) = preface::build_id(text) {
             (self.build_id, self.quiet) = (Some(id), 0);
-        } else if self.quiet > distance::REPORT {
+        }
+    }
+
+    /// Takes so many lines that say nothing.
+    pub fn pass(&mut self, lines: u64) {
+        self.quiet += lines;
+        self.since_title = self.since_title.map(|earlier| earlier + lines);
+        if self.quiet > distance::REPORT {
             (self.source_line, self.build_id, self.has_fault) = (None, None, false);
         }
     }

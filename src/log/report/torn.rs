@@ -135,8 +135,7 @@ fn word_after_address(text: &[u8]) -> Option<&[u8]> {
 /// Whether `line` has the brackets with which `frame` leads up to a number, as in `(+0x` or `) [0x`.
 fn opens_address_alike(line: &[u8], frame: &[u8], start: usize) -> bool {
     let openings = ["(+0x", ") [0x", ")[0x"];
-    openings.iter().any(|opening| {
-        line.contains_str(opening)
-            && frame.get(start..).is_some_and(|own| own.contains_str(opening))
-    })
+    openings
+        .iter()
+        .any(|opening| line.has(opening) && frame.get(start..).is_some_and(|own| own.has(opening)))
 }

@@ -7,6 +7,8 @@ use crate::model::distance;
 use crate::model::frame::{FrameState, Link, Offset, PcKind};
 use crate::model::report::TraceKind;
 
+const USUAL_LINE_BYTES: usize = 256;
+
 /// What a frame is to the trace before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Succession {
@@ -39,7 +41,7 @@ pub struct OpenTrace {
 
 impl OpenTrace {
     pub fn new(held: HeldTrace, pcs: PcRule, is_announced: bool) -> Self {
-        let (last_number, last_line) = Default::default();
+        let (last_number, last_line) = (None, (Vec::with_capacity(USUAL_LINE_BYTES), 0));
         Self {
             held,
             pcs,

@@ -12,7 +12,7 @@ use super::sample::{RunCounts, slot};
 const PROBE: usize = 4;
 pub const WINDOW: usize = 2 * PROBE - 1;
 /// The bytes whose probes are judged together.
-const GROUP: usize = 4 * PROBE;
+const GROUP: usize = 8 * PROBE;
 /// The groups that are judged before any of them is looked into.
 const ROUND: usize = 256;
 
@@ -51,24 +51,25 @@ impl LongKeys {
 
     /// Visits each place in `text` where a key may start, because its window is there.
     pub fn search(&self, text: &[u8], mut visit: impl FnMut(usize, u16)) {
-        // The windows that cover a group's probes start up to three bytes before it.
-        let mut look_into = |group: usize| {
-            let (start, end) = (group.saturating_sub(PROBE - 1), group + GROUP - (PROBE - 1));
-            let mut visit_window = |at: usize, window: &[u8]| {
-                for &(key, offset) in self.by_window.get(window).into_iter().flatten() {
-                    if let Some(start) = at.checked_sub(offset) {
-                        visit(start, key);
-                    }
+        // The windows that cover a probe start up to three bytes before it.
+        let mut look_around = |probe: usize| {
+            for at in probe.saturating_sub(PROBE - 1)..=probe {
+                let may_be_window = |window| self.slots[window_slot(window)] & IS_WINDOW != 0;
+                if text[at..].first_chunk().is_none_or(may_be_window)
+                    && let Some(keys) = text[at..]
+                        .first_chunk()
+                        .and_then(|it: &[u8; WINDOW]| self.by_window.get(it))
+                {
+                    keys.iter()
+                        .filter(|(_, offset)| *offset <= at)
+                        .for_each(|&(key, offset)| visit(at - offset, key));
                 }
-            };
-            let Some(around) = text[start..].first_chunk::<{ GROUP + WINDOW }>() else {
-                let windows = (start..end).zip(text[start..].windows(WINDOW));
-                return windows.for_each(|(at, window)| visit_window(at, window));
-            };
-            let is_window = |window| self.slots[window_slot(window)] & IS_WINDOW != 0;
-            for (at, window) in (start..).zip(around.array_windows()) {
-                if is_window(window) && at < end {
-                    visit_window(at, &window[..WINDOW]);
+            }
+        };
+        let mut look_into = |start: usize, group: &[u8]| {
+            for (probe, at) in group.as_chunks().0.iter().zip((start..).step_by(PROBE)) {
+                if self.slots[probe_slot(probe)] & IS_PROBE != 0 {
+                    look_around(at);
                 }
             }
         };
@@ -77,10 +78,11 @@ impl LongKeys {
         for (round, groups) in groups.chunks(ROUND).enumerate() {
             let count = list_suspects(&self.slots, groups, &mut suspects);
             for &index in &suspects[..count] {
-                look_into((round * ROUND + usize::from(index)) * GROUP);
+                let index = usize::from(index);
+                look_into((round * ROUND + index) * GROUP, &groups[index]);
             }
         }
-        look_into(text.len() - rest.len());
+        look_into(text.len() - rest.len(), rest);
     }
 }
 

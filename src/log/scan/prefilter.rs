@@ -19,15 +19,40 @@ const HEX: &str = "0x";
 
 #[derive(Clone)]
 struct Literal {
-    /// Its parts that neither the key nor `bytes` vouches for.
-    others: Vec<Finder<'static>>,
-    /// The part that has the key, and where in it the key starts.
-    keyed: &'static [u8],
-    key_offset: usize,
-    /// The bit of the byte before the key, or all bits if any byte may be there.
-    before: u64,
     bytes: ByteSet,
+    /// What it has just before its key, and which bits of that count.
+    lead: (Lead, Lead),
+    /// Its parts that the key, `lead` and `bytes` do not vouch for.
+    others: Vec<Finder<'static>>,
     format: FormatSet,
+}
+
+impl Literal {
+    /// Also returns its key.
+    fn new(text: &'static str, format: FormatSet) -> (Self, &'static str) {
+        // An envelope may write some bytes in another way, so a key has none of those.
+        let keys_in =
+            |part: &'static str| part.split(envelope::ESCAPED).map(move |key| (part, key));
+        let keys = text.split(GAP).flat_map(keys_in);
+        let (keyed, key) =
+            keys.max_by_key(|(_, key)| (key.contains(HEX), key.len())).unwrap_or_default();
+        let key = if key.contains(HEX) { HEX } else { key };
+        let before = &keyed.as_bytes()[..keyed.find(key).unwrap_or(0)];
+        let lead = (lead_of(before), lead_of(&vec![u8::MAX; before.len()]));
+        let is_covered =
+            before.len() <= size_of::<Lead>() && keyed.len() == before.len() + key.len();
+        let others =
+            text.split(GAP).filter(|&part| part.len() > 1 && !(part == keyed && is_covered));
+        (
+            Self {
+                bytes: byte_set(text.as_bytes()),
+                lead,
+                others: others.map(Finder::new).collect(),
+                format,
+            },
+            key,
+        )
+    }
 }
 
 #[derive(Clone)]
@@ -38,6 +63,8 @@ pub struct Prefilter {
     /// For each key, the last line in which its literals were tried, since a key may be there many times.
     tried_in: Vec<u64>,
     lines_seen: u64,
+    /// Kept only for its memory.
+    leads: Vec<Lead>,
 }
 
 impl Prefilter {
@@ -46,29 +73,17 @@ impl Prefilter {
         // A colour code or an escape can hide a literal, so a line with one is never skipped.
         let mut keys: Vec<_> =
             [ESCAPE, HEX].into_iter().chain(envelope::SIGNS).map(str::as_bytes).collect();
-        let mut literals: Vec<_> = keys.iter().map(|_| Vec::new()).collect();
+        let mut literals = vec![Vec::new(); keys.len()];
         for (format, index) in formats.iter().zip(0..) {
             for text in format.literals() {
-                // What an envelope escapes may have grown, so a part ends there.
-                let parts = || text.split(|it| it == GAP || envelope::ESCAPED.contains(&it));
-                let keyed = parts().max_by_key(|part| (part.contains(HEX), part.len()));
-                let keyed = keyed.unwrap_or(text);
-                let (key_offset, key) = keyed.find(HEX).map_or((0, keyed), |at| (at, HEX));
+                let (literal, key) = Literal::new(text, 1 << index);
                 let place =
                     keys.iter().position(|known| *known == key.as_bytes()).unwrap_or_else(|| {
                         keys.push(key.as_bytes());
                         literals.push(Vec::new());
                         keys.len() - 1
                     });
-                let bytes =
-                    text.split([GAP, '\t']).fold(0, |set, part| set | byte_set(part.as_bytes()));
-                let others = parts()
-                    .filter(|&part| part != keyed && part.len() > 1)
-                    .map(Finder::new)
-                    .collect();
-                let (keyed, format) = (keyed.as_bytes(), 1 << index);
-                let before = keyed[..key_offset].last().map_or(u64::MAX, |&byte| bit_of(byte));
-                literals[place].push(Literal { before, others, keyed, key_offset, bytes, format });
+                literals[place].push(literal);
             }
         }
         Self {
@@ -76,12 +91,13 @@ impl Prefilter {
             searcher: Searcher::new(keys, sample),
             literals,
             lines_seen: 0,
+            leads: Vec::new(),
         }
     }
 
     /// Finds the keys in `text`. A line without one means nothing to any format.
-    pub fn search(&self, text: &[u8], hits: &mut Vec<Hit>) {
-        self.searcher.search(text, hits);
+    pub fn search(&self, text: &[u8]) -> Vec<Hit> {
+        self.searcher.search(text)
     }
 
     /// The formats that have a literal in `line`, given its `hits` in a text where it starts at `start`.
@@ -96,21 +112,13 @@ impl Prefilter {
             if std::mem::replace(&mut self.tried_in[key], self.lines_seen) == self.lines_seen {
                 continue;
             }
-            let own_hits = || hits[index..].iter().filter(|hit| hit.key == first.key);
-            let byte_before =
-                |hit: &Hit| line[..hit.at as usize - start].last().copied().unwrap_or(b'\n');
-            let before = own_hits().fold(0, |bits, hit| bits | bit_of(byte_before(hit)));
-            for literal in self.literals[key]
-                .iter()
-                .filter(|it| it.bytes & !bytes == 0 && it.before & before != 0)
-            {
-                let is_at = |hit: &Hit| {
-                    let at = (hit.at as usize).checked_sub(start + literal.key_offset);
-                    let there = at.and_then(|at| line.get(at..at + literal.keyed.len()));
-                    there.is_some_and(|it| it.iter().eq(literal.keyed))
-                };
-                if literal.format & formats == 0
-                    && own_hits().any(is_at)
+            let own_hits = hits[index..].iter().filter(|hit| hit.key == first.key);
+            self.leads.clear();
+            self.leads.extend(own_hits.map(|hit| lead_of(&line[..hit.at as usize - start])));
+            for literal in self.literals[key].iter().filter(|it| it.bytes & !bytes == 0) {
+                let (wanted, mask) = literal.lead;
+                if self.leads.iter().any(|lead| lead & mask == wanted)
+                    && literal.format & formats == 0
                     && literal.others.iter().all(|part| part.find(line).is_some())
                 {
                     formats |= literal.format;
@@ -121,11 +129,18 @@ impl Prefilter {
     }
 }
 
-fn bit_of(byte: u8) -> u64 {
-    1 << (byte % 64)
+/// The bytes just before a key, as one number.
+type Lead = u64;
+
+fn lead_of(before: &[u8]) -> Lead {
+    match before.last_chunk() {
+        Some(last) => Lead::from_be_bytes(*last),
+        None => before.iter().fold(0, |lead, &byte| lead << 8 | Lead::from(byte)),
+    }
 }
 
-/// The capitals and the punctuation in a text, a bit for each. One test then rules out most literals for a line.
+/// The bytes in a text, so that one test rules out most literals for a line. Each capital and each mark of
+/// punctuation has a bit, and the small letters that hex numbers lack share those that are left.
 type ByteSet = u64;
 
 fn byte_set(text: &[u8]) -> ByteSet {
@@ -135,6 +150,8 @@ fn byte_set(text: &[u8]) -> ByteSet {
             if byte.is_ascii_uppercase() || byte.is_ascii_punctuation() {
                 bits[byte as usize] = next;
                 next <<= 1;
+            } else if matches!(byte, b'g'..=b'w') {
+                bits[byte as usize] = 1 << (63 - byte % 6);
             }
             byte += 1;
         }

@@ -26,11 +26,12 @@ pub struct Searcher {
     keys: Vec<&'static [u8]>,
     /// Keys of one byte, of which one pass over the text finds two.
     bytes: Vec<(u16, u8)>,
-    /// Keys of two or three bytes, each of which takes a pass of its own.
+    /// Keys of two bytes, each of which takes a pass of its own.
     pairs: Vec<(u16, Finder<'static>)>,
-    /// Keys of four to six bytes. One vectorized search finds them all, as long as they are few.
-    /// It looks for the rarest four bytes of each, which start so far into it.
-    short: Vec<(u16, usize)>,
+    /// Keys of three to six bytes. One vectorized search finds them all, as long as they are few.
+    /// It looks for the rarest three bytes of each. For each such window, these are the keys that have it,
+    /// and how far into them it starts.
+    short: Vec<Vec<(u16, usize)>>,
     any_short: AhoCorasick,
     long: LongKeys,
 }
@@ -38,16 +39,21 @@ pub struct Searcher {
 impl Searcher {
     /// No key is empty. `sample` is typical of the text, and bears only on the speed.
     pub fn new(keys: Vec<&'static [u8]>, sample: &[u8]) -> Self {
-        let (mut bytes, mut pairs, mut short) = (Vec::new(), Vec::new(), Vec::new());
+        let (mut bytes, mut pairs, mut short) = (Vec::new(), Vec::new(), Vec::<Vec<_>>::new());
         let (mut long, mut windows, sample) = (Vec::new(), Vec::new(), RunCounts::new(sample));
         for (&text, key) in keys.iter().zip(0..) {
             match text.len() {
                 ..=1 => bytes.push((key, text[0])),
-                2 | 3 => pairs.push((key, Finder::new(text))),
-                4..WINDOW => {
-                    let (offset, window) = sample.rarest::<4>(text).expect("it is long enough");
-                    short.push((key, offset));
-                    windows.push(window);
+                2 => pairs.push((key, Finder::new(text))),
+                3..WINDOW => {
+                    let (offset, window) = sample.rarest::<3>(text).expect("it is long enough");
+                    match windows.iter().position(|known| *known == window) {
+                        Some(known) => short[known].push((key, offset)),
+                        None => {
+                            short.push(vec![(key, offset)]);
+                            windows.push(window);
+                        }
+                    }
                 }
                 WINDOW.. => long.push((key, text)),
             }
@@ -60,9 +66,9 @@ impl Searcher {
         Self { long: LongKeys::new(&long, &sample), keys, bytes, pairs, short, any_short }
     }
 
-    /// Replaces `hits` by those in `text`, from left to right. `text` is shorter than 4 GiB.
-    pub fn search(&self, text: &[u8], hits: &mut Vec<Hit>) {
-        hits.clear();
+    /// The hits in `text`, from left to right. `text` is shorter than 4 GiB.
+    pub fn search(&self, text: &[u8]) -> Vec<Hit> {
+        let mut hits = Vec::new();
         for &(key, ref finder) in &self.pairs {
             let next = |&at: &usize| Some(at + 1 + finder.find(&text[at + 1..])?);
             let places = std::iter::successors(finder.find(text), next);
@@ -88,15 +94,14 @@ impl Searcher {
         let mut from = 0;
         while let Some(found) = self.any_short.find(&text[from..]) {
             let at = from + found.start();
-            for &(key, offset) in self.short.iter().filter(|&&(_, offset)| offset <= at) {
-                if self.keys[usize::from(key)][offset..][..4] == text[at..found.end() + from] {
-                    confirm(at - offset, key);
-                }
+            for &(key, offset) in self.short[found.pattern()].iter().filter(|it| it.1 <= at) {
+                confirm(at - offset, key);
             }
             from = at + 1;
         }
         self.long.search(text, confirm);
         hits.sort_by_key(|hit| hit.at);
+        hits
     }
 }
 
@@ -111,9 +116,9 @@ mod tests {
             (0..random.usize(lengths)).map(|_| b"aB"[random.usize(..2)]).collect()
         };
         let keys: Vec<&[u8]> = (0..60).map(|_| &*word(1..13).leak()).collect();
-        let (searcher, mut hits) = (Searcher::new(keys.clone(), &word(99..100)), Vec::new());
+        let searcher = Searcher::new(keys.clone(), &word(99..100));
         for text in (0..60).map(|round| word(0..1 + round * 50)) {
-            searcher.search(&text, &mut hits);
+            let mut hits = searcher.search(&text);
             assert!(hits.is_sorted_by_key(|hit| hit.at));
             hits.sort_by_key(|hit| (hit.at, hit.key));
             let all = (0..text.len() as u32).flat_map(|at| (0..60).map(move |key| Hit { at, key }));

@@ -1,10 +1,11 @@
 //! Scans a long stored log on a thread of its own.
 //!
-//! Meanwhile the calling thread reads and searches the next block, and judges and writes the last
-//! one. The scanner sees the same bytes in the same order as it would otherwise, so this is only for
-//! speed. Cutting the log into parts would use more cores, but what a report says of a file bears
-//! on the reports after it.
+//! Meanwhile the calling thread reads the next block, and judges and writes the last one. The search
+//! for literals is left to whichever has less to do. The scanner sees the same bytes in the same order
+//! as it would otherwise, so this is only for speed. Cutting the log into parts would use more cores,
+//! but what a report says of a process or a file bears on the reports after it.
 
+use std::collections::VecDeque;
 use std::io;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
@@ -17,40 +18,45 @@ use crate::log::process::Formats;
 use crate::log::text::LineBuffer;
 use crate::model::error::Error;
 
-/// Blocks that the scanner has been given and not handed back. With fewer, one thread often waits.
-const BLOCKS_AHEAD: usize = 3;
-
+/// Blocks that the scanner has been given and whose findings have not been taken. With fewer, one
+/// thread often waits.
+const BLOCKS_AHEAD: usize = 6;
+/// While the scanner has this many blocks to do, the calling thread searches the next one for it.
+const BACKLOG: usize = 3;
 /// A frame takes a hundred times the memory of its line until it is written. So where hits are dense,
 /// blocks are shortened to have about this many, and what they cause stays in the processor's cache.
 const HITS_PER_BLOCK: usize = 2048;
 const SHORTEST_READ: usize = 8 << 10;
 
-struct SearchedBlock {
-    /// Only its first `length` bytes count. The rest is an unfinished line, which starts the next block.
-    room: LineBuffer,
-    length: usize,
-    hits: Vec<Hit>,
+/// Whole lines, unless one is longer than a read or ends the log.
+struct LogBlock {
+    text: LineBuffer,
     arrival: Arrival,
+    /// `None` until it has been searched.
+    hits: Option<Vec<Hit>>,
 }
 
-impl SearchedBlock {
-    fn new(room: LineBuffer, arrival: Arrival, prefilter: &Prefilter) -> Self {
-        let length = match whole_lines(room.bytes()) {
+impl LogBlock {
+    /// The start of an unfinished line goes from `text` to `next`.
+    fn new(mut text: LineBuffer, arrival: Arrival, next: &mut LineBuffer) -> Self {
+        let length = match whole_lines(text.bytes()) {
             lines if lines > 0 && arrival == Arrival::Bytes => lines,
-            _ => room.bytes().len(),
+            _ => text.bytes().len(),
         };
-        let mut hits = Vec::new();
-        prefilter.search(&room.bytes()[..length], &mut hits);
-        Self { room, length, hits, arrival }
+        text.split_into(length, next);
+        Self { text, arrival, hits: None }
     }
 
-    fn size_of_next(&self) -> usize {
-        (self.length.saturating_mul(HITS_PER_BLOCK) / self.hits.len().max(1)).max(SHORTEST_READ)
+    fn search(&mut self, prefilter: &Prefilter) -> &mut Vec<Hit> {
+        self.hits.get_or_insert_with(|| prefilter.search(self.text.bytes()))
     }
+}
 
-    fn bytes(&self) -> &[u8] {
-        &self.room.bytes()[..self.length]
-    }
+struct ScannedBlock {
+    text: LineBuffer,
+    scanned: Scanned,
+    /// How long a block of such text should be.
+    fitting_size: usize,
 }
 
 /// Scans `start` and then the rest of `input`. `take` is given all that is found, in order, with the
@@ -61,68 +67,69 @@ pub fn scan_on_thread<'a>(
     settings: ScanSettings<'a>,
     mut take: impl FnMut(Scanned, &mut LineBuffer) -> io::Result<()>,
 ) -> Result<(), Error> {
-    let prefilter = Prefilter::new(&formats().all, start.bytes());
+    let prefilter = &Prefilter::new(&formats().all, start.bytes());
     thread::scope(|scope| {
         let (to_scanner, blocks) = mpsc::channel();
-        let (to_caller, scanned_blocks) = mpsc::channel();
-        // A hit names its key by its place in the prefilter, so both threads have to have the same one.
-        let copy = prefilter.clone();
+        let (to_caller, from_scanner) = mpsc::channel();
         scope.spawn(move || {
-            let formats = formats();
-            let mut scanner = Scanner::new(&formats, settings);
-            scanner.prefilter = Some(copy);
-            scan_blocks(scanner, blocks, &to_caller);
+            scan_blocks(Scanner::new(&formats(), settings), prefilter, blocks, &to_caller);
         });
-
-        let (mut buffer, mut spare) = (LineBuffer::default(), LineBuffer::default());
-        let mut take_next = || {
-            // If the scanner has panicked, the end of the scope passes that on.
-            let Ok((mut block, scanned)) = scanned_blocks.recv() else {
-                return Ok(LineBuffer::default());
-            };
-            buffer.append(block.bytes());
-            take(scanned, &mut buffer).map_err(Error::Write)?;
-            block.room.forget_until(block.room.end());
-            Ok(block.room)
+        let (mut buffer, mut next) = (LineBuffer::default(), LineBuffer::default());
+        let mut take_block = |mut block: ScannedBlock| {
+            let taken = buffer.continue_with(&mut block.text, |buffer| take(block.scanned, buffer));
+            taken.map(|()| (block.text, block.fitting_size)).map_err(Error::Write)
         };
-        let (mut room, mut outcome, mut ahead) = (start, Ok(Arrival::Bytes), 0);
+        let (mut text, mut outcome, mut size) = (start, Ok(Arrival::Bytes), SHORTEST_READ);
+        let (mut ahead, mut done) = (0, VecDeque::new());
         loop {
             // What was read before an error still goes out.
             let arrival = *outcome.as_ref().unwrap_or(&Arrival::End);
-            let block = SearchedBlock::new(room, arrival, &prefilter);
-            let size_of_next = block.size_of_next();
-            spare.append(&block.room.bytes()[block.length..]);
-            room = std::mem::take(&mut spare);
+            let mut block = LogBlock::new(text, arrival, &mut next);
+            text = std::mem::take(&mut next);
+            done.extend(from_scanner.try_iter());
+            if ahead - done.len() >= BACKLOG {
+                block.search(prefilter);
+            }
             ahead += 1;
             if to_scanner.send(block).is_err() || arrival == Arrival::End {
                 break;
             }
             if ahead == BLOCKS_AHEAD {
-                spare = take_next()?;
+                // If the scanner has panicked, the end of the scope passes that on.
+                let Some(block) = done.pop_front().or_else(|| from_scanner.recv().ok()) else {
+                    break;
+                };
+                (next, size) = take_block(block)?;
                 ahead -= 1;
             }
-            outcome = input.read_at_most(size_of_next, &mut room);
+            outcome = input.read_at_most(size, &mut text);
         }
-        for _ in 0..ahead {
-            take_next()?;
-        }
+        drop(to_scanner);
+        done.into_iter().chain(from_scanner).try_for_each(|block| take_block(block).map(drop))?;
         outcome.map(drop).map_err(Error::Read)
     })
 }
 
 fn scan_blocks(
     mut scanner: Scanner<'_>,
-    blocks: Receiver<SearchedBlock>,
-    done: &Sender<(SearchedBlock, Scanned)>,
+    prefilter: &Prefilter,
+    blocks: Receiver<LogBlock>,
+    done: &Sender<ScannedBlock>,
 ) {
+    // A hit names its key by its place in the prefilter, so both threads have to have the same one.
+    scanner.prefilter = Some(prefilter.clone());
     let mut buffer = LineBuffer::default();
     for mut block in blocks {
-        let start = buffer.end();
-        buffer.append(block.bytes());
-        scanner.searched = Some((start..buffer.end(), std::mem::take(&mut block.hits)));
-        let scanned = scanner.scan(&buffer, block.arrival);
-        buffer.forget_until(scanned.needed);
-        if done.send((block, scanned)).is_err() {
+        let (hits, length) = (std::mem::take(block.search(prefilter)), block.text.bytes().len());
+        let fitting_size =
+            (length.saturating_mul(HITS_PER_BLOCK) / hits.len().max(1)).max(SHORTEST_READ);
+        scanner.searched = Some((buffer.end()..buffer.end() + length as u64, hits));
+        let scanned = buffer.continue_with(&mut block.text, |buffer| {
+            let scanned = scanner.scan(buffer, block.arrival);
+            buffer.forget_until(scanned.needed);
+            scanned
+        });
+        if done.send(ScannedBlock { text: block.text, scanned, fitting_size }).is_err() {
             return;
         }
     }

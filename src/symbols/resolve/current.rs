@@ -19,24 +19,36 @@ pub struct CurrentModules(Mutex<State>);
 
 struct State {
     modules: Arc<Modules>,
-    next_check: Instant,
+    /// When the latest check began, and how long it took.
+    checked: (Instant, Duration),
 }
 
 impl CurrentModules {
     pub fn new(modules: Modules) -> Self {
-        Self(Mutex::new(State { modules: Arc::new(modules), next_check: Instant::now() }))
+        Self(Mutex::new(State {
+            modules: Arc::new(modules),
+            checked: (Instant::now(), Duration::ZERO),
+        }))
     }
 
     /// Call it before each piece of work, since a mapped file that has shrunk must not be touched.
     pub fn get(&self) -> Arc<Modules> {
+        self.get_checking(QUICK_CHECK)
+    }
+
+    /// The same for one of many pieces of work that follow each other at once, as the blocks of a stored log do.
+    pub fn get_amid_work(&self) -> Arc<Modules> {
+        self.get_checking(Duration::ZERO)
+    }
+
+    fn get_checking(&self, quick: Duration) -> Arc<Modules> {
         let (mut state, start) = (lock(&self.0), Instant::now());
-        if start >= state.next_check {
+        let (latest, took) = state.checked;
+        if took < quick || start >= latest + took * CHECKING_SHARE {
             if state.modules.context.locator.watched.has_changed() {
                 state.modules = Arc::new(state.modules.afresh());
             }
-            let took = start.elapsed();
-            state.next_check =
-                if took < QUICK_CHECK { start } else { start + took * CHECKING_SHARE };
+            state.checked = (start, start.elapsed());
         }
         Arc::clone(&state.modules)
     }

@@ -30,6 +30,7 @@ pub struct Modules {
     candidates_made: AtomicU64,
     operands: OnceLock<Builds>,
     in_folders: OnceLock<Builds>,
+    largest_given: OnceLock<u64>,
 }
 
 /// Why `Modules::open` has no module.
@@ -64,6 +65,7 @@ impl Modules {
             candidates_made: AtomicU64::new(0),
             operands: OnceLock::new(),
             in_folders: OnceLock::new(),
+            largest_given: OnceLock::new(),
         }
     }
 
@@ -166,6 +168,15 @@ impl Modules {
         self.in_folders.get_or_init(|| {
             let images = self.context.locator.folder_images().to_vec();
             self.builds(FoundImages { images, unresolved: None }, |_| None)
+        })
+    }
+
+    /// How many addresses the largest of those takes up, or of the ones given by hand.
+    pub fn largest_given(&self) -> u64 {
+        *self.largest_given.get_or_init(|| {
+            let given = self.operands().modules.iter().chain(&self.in_folders().modules);
+            let extents = given.map(|module| &module.image.layout.extent);
+            extents.map(|extent| extent.end.saturating_sub(extent.start)).max().unwrap_or(0)
         })
     }
 

@@ -1,8 +1,6 @@
 //! elfutils' `eu-stack`: frame 0 is exact, and with `-b` the next line has the module's build id.
 
-use bstr::ByteSlice;
-
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{
     Detail, Event, FrameFormat, FrameMatch, LogFormat, Numbering, appended, symbolized,
 };
@@ -47,7 +45,7 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
     // `-a` marks each return address.
     let text = text.strip_prefix(b" - 1").unwrap_or(text);
     let mut name = text;
-    if let Some((head, path)) = text.rsplit_once_str(" - ") {
+    if let Some((head, path)) = text.around_last(" - ") {
         name = head;
         frame.module = Some(ModuleRef::new(path));
     }

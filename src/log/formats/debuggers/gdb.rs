@@ -1,6 +1,6 @@
 //! gdb's backtraces: frame 0 and a frame that a signal interrupted are exact.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
@@ -125,7 +125,8 @@ impl Gdb {
         let mut cursor = Cursor::after(line, " received signal ")
             .or_else(|| Cursor::after(line, "Program terminated with signal "))?;
         let before = cursor.before();
-        let start = before.rfind("Program ").or_else(|| before.position_of("Thread "))?;
+        let start =
+            before.last_position_of("Program ").or_else(|| before.position_of("Thread "))?;
         let signal = Signal::starting(cursor.word().strip_suffix(b",")?)?;
         let is_running = before.ends_with(b" received signal ");
         if !is_running && self.received.take() == Some(signal) {
@@ -202,7 +203,7 @@ fn call(text: &[u8]) -> Option<Frame> {
             && (path.contains(".so") || !path.rsplit('/').next().unwrap_or(path).contains('.'))
     };
     let filtered = location.take_if(is_library);
-    let (text, library) = match text.rsplit_once_str(") from ") {
+    let (text, library) = match text.around_last(") from ") {
         Some((head, library)) => (&text[..=head.len()], Some(library)),
         None => (text, filtered.as_ref().map(|place| place.file.path.as_bytes())),
     };

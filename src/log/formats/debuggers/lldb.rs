@@ -236,7 +236,7 @@ fn described(start: usize, mut cursor: Cursor<'_>, length: usize) -> Option<Fram
     } else if !name.is_empty() {
         let name = symbolized::before_arguments(name, "(").unwrap_or(name);
         let is_symbol = location.is_none() && !name.starts_with(b"symbol stub for: ");
-        frame.symbol = is_symbol.then(|| SymbolOffset::new(name, offset));
+        frame.symbol = is_symbol.then(|| SymbolOffset::new(name, offset).into());
         frame = frame.symbolized_as(symbolized::frame(name, location));
     }
     let mut found = FrameMatch::new(frame, &FRAME, start, span)

@@ -1,9 +1,7 @@
 //! The call chains of `perf script`, whose numbers are positions in a module's file up to Linux 6.3,
 //! and run-time addresses since. Those have the position after the path, if `+dsoff` asks for it.
 
-use bstr::ByteSlice;
-
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, PcRule, appended, symbolized};
 use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
 
@@ -36,8 +34,8 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
         return None;
     }
     cursor.expect(" ")?;
-    let (own, other_text) = cursor.until_answer().rsplit_once_str(")")?;
-    let (symbol, path) = own.rsplit_once_str(" (")?;
+    let (own, other_text) = cursor.until_answer().around_last(")")?;
+    let (symbol, path) = own.around_last(" (")?;
     let symbol = if symbol == b"[unknown]" { None } else { Some(split_number(symbol, "+0x", 16)?) };
     let (path, position) =
         split_number(path, "+0x", 16).map_or((path, None), |(path, at)| (path, Some(at)));

@@ -219,7 +219,7 @@ fn named(text: &[u8]) -> Option<Frame> {
             Frame { nearest: Some(SymbolOffset::new(name, offset).into()), ..Frame::default() };
         return Some(frame.symbolized_as(symbolized::frame(name, None)));
     }
-    let (name, place) = text.strip_suffix(b"]")?.rsplit_once_str(" [")?;
+    let (name, place) = text.strip_suffix(b"]")?.around_last(" [")?;
     let place = split_number(place, " + 0x", 16).map_or(place, |(place, _)| place);
     let location = symbolized::location(&place.replace(" : ", ":"));
     Some(Frame::default().symbolized_as(symbolized::frame(name, location)))

@@ -105,18 +105,18 @@ fn other_assertion(line: &[u8]) -> Option<(usize, Headline)> {
     let start = line.position_of("Assertion fail")?;
     let text = &line[start..];
     if let Some(text) = text.strip_prefix(b"Assertion failure: ") {
-        let (subject, at) = text.rsplit_once_str(", at ").unwrap_or((text, b""));
+        let (subject, at) = text.around_last(", at ").unwrap_or((text, b""));
         return Some(assertion(subject, start, place(at)));
     }
     let text = text.strip_prefix(b"Assertion failed: ")?;
     let apple_or_microsoft = || {
         let (head, number) = split_number(text.strip_suffix(b".").unwrap_or(text), ", line ", 10)?;
-        let (head, file) = head.rsplit_once_str(", file ")?;
-        Some((head.rsplit_once_str(", function ").map_or(head, |(head, _)| head), file, number))
+        let (head, file) = head.around_last(", file ")?;
+        Some((head.around_last(", function ").map_or(head, |(head, _)| head), file, number))
     };
     let musl = || {
         let (head, number) = split_number(text.strip_suffix(b")")?, ": ", 10)?;
-        let (subject, file) = head.rsplit_once_str(": ")?.0.rsplit_once_str(" (")?;
+        let (subject, file) = head.around_last(": ")?.0.around_last(" (")?;
         Some((subject, file, number))
     };
     let (subject, file, number) = apple_or_microsoft().or_else(musl)?;
@@ -129,7 +129,7 @@ fn check(line: &[u8]) -> Option<(usize, Headline)> {
     let start = before.rfind_byteset(" [").map_or(0, |blank| blank + 1);
     // The message goes on with values, which differ from run to run, so it is no subject.
     let (start, crash) = assertion(b"", start, Some(place(&before[start..])?));
-    let values = message.position_of(" vs. ").and_then(|at| message[..at].rfind(" ("));
+    let values = message.position_of(" vs. ").and_then(|at| message[..at].last_position_of(" ("));
     Some((start, crash.saying(&message[..values.unwrap_or(message.len())])))
 }
 
@@ -161,7 +161,10 @@ fn unreal(line: &[u8]) -> Option<(usize, Headline)> {
 /// `thread 'main' has overflowed its stack`, or `memory allocation of 64 bytes failed`
 fn rust_abort(line: &[u8]) -> Option<(usize, Headline)> {
     if let Some(head) = line.strip_suffix(OVERFLOW.as_bytes()) {
-        return Some((head.rfind("thread '")?, Headline::new("stack-overflow", Reporter::Runtime)));
+        return Some((
+            head.last_position_of("thread '")?,
+            Headline::new("stack-overflow", Reporter::Runtime),
+        ));
     }
     let (prefix, _) = split_number(line.strip_suffix(b" bytes failed")?, ALLOCATION, 10)?;
     // A test's name may come first. An error that a program survives has other words before these.
@@ -172,14 +175,14 @@ fn rust_abort(line: &[u8]) -> Option<(usize, Headline)> {
 /// `thread 'main' (7) panicked at src/io.rs:12:9:`, or before Rust 1.73, `at 'why', src/io.rs:12:9`
 fn panic(line: &[u8]) -> Option<(usize, Headline)> {
     let cursor = Cursor::after(line, " panicked at ")?;
-    let start = cursor.before().rfind("thread '")?;
+    let start = cursor.before().last_position_of("thread '")?;
     let text = cursor.rest();
-    let at = text.strip_suffix(b":").or(text.rsplit_once_str("', ").map(|(_, at)| at));
+    let at = text.strip_suffix(b":").or(text.around_last("', ").map(|(_, at)| at));
     let location = at.and_then(place);
     // A panic that may not unwind is followed by one of the runtime's own.
     let is_sequel = location.as_ref().is_some_and(|at| at.file.path.ends_with("/src/panicking.rs"));
     let reporter = if is_sequel { Reporter::Handler } else { Reporter::Runtime };
-    let message = text.strip_prefix(b"'").map(|it| it.rsplit_once_str("', ").map_or(it, |it| it.0));
+    let message = text.strip_prefix(b"'").map(|it| it.around_last("', ").map_or(it, |it| it.0));
     let crash = Headline::new("panic", reporter).saying(message.unwrap_or_default());
     Some((start, Headline { location, class: Class::Panic, ..crash }))
 }

@@ -1,7 +1,5 @@
 //! How Python's `subprocess`, systemd and the kernel's out-of-memory killer tell of another process's death.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::model::headline::{Headline, Reporter, Signal};
 
@@ -43,7 +41,7 @@ fn systemd(line: &[u8]) -> Option<(usize, Headline)> {
         (b"dumped", None) => Headline::new("crash", Reporter::Launcher),
         _ => return None,
     };
-    let (head, _) = head.rsplit_once_str(": ")?;
+    let (head, _) = head.around_last(": ")?;
     let start = Cursor::new(head, head.len()).back_over(|byte| byte != b' ').at;
     Some((start, Headline { is_from_system: true, ..headline.in_program(&head[start..]) }))
 }

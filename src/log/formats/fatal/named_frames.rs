@@ -1,7 +1,5 @@
 //! The stacks of runtimes that name every frame themselves. They are read only to find the frame to blame.
 
-use bstr::ByteSlice;
-
 use super::place::file_and_line;
 use super::signal::is_only_prefix;
 use crate::log::parse::cursor::{Cursor, Words, split_number};
@@ -50,7 +48,7 @@ fn dot_net(line: &[u8]) -> Option<NamedRow<'_>> {
 
 /// `price at /src/shop.jl:2`, which ` [inlined]` may follow.
 fn julia(line: &[u8]) -> Option<NamedRow<'_>> {
-    let (head, at) = line.strip_suffix(b" [inlined]").unwrap_or(line).rsplit_once_str(" at ")?;
+    let (head, at) = line.strip_suffix(b" [inlined]").unwrap_or(line).around_last(" at ")?;
     let (file, number) = split_number(at, ":", 10)?;
     let start = Cursor::new(head, head.len()).back_over(|byte| byte != b' ').at;
     is_only_prefix(&head[..start]).then(|| (start, &head[start..], file_and_line(file, number)))

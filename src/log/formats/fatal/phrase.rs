@@ -73,8 +73,8 @@ fn listed(line: &[u8]) -> Option<(usize, Headline)> {
         }
         Rest::After(_) => return None,
         Rest::Cause(kind, before, after) => {
-            let cause = rest.split_once_str(before).map_or(&b""[..], |(_, cause)| cause);
-            let cause = cause.split_once_str(after).map_or(cause, |(cause, _)| cause);
+            let cause = rest.around(before).map_or(&b""[..], |(_, cause)| cause);
+            let cause = cause.around(after).map_or(cause, |(cause, _)| cause);
             Headline::new(kind, Reporter::Runtime).about(cause)
         }
         // Godot adds the signal where it has one, and then its words are like any handler's.
@@ -116,7 +116,7 @@ fn fault(text: &[u8], rest: &[u8]) -> Option<Headline> {
 
 /// `Caught Segmentation fault, suspect faulting address 0x0`
 fn envoy(line: &[u8]) -> Option<(usize, Headline)> {
-    let (prefix, words) = line.around(ENVOY)?.0.rsplit_once_str("Caught ")?;
+    let (prefix, words) = line.around(ENVOY)?.0.around_last("Caught ")?;
     let headline = Headline::signal(described(words)?, Reporter::Handler);
     Some((prefix.len(), Headline { producer: ENVOY, ..headline }))
 }

@@ -63,7 +63,7 @@ pub fn read(line: &[u8]) -> Option<(usize, Headline)> {
 /// What `line` would be if it were a headline, given that it names or describes a fatal signal.
 pub fn mentioned(line: &[u8]) -> Option<Headline> {
     let named = MENTIONS.iter().find_map(|name| {
-        let start = line.find(name)? + name.find("SIG")?;
+        let start = line.position_of(name)? + name.find("SIG")?;
         Some((start, Signal::starting(&line[start..])?))
     });
     // All kinds of things are aborted.
@@ -80,8 +80,8 @@ pub fn numbered(number: u64) -> Option<Signal> {
 
 /// `[712] signal 11 (1): Segmentation fault`, or in earlier releases `signal (11): …`
 fn julia(line: &[u8]) -> Option<(usize, Headline)> {
-    let (head, words) = line.rsplit_once_str("): ")?;
-    let (prefix, numbers) = head.rsplit_once_str("signal ")?;
+    let (head, words) = line.around_last("): ")?;
+    let (prefix, numbers) = head.around_last("signal ")?;
     let is_numbers = numbers.iter().all(|byte| byte.is_ascii_digit() || b" (.-".contains(byte));
     if !is_numbers || !is_only_prefix(prefix) {
         return None;
@@ -128,7 +128,7 @@ pub fn described(text: &[u8]) -> Option<Signal> {
 
 /// Where `line` describes a signal, which one, and in what words.
 pub fn description_in(line: &[u8]) -> Option<(usize, Signal, &'static str)> {
-    SIGNALS.iter().find_map(|&(signal, _, words)| Some((line.find(words)?, signal, words)))
+    SIGNALS.iter().find_map(|&(signal, _, words)| Some((line.position_of(words)?, signal, words)))
 }
 
 /// MPICH's `… EXIT STRING: Aborted (signal 6)`, and backward-cpp's

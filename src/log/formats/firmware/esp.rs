@@ -50,8 +50,8 @@ impl LogFormat for Esp {
     }
 
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
-        let starts_dump = std::mem::take(&mut self.follows_title)
-            || COUNTERS.iter().any(|it| line.contains_str(it));
+        let starts_dump =
+            std::mem::take(&mut self.follows_title) || COUNTERS.iter().any(|it| line.has(it));
         if line.ends_with_str(TITLE) && line.has("Core ") {
             self.follows_title = true;
             events.push(Event::Note { start: None });

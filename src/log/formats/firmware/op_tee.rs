@@ -145,7 +145,7 @@ fn headline(text: &[u8]) -> Option<Headline> {
     if text.starts_with(APPLICATION_PANIC.as_bytes()) {
         return Some(panic);
     }
-    let (message, place) = text.strip_prefix(b"Panic ")?.rsplit_once_str("at ")?;
+    let (message, place) = text.strip_prefix(b"Panic ")?.around_last("at ")?;
     let location = symbolized::location(Cursor::new(place, 0).word());
     Some(Headline { location, ..panic.saying(message) })
 }

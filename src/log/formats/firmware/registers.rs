@@ -198,8 +198,8 @@ impl LogFormat for Registers {
             events.push(Event::Note { start: None });
         }
         // Linux has these two words in what is otherwise U-Boot's line.
-        let is_known = WITHOUT_0X.iter().any(|it| line.contains_str(it))
-            && ![" psr: ", " pstate: "].iter().any(|it| line.contains_str(it));
+        let is_known = WITHOUT_0X.iter().any(|it| line.has(it))
+            && ![" psr: ", " pstate: "].iter().any(|it| line.has(it));
         let may_lack_0x = is_known || self.is_in_fault() || self.is_in_call_trace;
         let is_read = |it: &Register<'_>| may_lack_0x || (it.has_0x && it.is_in_one_case());
         for register in Register::all_in(line).filter(is_read) {
@@ -310,7 +310,7 @@ fn is_row(before: &[u8]) -> bool {
 
 fn title(line: &[u8]) -> Option<Headline> {
     // Zephyr puts its titles between stars, and has a headline further down.
-    let at = TITLES.iter().find_map(|it| line.find(it))?;
+    let at = TITLES.iter().find_map(|it| line.position_of(it))?;
     if line.has("***** ") {
         return None;
     }

@@ -57,7 +57,9 @@ pub fn frame(line: &[u8]) -> Option<FrameMatch> {
 /// overwrite that with a title such as `postgres: checkpointer` or `./redis-server *:6379`.
 fn module_in(head: &[u8]) -> (usize, &[u8]) {
     let start = path_start(head);
-    let titled = ["postgres: ", "nginx: "].iter().find_map(|lead| Some((head.rfind(lead)?, lead)));
+    let titled = ["postgres: ", "nginx: "]
+        .iter()
+        .find_map(|lead| Some((head.last_position_of(lead)?, lead)));
     if let Some((title, lead)) = titled
         && head.get(title + lead.len()) != Some(&b'/')
         && !head[start..].has(".so")
@@ -67,7 +69,7 @@ fn module_in(head: &[u8]) -> (usize, &[u8]) {
     let text =
         head.strip_suffix(b" [cluster]").or(head.strip_suffix(b" [sentinel]")).unwrap_or(head);
     let is_socket = |word: &[u8]| split_number(word, ":", 10).is_some() && !word.contains(&b'/');
-    match text.rsplit_once_str(" ").filter(|(_, last)| is_socket(last)) {
+    match text.around_last(" ").filter(|(_, last)| is_socket(last)) {
         Some((program, _)) => (path_start(program), &program[path_start(program)..]),
         None => (start, &head[start..]),
     }
@@ -137,7 +139,7 @@ pub fn read_anchor(frame: &mut Frame, anchor: &[u8]) -> Option<()> {
     if name.is_empty() {
         frame.offset = Some(Offset::Address(distance));
     } else {
-        frame.symbol = Some(SymbolOffset::new(name, distance));
+        frame.symbol = Some(SymbolOffset::new(name, distance).into());
     }
     Some(())
 }

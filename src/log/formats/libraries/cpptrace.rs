@@ -1,8 +1,8 @@
 //! cpptrace, which has taken one off each return address.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, Number, Numbering, symbolized};
 use crate::model::frame::{Frame, ModuleRef, PcKind};
 
@@ -62,7 +62,7 @@ fn frame(
     let text = symbolized::without_module(cursor.rest());
     let (name, place) = match text.strip_prefix(b"at ") {
         Some(place) => (&b""[..], place),
-        None if is_expected => text.strip_prefix(b"in ")?.rsplit_once_str(" at ")?,
+        None if is_expected => text.strip_prefix(b"in ")?.around_last(" at ")?,
         None => return None,
     };
     let location = symbolized::location(place).filter(|location| location.line > 0 || is_inlined);

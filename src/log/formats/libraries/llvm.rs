@@ -136,7 +136,7 @@ impl Llvm {
             let frame = Frame {
                 module: Some(ModuleRef::new(&line[module.at..module_end.at])),
                 address: Some(address),
-                symbol: anchor.map(|(name, offset)| SymbolOffset::new(name, offset)),
+                symbol: anchor.map(|(name, offset)| SymbolOffset::new(name, offset).into()),
                 pc: PcKind::Return,
                 ..Frame::default()
             };

@@ -9,7 +9,7 @@
 
 use bstr::{ByteSlice, ByteVec};
 
-use crate::log::parse::cursor::{Cursor, split_number};
+use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
 use crate::model::frame::{CodeBytes, Frame, FrameState, Link, Offset, PcKind};
 use crate::model::headline::{Class, Headline, Reporter, Signal};
@@ -34,7 +34,7 @@ static FRAME: FrameFormat = FrameFormat::new(NAME, |rewrite, out| {
     rewrite.in_function_at(out);
     // What identifies the file is needed only while a better one could still give the frame a line.
     if rewrite.location().is_some()
-        && let Some(end) = rewrite.kept.rfind(") (")
+        && let Some(end) = rewrite.kept.last_position_of(") (")
         && is_identity(&rewrite.kept[end + 1..])
     {
         out.push_str(&rewrite.kept[..=end]);
@@ -60,7 +60,7 @@ impl LogFormat for DumpedStacks {
 fn headline(line: &[u8]) -> Option<Heading> {
     let mut cursor = Cursor::after(line, HEADLINE)?;
     let start = cursor.at - HEADLINE.len();
-    let (program, rest) = cursor.rest().rsplit_once_str(" (process ")?;
+    let (program, rest) = cursor.rest().around_last(" (process ")?;
     cursor = Cursor::new(rest, 0);
     let pid = cursor.decimal();
     cursor.eat("unknown");
@@ -130,7 +130,7 @@ fn read_module(mut text: &[u8], frame: &mut Frame) -> Option<usize> {
     if let Some((head, time)) = split_number(text.strip_suffix(b")")?, " (Linked: 0x", 16) {
         text = head;
         frame.link_time = time.try_into().ok();
-    } else if let Some((head, code)) = text.strip_suffix(b")")?.rsplit_once_str(" (Code: ") {
+    } else if let Some((head, code)) = text.strip_suffix(b")")?.around_last(" (Code: ") {
         // No file has the code `unmatched`, which says that the dump has refuted those at hand.
         let bytes = if code == b"unmatched" { Vec::new() } else { hex::decode(code).ok()? };
         text = head;

@@ -5,6 +5,7 @@ use std::ops::Range;
 use bstr::{ByteSlice, ByteVec};
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
+use crate::log::parse::cursor::Words;
 use crate::log::parse::{
     Event, FOLDED_MARK, FrameFormat, FrameMatch, INLINED_IN, LogFormat, Number, Numbering,
     TAIL_CALL_IN, symbolized,
@@ -89,8 +90,8 @@ impl Pattern {
             && let logged = symbolized::frame(name, None)
             && logged.function.is_some()
         {
-            frame.symbol = hex("offset").map(|offset| SymbolOffset::new(name, offset));
-            frame.symbolized = Some(logged);
+            frame.symbol = hex("offset").map(|offset| SymbolOffset::new(name, offset).into());
+            frame.symbolized = Some(logged.into());
         } else if frame.offset.is_none() {
             frame.offset = hex("offset").map(Offset::AddressOrFromBase);
         }
@@ -225,5 +226,5 @@ fn shows_place(text: &[u8]) -> bool {
             .is_some_and(|at| at.line > 0 && at.file.path.contains(['.', '/']))
     };
     text.split_str(" ").any(is_place)
-        || [INLINED_IN, TAIL_CALL_IN, FOLDED_MARK].iter().any(|m| text.contains_str(m))
+        || [INLINED_IN, TAIL_CALL_IN, FOLDED_MARK].iter().any(|m| text.has(m))
 }

@@ -53,7 +53,7 @@ impl Cargo {
     /// A name in the list of failed tests. Any other line ends that list.
     fn listed_failure(&mut self, line: &[u8]) -> Option<Event> {
         let prefix = self.list_prefix.take()?;
-        let (indent, name) = line.rsplit_once_str("    ")?;
+        let (indent, name) = line.around_last("    ")?;
         // Other programs have such a title too, as a key in YAML.
         let is_yaml = name.has(": ") || name.ends_with(b":") || name.starts_with(b"-");
         if is_yaml || !is_only_prefix(indent) {

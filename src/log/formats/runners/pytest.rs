@@ -110,22 +110,20 @@ fn run(line: &[u8]) -> Option<Vec<Event>> {
 
 /// `=== 1 failed, 4 passed in 0.11s ===`, which has no signs with `-q`.
 fn verdict(line: &[u8]) -> Option<Vec<Event>> {
-    let (head, time) = line.rsplit_once_str(" in ")?;
+    let (head, time) = line.around_last(" in ")?;
     let mut time = Cursor::new(time, 0);
     time.decimal()?;
     time.expect(".")?;
     time.decimal()?;
     time.expect("s")?;
-    let framed = if line.ends_with(b"=") { head.rsplit_once_str("= ") } else { None };
+    let framed = if line.ends_with(b"=") { head.around_last("= ") } else { None };
     let (prefix, counts) = match framed {
         Some((head, counts)) => (head.trim_end_with(|it| it == '='), counts),
         None => head.split_at(first_count(head)?),
     };
     let failed = count_of(&["failed", "error", "errors"], counts);
     let is_all_deselected = counts.has(" deselected")
-        && !["passed", "failed", "error", "skipped", "collected"]
-            .iter()
-            .any(|it| counts.contains_str(it));
+        && !["passed", "failed", "error", "skipped", "collected"].iter().any(|it| counts.has(it));
     let is_empty = counts == b"no tests ran" || is_all_deselected;
     let mut steps = vec![Step::AllEnd, if is_empty { Step::NoTests } else { Step::Tally(failed) }];
     if framed.is_some() {
@@ -137,7 +135,7 @@ fn verdict(line: &[u8]) -> Option<Vec<Event>> {
 /// Where `1 failed` or the like starts, if only a prefix comes before it.
 fn first_count(text: &[u8]) -> Option<usize> {
     let words = [" failed", " passed", " skipped", " deselected", " error"];
-    let number = words.iter().filter_map(|word| text.find(word)).min().and_then(|end| {
+    let number = words.iter().filter_map(|word| text.position_of(word)).min().and_then(|end| {
         let start = Cursor::new(text, end).back_over(|byte| byte.is_ascii_digit()).at;
         (start < end).then_some(start)
     });

@@ -93,7 +93,7 @@ impl Go {
     /// The crash, at the first frame outside the runtime or at the end of the stack.
     fn frame(&mut self, line: &[u8]) -> Option<Headline> {
         let Some(function) = self.function.take() else {
-            let call = line.strip_suffix(b")").and_then(|it| it.rsplit_once_str("("));
+            let call = line.strip_suffix(b")").and_then(|it| it.around_last("("));
             let name = call.and_then(|(head, _)| head.rsplit_str(" ").next());
             self.function = name.map(|name| printable(name).into_owned());
             return if name.is_none() { std::mem::take(self).suspected } else { None };
@@ -126,7 +126,7 @@ fn fault(line: &[u8]) -> Option<FrameMatch> {
 }
 
 fn headline(line: &[u8]) -> Option<(usize, Headline)> {
-    let (lead, start) = HEADLINES.iter().find_map(|lead| Some((*lead, line.find(lead)?)))?;
+    let (lead, start) = HEADLINES.iter().find_map(|lead| Some((*lead, line.position_of(lead)?)))?;
     let message = &line[start + lead.len()..];
     let crash = if let Some(signal) = Signal::starting(lead.as_bytes()) {
         Headline::signal(signal, Reporter::Handler)

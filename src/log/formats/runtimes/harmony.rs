@@ -78,7 +78,7 @@ impl LogFormat for Harmony {
 
 /// `pkg/Cls.run(I)V`
 fn is_method(word: &[u8]) -> bool {
-    let parts = word.around("(").zip(word.rsplit_once_str(")"));
+    let parts = word.around("(").zip(word.around_last(")"));
     parts.is_some_and(|((name, _), (_, result))| {
         name.contains(&b'.')
             && matches!(

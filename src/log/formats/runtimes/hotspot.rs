@@ -147,7 +147,7 @@ impl Hotspot {
 /// `#  SIGSEGV (0xb) at pc=0x…, pid=7, tid=8` or `#  Internal Error (a.cpp:3), pid=7, tid=8`
 fn headline(line: &[u8]) -> Option<(usize, &[u8])> {
     let start = line.position_of("#  ")?;
-    if !HEADLINES.iter().any(|text| line.contains_str(text)) {
+    if !HEADLINES.iter().any(|text| line.has(text)) {
         return None;
     }
     let mut cursor = Cursor::new(line, start + "#  ".len());
@@ -188,12 +188,12 @@ fn native(line: &[u8]) -> Option<FrameMatch> {
     };
     if !cursor.is_at_end() {
         let text = cursor.rest().strip_prefix(b"  ")?;
-        let placed = text.strip_suffix(b")").and_then(|text| text.rsplit_once_str("  ("));
+        let placed = text.strip_suffix(b")").and_then(|text| text.around_last("  ("));
         let function = placed.map_or(text, |(function, _)| function);
         let location = placed.and_then(|(_, place)| symbolized::location(place));
         let symbol = split_number(function, "+0x", 16);
         if placed.is_none() {
-            frame.symbol = symbol.map(|(name, offset)| SymbolOffset::new(name, offset));
+            frame.symbol = symbol.map(|(name, offset)| SymbolOffset::new(name, offset).into());
         }
         let name = symbol.map_or(function, |(name, _)| name);
         frame = frame.symbolized_as(symbolized::frame(name, location));
@@ -205,7 +205,7 @@ fn native(line: &[u8]) -> Option<FrameMatch> {
 fn interpreted(line: &[u8]) -> Option<FrameMatch> {
     let (start, mut cursor) = tagged(line, "j  ")?;
     let qualified = cursor.take_while(|byte| byte != b'(');
-    let (class, method) = qualified.rsplit_once_str(".").filter(|(c, _)| !c.contains(&b' '))?;
+    let (class, method) = qualified.around_last(".").filter(|(c, _)| !c.contains(&b' '))?;
     let (descriptor, index) = split_number(cursor.word(), "+", 10)?;
     descriptor.find_byte(b')')?;
     let [class, method, descriptor] = [class, method, descriptor].map(|t| printable(t).into());
@@ -222,7 +222,7 @@ fn compiled(line: &[u8]) -> Option<FrameMatch> {
     let address = Some(cursor.address()?);
     cursor.until("+")?;
     // The name keeps the address out of native binaries, and refutes another run's map.
-    let symbol = Some(SymbolOffset::new(qualified, cursor.address()?));
+    let symbol = Some(SymbolOffset::new(qualified, cursor.address()?).into());
     Some(java(Frame { address, symbol, ..Frame::default() }, qualified, start, cursor))
 }
 

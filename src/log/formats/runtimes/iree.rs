@@ -109,7 +109,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
     let frame = Frame {
         module: (module != b"???").then(|| ModuleRef::new(module)),
         address: Some(address),
-        symbol: anchor.map(|(name, offset)| SymbolOffset::new(name, offset)),
+        symbol: anchor.map(|(name, offset)| SymbolOffset::new(name, offset).into()),
         // With libbacktrace, IREE adjusts its addresses, and has offsets too once it is rewritten.
         pc: PcKind::ReturnOrAdjusted,
         state: FrameState::symbolized_if(place.is_some()),
@@ -124,8 +124,10 @@ fn frame(mut cursor: Cursor<'_>) -> Option<Event> {
 
 /// Inlined frames are glued together: `io.h:7)tool <load> (io.c:94)`.
 fn first_place(text: &[u8], module: &[u8]) -> Option<Location> {
-    let end =
-        text.find([b")", module, b" <"].concat()).or(text.position_of(") (")).or(text.rfind(")"))?;
+    let end = text
+        .find([b")", module, b" <"].concat())
+        .or(text.position_of(") ("))
+        .or(text.last_position_of(")"))?;
     if split_number(&text[..end], "+0x", 16).is_some() {
         return None;
     }

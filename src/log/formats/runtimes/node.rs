@@ -1,8 +1,6 @@
 //! Node's native stack: return addresses, with the nearest export's name.
 
-use bstr::ByteSlice;
-
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, LogFormat, Numbering, appended, symbolized,
 };
@@ -37,7 +35,7 @@ fn frame(colon: Cursor<'_>) -> Option<FrameMatch> {
     if !is_padded || number.span.len() > 3 || address <= u16::MAX.into() || !cursor.sees(" ") {
         return None;
     }
-    let (name, path) = cursor.until_answer().strip_suffix(b"]")?.rsplit_once_str(" [")?;
+    let (name, path) = cursor.until_answer().strip_suffix(b"]")?.around_last(" [")?;
     if !path.contains(&b'/') && path != b"node" {
         return None;
     }

@@ -1,9 +1,7 @@
 //! Python's `faulthandler`: its own frames, and since 3.14 the C stack, which has return addresses.
 
-use bstr::ByteSlice;
-
 use crate::log::formats::libraries::backtrace_symbols::read_anchor;
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, LogFormat, appended, symbolized};
 use crate::model::distance;
 use crate::model::frame::{Frame, FrameState, ModuleRef, PcKind};
@@ -43,7 +41,7 @@ impl LogFormat for Python {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         if let Some(head) = line.strip_suffix(TITLE.as_bytes()) {
             let only_thread = head.strip_suffix(b"Stack").map(<[u8]>::len);
-            let start = head.rfind("Current thread 0x").or(only_thread);
+            let start = head.last_position_of("Current thread 0x").or(only_thread);
             self.is_in_stack = start.is_some();
             events.extend(start.map(Event::note_at));
         } else if let Some(found) = frame(line) {

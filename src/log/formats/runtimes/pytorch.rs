@@ -56,7 +56,7 @@ fn error_frame(line: &[u8]) -> Option<FrameMatch> {
     frame.module = Some(ModuleRef::new(cursor.until_answer().strip_suffix(b")")?));
     match name {
         b"<unknown function>" => frame.offset = Some(Offset::Address(distance)),
-        _ => frame.symbol = Some(SymbolOffset::new(name, distance)),
+        _ => frame.symbol = Some(SymbolOffset::new(name, distance).into()),
     }
     Some(appended(frame, &FRAME, start, cursor)?.numbered(number))
 }

@@ -58,7 +58,7 @@ fn frame(line: &[u8]) -> Option<FrameMatch> {
     }
     if location.is_some() {
         let name = found.frame.symbol.as_ref().map_or(&b""[..], |symbol| &symbol.name);
-        found.frame.symbolized = Some(symbolized::frame(name, location));
+        found.frame.symbolized = Some(symbolized::frame(name, location).into());
         found.frame.state = FrameState::Symbolized;
     }
     found.frame.doubtful = false;

@@ -149,7 +149,7 @@ fn javascript_frame(line: &[u8]) -> Option<(FrameMatch, &[u8])> {
 /// `module` names a file only if it is like `…/app.wasm?v=2` or `wasm://wasm/app.wasm-6b859f9e`.
 fn frame(module: &[u8], function: Option<u32>, offset: u64) -> Frame {
     let name = base_name(module.split_str("?").next().unwrap_or_default());
-    let file = name.rfind(".wasm").map(|at| &name[..at + ".wasm".len()]);
+    let file = name.last_position_of(".wasm").map(|at| &name[..at + ".wasm".len()]);
     Frame {
         module: file.map(ModuleRef::new),
         offset: Some(Offset::Address(offset)),

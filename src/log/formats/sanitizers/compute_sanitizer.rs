@@ -106,7 +106,7 @@ fn host_frame(cursor: &mut Cursor<'_>) -> Option<Frame> {
     cursor.expect("]")?;
     let frame =
         Frame { offset: Some(Offset::FromBase(offset)), ..Frame::new(PcKind::ReturnOrAdjusted) };
-    if let Some((name, place)) = text.rsplit_once_str(" in ") {
+    if let Some((name, place)) = text.around_last(" in ") {
         return Some(frame.symbolized_as(symbolized::frame(name, symbolized::location(place))));
     }
     // Some releases write `FILE:LINE:FUNCTION`.

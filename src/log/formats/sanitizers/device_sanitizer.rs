@@ -95,7 +95,7 @@ impl LogFormat for DeviceSanitizer {
 
 /// `READ of size 1 at kernel <typeinfo name for Scale> LID(0, 0, 0) GID(0, 0, 0)`
 fn kernel_in(line: &[u8]) -> Option<String> {
-    let (name, _) = line.around(" at kernel <")?.1.rsplit_once_str("> LID(")?;
+    let (name, _) = line.around(" at kernel <")?.1.around_last("> LID(")?;
     Some(printable(name.strip_prefix(b"typeinfo name for ").unwrap_or(name)).into_owned())
 }
 
@@ -121,7 +121,7 @@ impl DeviceSanitizer {
             return Some(Heading::crash(NAME, crash, start));
         }
         let cursor = Cursor::after(line, "DeviceSanitizer: ")?;
-        let start = cursor.before().rfind("====")?;
+        let start = cursor.before().last_position_of("====")?;
         self.has_seen_report = true;
         let text = cursor.rest();
         self.expects_leak = text.starts_with(b"detected memory leaks");

@@ -62,7 +62,7 @@ impl LogFormat for SanitizerReport {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let tool = Cursor::after(line, "Sanitizer: ");
         if let Some(cursor) = tool.or_else(|| Cursor::after(line, "ERROR: libFuzzer: ")) {
-            match cursor.before().rfind("SUMMARY: ") {
+            match cursor.before().last_position_of("SUMMARY: ") {
                 Some(start) => self.summary(start, cursor, events),
                 None => events.extend(self.headline(cursor).map(Event::from)),
             }
@@ -78,7 +78,9 @@ impl LogFormat for SanitizerReport {
 
 impl SanitizerReport {
     fn headline(&mut self, cursor: Cursor<'_>) -> Option<Heading> {
-        let start = ["ERROR: ", "WARNING: "].iter().find_map(|word| cursor.before().rfind(word))?;
+        let start = ["ERROR: ", "WARNING: "]
+            .iter()
+            .find_map(|word| cursor.before().last_position_of(word))?;
         let text = cursor.rest();
         // TSan also warns of its own set-up, but names the process only in a report.
         if cursor.before().ends_with(b"WARNING: ThreadSanitizer: ") && !text.has("(pid=") {
@@ -133,13 +135,13 @@ impl SanitizerReport {
     fn summary(&self, start: usize, cursor: Cursor<'_>, events: &mut Vec<Event>) {
         let text = cursor.rest();
         let (located, name) = text
-            .rsplit_once_str(") in ")
+            .around_last(") in ")
             .map_or((text, None), |(head, name)| (&text[..=head.len()], Some(name)));
         if let Some(tail) = symbolized::module_tail(located) {
             let mapping = Mapping { module: tail.module.clone(), ..Mapping::default() };
             let kept = cursor.at + tail.start..cursor.at + located.len();
             let mut frame = frame_in(tail);
-            frame.symbolized = name.map(|name| symbolized::frame(name, None));
+            frame.symbolized = name.map(|name| symbolized::frame(name, None).into());
             // The summary of another process's report may come after this one's headline.
             if self.signal.as_ref().is_some_and(|kind| text.starts_with(kind)) {
                 frame.pc = PcKind::Exact;

@@ -1,6 +1,6 @@
 //! valgrind's errors: `at` is exact, and each `by` is adjusted.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, FrameFormat, FrameMatch, Heading, LogFormat, symbolized};
@@ -148,9 +148,9 @@ fn after_pid(mut closing: Cursor<'_>) -> Option<(u64, Cursor<'_>)> {
 }
 
 fn title(start: usize, text: &[u8]) -> Option<Event> {
-    let is_title = |(part, _): &(&str, TraceRole)| match *part {
-        " free'd" | " alloc'd" => text.contains_str(part) && text.has("lock "),
-        _ => text.contains_str(part),
+    let is_title = |(part, _): &(&'static str, TraceRole)| match *part {
+        " free'd" | " alloc'd" => text.has(part) && text.has("lock "),
+        _ => text.has(part),
     };
     TITLES.into_iter().find(is_title).map(|(_, role)| Heading::title(role).at(start).into())
 }
@@ -167,10 +167,10 @@ fn frame(start: usize, mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     cursor.expect(": ")?;
     let text = symbolized::without_module(cursor.rest());
     let inner = text.strip_suffix(b")").unwrap_or_default();
-    let logged = if let Some((name, path)) = inner.rsplit_once_str(" (in ") {
+    let logged = if let Some((name, path)) = inner.around_last(" (in ") {
         frame.module = Some(ModuleRef::new(path));
         symbolized::frame(name, None)
-    } else if let Some((name, place)) = inner.rsplit_once_str(" (") {
+    } else if let Some((name, place)) = inner.around_last(" (") {
         symbolized::frame(name, symbolized::location(place))
     } else {
         symbolized::frame(text, None)

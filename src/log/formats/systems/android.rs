@@ -76,7 +76,7 @@ fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch>
     }
     let number = parse(digits, 16)?;
     let (text, location) = symbolized::split_place(cursor.rest());
-    let (named, build_id) = match text.rsplit_once_str(" (BuildId: ") {
+    let (named, build_id) = match text.around_last(" (BuildId: ") {
         Some((named, id)) => (named, id.around(")").and_then(|(id, _)| BuildId::from_hex(id))),
         None => (text, None),
     };
@@ -93,7 +93,7 @@ fn frame(start: usize, mut cursor: Cursor<'_>, pc: PcKind) -> Option<FrameMatch>
     let mut frame = located(path, number, build_id);
     frame.pc = pc;
     if let Some((name, offset)) = symbol {
-        frame.symbol = location.is_none().then(|| SymbolOffset::new(name, offset));
+        frame.symbol = location.is_none().then(|| SymbolOffset::new(name, offset).into());
         frame.settle(FrameState::symbolized_if(frame.module.is_none()));
         frame = frame.symbolized_as(symbolized::frame(name, location));
     }
@@ -112,7 +112,7 @@ fn located(path: &[u8], pc: u64, build_id: Option<BuildId>) -> Frame {
     let is_managed = MANAGED.iter().any(|ending| path.ends_with_str(ending))
         || path.starts_with(b"[anon:")
         || path.starts_with(b"/memfd:");
-    let library = path.rsplit_once_str("!").map_or(path, |(_package, library)| library);
+    let library = path.around_last("!").map_or(path, |(_package, library)| library);
     Frame {
         module: Some(ModuleRef { build_id, ..ModuleRef::new(library) }),
         offset: Some(Offset::Address(pc)),

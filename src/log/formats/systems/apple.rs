@@ -100,7 +100,7 @@ impl Apple {
     fn title(&mut self, line: &[u8]) -> Option<Heading> {
         let thrown = ["Last Exception Backtrace", "Application Specific Backtrace"];
         if line.ends_with(b":")
-            && let Some(start) = thrown.iter().find_map(|title| line.find(title))
+            && let Some(start) = thrown.iter().find_map(|title| line.position_of(title))
         {
             self.is_in_report = true;
             self.awaits_list = true;
@@ -152,8 +152,8 @@ impl Apple {
                 frame.offset = frame.module.is_some().then_some(Offset::FromBase(offset));
             }
             Some((function, offset)) => {
-                frame.symbol = Some(SymbolOffset::new(function, offset));
-                frame.symbolized = Some(symbolized::frame(function, None));
+                frame.symbol = Some(SymbolOffset::new(function, offset).into());
+                frame.symbolized = Some(symbolized::frame(function, None).into());
             }
             None if name == b"???" => {}
             None => {
@@ -209,8 +209,8 @@ fn frame_number(head: &[u8]) -> Option<Number> {
 fn symbolized(text: &[u8]) -> Option<SourceFrame> {
     let inlined = text.strip_suffix(INLINED.as_bytes());
     let text = inlined.unwrap_or(text);
-    let in_brackets = text.strip_suffix(b")").and_then(|text| text.rsplit_once_str(" ("));
-    let (head, place) = match in_brackets.or(text.rsplit_once_str(" at ")) {
+    let in_brackets = text.strip_suffix(b")").and_then(|text| text.around_last(" ("));
+    let (head, place) = match in_brackets.or(text.around_last(" at ")) {
         Some(parts) => parts,
         None => (inlined?, &b""[..]),
     };
@@ -240,8 +240,8 @@ fn image(mut cursor: Cursor<'_>) -> Option<(usize, Vec<Mapping>)> {
     let last = cursor.address()?;
     let label = cursor.until(" <")?.trim_ascii();
     let build_id = BuildId::from_hex(cursor.until("> ")?).filter(|id| id.0.len() == 16)?;
-    let versioned = label.strip_suffix(b")").and_then(|label| label.rsplit_once_str(" ("));
-    let (name, detail) = versioned.or(label.rsplit_once_str(" ")).unwrap_or((label, b""));
+    let versioned = label.strip_suffix(b")").and_then(|label| label.around_last(" ("));
+    let (name, detail) = versioned.or(label.around_last(" ")).unwrap_or((label, b""));
     let name = name.strip_prefix(b"+").unwrap_or(name).trim_ascii();
     let mapping = |path| Mapping {
         module: ModuleRef {

@@ -2,8 +2,6 @@
 //!
 //! In the reports of 32-bit Arm, only `PC is at` and `LR is at` are read.
 
-use bstr::ByteSlice;
-
 use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Heading, LogFormat, Number, Numbering, symbolized,
@@ -70,7 +68,7 @@ pub struct Kernel {
     next_number: Option<u32>,
     has_call_trace: bool,
     /// The latest faulting address, which the kernel prints more than once.
-    fault: Option<SymbolOffset>,
+    fault: Option<Box<SymbolOffset>>,
 }
 
 impl LogFormat for Kernel {
@@ -171,7 +169,7 @@ fn headline_start(line: &[u8], words: &'static str, kind: &str) -> Option<usize>
     // A headline that is known by its end starts with a word of its own.
     let first_words: &[&str] =
         if kind == "hung-task" { &["INFO: task "] } else { &["INFO: ", "WARNING: "] };
-    first_words.iter().find_map(|it| found.before().find(it))
+    first_words.iter().find_map(|it| found.before().position_of(it))
 }
 
 /// What the words before a symbol make of it.
@@ -195,7 +193,7 @@ fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
     let is_column =
         |text: &[u8]| matches!(text.len(), 8 | 16) && text.iter().all(u8::is_ascii_hexdigit);
     while let Some(text) = before.strip_suffix(b"] ")
-        && let Some((head, column)) = text.rsplit_once_str("[")
+        && let Some((head, column)) = text.around_last("[")
         && is_column(column)
     {
         before = head;
@@ -218,9 +216,10 @@ fn lead(symbol: Cursor<'_>) -> Option<(usize, Lead)> {
         .find_map(|(text, lead)| Some((before.strip_suffix(text.as_bytes())?, lead)));
     let (before, lead) = known.unwrap_or((before, Lead::Entry));
     // Old kernels, and `/proc/PID/stack`, start an entry with `[<ADDRESS>] `.
-    let bracket = before.strip_suffix(b">] ").and_then(|text| text.rfind("[<"));
+    let bracket = before.strip_suffix(b">] ").and_then(|text| text.last_position_of("[<"));
     if bracket.is_some()
-        && let Some(start) = before.rfind("RIP").or_else(|| before.rfind("IP: "))
+        && let Some(start) =
+            before.last_position_of("RIP").or_else(|| before.last_position_of("IP: "))
     {
         return Some((start, Lead::Ip));
     }
@@ -259,7 +258,7 @@ fn entry(mut cursor: Cursor<'_>) -> Option<(Cursor<'_>, Frame)> {
     let frame = Frame {
         module: Some(module),
         is_in_kernel: true,
-        symbol: Some(SymbolOffset { size, ..SymbolOffset::new(name, offset) }),
+        symbol: Some(SymbolOffset { size, ..SymbolOffset::new(name, offset) }.into()),
         pc: if is_interrupted { PcKind::Exact } else { PcKind::Return },
         state: FrameState::symbolized_if(!cursor.is_at_end()),
         ..Frame::default()

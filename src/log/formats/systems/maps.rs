@@ -1,8 +1,6 @@
 //! The lines of `/proc/PID/maps`, wherever a log quotes them.
 
-use bstr::ByteSlice;
-
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{Event, LogFormat};
 use crate::model::module_map::Mapping;
 use crate::util::number;
@@ -25,7 +23,7 @@ impl LogFormat for Maps {
 
 /// `START-END PERMISSIONS OFFSET DEVICE INODE PATH`, and where in the line it starts.
 pub fn mapping(line: &[u8]) -> Option<(usize, Mapping)> {
-    let permissions = PERMISSIONS.iter().find_map(|text| line.find(text))?;
+    let permissions = PERMISSIONS.iter().find_map(|text| line.position_of(text))?;
     let in_range = |byte: &&u8| byte.is_ascii_hexdigit() || **byte == b'-';
     let start = permissions - line[..permissions].iter().rev().take_while(in_range).count();
     let mut cursor = Cursor::new(line, start);

@@ -1,8 +1,6 @@
 //! The kernel's one line about a program that faulted. Its `ip` is exact.
 
-use bstr::ByteSlice;
-
-use crate::log::parse::cursor::Cursor;
+use crate::log::parse::cursor::{Cursor, Words};
 use crate::log::parse::{
     Detail, Event, FrameFormat, FrameMatch, Heading, Inlines, LogFormat, symbolized,
 };
@@ -43,7 +41,8 @@ impl LogFormat for Segfault {
         if std::mem::take(&mut self.follows_fault) {
             events.extend(code(line));
         }
-        let found = FAULTS.iter().find_map(|&(text, signal)| Some((line.find(text)?, signal)));
+        let found =
+            FAULTS.iter().find_map(|&(text, signal)| Some((line.position_of(text)?, signal)));
         let Some((at, signal)) = found else { return };
         let mut cursor = Cursor::new(line, at);
         let start = cursor.back_over(|byte| !byte.is_ascii_whitespace()).at;

@@ -102,7 +102,7 @@ impl Systemd {
     /// `Process 4312 (app) of user 1000 dumped core.`
     fn headline(&mut self, line: &[u8]) -> Option<Heading> {
         let text = line.strip_suffix(b" dumped core.")?;
-        let start = text[..text.rfind(") of user ")?].position_of("Process ")?;
+        let start = text[..text.last_position_of(") of user ")?].position_of("Process ")?;
         self.build_ids = Rc::default();
         self.has_thread = false;
         let signal = self.signal.take();

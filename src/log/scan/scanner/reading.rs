@@ -167,7 +167,6 @@ impl Scanner<'_> {
 /// The formats that have a literal in `text`.
 fn formats_in(prefilter: &mut Option<Prefilter>, text: &[u8]) -> FormatSet {
     let Some(prefilter) = prefilter else { return FormatSet::MAX };
-    let mut hits = Vec::new();
-    prefilter.search(text, &mut hits);
+    let hits = prefilter.search(text);
     prefilter.formats_for(text, 0, &hits)
 }

@@ -34,19 +34,17 @@ impl Scanner<'_> {
 
     /// The prefilter's hits in `lines`, which are the next ones.
     pub(super) fn hits_in(&mut self, lines: &[u8]) -> Vec<Hit> {
-        let mut hits = Vec::new();
         if !self.takes_shortcuts || lines.is_empty() {
-            return hits;
+            return Vec::new();
         }
         let prefilter =
             self.prefilter.get_or_insert_with(|| Prefilter::new(&self.formats.all, lines));
         match self.searched.take() {
             Some((range, known)) if range == (self.scanned..self.scanned + lines.len() as u64) => {
-                hits = known
+                known
             }
-            _ => prefilter.search(lines, &mut hits),
+            _ => prefilter.search(lines),
         }
-        hits
     }
 
     /// How much of `text`, which has no literal, comes before a number that could start a trace.
@@ -80,8 +78,10 @@ impl Scanner<'_> {
             return;
         }
         let Some((_, stream)) = bare(previous) else { return };
+        let are_bare = self.document.is_bare(&dull[..length], &lines);
         for line in &mut lines {
-            match bare(line) {
+            let plain = (Line::split_ending(line).0, stream);
+            match if are_bare { Some(plain) } else { bare(line) } {
                 Some((text, own)) if own == stream && !line.starts_with(BYTE_ORDER_MARK) => {
                     *line = text
                 }

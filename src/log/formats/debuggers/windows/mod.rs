@@ -232,7 +232,7 @@ fn row_number(head: &[u8]) -> Option<Number> {
 
 /// A frame without columns, as event logs and crash handlers print them.
 fn alone(line: &[u8]) -> Option<FrameMatch> {
-    let module_end = line.find_byte(b'!').or_else(|| line.rfind("+0x"))?;
+    let module_end = line.find_byte(b'!').or_else(|| line.last_position_of("+0x"))?;
     let start = line[..module_end].rfind_byteset(" \t").map_or(0, |blank| blank + 1);
     let (mut frame, module_end) = site(&line[start..])?;
     // The last of a list of frames is no first frame, and is left for the guesser with the others.
@@ -265,7 +265,7 @@ fn alone(line: &[u8]) -> Option<FrameMatch> {
 
 /// `app+0x1036` or `app!run+0x9`, perhaps with ` [FILE @ LINE]`, and where its module ends.
 fn site(text: &[u8]) -> Option<(Frame, usize)> {
-    let (text, location) = match text.strip_suffix(b"]").and_then(|it| it.rsplit_once_str(" [")) {
+    let (text, location) = match text.strip_suffix(b"]").and_then(|it| it.around_last(" [")) {
         Some((head, place)) => (head, Some(location(place)?)),
         None => (text, None),
     };
@@ -285,7 +285,7 @@ fn site(text: &[u8]) -> Option<(Frame, usize)> {
     match function {
         None if offset >= LOWEST_CODE => frame.offset = Some(Offset::FromBase(offset)),
         Some(name @ [first, ..]) if !b" =!".contains(first) => {
-            frame.symbol = Some(SymbolOffset::new(name, offset));
+            frame.symbol = Some(SymbolOffset::new(name, offset).into());
             frame = frame.symbolized_as(symbolized::frame(name, location));
         }
         _ => return None,

@@ -1,6 +1,6 @@
 //! The backtrace that Wine prints when a program crashes.
 
-use bstr::{ByteSlice, ByteVec};
+use bstr::ByteVec;
 
 use crate::log::parse::cursor::{Cursor, Words, split_number};
 use crate::log::parse::frame_format::push_plus_hex;
@@ -34,7 +34,7 @@ pub fn read(line: &[u8]) -> Option<Event> {
 fn headline(line: &[u8]) -> Option<Event> {
     const LEAD: &str = "Unhandled exception: ";
     let cursor = Cursor::after(line, LEAD).filter(|cursor| cursor.rest().has("-bit code"))?;
-    let ends = [" on ", " in ", ","].iter().filter_map(|end| cursor.rest().find(end));
+    let ends = [" on ", " in ", ","].iter().filter_map(|end| cursor.rest().position_of(end));
     let crash = Headline::new(&cursor.rest()[..ends.min()?], Reporter::Handler);
     Some(Heading::crash(NAME, crash, cursor.at - LEAD.len()).into())
 }
@@ -46,7 +46,7 @@ fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {
     cursor.expect(" ")?;
     let address = cursor.address()?;
     cursor.expect(" ")?;
-    let (text, frame_pointer) = cursor.rest().strip_suffix(b")")?.rsplit_once_str(" (")?;
+    let (text, frame_pointer) = cursor.rest().strip_suffix(b")")?.around_last(" (")?;
     let digits = frame_pointer.strip_prefix(b"0x").unwrap_or(frame_pointer);
     if digits.len() < 8 || !digits.iter().all(u8::is_ascii_hexdigit) {
         return None;
@@ -61,15 +61,15 @@ fn frame(mut cursor: Cursor<'_>) -> Option<FrameMatch> {
         frame.offset = Some(Offset::FromBase(offset));
         cursor.at - 1..cursor.at + "in ".len() + module.len()
     } else {
-        let (call, module) = text.rsplit_once_str(" in ")?;
-        let place = call.strip_suffix(b"]").and_then(|it| it.rsplit_once_str(" ["));
+        let (call, module) = text.around_last(" in ")?;
+        let place = call.strip_suffix(b"]").and_then(|it| it.around_last(" ["));
         let signature = place.map_or(call, |(signature, _)| signature);
         let with_arguments = || signature.around("(").map(|(function, _)| function);
         let function = signature.strip_suffix(b"()").or_else(with_arguments)?;
         let anchor = split_number(function, "+0x", 16);
         let name = anchor.map_or(function, |(name, _)| name);
         frame.module = Some(ModuleRef::new(module));
-        frame.symbol = anchor.map(|(name, offset)| SymbolOffset::new(name, offset));
+        frame.symbol = anchor.map(|(name, offset)| SymbolOffset::new(name, offset).into());
         let location = place.and_then(|(_, at)| symbolized::location(at));
         frame = frame.symbolized_as(symbolized::frame(name, location));
         // The values of arguments must not be lost.

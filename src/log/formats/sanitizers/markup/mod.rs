@@ -58,7 +58,7 @@ impl LogFormat for Markup {
         let mut cursor = Cursor::new(line, 0);
         let mut first = None;
         while let Some(text) = cursor.until("}}}") {
-            let Some((_, body)) = text.rsplit_once_str("{{{") else { continue };
+            let Some((_, body)) = text.around_last("{{{") else { continue };
             let span = cursor.at - body.len() - "{{{}}}".len()..cursor.at;
             let start = *first.get_or_insert(span.start);
             let element = Element { start, span, fields: body.splitn_str(8, ":").collect() };

@@ -259,7 +259,7 @@ impl IpsFields {
             module_index: Some(index),
             offset: Some(Offset::FromBase(offset)),
             pc,
-            symbolized: Some(logged),
+            symbolized: Some(logged.into()),
             state: FrameState::symbolized_if(self.is_symbolized),
             // An address in no image is given as an offset into a null one.
             doubtful: offset == 0 || offset > u32::MAX.into(),
