@@ -5,6 +5,7 @@ use std::io::{self, Read, Write};
 use crate::log::Pace;
 use crate::log::filter::Filter;
 use crate::model::error::Error;
+use crate::model::report::Finding;
 use crate::triage::{Blame, Cases, Crash};
 
 impl Filter<'_> {
@@ -63,8 +64,8 @@ impl Filter<'_> {
     ) -> Result<(), Error> {
         let blame = self.blame();
         let mut cases = Cases::new(&blame);
-        let outcome = self.observe(log, pace, None, output, &mut |finding| {
-            cases.see(&finding);
+        let outcome = self.observe(log, pace, None, output, &mut |finding: &Finding| {
+            cases.see(finding);
             if let Some(oldest) = cases.overdue() {
                 cases.close_until(oldest).for_each(&mut on_crash);
             }
@@ -75,9 +76,6 @@ impl Filter<'_> {
     }
 
     pub(crate) fn blame(&self) -> Blame {
-        Blame {
-            path_map: self.modules.get().context.path_map.clone(),
-            ignored: self.ignored_frames.clone(),
-        }
+        Blame::new(self.modules.get().context.path_map.clone(), self.ignored_frames.clone())
     }
 }

@@ -288,7 +288,7 @@ fn a_whole_log_is_answered_at_the_pause_after_it() {
 /// Each answered address, with its innermost function and line.
 fn answers(symbolizer: &Symbolizer, log: &[u8]) -> BTreeSet<String> {
     let mut all = BTreeSet::new();
-    let mut note = |finding| {
+    let mut note = |finding: &Finding| {
         let Finding::Report(report) = finding else { return };
         for answer in
             report.traces.iter().filter(|it| it.kind != TraceKind::Query).flat_map(|it| &it.answers)

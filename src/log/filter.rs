@@ -50,7 +50,6 @@ pub struct Filter<'a> {
     /// Only tests turn it off, to see what guessing alone achieves.
     pub(crate) knows_formats: bool,
     guesses: bool,
-    keys: PrefixKeys,
     codes: TerminalCodes,
 }
 
@@ -64,7 +63,7 @@ impl<'a> Filter<'a> {
             takes_shortcuts: true,
             guesses: true,
             knows_formats: true,
-            keys: PrefixKeys::default(),
+
             codes: TerminalCodes::default(),
         }
     }
@@ -136,7 +135,7 @@ impl<'a> Filter<'a> {
         mut output: impl Write,
         mut on_trace: impl FnMut(&[Frame], &[Answer]),
     ) -> Result<(), Error> {
-        let mut observer = |finding| {
+        let mut observer = |finding: &Finding| {
             let Finding::Report(report) = finding else { return };
             for trace in report.traces.iter().filter(|trace| trace.kind != TraceKind::Aside) {
                 on_trace(&trace.frames, &trace.answers);
@@ -157,7 +156,7 @@ impl<'a> Filter<'a> {
     ///
     /// As for [`run`](Self::run).
     pub fn run_live(&self, log: impl Read, mut output: impl Write) -> Result<(), Error> {
-        self.observe(log, Pace::Live, None, &mut output, &mut drop).map(drop)
+        self.observe(log, Pace::Live, None, &mut output, &mut |_: &Finding| {}).map(drop)
     }
 
     /// `written_at` is when the log was last written to, if it is a file.
@@ -186,7 +185,8 @@ impl<'a> Filter<'a> {
         } else {
             Numbers::All
         };
-        let (keys, codes, takes_shortcuts) = (&self.keys, &self.codes, self.takes_shortcuts);
+        let (keys, codes, takes_shortcuts) =
+            (&PrefixKeys::default(), &self.codes, self.takes_shortcuts);
         let settings = ScanSettings { keys, codes, numbers, pace, takes_shortcuts };
         let judge = Judge::new(self.modules, (keys, codes), self.guesses, written_at);
         let mut pipeline = Pipeline::new(judge, Editor::new(&self.style, codes), pace);
@@ -211,9 +211,9 @@ impl<'a> Filter<'a> {
             // What was read before an error still goes out.
             let arrival = *outcome.as_ref().unwrap_or(&Arrival::End);
             let written = match pace {
-                Pace::Stored => {
-                    pipeline.advance(scanner.scan(&buffer, arrival), &mut buffer, output, observer)
-                }
+                Pace::Stored => pipeline
+                    .advance(scanner.scan(&buffer, arrival), &mut buffer, output, observer)
+                    .map(drop),
                 Pace::Live => pipeline.advance_live(
                     &mut scanner,
                     &mut buffer,

@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use crate::log::process::Closed;
+use crate::log::report::HeldTrace;
 use crate::model::report::{Finding, Trace, TraceKind};
 
 #[derive(Clone, Default)]
@@ -23,10 +24,14 @@ impl Outbox {
         self.findings.is_empty()
     }
 
-    pub fn add(&mut self, item: Closed) {
+    /// Returns what is left of a report's traces, which is of no more use.
+    pub fn add(&mut self, item: Closed) -> Vec<HeldTrace> {
+        let mut rest = Vec::new();
         let (line, finding) = match item {
             Closed::Report(mut draft) => {
-                let mut traces: Vec<_> = draft.traces.into_iter().map(|held| held.trace).collect();
+                rest = draft.traces;
+                let mut traces: Vec<_> =
+                    rest.iter_mut().map(|held| std::mem::take(&mut held.trace)).collect();
                 traces.sort_by_key(|trace| trace.line);
                 // A handler may print the faulting address by itself, and the whole stack says more.
                 for next in 1..traces.len() {
@@ -38,9 +43,10 @@ impl Outbox {
                 (draft.first_line, Finding::Report(draft.report))
             }
             Closed::Remark(line, finding) => (line, finding),
-            Closed::Process(_) => return,
+            Closed::Process(_) => return rest,
         };
         insert_sorted(&mut self.findings, line, finding);
+        rest
     }
 
     pub fn grow(&mut self, line: u64, added: u64) {

@@ -7,7 +7,7 @@ use super::edit::Editor;
 use super::judge::{Judge, pause};
 use super::outbox::Outbox;
 use super::process::Closed;
-use super::report::Draft;
+use super::report::{Draft, HeldTrace};
 use super::scan::{Arrival, Pace, Scanned, Scanner};
 use super::text::LineBuffer;
 use crate::log::parse::Inlines;
@@ -18,7 +18,7 @@ pub const PAUSE: Duration = Duration::from_millis(200);
 
 /// Is told what the filter finds, and has no way to change the output. An error counts as one of writing.
 pub trait Observer {
-    fn see(&mut self, finding: Finding) -> io::Result<()>;
+    fn see(&mut self, finding: &Finding) -> io::Result<()>;
 
     /// The log has paused, and these findings would follow if it had ended.
     fn foresee(&mut self, _findings: &mut dyn Iterator<Item = Finding>) -> io::Result<()> {
@@ -26,8 +26,8 @@ pub trait Observer {
     }
 }
 
-impl<F: FnMut(Finding)> Observer for F {
-    fn see(&mut self, finding: Finding) -> io::Result<()> {
+impl<F: FnMut(&Finding)> Observer for F {
+    fn see(&mut self, finding: &Finding) -> io::Result<()> {
         self(finding);
         Ok(())
     }
@@ -42,6 +42,14 @@ pub struct Totals {
     pub is_data: bool,
     /// Lines that were copied unread, being past the limit on length.
     pub overlong_lines: u64,
+}
+
+/// What the scanner has allocated and the pipeline is done with. If the scanner has a thread of its own,
+/// this is dropped there: two threads that share the allocator's lock can take longer than one does.
+#[derive(Default)]
+pub struct Spent {
+    traces: Vec<Vec<HeldTrace>>,
+    findings: Vec<Finding>,
 }
 
 /// The reports that were open at the latest pause, as they were judged then.
@@ -79,9 +87,9 @@ impl<'a> Pipeline<'a> {
         buffer: &mut LineBuffer,
         output: &mut dyn Write,
         observer: &mut dyn Observer,
-    ) -> io::Result<()> {
-        self.close_reports(&mut scanned, buffer, observer)?;
-        self.write_until(scanned.settled, &scanned, buffer, output)
+    ) -> io::Result<Spent> {
+        let spent = self.close_reports(&mut scanned, buffer, observer)?;
+        self.write_until(scanned.settled, &scanned, buffer, output).map(|()| spent)
     }
 
     /// Has `scanner` read what has arrived in a live log after a wait of `waited`, and writes all that is due.
@@ -135,7 +143,8 @@ impl<'a> Pipeline<'a> {
         scanned: &mut Scanned,
         buffer: &LineBuffer,
         observer: &mut dyn Observer,
-    ) -> io::Result<()> {
+    ) -> io::Result<Spent> {
+        let mut spent = Spent::default();
         (self.totals.frames, self.totals.overlong_lines) = (scanned.frames, scanned.overlong_lines);
         self.totals.is_data |= scanned.is_data;
         scanned.replacements.drain(..).for_each(|it| self.editor.replace(it, buffer));
@@ -144,13 +153,18 @@ impl<'a> Pipeline<'a> {
                 self.editor.rewrite(draft, buffer, false);
                 self.count(draft);
             }
-            self.outbox.add(item);
+            spent.traces.push(self.outbox.add(item));
         }
         self.editor.growth.drain(..).for_each(|(line, added)| self.outbox.grow(line, added));
-        while let Some(finding) = self.outbox.take(scanned.first_open_line) {
-            observer.see(finding)?;
+        while let Some(mut finding) = self.outbox.take(scanned.first_open_line) {
+            observer.see(&finding)?;
+            if let Finding::Report(report) = &mut finding {
+                // These were allocated here.
+                report.traces.iter_mut().for_each(|trace| trace.answers = Vec::new());
+            }
+            spent.findings.push(finding);
         }
-        Ok(())
+        Ok(spent)
     }
 
     fn judged(&mut self, mut closed: Vec<Closed>, buffer: &LineBuffer) -> Vec<Closed> {

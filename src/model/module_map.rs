@@ -136,8 +136,8 @@ impl ModuleMap {
         }
         let says_it_all =
             |named: &ModuleRef| named.build_id.is_some() && named.path.starts_with(b"/");
-        if self.mappings.is_empty()
-            || (frame.offset.is_some() && frame.module.as_ref().is_some_and(says_it_all))
+        if (frame.offset.is_some() && frame.module.as_ref().is_some_and(says_it_all))
+            || self.mappings.is_empty()
         {
             return None;
         }

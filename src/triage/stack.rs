@@ -7,9 +7,9 @@ use crate::model::answer::{Answer, Reason};
 use crate::model::frame::{Frame, FrameState, Link, Offset, PcKind};
 use crate::model::report::{Trace, TraceRole, gives_way};
 use crate::model::source::{Location, SourceFrame};
-use crate::symbols::names::normalize::normalized_name;
+
 use crate::symbols::names::runtime;
-use crate::symbols::names::short::short_name;
+
 use crate::util::limits;
 use crate::util::text::{base_name, printable};
 
@@ -258,14 +258,15 @@ impl StackFrame {
         let module = module.map(|path| clipped(&printable(base_name(path))).to_owned());
         let position =
             || format!("{}+{:#x}", module.as_deref().unwrap_or("??"), offset(frame, answer));
-        let label = |spell: fn(&str) -> String| {
-            symbol.function().map_or_else(position, |name| clipped(&spell(name)).to_owned())
-        };
-        let (label, short_label) = (label(str::to_owned), label(short_name));
+        let label =
+            |name: Option<&str>| name.map_or_else(position, |name| clipped(name).to_owned());
+        let traits = blame.traits(&symbol);
+        let (label, short_label) = (label(symbol.function()), label(traits.short_name.as_deref()));
         // A stub is no function of its own, so a signature has its position.
         let is_stub = !answer.symbols.is_empty() && label.ends_with(SourceFrame::STUB_MARK);
         let symbol = if is_stub { SourceFrame::default() } else { symbol };
-        let normalized_name = symbol.compared_name().map_or_else(position, normalized_name);
+        let normalized_name =
+            traits.normalized_name.clone().filter(|_| !is_stub).unwrap_or_else(position);
         Self {
             is_in_app: blame.is_in_app(&symbol, frame, answer),
             is_named: symbol.function.is_some(),

@@ -82,11 +82,11 @@ impl<'a> LogObserver<'a> {
 }
 
 impl Observer for LogObserver<'_> {
-    fn see(&mut self, finding: Finding) -> io::Result<()> {
-        self.count(&finding);
+    fn see(&mut self, finding: &Finding) -> io::Result<()> {
+        self.count(finding);
         let Some(cases) = &mut self.cases else { return Ok(()) };
-        let memberships = cases.see(&finding);
-        if let (Finding::Report(report), Some(json)) = (&finding, &mut self.json) {
+        let memberships = cases.see(finding);
+        if let (Finding::Report(report), Some(json)) = (finding, &mut self.json) {
             json.add(report, memberships, cases)?;
         }
         cases.overdue().map_or(Ok(()), |oldest| self.close_until(oldest))

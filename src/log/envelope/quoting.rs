@@ -120,6 +120,10 @@ impl Quoting {
             return out.push_str(text.replace("]]>", "]]]]><![CDATA[>"));
         }
         for &byte in text {
+            if self != Self::Numbers && byte >= b' ' && !b"\"\\&<>'".contains(&byte) {
+                out.push(byte);
+                continue;
+            }
             let letter = || LETTERS[..5].iter().find(|it| it.1 == byte).map(|it| it.0);
             let entities = if self == Self::XmlText { &ENTITIES[..3] } else { &ENTITIES[..] };
             match self {

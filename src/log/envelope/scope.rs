@@ -63,9 +63,7 @@ impl Label {
 
     /// For the text before a record, as `docker compose logs` writes it.
     pub(super) fn of_prefix(prefix: &[u8], keys: &PrefixKeys) -> Self {
-        let mut timeless = Vec::new();
-        keys.key(prefix, &mut timeless);
-        Self::of_key(&timeless)
+        Self::of_key(&keys.key(prefix))
     }
 
     pub(super) fn of_key(key: &[u8]) -> Self {

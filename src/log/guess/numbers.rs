@@ -24,10 +24,24 @@ impl Numbers {
     pub fn are_in(self, text: &[u8]) -> bool {
         match self {
             Self::None => false,
+            _ if is_row_of_bytes(text) => false,
             Self::With0x => has_0x(text),
             Self::All => has_0x(text) || first_unprefixed(text).is_some(),
         }
     }
+}
+
+/// Whether `text` ends in a round address and the 16 bytes that lie there. ASan prints eleven such rows
+/// of its shadow memory for each report, and marks one byte with brackets.
+fn is_row_of_bytes(text: &[u8]) -> bool {
+    let is_byte = |[before, high, low]: &[u8; 3]| {
+        b" []".contains(before) && digit(*high).max(digit(*low)) < 16
+    };
+    let text = text.trim_ascii_end();
+    let row = text.strip_suffix(b"]").unwrap_or(text).split_last_chunk::<{ 3 * 16 }>();
+    row.is_some_and(|(head, bytes)| {
+        head.ends_with(b"0:") && bytes.as_chunks().0.iter().all(is_byte)
+    })
 }
 
 pub fn has_0x(text: &[u8]) -> bool {

@@ -38,11 +38,7 @@ pub fn by_thread(run: &RowRun, cells: &[Cell], keys: &PrefixKeys) -> Vec<Vec<Vec
         }
         groups.into_iter().map(|(_, group)| group).collect::<Vec<_>>()
     };
-    let timeless = |cell: &Cell| {
-        let mut key = Vec::new();
-        keys.key(&run.text(cell.row)[..run.number(*cell).span.start], &mut key);
-        key
-    };
+    let timeless = |cell: &Cell| keys.key(&run.text(cell.row)[..run.number(*cell).span.start]);
     let heads: Vec<Vec<u8>> = cells.iter().map(timeless).collect();
     let by_word = |index| {
         grouped(

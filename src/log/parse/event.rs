@@ -16,7 +16,7 @@ use crate::model::test_mark::TestMark;
 /// Each `start` is where the producer's own text begins. What comes before is the prefix,
 /// which tells processes apart.
 pub enum Event {
-    Frame(FrameMatch),
+    Frame(Box<FrameMatch>),
     Heading(Heading),
     /// A line that tells of a crash and is no part of any format's report.
     Notice {
@@ -214,7 +214,7 @@ impl FrameMatch {
 
 impl From<FrameMatch> for Event {
     fn from(found: FrameMatch) -> Self {
-        Self::Frame(found)
+        Self::Frame(found.into())
     }
 }
 

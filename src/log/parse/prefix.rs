@@ -1,8 +1,10 @@
 //! Line prefixes, reduced to what tells one process from another.
 
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
 use regex::bytes::Regex;
+
+use crate::util::parallel::Memo;
 
 /// A prefix is told apart by this much of it.
 pub const SIGNIFICANT_BYTES: usize = 256;
@@ -17,18 +19,75 @@ const TIMESTAMP: &str = r"(?x-u)
       | \b\d\d:\d\d\.\d+ | \b\d+(?:\.\d+)?[mun]?s\b | \b\d{10}(?:\d{3})?\b(?:\.\d+)?
       | (?: ^ | [\ \[(+] ) \ * \d+\.\d+ (?: $ | [\ \]):] )";
 
-/// Compiles its expression for the first prefix that has digits, which most logs never show.
-#[derive(Default)]
+/// It is compiled for the first prefix that has digits, which most logs never show.
+static TIMES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(TIMESTAMP).expect("the pattern is valid"));
+/// Each `printf` of a program makes a few shapes.
+const REMEMBERED_SHAPES: usize = 4096;
+
+/// A bit for each significant byte of a prefix.
+type Blanked = [u64; SIGNIFICANT_BYTES / 64];
+
 pub struct PrefixKeys {
-    timestamp: OnceLock<Regex>,
+    /// Where the times are in each *shape*, which is a text with zeros for its digits. The expression
+    /// takes all digits alike, and running it would take longer than all else that is done to a line.
+    times: Memo<Vec<u8>, Blanked>,
+}
+
+impl Default for PrefixKeys {
+    fn default() -> Self {
+        Self { times: Memo::with_capacity(REMEMBERED_SHAPES) }
+    }
 }
 
 impl PrefixKeys {
     /// The key of `text` in a line whose envelope has given it `scope`.
     pub fn scoped_key(&self, scope: &[u8], text: &[u8]) -> Vec<u8> {
-        let mut key = Vec::new();
-        self.key(text, &mut key);
-        if scope.is_empty() { key } else { [scope, &key].concat() }
+        let text = text.trim_ascii();
+        let text = &text[..text.len().min(SIGNIFICANT_BYTES)];
+        if text.is_empty() {
+            return scope.into();
+        }
+        let mut key = Vec::with_capacity(scope.len() + text.len() + 1);
+        key.extend_from_slice(scope);
+        let (blanked, mut last) = (self.times_in(text), b' ');
+        for (at, &byte) in text.iter().enumerate() {
+            let byte = match byte {
+                _ if blanked[at / 64] >> (at % 64) & 1 != 0 => b' ',
+                b'\t' | b'[' | b']' | b'(' | b')' => b' ',
+                // valgrind writes one process's lines under both `==7==` and `--7--`.
+                b'=' => b'-',
+                byte => byte,
+            };
+            if (std::mem::replace(&mut last, byte), byte) != (b' ', b' ') {
+                key.push(byte);
+            }
+        }
+        // After a word's last letter, the next line's prefix could go on differently.
+        match key[scope.len()..] {
+            [.., last] if last.is_ascii_alphanumeric() => key.push(b' '),
+            [.., last, b' '] if !last.is_ascii_alphanumeric() => drop(key.pop()),
+            _ => {}
+        }
+        key
+    }
+
+    fn times_in(&self, text: &[u8]) -> Blanked {
+        let (mut shape, mut digits) = ([0; SIGNIFICANT_BYTES], 0_u16);
+        for (zeroed, byte) in shape.iter_mut().zip(text) {
+            *zeroed = if byte.is_ascii_digit() { b'0' } else { *byte };
+            digits += u16::from(byte.is_ascii_digit());
+        }
+        let (shape, mut blanked) = (&shape[..text.len()], Blanked::default());
+        if digits < 2 {
+            return blanked;
+        }
+        self.times.get_or_compute(shape, || {
+            for at in TIMES.find_iter(shape).flat_map(|time| time.range()) {
+                blanked[at / 64] |= 1 << (at % 64);
+            }
+            blanked
+        })
     }
 
     /// `key` without the scope that it may start with.
@@ -43,39 +102,15 @@ impl PrefixKeys {
 
     /// The words of `text` without dates and times, each followed by one blank. A line has a
     /// prefix if its key starts with that prefix's key.
-    pub fn key(&self, text: &[u8], out: &mut Vec<u8>) {
-        out.clear();
-        let text = text.trim_ascii();
-        let text = &text[..text.len().min(SIGNIFICANT_BYTES)];
-        let has_digits = text.iter().filter(|byte| byte.is_ascii_digit()).nth(1).is_some();
-        let timestamp =
-            || self.timestamp.get_or_init(|| Regex::new(TIMESTAMP).expect("the pattern is valid"));
-        let timeless = if has_digits { timestamp().replace_all(text, b" ") } else { text.into() };
-        for &byte in timeless.iter() {
-            match byte {
-                b' ' | b'\t' | b'[' | b']' | b'(' | b')'
-                    if out.last().is_none_or(|&last| last == b' ') => {}
-                b' ' | b'\t' | b'[' | b']' | b'(' | b')' => out.push(b' '),
-                // valgrind writes one process's lines under both `==7==` and `--7--`.
-                b'=' => out.push(b'-'),
-                _ => out.push(byte),
-            }
-        }
-        // After a word's last letter, the next line's prefix could go on differently.
-        match out[..] {
-            [.., last] if last.is_ascii_alphanumeric() => out.push(b' '),
-            [.., last, b' '] if !last.is_ascii_alphanumeric() => drop(out.pop()),
-            _ => {}
-        }
+    pub fn key(&self, text: &[u8]) -> Vec<u8> {
+        self.scoped_key(b"", text)
     }
 }
 
 #[cfg(test)]
 mod tests {
     fn key(text: &str) -> Vec<u8> {
-        let mut out = Vec::new();
-        super::PrefixKeys::default().key(text.as_bytes(), &mut out);
-        out
+        super::PrefixKeys::default().key(text.as_bytes())
     }
 
     #[test]

@@ -4,6 +4,7 @@ use super::counting::{self, Numbered};
 use super::line::{LogLine, WantedFormats};
 use super::readers::{Formats, Readers, Reading};
 use super::state::{Process, Standing};
+use super::table::Processes;
 use super::tags;
 use crate::log::parse::Event;
 use crate::log::parse::prefix::PrefixKeys;
@@ -36,8 +37,7 @@ impl From<Owner> for Attribution {
 pub struct Inquiry<'a, 'f> {
     pub formats: &'a Formats<'f>,
     pub keys: &'a PrefixKeys,
-    /// The first has the empty prefix.
-    pub processes: &'a [Process<'f>],
+    pub processes: &'a Processes<'f>,
     pub line: LogLine<'a>,
     /// The key of the line's first words. It starts with that of every known prefix that the line has.
     pub key: &'a [u8],
@@ -62,11 +62,11 @@ impl<'f> Inquiry<'_, 'f> {
             None => return Owner::Known(self.nearest).into(),
         };
         let key = self.key_of(length);
-        let known = self.place_of(&key);
+        let known = self.processes.with_key(&key);
 
         let numbered = self.numbered(reading, length, &key);
         if let Some(numbered) = &numbered
-            && let Some(stem) = self.place_of(&numbered.stem)
+            && let Some(stem) = self.processes.with_key(&numbered.stem)
             && self.processes[stem].count.as_ref().is_some_and(|last| numbered.goes_on_from(last))
         {
             self.read(&self.processes[stem].readers, candidates, reading);
@@ -108,12 +108,11 @@ impl<'f> Inquiry<'_, 'f> {
     ) -> Option<Attribution> {
         let nearest = self.processes[self.nearest].prefix.key();
         // A frame's own number, as in `  1: main`, can look like the prefix of another process.
-        for (index, process) in self.processes.iter().enumerate() {
+        let outer = |&index: &usize| self.processes.outer(index);
+        for index in std::iter::successors(outer(&self.nearest), outer) {
+            let process = &self.processes[index];
             let prefix = process.prefix.key();
-            if index != self.nearest
-                && process.readers.expects_more()
-                && nearest.starts_with(prefix)
-            {
+            if process.readers.expects_more() {
                 self.read(&process.readers, candidates, reading);
                 if reading.start().is_some_and(|start| self.key_of(start) == prefix) {
                     return Some(Owner::Known(index).into());
@@ -133,7 +132,7 @@ impl<'f> Inquiry<'_, 'f> {
             |event: &Event| matches!(event, Event::Heading(it) if it.headline.is_some());
         let is_shorter =
             key.len() < process.prefix.key().len() && process.prefix.key().starts_with(&key);
-        let known = self.place_of(&key);
+        let known = self.processes.with_key(&key);
         let is_busy = known
             .map(|at| &self.processes[at].assembler)
             .is_some_and(|own| own.is_busy() || frame.is_some_and(|found| own.expects(found)));
@@ -151,18 +150,16 @@ impl<'f> Inquiry<'_, 'f> {
 
     /// Of the doubtful processes whose prefix goes on from the nearest one's, the one that begins most like the line.
     fn likeliest_alias(&self) -> Option<(usize, &Process<'f>)> {
-        let nearest = &self.processes[self.nearest].prefix;
-        let is_possible = |(index, process): &(usize, &Process<'_>)| {
-            *index != self.nearest
-                && process.standing == Standing::Doubtful
-                && process.prefix.starts_with(nearest)
+        let is_possible = |(_, process): &(usize, &Process<'_>)| {
+            process.standing == Standing::Doubtful
                 && (process.readers.expects_more() || process.assembler.is_busy())
         };
         let likeness = |(_, process): &(usize, &Process<'_>)| {
             let pairs = process.prefix.key().iter().zip(self.key);
             (pairs.take_while(|(one, other)| one == other).count(), process.last_line)
         };
-        self.processes.iter().enumerate().filter(is_possible).max_by_key(likeness)
+        let under = self.processes.under(self.nearest).map(|index| (index, &self.processes[index]));
+        under.filter(is_possible).max_by_key(likeness)
     }
 
     /// The number that the first `length` bytes end in, if it may count frames.
@@ -197,14 +194,10 @@ impl<'f> Inquiry<'_, 'f> {
         candidates: WantedFormats<'_>,
         reading: &mut Reading<'f>,
     ) {
-        readers.read(self.formats, &tags::set_apart(self.line.text), candidates, reading);
+        readers.read(self.formats, self.line.text, candidates, reading);
     }
 
     fn key_of(&self, length: usize) -> Vec<u8> {
         self.keys.scoped_key(self.line.scope, &self.line.text[..length])
-    }
-
-    fn place_of(&self, key: &[u8]) -> Option<usize> {
-        self.processes.iter().position(|process| process.prefix.key() == key)
     }
 }

@@ -4,7 +4,7 @@
 use bstr::ByteSlice;
 
 use super::line::WantedFormats;
-use super::trailing;
+use super::{tags, trailing};
 use crate::log::parse::cursor::Words;
 use crate::log::parse::{
     Event, FOLDED_MARK, FormatSet, FrameMatch, Inlines, JsonReport, LogFormat, TAIL_CALL_MARK,
@@ -70,7 +70,7 @@ impl Reading<'_> {
 
     pub fn frame(&self) -> Option<&FrameMatch> {
         self.events.iter().find_map(|event| match event {
-            Event::Frame(found) => Some(found),
+            Event::Frame(found) => Some(&**found),
             _ => None,
         })
     }
@@ -138,15 +138,17 @@ impl<'a> Readers<'a> {
         reading: &mut Reading<'a>,
     ) {
         reading.clear();
+        if !self.expects_more() && candidates() | formats.unfiltered == 0 {
+            return;
+        }
+        let line = tags::set_apart(line);
         let mut text = line.trim_ascii_end();
         let mut has_mark =
             |mark: &str| text.strip_suffix(mark.as_bytes()).map(|rest| text = rest).is_some();
         let (tail_call, folded) = (has_mark(TAIL_CALL_MARK), has_mark(FOLDED_MARK));
         if self.read_next_frame(formats, text, reading).is_none() {
             let wanted = candidates() | self.expecting | formats.unfiltered;
-            if wanted == 0 {
-                return;
-            }
+
             self.read_in_turn(formats, text, wanted, reading);
             self.read_before_foreign_text(formats, text, wanted, reading);
         }

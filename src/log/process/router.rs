@@ -154,7 +154,7 @@ impl<'a> Router<'a> {
     ) -> (Attribution, usize, Vec<u8>) {
         let key = self.processes.key_of_line(self.keys, line.scope, line.text);
         let nearest = self.processes.nearest(&key);
-        let (formats, keys, processes) = (self.formats, self.keys, self.processes.all());
+        let (formats, keys, processes) = (self.formats, self.keys, &self.processes);
         let inquiry = Inquiry { formats, keys, processes, line, key: &key, nearest };
         (inquiry.owner(candidates, reading), nearest, key)
     }
@@ -180,10 +180,7 @@ impl<'a> Router<'a> {
         if let Some(stem) = waiting {
             self.reading = reading;
             let kept = KeptLine::new(line, candidates());
-            let verdict = self.processes[stem]
-                .undecided
-                .get_or_insert_with(Undecided::default)
-                .hear(kept, &key, undecided);
+            let verdict = self.processes.undecided(stem).hear(kept, &key, undecided);
             self.processes.heard(stem, line.position.number);
             if let Some(verdict) = verdict {
                 self.decide(stem, verdict);
@@ -251,7 +248,7 @@ impl<'a> Router<'a> {
 
     /// Routes the lines that have waited to learn what their numbers count.
     fn decide(&mut self, stem: usize, verdict: Counts) {
-        let Some(Undecided { numbered, lines, .. }) = self.processes[stem].undecided.take() else {
+        let Some(Undecided { numbered, lines, .. }) = self.processes.take_undecided(stem) else {
             return;
         };
         match verdict {
@@ -300,40 +297,10 @@ impl<'a> Router<'a> {
             self.last_read = line.position.number;
         }
 
-        // A test's start, on the same line as its crash, has to be known first.
-        reading.events.sort_by_key(|event| !matches!(event, Event::Test(_)));
-        let is_only_result = |event: &Event| matches!(event, Event::Notice { headline, .. } if headline.class == Class::NoCrash);
-        if reading.is_noticed() && !reading.events.iter().any(is_only_result) {
-            self.processes.time(index, distance::INTRODUCTION);
-        }
         let id = self.processes[index].id;
-        let rewritten = reading
-            .events
-            .iter()
-            .filter(|it| matches!(it, Event::Frame(_) | Event::Replace { .. }));
-        let (is_shared, mut writer) = (rewritten.count() > 1, index);
-        for event in reading.events.drain(..) {
-            match event {
-                Event::Writer { name, confused, .. } => {
-                    writer = self.writer(index, line, &name, &confused)
-                }
-                Event::Frame(found) => {
-                    self.frames += 1;
-                    if found.kind != TraceKind::Aside && !found.frame.doubtful {
-                        self.processes[writer].standing = Standing::Established;
-                    }
-
-                    let place = FramePlace { found, line: line.position.clone(), is_shared };
-                    self.processes[writer].assembler.frame(place, source, is_suspect);
-                }
-                event => self.event(writer, event, line, source),
-            }
+        if !reading.events.is_empty() {
+            self.events(index, (line, source), reading, is_suspect);
         }
-        if writer != index {
-            self.processes.time(writer, distance::INTRODUCTION);
-            self.processes.heard(writer, line.position.number);
-        }
-
         // Making room for a writer may have moved the process.
         if let Some(index) = self.processes.place_of(id, index) {
             let (process, closed) = self.processes.with_closed(index);
@@ -351,6 +318,50 @@ impl<'a> Router<'a> {
             self.processes.interrupt_rows(index, (line.position, &now), tagged);
         }
         self.now = now;
+    }
+
+    /// Hands the events of `reading` to the process at `index`, or to the writer that they name.
+    fn events(
+        &mut self,
+        index: usize,
+        (line, source): (LogLine<'_>, Source<'_>),
+        reading: &mut Reading<'a>,
+        is_suspect: bool,
+    ) {
+        // A test's start, on the same line as its crash, has to be known first.
+        reading.events.sort_by_key(|event| !matches!(event, Event::Test(_)));
+        let is_only_result = |event: &Event| matches!(event, Event::Notice { headline, .. } if headline.class == Class::NoCrash);
+        if reading.is_noticed() && !reading.events.iter().any(is_only_result) {
+            self.processes.time(index, distance::INTRODUCTION);
+        }
+
+        let rewritten = reading
+            .events
+            .iter()
+            .filter(|it| matches!(it, Event::Frame(_) | Event::Replace { .. }));
+        let (is_shared, mut writer) = (rewritten.count() > 1, index);
+        for event in reading.events.drain(..) {
+            match event {
+                Event::Writer { name, confused, .. } => {
+                    writer = self.writer(index, line, &name, &confused)
+                }
+                Event::Frame(found) => {
+                    self.frames += 1;
+                    if found.kind != TraceKind::Aside && !found.frame.doubtful {
+                        self.processes[writer].standing = Standing::Established;
+                    }
+
+                    let place =
+                        FramePlace { found: *found, line: line.position.clone(), is_shared };
+                    self.processes[writer].assembler.frame(place, source, is_suspect);
+                }
+                event => self.event(writer, event, line, source),
+            }
+        }
+        if writer != index {
+            self.processes.time(writer, distance::INTRODUCTION);
+            self.processes.heard(writer, line.position.number);
+        }
     }
 
     /// Shows a process that was not listening the lines above its first frame, in case they are a torn one.
@@ -474,8 +485,7 @@ impl<'a> Router<'a> {
 
 /// `prefix`, which a format has made from `line`, with the colon back that `tags::set_apart` hid from it.
 fn as_logged(prefix: &[u8], line: &[u8]) -> Vec<u8> {
-    let hidden = tags::set_apart(line).iter().zip(line).position(|(shown, own)| shown != own);
-    match hidden.and_then(|colon| Some((colon, prefix.get(colon..)?))) {
+    match tags::joining_colon(line).and_then(|colon| Some((colon, prefix.get(colon..)?))) {
         Some((colon, rest)) => [&line[..=colon], rest.trim_ascii_start()].concat(),
         None => prefix.to_vec(),
     }

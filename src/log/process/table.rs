@@ -2,6 +2,8 @@
 
 use std::ops::{Index, IndexMut};
 
+use super::counting::Undecided;
+use super::prefixes::SortedPrefixes;
 use super::state::{Closed, Process, Standing};
 use crate::log::parse::prefix::PrefixKeys;
 use crate::log::text::LinePosition;
@@ -19,6 +21,9 @@ const EXPIRY_BYTES: u64 = 1 << 20;
 pub struct Processes<'a> {
     /// The first has the empty prefix, and is never forgotten. Its clock is the number of the line.
     all: Vec<Process<'a>>,
+    prefixes: SortedPrefixes,
+    /// How many processes wait to learn what their numbers count.
+    undecided: usize,
     /// For the caller to take.
     pub closed: Vec<Closed>,
     listeners: usize,
@@ -32,7 +37,16 @@ pub struct Processes<'a> {
 impl Default for Processes<'_> {
     fn default() -> Self {
         let all = vec![Process { standing: Standing::Established, ..Process::default() }];
-        Self { all, closed: Vec::new(), listeners: 0, needs_sweep: false, widest: 0, last_id: 0 }
+        Self {
+            all,
+            prefixes: SortedPrefixes::default(),
+            undecided: 0,
+            closed: Vec::new(),
+            listeners: 0,
+            needs_sweep: false,
+            widest: 0,
+            last_id: 0,
+        }
     }
 }
 
@@ -83,10 +97,10 @@ impl<'a> Processes<'a> {
 
     /// The key of as much of a line as could hold a known prefix.
     pub fn key_of_line(&self, keys: &PrefixKeys, scope: &[u8], text: &[u8]) -> Vec<u8> {
-        if self.all.len() == 1 && self.all[0].undecided.is_none() {
+        let is_waiting = self.undecided > 0;
+        if self.all.len() == 1 && !is_waiting {
             return Vec::new();
         }
-        let is_waiting = self.all.iter().any(|process| process.undecided.is_some());
         let text = text.trim_ascii_start();
         let length = match self.widest {
             _ if is_waiting => text.len(),
@@ -99,8 +113,31 @@ impl<'a> Processes<'a> {
 
     /// The process with the longest prefix that `key` starts with.
     pub fn nearest(&self, key: &[u8]) -> usize {
-        let around = self.all.iter().enumerate().filter(|(_, it)| key.starts_with(it.prefix.key()));
-        around.max_by_key(|(_, process)| process.prefix.key().len()).map_or(0, |(index, _)| index)
+        self.prefixes.nearest(key)
+    }
+
+    pub fn with_key(&self, key: &[u8]) -> Option<usize> {
+        self.prefixes.exactly(key)
+    }
+
+    /// The process with the longest prefix that the one at `index` goes on from.
+    pub fn outer(&self, index: usize) -> Option<usize> {
+        Some(self.nearest(self.all[index].prefix.key().split_last()?.1))
+    }
+
+    /// The processes whose prefixes go on from that of the one at `index`.
+    pub fn under(&self, index: usize) -> impl Iterator<Item = usize> {
+        self.prefixes.under(self.all[index].prefix.key()).map(|rank| self.prefixes.place_at(rank))
+    }
+
+    /// The lines that wait for a verdict on the numbers of the process at `stem`.
+    pub fn undecided(&mut self, stem: usize) -> &mut Undecided {
+        self.undecided += usize::from(self.all[stem].undecided.is_none());
+        self.all[stem].undecided.get_or_insert_default()
+    }
+
+    pub fn take_undecided(&mut self, stem: usize) -> Option<Undecided> {
+        self.all[stem].undecided.take().inspect(|_| self.undecided -= 1)
     }
 
     /// `hint` is where it was last seen.
@@ -114,7 +151,7 @@ impl<'a> Processes<'a> {
     /// The process with `key`, which is made if there is none. `tagged` is the key of its line's
     /// tags, and `length` that of its prefix in the line `line`.
     pub fn found(&mut self, key: &[u8], tagged: &[u8], (length, line): (usize, u64)) -> usize {
-        if let Some(known) = self.all.iter().position(|process| process.prefix.key() == key) {
+        if let Some(known) = self.with_key(key) {
             return known;
         }
         // A launcher's tag gets a clock of its own, which all the programs under it share.
@@ -142,6 +179,7 @@ impl<'a> Processes<'a> {
         self.needs_sweep = true;
         self.widest = self.widest.max(length);
         let id = ProcessId(self.last_id);
+        self.prefixes.set(&prefix, self.all.len());
         self.all.push(Process { id, prefix, sure_part, last_line: line, ..Process::default() });
         self.all.len() - 1
     }
@@ -164,24 +202,20 @@ impl<'a> Processes<'a> {
     pub fn tick(&mut self, index: usize, line: u64, now: &mut Moment) {
         now.line = line;
         now.clocks.clear();
-        if index == 0 {
-            return;
-        }
-        let prefix = self.all[index].prefix.clone();
-        for at in 1..self.all.len() {
+        let mut at = index;
+        while at != 0 {
             let process = &mut self.all[at];
-            if prefix.starts_with(&process.prefix) {
-                process.clock += u64::from(process.is_listening);
-                if process.last_line < line && process.standing == Standing::Doubtful {
-                    process.standing = Standing::Recurring;
-                }
-                process.last_line = process.last_line.max(line);
-                if at != index {
-                    self.review(at);
-                }
+            process.clock += u64::from(process.is_listening);
+            if process.last_line < line && process.standing == Standing::Doubtful {
+                process.standing = Standing::Recurring;
             }
+            process.last_line = process.last_line.max(line);
+            if at != index {
+                self.review(at);
+            }
+            now.clocks.insert(0, (self.all[at].id, self.all[at].clock));
+            at = self.outer(at).unwrap_or(0);
         }
-        self.read_clocks(prefix.key(), now);
     }
 
     /// Shows a line of the process at `index` to those under it that hold rows of an unknown format.
@@ -194,11 +228,10 @@ impl<'a> Processes<'a> {
         tagged: impl Fn() -> Vec<u8>,
     ) {
         let tagged = std::cell::LazyCell::new(tagged);
-        for at in (1..self.all.len()).filter(|&at| at != index) {
-            let (process, around) = (&self.all[at], &self.all[index].prefix);
-            if process.gatherer.first_held().is_none()
-                || !process.prefix.starts_with(around)
-                || !process.prefix.key().starts_with(&tagged)
+        for rank in self.prefixes.under(self.all[index].prefix.key()) {
+            let at = self.prefixes.place_at(rank);
+            let process = &self.all[at];
+            if process.gatherer.first_held().is_none() || !process.prefix.key().starts_with(&tagged)
             {
                 continue;
             }
@@ -210,25 +243,21 @@ impl<'a> Processes<'a> {
 
     /// Sets the clocks of `moment` to those of the prefixes that `key` starts with.
     pub fn read_clocks(&self, key: &[u8], moment: &mut Moment) {
-        let mut around: Vec<_> =
-            self.all[1..].iter().filter(|it| key.starts_with(it.prefix.key())).collect();
-        around.sort_by_key(|process| process.prefix.key().len());
+        let around = std::iter::successors(Some(self.nearest(key)), |&at| self.outer(at));
         moment.clocks.clear();
-        moment.clocks.extend(around.iter().map(|process| (process.id, process.clock)));
+        moment.clocks.extend(
+            around.take_while(|&at| at != 0).map(|at| (self.all[at].id, self.all[at].clock)),
+        );
+        moment.clocks.reverse();
     }
 
     /// Keeps the clocks of the process at `index` going for `lines` more lines.
-    pub fn time(&mut self, index: usize, lines: u64) {
-        if index == 0 {
-            return;
-        }
-        let prefix = self.all[index].prefix.clone();
-        for at in 1..self.all.len() {
-            let process = &mut self.all[at];
-            if prefix.starts_with(&process.prefix) {
-                process.timed_until = process.timed_until.max(process.clock + lines);
-                self.review(at);
-            }
+    pub fn time(&mut self, mut index: usize, lines: u64) {
+        while index != 0 {
+            let process = &mut self.all[index];
+            process.timed_until = process.timed_until.max(process.clock + lines);
+            self.review(index);
+            index = self.outer(index).unwrap_or(0);
         }
     }
 
@@ -315,7 +344,12 @@ impl<'a> Processes<'a> {
     }
 
     fn remove(&mut self, index: usize) {
+        self.take_undecided(index);
         let mut process = self.all.swap_remove(index);
+        self.prefixes.remove(&process.prefix);
+        if let Some(moved) = self.all.get(index) {
+            self.prefixes.set(&moved.prefix, index);
+        }
         process.finish(&mut self.closed);
         self.listeners -= usize::from(process.is_listening);
         self.closed.push(Closed::Process(process.id));

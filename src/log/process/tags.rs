@@ -65,6 +65,14 @@ fn syslog_header(line: &[u8]) -> Option<usize> {
 /// `line` with a blank for the colon of a tag that runs into the text, as in `[1,0]<stdout>:./app`.
 /// Formats then need not know tags to see where a word or a path starts.
 pub fn set_apart(line: &[u8]) -> Cow<'_, [u8]> {
+    match joining_colon(line) {
+        Some(colon) => [&line[..colon], b" ", &line[colon + 1..]].concat().into(),
+        None => line.into(),
+    }
+}
+
+/// Where that colon is.
+pub fn joining_colon(line: &[u8]) -> Option<usize> {
     let start = &line[..line.len().min(MOST_TAGS * LONGEST_TAG)];
     let runs_in = |colon: usize| match line[colon - 1..] {
         // Open MPI never adds a blank, so one that follows is the program's own.
@@ -73,10 +81,7 @@ pub fn set_apart(line: &[u8]) -> Cow<'_, [u8]> {
         _ => false,
     };
     let mut colons = memchr::memchr2_iter(b'>', b']', start).map(|bracket| bracket + 1);
-    match colons.find(|&colon| runs_in(colon) && end(&line[..=colon]) == colon + 1) {
-        Some(colon) => [&line[..colon], b" ", &line[colon + 1..]].concat().into(),
-        None => line.into(),
-    }
+    colons.find(|&colon| runs_in(colon) && end(&line[..=colon]) == colon + 1)
 }
 
 /// Whether the text in brackets is a tag, or else a time or a level. `None` if it is neither.

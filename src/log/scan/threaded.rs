@@ -29,14 +29,16 @@ const HITS_PER_BLOCK: usize = 2048;
 const SHORTEST_READ: usize = 8 << 10;
 
 /// Whole lines, unless one is longer than a read or ends the log.
-struct LogBlock {
+struct LogBlock<T> {
     text: LineBuffer,
     arrival: Arrival,
     /// `None` until it has been searched.
     hits: Option<Vec<Hit>>,
+    /// What an earlier block has left for the scanner's thread to drop.
+    spent: Option<T>,
 }
 
-impl LogBlock {
+impl<T> LogBlock<T> {
     /// The start of an unfinished line goes from `text` to `next`.
     fn new(mut text: LineBuffer, arrival: Arrival, next: &mut LineBuffer) -> Self {
         let length = match whole_lines(text.bytes()) {
@@ -44,7 +46,7 @@ impl LogBlock {
             _ => text.bytes().len(),
         };
         text.split_into(length, next);
-        Self { text, arrival, hits: None }
+        Self { text, arrival, hits: None, spent: None }
     }
 
     fn search(&mut self, prefilter: &Prefilter) -> &mut Vec<Hit> {
@@ -60,12 +62,12 @@ struct ScannedBlock {
 }
 
 /// Scans `start` and then the rest of `input`. `take` is given all that is found, in order, with the
-/// text that it lies in. Formats cannot be shared between threads, so each calls `formats`.
-pub fn scan_on_thread<'a>(
+/// text that it lies in, and what it returns is dropped on the scanner's thread. Formats cannot be shared between threads, so each calls `formats`.
+pub fn scan_on_thread<'a, T: Send>(
     (start, mut input): (LineBuffer, Input<'_>),
     formats: &(impl Fn() -> Formats<'a> + Sync),
     settings: ScanSettings<'a>,
-    mut take: impl FnMut(Scanned, &mut LineBuffer) -> io::Result<()>,
+    mut take: impl FnMut(Scanned, &mut LineBuffer) -> io::Result<T>,
 ) -> Result<(), Error> {
     let prefilter = &Prefilter::new(&formats().all, start.bytes());
     thread::scope(|scope| {
@@ -77,15 +79,15 @@ pub fn scan_on_thread<'a>(
         let (mut buffer, mut next) = (LineBuffer::default(), LineBuffer::default());
         let mut take_block = |mut block: ScannedBlock| {
             let taken = buffer.continue_with(&mut block.text, |buffer| take(block.scanned, buffer));
-            taken.map(|()| (block.text, block.fitting_size)).map_err(Error::Write)
+            taken.map(|spent| (block.text, block.fitting_size, Some(spent))).map_err(Error::Write)
         };
         let (mut text, mut outcome, mut size) = (start, Ok(Arrival::Bytes), SHORTEST_READ);
-        let (mut ahead, mut done) = (0, VecDeque::new());
+        let (mut ahead, mut done, mut spent) = (0, VecDeque::new(), None);
         loop {
             // What was read before an error still goes out.
             let arrival = *outcome.as_ref().unwrap_or(&Arrival::End);
             let mut block = LogBlock::new(text, arrival, &mut next);
-            text = std::mem::take(&mut next);
+            (text, block.spent) = (std::mem::take(&mut next), spent.take());
             done.extend(from_scanner.try_iter());
             if ahead - done.len() >= BACKLOG {
                 block.search(prefilter);
@@ -99,7 +101,7 @@ pub fn scan_on_thread<'a>(
                 let Some(block) = done.pop_front().or_else(|| from_scanner.recv().ok()) else {
                     break;
                 };
-                (next, size) = take_block(block)?;
+                (next, size, spent) = take_block(block)?;
                 ahead -= 1;
             }
             outcome = input.read_at_most(size, &mut text);
@@ -110,16 +112,17 @@ pub fn scan_on_thread<'a>(
     })
 }
 
-fn scan_blocks(
+fn scan_blocks<T>(
     mut scanner: Scanner<'_>,
     prefilter: &Prefilter,
-    blocks: Receiver<LogBlock>,
+    blocks: Receiver<LogBlock<T>>,
     done: &Sender<ScannedBlock>,
 ) {
     // A hit names its key by its place in the prefilter, so both threads have to have the same one.
     scanner.prefilter = Some(prefilter.clone());
     let mut buffer = LineBuffer::default();
     for mut block in blocks {
+        drop(block.spent.take());
         let (hits, length) = (std::mem::take(block.search(prefilter)), block.text.bytes().len());
         let fitting_size =
             (length.saturating_mul(HITS_PER_BLOCK) / hits.len().max(1)).max(SHORTEST_READ);
