@@ -49,7 +49,7 @@ pub const SIGNS: [&str; 9] = [
     r"\u25",
     r"\x1b",
     "#033",
-    "<?xml ",
+    "<?xml v",
     "<testsuite",
     json::MESSAGE_AS_LIST,
     partial::SIGNS[0],

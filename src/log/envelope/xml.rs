@@ -32,7 +32,7 @@ pub struct XmlPosition {
 pub fn starts_document(line: &[u8], is_first: bool) -> bool {
     let text = line.trim_ascii();
     let starts = |marks: &[&str]| marks.iter().any(|mark| text.starts_with(mark.as_bytes()));
-    starts(&["<?xml ", "<testsuite"])
+    starts(&["<?xml v", "<testsuite"])
         || (is_first && (starts(&["<?", "<!--", "<!DOCTYPE"]) || starts_element(text)))
 }
 

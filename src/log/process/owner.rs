@@ -108,7 +108,7 @@ impl<'f> Inquiry<'_, 'f> {
     ) -> Option<Attribution> {
         let nearest = self.processes[self.nearest].prefix.key();
         // A frame's own number, as in `  1: main`, can look like the prefix of another process.
-        let outer = |&index: &usize| self.processes.outer(index);
+        let outer = |&index: &usize| self.processes[index].outer;
         for index in std::iter::successors(outer(&self.nearest), outer) {
             let process = &self.processes[index];
             let prefix = process.prefix.key();

@@ -43,6 +43,8 @@ pub enum Standing {
 pub struct Process<'a> {
     pub id: ProcessId,
     pub prefix: Prefix,
+    /// The place of the process with the longest prefix that this one goes on from.
+    pub outer: Option<usize>,
     /// The part of `prefix` that is surely a process's, while the rest is not established.
     pub sure_part: Prefix,
     pub standing: Standing,

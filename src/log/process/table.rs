@@ -120,11 +120,6 @@ impl<'a> Processes<'a> {
         self.prefixes.exactly(key)
     }
 
-    /// The process with the longest prefix that the one at `index` goes on from.
-    pub fn outer(&self, index: usize) -> Option<usize> {
-        Some(self.nearest(self.all[index].prefix.key().split_last()?.1))
-    }
-
     /// The processes whose prefixes go on from that of the one at `index`.
     pub fn under(&self, index: usize) -> impl Iterator<Item = usize> {
         self.prefixes.under(self.all[index].prefix.key()).map(|rank| self.prefixes.place_at(rank))
@@ -173,15 +168,33 @@ impl<'a> Processes<'a> {
         }
         let prefix = Prefix::new(key);
         let is_sure = tagged.starts_with(key);
-        let sure_part =
-            if is_sure { prefix.clone() } else { self.all[self.nearest(key)].origin().clone() };
+        let (outer, index) = (self.nearest(key), self.all.len());
+        let sure_part = if is_sure { prefix.clone() } else { self.all[outer].origin().clone() };
         self.last_id += 1;
         self.needs_sweep = true;
         self.widest = self.widest.max(length);
         let id = ProcessId(self.last_id);
-        self.prefixes.set(&prefix, self.all.len());
-        self.all.push(Process { id, prefix, sure_part, last_line: line, ..Process::default() });
-        self.all.len() - 1
+        self.prefixes.set(&prefix, index);
+        self.replace_outer(&prefix, outer, index);
+        self.all.push(Process {
+            id,
+            prefix,
+            outer: Some(outer),
+            sure_part,
+            last_line: line,
+            ..Process::default()
+        });
+        index
+    }
+
+    /// Of the processes under `prefix`, those that were directly under `old` are now under `new`.
+    fn replace_outer(&mut self, prefix: &Prefix, old: usize, new: usize) {
+        for rank in self.prefixes.under(prefix.key()) {
+            let outer = &mut self.all[self.prefixes.place_at(rank)].outer;
+            if *outer == Some(old) {
+                *outer = Some(new);
+            }
+        }
     }
 
     /// Moves all that is known of the process `alias` to the one at `index`, and returns the new place of that.
@@ -214,7 +227,7 @@ impl<'a> Processes<'a> {
                 self.review(at);
             }
             now.clocks.insert(0, (self.all[at].id, self.all[at].clock));
-            at = self.outer(at).unwrap_or(0);
+            at = self.all[at].outer.unwrap_or(0);
         }
     }
 
@@ -243,7 +256,7 @@ impl<'a> Processes<'a> {
 
     /// Sets the clocks of `moment` to those of the prefixes that `key` starts with.
     pub fn read_clocks(&self, key: &[u8], moment: &mut Moment) {
-        let around = std::iter::successors(Some(self.nearest(key)), |&at| self.outer(at));
+        let around = std::iter::successors(Some(self.nearest(key)), |&at| self.all[at].outer);
         moment.clocks.clear();
         moment.clocks.extend(
             around.take_while(|&at| at != 0).map(|at| (self.all[at].id, self.all[at].clock)),
@@ -257,7 +270,7 @@ impl<'a> Processes<'a> {
             let process = &mut self.all[index];
             process.timed_until = process.timed_until.max(process.clock + lines);
             self.review(index);
-            index = self.outer(index).unwrap_or(0);
+            index = self.all[index].outer.unwrap_or(0);
         }
     }
 
@@ -345,10 +358,13 @@ impl<'a> Processes<'a> {
 
     fn remove(&mut self, index: usize) {
         self.take_undecided(index);
+        let prefix = self.all[index].prefix.clone();
+        self.replace_outer(&prefix, index, self.all[index].outer.unwrap_or(0));
+        self.prefixes.remove(&prefix);
         let mut process = self.all.swap_remove(index);
-        self.prefixes.remove(&process.prefix);
-        if let Some(moved) = self.all.get(index) {
-            self.prefixes.set(&moved.prefix, index);
+        if let Some(moved) = self.all.get(index).map(|moved| moved.prefix.clone()) {
+            self.prefixes.set(&moved, index);
+            self.replace_outer(&moved, self.all.len(), index);
         }
         process.finish(&mut self.closed);
         self.listeners -= usize::from(process.is_listening);

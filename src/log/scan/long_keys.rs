@@ -1,7 +1,7 @@
 //! Finds keys of seven bytes or more while looking at only every fourth position of the text.
 //!
 //! Each key is known by its *window*, the seven bytes of it that are rarest at the start of this log.
-//! Wherever a window lies, it covers four bytes that start at a multiple of four: a *probe*. One
+//! The text is cut into *probes* of four bytes, and wherever a window lies it covers one of them. One
 //! table look-up says whether a probe occurs in any window, and few do. Around those that may,
 //! a second look-up tests whole windows, and only then is anything compared.
 
@@ -13,8 +13,8 @@ const PROBE: usize = 4;
 pub const WINDOW: usize = 2 * PROBE - 1;
 /// The bytes whose probes are judged together.
 const GROUP: usize = 8 * PROBE;
-/// The groups that are judged before any of them is looked into.
-const ROUND: usize = 256;
+/// The bytes that go through one test before any goes on to the next.
+const ROUND: usize = 1024;
 
 /// With some thousand probes in all, about one in a hundred of the others then passes for one.
 const SLOT_BITS: u32 = 17;
@@ -51,54 +51,68 @@ impl LongKeys {
 
     /// Visits each place in `text` where a key may start, because its window is there.
     pub fn search(&self, text: &[u8], mut visit: impl FnMut(usize, u16)) {
-        // The windows that cover a probe start up to three bytes before it.
-        let mut look_around = |probe: usize| {
-            for at in probe.saturating_sub(PROBE - 1)..=probe {
-                let may_be_window = |window| self.slots[window_slot(window)] & IS_WINDOW != 0;
-                if text[at..].first_chunk().is_none_or(may_be_window)
-                    && let Some(keys) = text[at..]
-                        .first_chunk()
-                        .and_then(|it: &[u8; WINDOW]| self.by_window.get(it))
-                {
-                    keys.iter()
-                        .filter(|(_, offset)| *offset <= at)
-                        .for_each(|&(key, offset)| visit(at - offset, key));
-                }
+        let mut look_up = |at: usize| {
+            let keys = text[at..].first_chunk::<WINDOW>().and_then(|it| self.by_window.get(it));
+            for &(key, offset) in keys.into_iter().flatten().filter(|(_, offset)| *offset <= at) {
+                visit(at - offset, key);
             }
         };
-        let mut look_into = |start: usize, group: &[u8]| {
-            for (probe, at) in group.as_chunks().0.iter().zip((start..).step_by(PROBE)) {
-                if self.slots[probe_slot(probe)] & IS_PROBE != 0 {
-                    look_around(at);
+        let is_probe = |probe| self.slots[probe_slot(probe)] & IS_PROBE;
+        let is_window = |window| self.slots[window_slot(window)] & IS_WINDOW != 0;
+        let mut groups = Sieve::<{ ROUND / GROUP }>::new();
+        let (mut probes, mut windows) = (Sieve::<{ ROUND / PROBE }>::new(), Sieve::<ROUND>::new());
+        // The four windows from `at` on all cover the probe that starts here.
+        let probe_after = |at: usize| at + PROBE - 1;
+        let length = text.len().saturating_sub(2 * PROBE + 2) / GROUP * GROUP;
+        for start in (0..length).step_by(ROUND) {
+            let round = &text[probe_after(start)..probe_after(length.min(start + ROUND))];
+            let (round, around) = (round.as_chunks::<GROUP>().0, &text[start..]);
+            for (index, group) in round.iter().enumerate() {
+                groups.offer(
+                    index,
+                    group.as_chunks().0.iter().fold(0, |any, it| any | is_probe(it)) != 0,
+                );
+            }
+            for group in groups.take() {
+                for (index, probe) in round[group].as_chunks().0.iter().enumerate() {
+                    probes.offer(group * GROUP + index * PROBE, is_probe(probe) != 0);
                 }
             }
-        };
-        let (groups, rest) = text.as_chunks::<GROUP>();
-        let mut suspects = [0; ROUND];
-        for (round, groups) in groups.chunks(ROUND).enumerate() {
-            let count = list_suspects(&self.slots, groups, &mut suspects);
-            for &index in &suspects[..count] {
-                let index = usize::from(index);
-                look_into((round * ROUND + index) * GROUP, &groups[index]);
+            for first in probes.take() {
+                let covering = around[first..first + PROBE + WINDOW].array_windows();
+                covering.zip(first..).for_each(|(window, at)| windows.offer(at, is_window(window)));
             }
+            windows.take().for_each(|at| look_up(start + at));
         }
-        look_into(text.len() - rest.len(), rest);
+        (length..text.len())
+            .filter(|&at| text[at..].first_chunk().is_none_or(is_window))
+            .for_each(look_up);
     }
 }
 
-/// Lists the groups in which some probe may be a key's, and counts them.
+/// Keeps the numbers that pass a test.
 ///
-/// A branch here would be mispredicted at every suspect. So each index is written down, and is
-/// overwritten by the next unless it is a suspect's.
-#[inline(never)]
-fn list_suspects(slots: &Slots, groups: &[[u8; GROUP]], suspects: &mut [u8; ROUND]) -> usize {
-    let mut count = 0;
-    for (index, group) in groups.iter().enumerate() {
-        suspects[count % ROUND] = index as u8;
-        let any = group.as_chunks().0.iter().fold(0, |any, probe| any | slots[probe_slot(probe)]);
-        count += usize::from(any & IS_PROBE);
+/// A branch on that test would be mispredicted at every one that does. So each number is written down,
+/// and is overwritten by the next unless it has passed.
+struct Sieve<const MOST: usize> {
+    numbers: [u16; MOST],
+    count: usize,
+}
+
+impl<const MOST: usize> Sieve<MOST> {
+    fn new() -> Self {
+        Self { numbers: [0; MOST], count: 0 }
     }
-    count
+
+    #[inline(always)]
+    fn offer(&mut self, number: usize, passes: bool) {
+        self.numbers[self.count % MOST] = number as u16;
+        self.count += usize::from(passes);
+    }
+
+    fn take(&mut self) -> impl Iterator<Item = usize> {
+        self.numbers[..std::mem::take(&mut self.count)].iter().map(|&number| number.into())
+    }
 }
 
 fn probe_slot(probe: &[u8; PROBE]) -> usize {

@@ -26,10 +26,10 @@ pub struct Searcher {
     keys: Vec<&'static [u8]>,
     /// Keys of one byte, of which one pass over the text finds two.
     bytes: Vec<(u16, u8)>,
-    /// Keys of two bytes, each of which takes a pass of its own.
+    /// Keys of two or three bytes, each of which takes a pass of its own.
     pairs: Vec<(u16, Finder<'static>)>,
-    /// Keys of three to six bytes. One vectorized search finds them all, as long as they are few.
-    /// It looks for the rarest three bytes of each. For each such window, these are the keys that have it,
+    /// Keys of four to six bytes. One vectorized search finds them all, as long as they are few.
+    /// It looks for the rarest four bytes of each. For each such window, these are the keys that have it,
     /// and how far into them it starts.
     short: Vec<Vec<(u16, usize)>>,
     any_short: AhoCorasick,
@@ -44,9 +44,9 @@ impl Searcher {
         for (&text, key) in keys.iter().zip(0..) {
             match text.len() {
                 ..=1 => bytes.push((key, text[0])),
-                2 => pairs.push((key, Finder::new(text))),
-                3..WINDOW => {
-                    let (offset, window) = sample.rarest::<3>(text).expect("it is long enough");
+                2 | 3 => pairs.push((key, Finder::new(text))),
+                4..WINDOW => {
+                    let (offset, window) = sample.rarest::<4>(text).expect("it is long enough");
                     match windows.iter().position(|known| *known == window) {
                         Some(known) => short[known].push((key, offset)),
                         None => {

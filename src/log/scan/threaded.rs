@@ -20,9 +20,9 @@ use crate::model::error::Error;
 
 /// Blocks that the scanner has been given and whose findings have not been taken. With fewer, one
 /// thread often waits.
-const BLOCKS_AHEAD: usize = 6;
+const BLOCKS_AHEAD: usize = 4;
 /// While the scanner has this many blocks to do, the calling thread searches the next one for it.
-const BACKLOG: usize = 3;
+const BACKLOG: usize = 2;
 /// A frame takes a hundred times the memory of its line until it is written. So where hits are dense,
 /// blocks are shortened to have about this many, and what they cause stays in the processor's cache.
 const HITS_PER_BLOCK: usize = 2048;

@@ -16,7 +16,9 @@ use crate::util::parallel::{self, Memo};
 use crate::util::text::printable;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-const LOOKUPS_PER_TASK: usize = 8;
+/// Lookups that follow each other share a unit, so a thread takes several at a time.
+const MOST_LOOKUPS_PER_TASK: usize = 64;
+const TASKS: usize = 32;
 /// Crashes come back to far fewer addresses than this.
 const KEPT_LOOKUPS: usize = 1 << 12;
 
@@ -153,7 +155,7 @@ impl Module {
                 debug_info.prepare(addresses);
             }
             // One of a first trace's lookups can take as long as all the others.
-            let grain = if addresses.len() > 64 { LOOKUPS_PER_TASK } else { 2 };
+            let grain = (addresses.len() / TASKS).clamp(2, MOST_LOOKUPS_PER_TASK);
             parallel::map(addresses, grain, |&address| drop(self.lookup(address)));
         });
     }

@@ -9,7 +9,7 @@ use super::live::LiveCode;
 use super::rows::{LineProgram, LineRow};
 use crate::util::range_map::RangeMap;
 
-const ROWS_PER_CHECKPOINT: usize = 64;
+const ROWS_PER_CHECKPOINT: usize = 32;
 
 #[derive(Default)]
 pub struct LineIndex {
