@@ -37,6 +37,8 @@ pub const INLINE_DEPTH: usize = 1024;
 pub const REFERENCE_HOPS: usize = 16;
 /// A name or path from a binary is cut here; a name that would grow longer stays mangled.
 pub const NAME_BYTES: usize = 64 * KIB;
+/// The names that are copied out of one file, in which any number of entries can point at one long name.
+pub const COPIED_NAME_BYTES: u64 = 256 * MIB as u64;
 /// A name nested deeper stays mangled.
 pub const NAME_NESTING: u32 = 192;
 /// A larger class file is not read.

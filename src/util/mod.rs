@@ -9,6 +9,7 @@ pub mod mapping;
 pub mod number;
 pub mod parallel;
 pub mod range_map;
+pub mod search;
 pub mod text;
 pub mod upcoming;
 pub mod utf16;

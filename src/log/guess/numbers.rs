@@ -205,6 +205,30 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_row_of_shadow_memory_starts_no_trace_and_a_frame_with_its_code_may() {
+        let bytes = " fa".repeat(13);
+        for (line, may_start) in [
+            (format!("  0x7b7cda9dfd80: 00 00 00{bytes}"), false),
+            (format!("12: =>0x7b7cda9e0000: fa[fd]fd{bytes}\r"), false),
+            (format!("=>0x7b7cda9e0000:{bytes} fa fa[fd]"), false),
+            (format!("0x55d0c41b21c4: 48 89 e5{bytes}"), true),
+            (format!("0x55d0c41b21c0: main {bytes}"), true),
+        ] {
+            assert_eq!(Numbers::All.are_in(line.as_bytes()), may_start, "{line}");
+        }
+    }
+
+    #[test]
+    fn every_number_of_a_line_is_found_wherever_it_lies() {
+        for padding in 0..130 {
+            let line = " ".repeat(padding) + "0x1 face,11c4 x11c4 0X7FA3 12 1a2b_ 2026-01-31 7ff";
+            let mut numbers = Vec::new();
+            find(line.as_bytes(), usize::MAX, &mut numbers);
+            assert!(numbers.iter().map(|it| it.value).eq([1, 0x11c4, 0x7fa3, 0x7ff]), "{padding}");
+        }
+    }
+
+    #[test]
     fn the_search_finds_an_address_wherever_it_lies() {
         for padding in 0..200 {
             let text = |word: &str| {

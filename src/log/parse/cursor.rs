@@ -172,7 +172,7 @@ pub trait Words {
 impl Words for [u8] {
     #[inline]
     fn position_of(&self, words: &'static str) -> Option<usize> {
-        places_of(words, self).next()
+        if words.is_empty() { Some(0) } else { places_of(words, self).next() }
     }
 
     fn around(&self, words: &'static str) -> Option<(&[u8], &[u8])> {
@@ -192,7 +192,7 @@ impl Words for [u8] {
     }
 }
 
-/// Where `words` start in `line`. The search is for one of their bytes that is not among the commonest.
+/// Where `words`, which are not empty, start in `line`. The search is for one of their bytes that is not among the commonest.
 #[inline]
 fn places_of(words: &'static str, line: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
     let words = words.as_bytes();

@@ -217,6 +217,8 @@ impl<'a> Processes<'a> {
         now.clocks.clear();
         let mut at = index;
         while at != 0 {
+            let shorter = self.all[at].prefix.key().split_last();
+            debug_assert_eq!(self.all[at].outer, shorter.map(|(_, key)| self.nearest(key)));
             let process = &mut self.all[at];
             process.clock += u64::from(process.is_listening);
             if process.last_line < line && process.standing == Standing::Doubtful {

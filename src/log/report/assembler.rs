@@ -1,9 +1,8 @@
 //! The reports that one process has open, and which of them a trace belongs to.
 
-use std::sync::Arc;
-
 use super::draft::{Draft, FramePlace, HeldTrace};
-use super::open::{OpenReport, Source, note_map_user};
+use super::modules::AnnouncedModules;
+use super::open::{OpenReport, Source};
 use super::preamble::Preamble;
 use super::registers;
 use super::torn::Interlude;
@@ -13,15 +12,14 @@ use crate::log::parse::{Addendum, Detail, FrameMatch, Heading, PcRule};
 use crate::model::distance;
 use crate::model::frame::{Link, PcKind};
 use crate::model::headline::{Headline, Introduces};
-use crate::model::module_map::{Mapping, ModuleMap};
+use crate::model::module_map::Mapping;
 
-use crate::model::report::{Trace, TraceKind, TraceRole};
+use crate::model::report::{TraceKind, TraceRole};
 
 use crate::util::limits;
 
 /// Titles that are kept for the next trace; a producer prints two or three at most.
 const TITLES: usize = 8;
-const USUAL_FRAMES: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Assembler {
@@ -36,10 +34,7 @@ pub struct Assembler {
     follows_notice: bool,
     pub preamble: Preamble,
     interlude: Interlude,
-    map: Arc<ModuleMap>,
-    has_fresh_map: bool,
-    /// The format whose frames lay in `map`. Another one's trace is another program's.
-    map_user: Option<&'static str>,
+    modules: AnnouncedModules,
     /// Its frames may be another process's.
     is_confused: bool,
 }
@@ -140,7 +135,7 @@ impl Assembler {
                 }
             }
             (Some(Succession::Remark), Some(_), Some(report)) => {
-                let mut remark = held_trace(&place, &self.map);
+                let mut remark = HeldTrace::starting_at(&place, &self.modules.map);
                 remark.push(place);
                 report.add(remark);
                 // A remark does not bring the frames around it any closer.
@@ -170,16 +165,15 @@ impl Assembler {
         let found = &place.found;
         let (format, kind) = (found.frame_format.format, found.kind);
         self.end_trace(false);
-        if self.has_fresh_map {
+        if self.modules.is_fresh {
             self.attach_map();
         }
-        if !found.frame_format.is_register
-            && self.map_user.take_if(|user| *user != format).is_some()
-        {
-            self.map = Arc::default();
+        if !found.frame_format.is_register {
+            self.modules.begin_trace(format);
         }
 
-        let (mut held, mut pcs) = (held_trace(&place, &self.map), PcRule::default());
+        let (mut held, mut pcs) =
+            (HeldTrace::starting_at(&place, &self.modules.map), PcRule::default());
         let mut is_announced = false;
         if matches!(kind, TraceKind::Stack | TraceKind::Alone) {
             is_announced = std::mem::take(&mut self.follows_notice);
@@ -293,7 +287,7 @@ impl Assembler {
             }
             Addendum::FileHash(hash) => {
                 let new = frames.rev().take_while(|frame| frame.file_hash.is_none());
-                new.for_each(|frame| frame.file_hash = Some(Arc::clone(&hash)));
+                new.for_each(|frame| frame.file_hash = Some(hash.clone()));
             }
             Addendum::Found(reliability) => {
                 if let Some(latest) = frames.next_back() {
@@ -380,11 +374,8 @@ impl Assembler {
     pub fn announce(&mut self, mapping: Mapping) {
         if mapping.index.is_none() {
             self.end_trace(false);
-            (self.has_fresh_map, self.map_user) = (true, None);
         }
-        if !self.map.just_announced(&mapping) {
-            Arc::make_mut(&mut self.map).announce(mapping);
-        }
+        self.modules.announce(mapping);
     }
 
     /// The modules that have been announced are those of an earlier run.
@@ -392,7 +383,7 @@ impl Assembler {
         self.end_trace(false);
         self.attach_map();
         self.close_where(|report, _| !report.has_headline);
-        self.map = Arc::default();
+        self.modules.clear();
     }
 
     /// Its frames may have been another process's, and so may those to come.
@@ -413,7 +404,7 @@ impl Assembler {
         let mut held = trace.held;
         held.put_in_order(is_marked);
         if !held.awaits_map {
-            note_map_user(&mut self.map_user, &held);
+            self.modules.note_use(&held);
         }
         // Whoever asks for an address waits for the answer, so it is held only if a stack may start there.
         let is_answerable = held.trace.kind == TraceKind::Query
@@ -472,7 +463,7 @@ impl Assembler {
             self.finish();
         }
         if other.reports.iter().any(|report| report.promises_end) {
-            self.map = other.map;
+            self.modules.map = other.modules.map;
         }
         self.end_trace(false);
         self.reports.extend(other.reports);
@@ -498,7 +489,7 @@ impl Assembler {
             if report.draft.traces.iter().any(registers::is_register) {
                 registers::pair(&mut report.draft.traces);
             }
-            report.attach(&self.map, &mut self.map_user);
+            self.modules.attach(&mut report.draft.traces);
             report.draft.awaits_end = report.promises_end && !report.draft.report.is_closed;
             report.draft.awaits_more =
                 report.is_unfinished() || report.ends_in_lone_frame() || !self.titles.is_empty();
@@ -510,24 +501,9 @@ impl Assembler {
 
     /// Gives the map as it is now to the traces that have waited for one.
     fn attach_map(&mut self) {
-        self.has_fresh_map = false;
+        self.modules.is_fresh = false;
         for report in &mut self.reports {
-            report.attach(&self.map, &mut self.map_user);
+            self.modules.attach(&mut report.draft.traces);
         }
     }
-}
-
-/// The empty trace that the frame at `place` is to start.
-fn held_trace(place: &FramePlace, map: &Arc<ModuleMap>) -> HeldTrace {
-    let found = &place.found;
-    let room = if found.kind == TraceKind::Stack { USUAL_FRAMES } else { 1 };
-    let trace = Trace {
-        format: found.frame_format.format,
-        kind: found.kind,
-        starts_in_printer: found.frame_format.starts_in_printer,
-        frames: Vec::with_capacity(room),
-        ..Trace::default()
-    };
-    let (places, id) = (Vec::with_capacity(room), place.line.source(found.span.start));
-    HeldTrace { trace, places, id, map: Arc::clone(map), ..HeldTrace::default() }
 }

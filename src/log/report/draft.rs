@@ -13,6 +13,7 @@ use crate::model::report::{Report, Trace, TraceKind};
 
 /// Frames of a trace's earlier part that still count as evidence.
 const EARLIER_FRAMES: usize = 32;
+const USUAL_FRAMES: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Draft {
@@ -89,6 +90,20 @@ pub struct HeldTrace {
 }
 
 impl HeldTrace {
+    /// The empty trace that the frame at `place` is to start.
+    pub fn starting_at(place: &FramePlace, map: &Arc<ModuleMap>) -> Self {
+        let found = &place.found;
+        let room = if found.kind == TraceKind::Stack { USUAL_FRAMES } else { 1 };
+        let trace = Trace {
+            format: found.frame_format.format,
+            kind: found.kind,
+            starts_in_printer: found.frame_format.starts_in_printer,
+            frames: Vec::with_capacity(room),
+            ..Trace::default()
+        };
+        let (places, id) = (Vec::with_capacity(room), place.line.source(found.span.start));
+        Self { trace, places, id, map: Arc::clone(map), ..Self::default() }
+    }
     pub fn push(&mut self, mut place: FramePlace) {
         if self.places.is_empty() {
             (self.trace.line, self.trace.log_line) = (place.line.number, place.line.log_line);

@@ -2,11 +2,12 @@
 //!
 //! `assembler` keeps the reports that are `open`, and `trace` alone decides whether a frame goes on
 //! with the trace before it. `torn` tells it whether an unread line between them is what is left
-//! of a frame. `unread` holds the lines that may be a trace in an unknown format. What comes out is
-//! a `draft`: a report whose frames have no answers yet.
+//! of a frame. `modules` has the process's map, and `unread` holds the lines that may be a trace in an
+//! unknown format. What comes out is a `draft`: a report whose frames have no answers yet.
 
 mod assembler;
 mod draft;
+mod modules;
 mod open;
 mod preamble;
 mod registers;

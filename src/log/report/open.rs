@@ -1,12 +1,10 @@
 //! A report that its process may still add to.
 
-use std::sync::Arc;
-
 use super::draft::{Draft, HeldTrace};
 use super::registers;
 use crate::log::text::LinePosition;
 use crate::model::distance;
-use crate::model::module_map::ModuleMap;
+
 use crate::model::prefix::Moment;
 use crate::model::report::{Report, TraceKind};
 use crate::util::limits;
@@ -142,21 +140,5 @@ impl OpenReport {
 
     pub fn disown(&mut self) {
         self.is_disowned = true;
-    }
-
-    pub fn attach(&mut self, map: &Arc<ModuleMap>, map_user: &mut Option<&'static str>) {
-        for held in self.draft.traces.iter_mut().rev().take_while(|held| held.awaits_map) {
-            (held.map, held.awaits_map) = (Arc::clone(map), false);
-            note_map_user(map_user, held);
-        }
-        if let Some(last) = self.draft.traces.last() {
-            note_map_user(map_user, last);
-        }
-    }
-}
-
-pub fn note_map_user(map_user: &mut Option<&'static str>, held: &HeldTrace) {
-    if map_user.is_none() && held.trace.frames.iter().any(|it| held.map.mapping_of(it).is_some()) {
-        *map_user = Some(held.trace.format);
     }
 }

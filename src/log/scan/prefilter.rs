@@ -7,6 +7,7 @@
 //! A literal has one part or several, as in `#… 0x… in `. One part gives its *key*, which is
 //! searched for in whole blocks of the log. The others are looked for only in a line with the key.
 
+use foldhash::HashMap;
 use memchr::memmem::Finder;
 
 use super::searcher::{Hit, Searcher};
@@ -74,15 +75,15 @@ impl Prefilter {
         let mut keys: Vec<_> =
             [ESCAPE, HEX].into_iter().chain(envelope::SIGNS).map(str::as_bytes).collect();
         let mut literals = vec![Vec::new(); keys.len()];
+        let mut places: HashMap<&[u8], usize> = keys.iter().copied().zip(0..).collect();
         for (format, index) in formats.iter().zip(0..) {
             for text in format.literals() {
                 let (literal, key) = Literal::new(text, 1 << index);
-                let place =
-                    keys.iter().position(|known| *known == key.as_bytes()).unwrap_or_else(|| {
-                        keys.push(key.as_bytes());
-                        literals.push(Vec::new());
-                        keys.len() - 1
-                    });
+                let place = *places.entry(key.as_bytes()).or_insert_with(|| {
+                    keys.push(key.as_bytes());
+                    literals.push(Vec::new());
+                    keys.len() - 1
+                });
                 literals[place].push(literal);
             }
         }

@@ -22,7 +22,7 @@ impl RunCounts {
     pub fn rarest<'a, const N: usize>(&self, key: &'a [u8]) -> Option<(usize, &'a [u8; N])> {
         key.array_windows().enumerate().min_by_key(|(_, window)| {
             let counts = window.array_windows().map(|run| u32::from(self.0[slot(run, SLOT_BITS)]));
-            let common_letters = window.iter().filter(|byte| b" acdeilnorst".contains(byte));
+            let common_letters = window.iter().filter(|byte| matches!(byte, b' ' | b'a' | b'c'..=b'e' | b'i' | b'l' | b'n' | b'o' | b'r'..=b't'));
             (counts.sum::<u32>(), common_letters.count())
         })
     }

@@ -88,3 +88,29 @@ impl LineBuffer {
         result
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn it_holds_the_logs_bytes_however_much_is_kept_between_blocks() {
+        let mut random = fastrand::Rng::with_seed(29);
+        let log: Vec<u8> = (0..3_000_000).map(|_| random.u8(..)).collect();
+        let (mut buffer, mut block, mut next) = <(LineBuffer, LineBuffer, LineBuffer)>::default();
+        let (mut read, mut forgotten) = (0, 0);
+        while let Some(more) = log.get(read..read + random.usize(..2 * HEADROOM)) {
+            block.append(more);
+            read += more.len();
+            block.split_into(random.usize(..=block.bytes().len()), &mut next);
+            let (end, own) = (read - next.bytes().len(), block.bytes().to_vec());
+            buffer.continue_with(&mut block, |buffer| {
+                assert!(buffer.get(forgotten as u64..buffer.end()) == &log[forgotten..end]);
+                forgotten = random.usize(forgotten..=end);
+                buffer.forget_until(forgotten as u64);
+            });
+            assert!(block.bytes() == own);
+            std::mem::swap(&mut block, &mut next);
+        }
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::ops::Range;
+use std::sync::OnceLock;
 
 use bytes::Bytes;
 
@@ -34,6 +35,7 @@ pub enum SymbolBinding {
 }
 
 /// A symbol whose name is yet to be read: a trace needs few of them.
+#[derive(Clone, Copy)]
 pub struct SymbolEntry {
     pub kind: SymbolBinding,
     /// Which string table, and where in it the NUL-ended name starts.
@@ -47,7 +49,9 @@ pub struct SymbolTable {
     /// What ends a name besides NUL: ELF appends `@VERSION`.
     name_end: u8,
     functions: RangeMap<SymbolEntry>,
-    data: RangeMap<SymbolEntry>,
+    /// Few traces ask for a variable, so these are sorted only then.
+    unsorted_data: Vec<(Range<u64>, SymbolEntry)>,
+    data: OnceLock<RangeMap<SymbolEntry>>,
 }
 
 /// The entries of a table under construction.
@@ -83,6 +87,19 @@ impl Entries {
     }
 }
 
+/// A function's name, address and size.
+type NamedExtent<'a> = (&'a [u8], u64, u64);
+
+/// As many of `functions` as may have their names copied.
+pub fn within_limit<'a>(
+    functions: impl Iterator<Item = NamedExtent<'a>>,
+) -> impl Iterator<Item = NamedExtent<'a>> {
+    functions.scan(limits::COPIED_NAME_BYTES, |room, function| {
+        *room = room.checked_sub(function.0.len() as u64)?;
+        Some(function)
+    })
+}
+
 /// Where things start, for a format whose symbols have no sizes.
 pub struct Starts(Vec<u64>);
 
@@ -109,8 +126,22 @@ impl SymbolTable {
             strings: entries.strings,
             name_end,
             functions: entries.functions.into_iter().collect(),
-            data: entries.data.into_iter().collect(),
+            unsorted_data: entries.data,
+            data: OnceLock::new(),
         }
+    }
+
+    /// All of `functions` count as global.
+    pub fn of_functions<'a>(functions: impl Iterator<Item = NamedExtent<'a>>) -> Self {
+        let mut entries = Entries::default();
+        for (name, address, size) in within_limit(functions) {
+            entries.add_function(name, address, size, true);
+        }
+        Self::new(entries, 0)
+    }
+
+    fn data(&self) -> &RangeMap<SymbolEntry> {
+        self.data.get_or_init(|| self.unsorted_data.iter().cloned().collect())
     }
 
     fn symbol(&self, (range, entry): (&Range<u64>, &SymbolEntry)) -> Symbol<'_> {
@@ -165,11 +196,11 @@ impl SymbolTable {
     }
 
     pub fn data_named(&self, name: &[u8]) -> Option<Symbol<'_>> {
-        self.data.iter().map(|entry| self.symbol(entry)).find(|symbol| symbol.name == name)
+        self.data().iter().map(|entry| self.symbol(entry)).find(|symbol| symbol.name == name)
     }
 
     pub fn data_at(&self, address: u64) -> Option<Symbol<'_>> {
-        self.aliases(self.data.covering(address)).first().copied()
+        self.aliases(self.data().covering(address)).first().copied()
     }
 
     fn aliases<'a>(

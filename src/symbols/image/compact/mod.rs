@@ -11,10 +11,10 @@ use bytes::Bytes;
 use super::code::Code;
 use super::debug_info::Scope;
 use super::layout::Layout;
-use super::symbols::{Entries, Symbol, SymbolTable};
+use super::symbols::{Symbol, SymbolTable};
 use crate::model::source::{Function, Location};
 use crate::symbols::names::demangle::looks_mangled;
-use crate::util::limits;
+
 use crate::util::text::printable;
 
 /// An inlined function, and where it is called.
@@ -58,14 +58,7 @@ fn symbol(name: &[u8], address: u64, size: u64) -> Symbol<'_> {
 }
 
 fn table<'a>(functions: impl Iterator<Item = Symbol<'a>>) -> SymbolTable {
-    let (mut entries, mut room) = (Entries::default(), limits::MEMBER_PATH_BYTES);
-    for function in functions {
-        // Any number of functions can point at one long name.
-        let Some(left) = room.checked_sub(function.name.len() as u64) else { break };
-        room = left;
-        entries.add_function(function.name, function.address, function.size, true);
-    }
-    SymbolTable::new(entries, 0)
+    SymbolTable::of_functions(functions.map(|it| (it.name, it.address, it.size)))
 }
 
 /// Neither format says where sections lie, so all that follows the first function counts as code.

@@ -35,7 +35,7 @@ impl BareLines {
         let tables = DebugLine::new(section.whole().ok()?, endian);
         let (mut sequences, mut offset) = (Vec::new(), 0);
         let address_size = if file.is_64() { 8 } else { 4 };
-        let mut room = limits::MEMBER_PATH_BYTES;
+        let mut room = limits::COPIED_NAME_BYTES;
         while let Ok(program) = tables.program(DebugLineOffset(offset), address_size, None, None) {
             let header = program.header();
             offset += header.unit_length() + usize::from(header.format().initial_length_size());

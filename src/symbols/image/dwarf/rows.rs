@@ -3,6 +3,7 @@
 //! gimli reads the program's header. Its own machine cannot be resumed in the middle of a sequence,
 //! so using it would mean keeping every row, and that is most of the memory for a large program.
 
+use std::hint::select_unpredictable;
 use std::ops::ControlFlow;
 
 use gimli::Reader;
@@ -70,8 +71,21 @@ impl<'a> LineProgram<'a> {
         let mut input = code.get(row.next_instruction as usize..)?;
         // Where live code has ended, while the rows of discarded code go by.
         let mut discarded_after: Option<u64> = None;
+        let are_standard = self.first_special_opcode > gimli::DW_LNS_negate_stmt.0;
         row.place.discriminator = 0;
-        while let Some(&opcode) = input.split_off_first() {
+        loop {
+            // GCC puts these two before most rows. Taking them without a jump spares as many mispredictions.
+            if let [first, column, ..] = *input
+                && are_standard
+            {
+                let sets_column = (first == gimli::DW_LNS_set_column.0) & (column < 0x80);
+                row.place.column =
+                    select_unpredictable(sets_column, column.into(), row.place.column);
+                input = &input[2 * usize::from(sets_column)..];
+                let negates = input.first() == Some(&gimli::DW_LNS_negate_stmt.0);
+                input = &input[usize::from(negates)..];
+            }
+            let Some(&opcode) = input.split_off_first() else { break };
             let mut makes_row = false;
             match gimli::DwLns(opcode) {
                 gimli::DwLns(0) => {

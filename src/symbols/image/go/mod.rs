@@ -9,9 +9,8 @@ mod table;
 use std::sync::Arc;
 
 use self::table::GoTable;
-use super::symbols::Entries;
+use super::symbols::within_limit;
 use super::{Companions, DebugInfo, Image, Platform, SymbolSource, SymbolTable};
-use crate::util::limits;
 
 pub struct GoSource {
     table: GoTable,
@@ -38,13 +37,9 @@ impl SymbolSource for GoSource {
     }
 
     fn symbols(&self, _: &Image) -> SymbolTable {
-        let mut entries = Entries::default();
         let exported =
             self.exported.iter().map(|(name, address, size)| (&name[..], *address, *size));
-        for (name, address, size) in within_limit(self.table.functions().chain(exported)) {
-            entries.add_function(name, address, size, true);
-        }
-        SymbolTable::new(entries, 0)
+        SymbolTable::of_functions(self.table.functions().chain(exported))
     }
 
     fn debug_info(&self, _: &Image, _: Arc<dyn Companions>) -> Option<Box<dyn DebugInfo>> {
@@ -58,14 +53,4 @@ impl SymbolSource for GoSource {
     fn has_only_lines(&self) -> bool {
         true
     }
-}
-
-/// Any number of functions can point at one long name.
-fn within_limit<'a>(
-    functions: impl Iterator<Item = (&'a [u8], u64, u64)>,
-) -> impl Iterator<Item = (&'a [u8], u64, u64)> {
-    functions.scan(limits::MEMBER_PATH_BYTES, |room, function| {
-        *room = room.checked_sub(function.0.len() as u64)?;
-        Some(function)
-    })
 }

@@ -8,6 +8,7 @@ use gimli::{EndianSlice, Endianity, Reader, RunTimeEndian};
 use crate::model::source::{Function, Location};
 use crate::symbols::image::{DebugInfo, Scope};
 use crate::util::limits;
+use crate::util::search::partition_point;
 use crate::util::text::printable;
 
 const GO_1_18: u32 = 0xffff_fff0;
@@ -146,17 +147,10 @@ impl GoTable {
     }
 
     fn function_at(&self, address: u64) -> Option<GoFunction<'_>> {
-        let (mut low, mut high) = (0, self.function_count);
-        while low < high {
-            let middle = low.midpoint(high);
-            let function = self.function(middle)?;
-            match address.checked_sub(function.entry) {
-                None => high = middle,
-                Some(distance) if distance < function.size => return Some(function),
-                Some(_) => low = middle + 1,
-            }
-        }
-        None
+        let starts_before = |index| self.function(index).is_some_and(|it| it.entry <= address);
+        let function =
+            self.function(partition_point(self.function_count, starts_before).checked_sub(1)?)?;
+        (address.checked_sub(function.entry)? < function.size).then_some(function)
     }
 
     /// The value at `distance` into a function, in the table whose offset is its record's field

@@ -3,10 +3,11 @@
 use bstr::ByteSlice;
 use pdb::{IdIndex, ItemIndex};
 
-use super::msf::{CodeViewRecord, Msf, partition_point};
+use super::msf::{CodeViewRecord, Msf};
 use super::pages::damaged;
 use crate::model::source::Function;
 use crate::util::fields::{c_string, u16_at, u32_at};
+use crate::util::search::partition_point;
 use crate::util::text::printable;
 
 const TYPES: u16 = 2;

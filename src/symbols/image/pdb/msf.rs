@@ -124,17 +124,3 @@ impl<'a> Stream<'a> {
         Some(CodeViewRecord { kind: u16_at(&head, 2), body, end: at + 4 + length })
     }
 }
-
-/// As for a slice, in a table of `count` entries that are read one at a time.
-pub fn partition_point(count: usize, is_before: impl Fn(usize) -> bool) -> usize {
-    let (mut low, mut high) = (0, count);
-    while low < high {
-        let middle = low.midpoint(high);
-        if is_before(middle) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    low
-}

@@ -5,9 +5,10 @@ use std::ops::Range;
 use bstr::BString;
 use pdb::PdbInternalSectionOffset;
 
-use super::msf::{Stream, partition_point};
+use super::msf::Stream;
 use super::streams::Streams;
 use crate::util::fields::{c_string, u16_at, u32_at};
+use crate::util::search::partition_point;
 
 const S_PUB32: u16 = 0x110e;
 /// The stream that describes the modules, and where it names those of the public names and of their records.
