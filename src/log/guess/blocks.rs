@@ -7,7 +7,7 @@ type TextBlock = [u8; 64];
 /// Blocks overlap, so that each place is judged with the eight bytes after it.
 const STEP: usize = 56;
 
-/// The places in `text` whose bits `choose` sets. After the end of `text` it sees zeros.
+/// The places in `text` whose bits `choose` sets. It has to set none for a zero byte.
 #[inline]
 pub fn places(text: &[u8], choose: impl Fn(&TextBlock) -> u64) -> impl Iterator<Item = usize> {
     let (mut next, mut chosen) = (0, 0_u64);
@@ -15,15 +15,16 @@ pub fn places(text: &[u8], choose: impl Fn(&TextBlock) -> u64) -> impl Iterator<
         while chosen == 0 {
             let rest = text.get(next..).filter(|rest| !rest.is_empty())?;
             let mut padded;
-            let block = match rest.first_chunk() {
-                Some(block) => block,
-                None => {
+            let (block, before) = match (rest.first_chunk(), text.last_chunk()) {
+                (Some(block), _) => (block, 0),
+                (None, Some(last)) => (last, last.len() - rest.len()),
+                (None, None) => {
                     padded = [0; 64];
                     padded[..rest.len()].copy_from_slice(rest);
-                    &padded
+                    (&padded, 0)
                 }
             };
-            (chosen, next) = (choose(block) & ((1 << STEP) - 1), next + STEP);
+            (chosen, next) = (choose(block) >> before & ((1 << STEP) - 1), next + STEP);
         }
         let at = next - STEP + chosen.trailing_zeros() as usize;
         chosen &= chosen - 1;

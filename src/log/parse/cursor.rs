@@ -192,7 +192,8 @@ impl Words for [u8] {
     }
 }
 
-/// Where `words`, which are not empty, start in `line`. The search is for one of their bytes that is not among the commonest.
+/// Where `words`, which are not empty, start in `line`. The search is for one of their bytes that
+/// is not among the commonest.
 #[inline]
 fn places_of(words: &'static str, line: &[u8]) -> impl DoubleEndedIterator<Item = usize> {
     let words = words.as_bytes();

@@ -5,9 +5,11 @@ use crate::model::frame::BuildId;
 
 /// These lack their first letters, which may be capitals.
 pub const TITLES: [&str; 5] = ["acktrace", "tack trace", "tacktrace", "raceback", "all stack"];
-/// These lack the `bu` too, or every line that says `Building` would get a closer look.
-pub const BUILD_IDS: [&str; 7] =
-    ["ild id", "ild Id", "ild ID", "ild-id", "ild-ID", "ildId", "ildID"];
+#[rustfmt::skip]
+pub const BUILD_IDS: [&str; 14] = [
+    "build id", "build Id", "build ID", "build-id", "build-ID", "buildId", "buildID",
+    "Build id", "Build Id", "Build ID", "Build-id", "Build-ID", "BuildId", "BuildID",
+];
 /// The lengths of a SHA-1 hash, and of an MD5 hash or a UUID, in hex digits.
 const LENGTHS: [usize; 2] = [40, 32];
 
@@ -24,7 +26,7 @@ pub fn announces_stack(line: &[u8]) -> bool {
 /// The id in `(version 23.3, build id: 5F3A…)`, `build-id 5f3a…` or `BuildID[sha1]=5f3a…`.
 pub fn build_id(line: &[u8]) -> Option<BuildId> {
     let mut cursor = Cursor::at_each(line, "uild").find_map(|mut cursor| {
-        cursor.at += "u".len();
+        cursor.at = cursor.at.checked_sub("b".len())?;
         BUILD_IDS.iter().any(|word| cursor.eat(word)).then_some(cursor)
     })?;
     // These name a module of their own: a frame, a list of libraries, or what `file` says.

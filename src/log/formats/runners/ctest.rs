@@ -16,7 +16,8 @@ const CUT: &str = "output was removed since it exceeds the threshold";
 
 #[rustfmt::skip]
 pub const LITERALS: &[&str] = &[
-    "  Start …: ", "Test …#… ......", "Test …#…***", "Test …#…   Passed ", "Test project ",
+    "  Start …: ", "Test …#… ......", "Test …#…   Passed ", "Test project ",
+    "***Exception", "***Failed", "***Timeout", "***Not Run", "***Skipped",
     "% tests passed", "Total Tests: ", NO_TESTS, CUT,
     "Start testing: ", "End testing: ", " Testing: ", "Test Passed.", "Test Failed.",
 ];

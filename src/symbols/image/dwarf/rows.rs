@@ -3,7 +3,6 @@
 //! gimli reads the program's header. Its own machine cannot be resumed in the middle of a sequence,
 //! so using it would mean keeping every row, and that is most of the memory for a large program.
 
-use std::hint::select_unpredictable;
 use std::ops::ControlFlow;
 
 use gimli::Reader;
@@ -30,7 +29,7 @@ impl LineRow {
     };
 
     fn advance_line(&mut self, lines: i64) {
-        self.place.line = RawLocation::number(u64::from(self.place.line).checked_add_signed(lines));
+        self.place.line = i64::from(self.place.line).wrapping_add(lines).try_into().unwrap_or(0);
     }
 }
 
@@ -67,25 +66,14 @@ impl<'a> LineProgram<'a> {
         let advanced = |address: u64, instructions: u64| {
             address.saturating_add(instructions.saturating_mul(minimum_instruction_length.into()))
         };
+        // Most rows need a byte divided by the range, and multiplying by this is as exact and much quicker.
+        let inverse_range = (1_u64 << u16::BITS).div_ceil(line_range.into());
         let (code, length) = (self.code.slice(), u32::try_from(self.code.len()).ok()?);
         let mut input = code.get(row.next_instruction as usize..)?;
         // Where live code has ended, while the rows of discarded code go by.
         let mut discarded_after: Option<u64> = None;
-        let are_standard = self.first_special_opcode > gimli::DW_LNS_negate_stmt.0;
         row.place.discriminator = 0;
-        loop {
-            // GCC puts these two before most rows. Taking them without a jump spares as many mispredictions.
-            if let [first, column, ..] = *input
-                && are_standard
-            {
-                let sets_column = (first == gimli::DW_LNS_set_column.0) & (column < 0x80);
-                row.place.column =
-                    select_unpredictable(sets_column, column.into(), row.place.column);
-                input = &input[2 * usize::from(sets_column)..];
-                let negates = input.first() == Some(&gimli::DW_LNS_negate_stmt.0);
-                input = &input[usize::from(negates)..];
-            }
-            let Some(&opcode) = input.split_off_first() else { break };
+        while let Some(&opcode) = input.split_off_first() {
             let mut makes_row = false;
             match gimli::DwLns(opcode) {
                 gimli::DwLns(0) => {
@@ -99,8 +87,10 @@ impl<'a> LineProgram<'a> {
                 }
                 _ if opcode >= self.first_special_opcode => {
                     let special = opcode - self.first_special_opcode;
-                    row.advance_line(i64::from(line_base) + i64::from(special % line_range));
-                    row.address = advanced(row.address, (special / line_range).into());
+                    let instructions = (u64::from(special) * inverse_range) >> u16::BITS;
+                    let lines = u64::from(special) - instructions * u64::from(line_range);
+                    row.advance_line(i64::from(line_base) + lines.cast_signed());
+                    row.address = advanced(row.address, instructions);
                     makes_row = true;
                 }
                 gimli::DW_LNS_copy => makes_row = true,
