@@ -56,6 +56,14 @@ impl Literal {
     }
 }
 
+/// What has been found in some lines.
+#[derive(Default)]
+pub struct Survey {
+    pub hits: Vec<Hit>,
+    /// For each hit, the formats of its line. It is empty if those have not been worked out ahead.
+    pub formats: Vec<FormatSet>,
+}
+
 #[derive(Clone)]
 pub struct Prefilter {
     searcher: Searcher,
@@ -97,8 +105,24 @@ impl Prefilter {
     }
 
     /// Finds the keys in `text`. A line without one means nothing to any format.
-    pub fn search(&self, text: &[u8]) -> Vec<Hit> {
-        self.searcher.search(text)
+    pub fn search(&self, text: &[u8]) -> Survey {
+        Survey { hits: self.searcher.search(text), formats: Vec::new() }
+    }
+
+    /// The same, with the formats of every line. Some of those will not be asked for, so this is
+    /// for a thread that has time to spare.
+    pub fn survey(&mut self, text: &[u8]) -> Survey {
+        let Survey { hits, mut formats } = self.search(text);
+        while let rest @ [first, ..] = &hits[formats.len()..] {
+            let (before, after) = text.split_at(first.at as usize);
+            let start = memchr::memrchr(b'\n', before).map_or(0, |ending| ending + 1);
+            let end = before.len()
+                + memchr::memchr(b'\n', after).map_or(after.len(), |ending| ending + 1);
+            let count = rest.iter().take_while(|hit| (hit.at as usize) < end).count();
+            let wanted = self.formats_for(&text[start..end], start, &rest[..count]);
+            formats.extend(std::iter::repeat_n(wanted, count));
+        }
+        Survey { hits, formats }
     }
 
     /// The formats that have a literal in `line`, given its `hits` in a text where it starts at `start`.

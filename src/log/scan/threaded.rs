@@ -11,9 +11,9 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
 use super::input::{Arrival, Input};
-use super::prefilter::Prefilter;
+use super::prefilter::{Prefilter, Survey};
 use super::scanner::{ScanSettings, Scanned, Scanner, whole_lines};
-use super::searcher::Hit;
+
 use crate::log::process::Formats;
 use crate::log::text::LineBuffer;
 use crate::model::error::Error;
@@ -33,7 +33,7 @@ struct LogBlock<T> {
     text: LineBuffer,
     arrival: Arrival,
     /// `None` until it has been searched.
-    hits: Option<Vec<Hit>>,
+    survey: Option<Survey>,
     /// What an earlier block has left for the scanner's thread to drop.
     spent: Option<T>,
 }
@@ -46,11 +46,7 @@ impl<T> LogBlock<T> {
             _ => text.bytes().len(),
         };
         text.split_into(length, next);
-        Self { text, arrival, hits: None, spent: None }
-    }
-
-    fn search(&mut self, prefilter: &Prefilter) -> &mut Vec<Hit> {
-        self.hits.get_or_insert_with(|| prefilter.search(self.text.bytes()))
+        Self { text, arrival, survey: None, spent: None }
     }
 }
 
@@ -69,12 +65,14 @@ pub fn scan_on_thread<'a, T: Send>(
     settings: ScanSettings<'a>,
     mut take: impl FnMut(Scanned, &mut LineBuffer) -> io::Result<T>,
 ) -> Result<(), Error> {
-    let prefilter = &Prefilter::new(&formats().all, start.bytes());
+    let mut prefilter = Prefilter::new(&formats().all, start.bytes());
     thread::scope(|scope| {
         let (to_scanner, blocks) = mpsc::channel();
         let (to_caller, from_scanner) = mpsc::channel();
+        // A hit names its key by its place in the prefilter, so both threads have to have the same one.
+        let copy = prefilter.clone();
         scope.spawn(move || {
-            scan_blocks(Scanner::new(&formats(), settings), prefilter, blocks, &to_caller);
+            scan_blocks(Scanner::new(&formats(), settings), &copy, blocks, &to_caller);
         });
         let (mut buffer, mut next) = (LineBuffer::default(), LineBuffer::default());
         let mut take_block = |mut block: ScannedBlock| {
@@ -90,7 +88,7 @@ pub fn scan_on_thread<'a, T: Send>(
             (text, block.spent) = (std::mem::take(&mut next), spent.take());
             done.extend(from_scanner.try_iter());
             if ahead - done.len() >= BACKLOG {
-                block.search(prefilter);
+                block.survey = Some(prefilter.survey(block.text.bytes()));
             }
             ahead += 1;
             if to_scanner.send(block).is_err() || arrival == Arrival::End {
@@ -118,15 +116,15 @@ fn scan_blocks<T>(
     blocks: Receiver<LogBlock<T>>,
     done: &Sender<ScannedBlock>,
 ) {
-    // A hit names its key by its place in the prefilter, so both threads have to have the same one.
     scanner.prefilter = Some(prefilter.clone());
     let mut buffer = LineBuffer::default();
     for mut block in blocks {
         drop(block.spent.take());
-        let (hits, length) = (std::mem::take(block.search(prefilter)), block.text.bytes().len());
+        let survey = block.survey.unwrap_or_else(|| prefilter.search(block.text.bytes()));
+        let length = block.text.bytes().len();
         let fitting_size =
-            (length.saturating_mul(HITS_PER_BLOCK) / hits.len().max(1)).max(SHORTEST_READ);
-        scanner.searched = Some((buffer.end()..buffer.end() + length as u64, hits));
+            (length.saturating_mul(HITS_PER_BLOCK) / survey.hits.len().max(1)).max(SHORTEST_READ);
+        scanner.searched = Some((buffer.end()..buffer.end() + length as u64, survey));
         let scanned = buffer.continue_with(&mut block.text, |buffer| {
             let scanned = scanner.scan(buffer, block.arrival);
             buffer.forget_until(scanned.needed);

@@ -6,10 +6,11 @@ mod shortcuts;
 use std::ops::Range;
 
 use super::input::{Arrival, Pace};
-use super::prefilter::Prefilter;
+use super::prefilter::{Prefilter, Survey};
 use super::searcher::Hit;
 use crate::log::envelope::{Document, LogUnit, Scopes};
 use crate::log::guess::Numbers;
+use crate::log::parse::FormatSet;
 use crate::log::parse::line::TerminalCodes;
 use crate::log::parse::prefix::PrefixKeys;
 use crate::log::process::{Closed, Formats, Router};
@@ -29,6 +30,8 @@ struct RawLine<'a> {
     /// Where it starts in the block that was searched for `hits`.
     at: usize,
     hits: &'a [Hit],
+    /// Those that have a literal in it, if that is known already.
+    formats: Option<FormatSet>,
     above: &'a [u8],
 }
 
@@ -72,8 +75,8 @@ pub struct Scanner<'a> {
     numbers: Numbers,
     /// Made when the first line has come, which in an empty log it never does.
     pub prefilter: Option<Prefilter>,
-    /// Some lines that have been searched already, and their hits.
-    pub searched: Option<(Range<u64>, Vec<Hit>)>,
+    /// Some lines that have been searched already, and what they hold.
+    pub searched: Option<(Range<u64>, Survey)>,
     takes_shortcuts: bool,
     codes: &'a TerminalCodes,
     /// Where the next line starts, and its number if each unit counts as one line.
@@ -189,9 +192,9 @@ impl<'a> Scanner<'a> {
         may_wait: bool,
     ) -> usize {
         let (lines, mut at) = (&block[..length], 0);
-        let all_hits = self.hits_in(lines);
+        let survey = self.search(lines);
         // Nothing before `dull_end` means anything to a format or to the guesser.
-        let (mut hits, mut dull_end) = (&all_hits[..], 0);
+        let (mut hits, mut dull_end) = (&survey.hits[..], 0);
         // The line before `at`, if it has just been read.
         let mut previous: &[u8] = b"";
         while at < lines.len() {
@@ -213,6 +216,8 @@ impl<'a> Scanner<'a> {
             };
             let end = at + unit.length().map_or(line, |length| mark + length);
             let count = hits.iter().take_while(|hit| (hit.at as usize) < end).count();
+            let formats =
+                survey.formats.get(survey.hits.len() - hits.len()).filter(|_| count > 0).copied();
             let own_hits = hits.split_off(..count).unwrap_or_default();
             match unit {
                 LogUnit::Incomplete => return at,
@@ -230,8 +235,14 @@ impl<'a> Scanner<'a> {
                     let is_short = may_wait && end + limits::LOOK_AHEAD_BYTES > block.len();
                     let start = self.scanned + at as u64;
                     let above = buffer.get(start.saturating_sub(LOOK_BACK_BYTES)..start);
-                    let line =
-                        RawLine { unit: &unit, whole: &lines[at..end], at, hits: own_hits, above };
+                    let line = RawLine {
+                        unit: &unit,
+                        whole: &lines[at..end],
+                        at,
+                        hits: own_hits,
+                        formats,
+                        above,
+                    };
                     if !self.read_line(&line, (!is_short).then_some(following)) {
                         self.wanted = self.scanned + (end + limits::LOOK_AHEAD_BYTES) as u64;
                         return at;

@@ -83,9 +83,9 @@ impl Scanner<'_> {
         let (prefilter, mut known) = (&mut self.prefilter, None);
         let mut candidates = || {
             *known.get_or_insert_with(|| match prefilter {
-                Some(prefilter) if !text.has_color() => {
-                    prefilter.formats_for(line.whole, line.at, line.hits)
-                }
+                Some(prefilter) if !text.has_color() => line
+                    .formats
+                    .unwrap_or_else(|| prefilter.formats_for(line.whole, line.at, line.hits)),
                 _ => formats_in(prefilter, &text.plain),
             })
         };
@@ -167,6 +167,6 @@ impl Scanner<'_> {
 /// The formats that have a literal in `text`.
 fn formats_in(prefilter: &mut Option<Prefilter>, text: &[u8]) -> FormatSet {
     let Some(prefilter) = prefilter else { return FormatSet::MAX };
-    let hits = prefilter.search(text);
+    let hits = prefilter.search(text).hits;
     prefilter.formats_for(text, 0, &hits)
 }

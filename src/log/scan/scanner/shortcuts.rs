@@ -3,8 +3,8 @@
 use super::{BYTE_ORDER_MARK, Scanner, line_feeds, whole_lines};
 use crate::log::guess::{Numbers, first_unprefixed};
 use crate::log::parse::line::Line;
-use crate::log::scan::prefilter::Prefilter;
-use crate::log::scan::searcher::Hit;
+use crate::log::scan::prefilter::{Prefilter, Survey};
+
 use crate::model::distance;
 use crate::util::limits;
 
@@ -32,10 +32,10 @@ impl Scanner<'_> {
         if self.is_idle() { self.skip(dull) } else { 0 }
     }
 
-    /// The prefilter's hits in `lines`, which are the next ones.
-    pub(super) fn hits_in(&mut self, lines: &[u8]) -> Vec<Hit> {
+    /// What the prefilter finds in `lines`, which are the next ones.
+    pub(super) fn search(&mut self, lines: &[u8]) -> Survey {
         if !self.takes_shortcuts || lines.is_empty() {
-            return Vec::new();
+            return Survey::default();
         }
         let prefilter =
             self.prefilter.get_or_insert_with(|| Prefilter::new(&self.formats.all, lines));
