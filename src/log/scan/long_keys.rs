@@ -57,32 +57,30 @@ impl LongKeys {
                 visit(at - offset, key);
             }
         };
-        let is_probe = |probe| self.slots[probe_slot(probe)] & IS_PROBE;
+        let slot_of = |probe| self.slots[probe_slot(probe)];
         let is_window = |window| self.slots[window_slot(window)] & IS_WINDOW != 0;
-        let mut groups = Sieve::<{ ROUND / GROUP }>::new();
-        let (mut probes, mut windows) = (Sieve::<{ ROUND / PROBE }>::new(), Sieve::<ROUND>::new());
+        let (mut groups, mut probes, mut windows) =
+            ([0; ROUND / GROUP], [0; ROUND / PROBE], [0; ROUND]);
         // The four windows from `at` on all cover the probe that starts here.
         let probe_after = |at: usize| at + PROBE - 1;
         let length = text.len().saturating_sub(2 * PROBE + 2) / GROUP * GROUP;
         for start in (0..length).step_by(ROUND) {
             let round = &text[probe_after(start)..probe_after(length.min(start + ROUND))];
-            let (round, around) = (round.as_chunks::<GROUP>().0, &text[start..]);
-            for (index, group) in round.iter().enumerate() {
-                groups.offer(
-                    index,
-                    group.as_chunks().0.iter().fold(0, |any, it| any | is_probe(it)) != 0,
-                );
-            }
-            for group in groups.take() {
-                for (index, probe) in round[group].as_chunks().0.iter().enumerate() {
-                    probes.offer(group * GROUP + index * PROBE, is_probe(probe) != 0);
-                }
-            }
-            for first in probes.take() {
-                let covering = around[first..first + PROBE + WINDOW].array_windows();
-                covering.zip(first..).for_each(|(window, at)| windows.offer(at, is_window(window)));
-            }
-            windows.take().for_each(|at| look_up(start + at));
+            let round = round.as_chunks::<GROUP>().0;
+            let tested = round.iter().map(|group| {
+                group.as_chunks().0.iter().fold(0, |any, it| any | slot_of(it)) & IS_PROBE != 0
+            });
+            let tested = sift(tested.enumerate(), &mut groups).flat_map(|group| {
+                let own = round[group].as_chunks().0.iter().enumerate();
+                own.map(move |(index, probe)| {
+                    (group * GROUP + index * PROBE, slot_of(probe) & IS_PROBE != 0)
+                })
+            });
+            let tested = sift(tested, &mut probes).flat_map(|first| {
+                (first..)
+                    .zip(text[start + first..][..PROBE + WINDOW].array_windows().map(is_window))
+            });
+            sift(tested, &mut windows).for_each(|at| look_up(start + at));
         }
         (length..text.len())
             .filter(|&at| text[at..].first_chunk().is_none_or(is_window))
@@ -90,29 +88,20 @@ impl LongKeys {
     }
 }
 
-/// Keeps the numbers that pass a test.
+/// The numbers that have passed their test. `room` is large enough for all.
 ///
-/// A branch on that test would be mispredicted at every one that does. So each number is written down,
+/// A branch on the test would be mispredicted at every one that passes. So each number is written down,
 /// and is overwritten by the next unless it has passed.
-struct Sieve<const MOST: usize> {
-    numbers: [u16; MOST],
-    count: usize,
-}
-
-impl<const MOST: usize> Sieve<MOST> {
-    fn new() -> Self {
-        Self { numbers: [0; MOST], count: 0 }
-    }
-
-    #[inline(always)]
-    fn offer(&mut self, number: usize, passes: bool) {
-        self.numbers[self.count % MOST] = number as u16;
-        self.count += usize::from(passes);
-    }
-
-    fn take(&mut self) -> impl Iterator<Item = usize> {
-        self.numbers[..std::mem::take(&mut self.count)].iter().map(|&number| number.into())
-    }
+#[inline(always)]
+fn sift<const ROOM: usize>(
+    tested: impl Iterator<Item = (usize, bool)>,
+    room: &mut [u16; ROOM],
+) -> impl Iterator<Item = usize> {
+    let count = tested.fold(0, |count, (number, passes)| {
+        room[count % ROOM] = number as u16;
+        count + usize::from(passes)
+    });
+    room[..count].iter().map(|&number| number.into())
 }
 
 fn probe_slot(probe: &[u8; PROBE]) -> usize {
