@@ -44,6 +44,22 @@ pub fn asan() {
     report(&format!("10,000 ASan reports, {frames} frames"), &peers, &log, Sink::Pipe, 3);
 }
 
+/// What the same reports cost in a CI job: from many processes at once, from a pipe, and with a summary.
+pub fn asan_in_ci() {
+    let (plain, ranks) = (logs::asan_reports(10_000), logs::asan_reports_of_ranks(10_000, 200));
+    let answered = |log| our_output(&[], log).matches("uaf.c:").count();
+    assert!(answered(&plain) > 10_000 && answered(&ranks) == answered(&plain));
+    assert!(our_output(&["--summary"], &plain).contains("10000"));
+    let piped = format!("cat | {OURS}");
+    let runs = [
+        contender("ours", &[OURS]),
+        contender("with --summary", &[OURS, "--summary"]),
+        contender("from a pipe", &["sh", "-c", &piped]),
+        contender("from 200 ranks", &[OURS, text(&ranks)]),
+    ];
+    report("10,000 ASan reports in CI", &runs, &plain, Sink::Pipe, 5);
+}
+
 pub fn tenfold() {
     let ours = [contender("ours", &[OURS])];
     for count in [10_000, 100_000] {

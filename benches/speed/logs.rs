@@ -72,6 +72,30 @@ pub fn asan_reports(count: usize) -> PathBuf {
     log
 }
 
+/// The same reports from so many ranks at once. Each line has a time and its rank before it, and
+/// follows a line of another rank.
+pub fn asan_reports_of_ranks(count: usize, ranks: usize) -> PathBuf {
+    let plain = fs::read_to_string(asan_reports(count)).unwrap();
+    let lines: Vec<&str> = plain.lines().collect();
+    let length = lines.len() / count;
+    let mut text = String::new();
+    for reports in lines.chunks(ranks * length) {
+        for row in 0..length {
+            for (rank, report) in reports.chunks(length).enumerate() {
+                text += &format!("{} [rank {rank}] {}\n", time(text.len()), report[row]);
+            }
+        }
+    }
+    let rank_of = |line| str::split(line, ['[', ']']).nth(1).unwrap();
+    let order: Vec<&str> = text.lines().map(rank_of).collect();
+    assert_eq!(order.len(), lines.len());
+    assert_eq!(order.iter().collect::<HashSet<_>>().len(), ranks);
+    assert!(order.array_windows().all(|[one, next]| one != next));
+    let log = scratch("asan-ranks.log");
+    fs::write(&log, text).unwrap();
+    log
+}
+
 /// Lines from `line` up to that size. It is given a seeded generator, and the size so far.
 fn of_size(
     name: &str,

@@ -11,7 +11,7 @@ mod logs;
 mod making;
 
 /// By the names that ask for them on the command line.
-const PARTS: [(&str, fn()); 16] = [
+const PARTS: [(&str, fn()); 17] = [
     ("compressed", addresses::compressed),
     ("uncompressed", addresses::uncompressed),
     ("clang", addresses::clang),
@@ -19,6 +19,7 @@ const PARTS: [(&str, fn()); 16] = [
     ("bulk", addresses::bulk),
     ("gsym", addresses::gsym),
     ("asan", filtering::asan),
+    ("asan", filtering::asan_in_ci),
     ("pass", filtering::pass),
     ("empty", filtering::empty),
     ("folder", filtering::folder),
