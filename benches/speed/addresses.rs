@@ -56,7 +56,7 @@ pub fn compressed() {
 
 pub fn uncompressed() {
     let file = binaries::uncompressed(&libjvm());
-    first_trace("libjvm, uncompressed", &file, 11);
+    first_trace("libjvm, uncompressed", &file, 41);
     first_trace("libjvm, without .debug_aranges", &binaries::without_aranges(&file), 5);
     if let Some(kernel) = std::env::var_os("VMLINUX") {
         first_trace("vmlinux", Path::new(&kernel), 5);

@@ -41,7 +41,7 @@ pub fn asan() {
         contender("ours", &[OURS]),
         contender("asan_symbolize", &["env", llvm, PYTHON, ASAN_SYMBOLIZE, "-d"]),
     ];
-    report(&format!("10,000 ASan reports, {frames} frames"), &peers, &log, Sink::Pipe, 3);
+    report(&format!("10,000 ASan reports, {frames} frames"), &peers, &log, Sink::Pipe, 7);
 }
 
 /// What the same reports cost in a CI job: from many processes at once, from a pipe, and with a summary.
