@@ -99,13 +99,12 @@ fn may_follow_trampoline(trace: &PendingTrace<'_>, index: usize, arch: Arch) -> 
     }
 }
 
-/// A first frame that is exact only by its position may be a caller, if the lines above it were its trace's.
+/// A first frame that is exact only by its position may be a caller, if the lines above it were its
+/// trace's, or if its format is only a guess.
 fn withhold_doubtful_first(trace: &mut PendingTrace<'_>) {
     let Some(place) = trace.placements.first().and_then(|it| it.position()) else { return };
-    if trace.frames[0].link != Link::Gap
-        || place.pc != PcKind::Exact
-        || trace.forced_pc(0).is_some()
-    {
+    let is_in_doubt = trace.frames[0].link == Link::Gap || trace.raw.is_guess();
+    if !is_in_doubt || place.pc != PcKind::Exact || trace.forced_pc(0).is_some() {
         return;
     }
     let as_caller = Site { pc: PcKind::Return, ..place.clone() };

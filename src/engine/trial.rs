@@ -26,6 +26,8 @@ pub struct Trial {
     pub links: usize,
     /// The distinct functions in which return addresses lie.
     pub functions: usize,
+    /// Some function has several frames, so its calls may lead to the frames on both sides.
+    pub is_recursive: bool,
     /// The distinct return addresses.
     pub returns: usize,
     /// What it has cost, in addresses that were checked for a call.
@@ -68,16 +70,17 @@ impl Engine {
         let raw =
             RawTrace { question: Question::Guess { effort }, build_id, ..RawTrace::stack(frames) };
         let mut trace = place(&self.modules, &mut History::default(), &raw);
-        let position = |index: usize| trace.placements[index].position();
-        let is_used = |id| (0..frames.len()).filter_map(position).any(|it| it.module.id() == id);
+        let sites = || trace.placements.iter().filter_map(Placement::position);
+        let is_used = |id| sites().any(|it| it.module.id() == id);
         let is_astray = |it: &Placement| matches!(&it.outcome, Placing::Unresolved(why) if why.reason == Reason::WrongBuild);
-        let returns = (0..frames.len()).filter_map(position).filter(|it| it.call.is_some());
+        let returns = sites().filter(|it| it.call.is_some());
         let function = |it: &Site| {
             (
                 it.module.id(),
                 it.module.function_at(it.lookup_address()).map_or(it.offset, |it| it.address),
             )
         };
+
         // A file that was not tried might have fitted as well.
         let is_complete = trace.spend(0);
         let trial = Trial {
@@ -95,6 +98,7 @@ impl Engine {
                 .collect::<HashSet<_>>()
                 .len(),
             functions: returns.map(function).collect::<HashSet<_>>().len(),
+            is_recursive: sites().map(function).collect::<HashSet<_>>().len() < sites().count(),
             effort: trace.effort.get().min(effort.unwrap_or(u64::MAX)),
             is_whole: !trace.placements.iter().any(is_astray),
             starts_astray: trace.placements.first().is_some_and(|it| {

@@ -136,6 +136,35 @@ fn the_outermost_frame_may_come_first_and_processes_may_interleave() {
     );
 }
 
+/// Where two functions call each other, their calls fit either order.
+#[test]
+fn recursion_does_not_turn_a_stack_around() {
+    const PROGRAM: &str = r#"
+        #include <execinfo.h>
+        #include <stdio.h>
+        void print(void) {
+            void *frames[10];
+            for (int at = backtrace(frames, 10); at-- > 0;) printf("called from %p\n", frames[at]);
+        }
+        void (*volatile next)(void);
+        void third(void) { next = print; next(); }
+        void second(void) { next = third; next(); }
+        void first(void) { next = second; next(); }
+        void even(int);
+        void odd(int depth) { even(depth - 1); }
+        void even(int depth) { if (depth) odd(depth - 1); else { next = first; next(); } }
+        int main(void) { even(20); }
+    "#;
+    let workshop = Workshop::with("matrix");
+    std::fs::write(workshop.path("turns.c"), PROGRAM).unwrap();
+    let script = "cc -g -o turns turns.c; ./turns | symbolize turns -r --format json";
+    let frames = workshop.shell(script).frames_in("turns");
+    let names = frames.iter().map(|frame| frame["symbols"][0]["function"].as_str().unwrap());
+    let expected =
+        ["print", "third", "second", "first", "even", "odd", "even", "odd", "even", "odd"];
+    assert_eq!(names.collect::<Vec<_>>(), expected);
+}
+
 #[test]
 fn a_first_frame_that_may_be_a_fault_or_a_return_address_is_left() {
     let log: String =

@@ -178,9 +178,13 @@ impl Guesser<'_> {
         }
         let mut fits: Vec<Match> = Vec::new();
         for kind in readings::kinds(run, stack, is_list) {
+            // A call that goes to the frame above it has shown the kind, and without recursion the order too.
+            let is_linked = |fit: &Match| fit.trial.links > 0 && fit.trial.is_whole;
+            if fits.iter().any(is_linked) {
+                break;
+            }
             for is_outermost_first in [false, true] {
-                // A call that goes to the frame above it has shown the order, and then the kind too.
-                if fits.iter().any(|fit| fit.trial.links > 0 && fit.trial.is_whole) {
+                if fits.iter().any(|fit| is_linked(fit) && !fit.trial.is_recursive) {
                     break;
                 }
                 let reading =
@@ -202,7 +206,10 @@ impl Guesser<'_> {
                 fits.extend(exact.flatten().or(plain));
             }
         }
-        fits.sort_by(|one, other| one.trial.luck.total_cmp(&other.trial.luck));
+        // In the right order, every direct call goes to the frame above it.
+        fits.sort_by(|Match { trial: one, .. }, Match { trial: other, .. }| {
+            other.links.cmp(&one.links).then(one.luck.total_cmp(&other.luck))
+        });
         let mut fits = fits.into_iter();
         let best = fits.next()?;
         let has_rival =
