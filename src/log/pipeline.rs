@@ -7,10 +7,11 @@ use super::edit::Editor;
 use super::judge::{Judge, pause};
 use super::outbox::Outbox;
 use super::process::Closed;
-use super::report::{Draft, HeldTrace};
+use super::report::{Draft, HeldTrace, UnreadLines};
 use super::scan::{Arrival, Pace, Scanned, Scanner};
 use super::text::LineBuffer;
 use crate::log::parse::Inlines;
+use crate::model::frame::Frame;
 use crate::model::report::Finding;
 
 /// A live log that brings no frame for this long gets what is held, however much else it brings.
@@ -49,6 +50,8 @@ pub struct Totals {
 #[derive(Default)]
 pub struct Spent {
     traces: Vec<Vec<HeldTrace>>,
+    frames: Vec<Vec<Frame>>,
+    lines: Vec<UnreadLines>,
     findings: Vec<Finding>,
 }
 
@@ -155,12 +158,15 @@ impl<'a> Pipeline<'a> {
             }
             spent.traces.push(self.outbox.add(item));
         }
+        spent.lines.append(&mut self.judge.spent_lines);
         self.editor.growth.drain(..).for_each(|(line, added)| self.outbox.grow(line, added));
         while let Some(mut finding) = self.outbox.take(scanned.first_open_line) {
             observer.see(&finding)?;
             if let Finding::Report(report) = &mut finding {
-                // These were allocated here.
-                report.traces.iter_mut().for_each(|trace| trace.answers = Vec::new());
+                // The list of its traces, and their answers, were allocated here.
+                spent.frames.extend(
+                    std::mem::take(&mut report.traces).into_iter().map(|trace| trace.frames),
+                );
             }
             spent.findings.push(finding);
         }

@@ -59,6 +59,7 @@ impl Judge<'_> {
                     Finding::Suspect { log_line: position.log_line },
                 ));
             }
+            self.spent_lines.push(*lines);
         }
         self.keep(draft, judged);
     }

@@ -20,7 +20,7 @@ use crate::log::guess::Effort;
 use crate::log::parse::line::TerminalCodes;
 use crate::log::parse::prefix::PrefixKeys;
 use crate::log::process::Closed;
-use crate::log::report::{Draft, HeldTrace};
+use crate::log::report::{Draft, HeldTrace, UnreadLines};
 use crate::log::text::LineBuffer;
 use crate::model::answer::{Reason, Unresolved};
 use crate::model::prefix::ProcessId;
@@ -48,6 +48,8 @@ pub struct Judge<'a> {
     pub experience: Experience,
     /// How often the files have changed so far.
     pub generation: u64,
+    /// Lines that the guesser is done with, for the caller to take.
+    pub spent_lines: Vec<UnreadLines>,
 }
 
 impl<'a> Judge<'a> {
@@ -67,6 +69,7 @@ impl<'a> Judge<'a> {
             written_at,
             experience: Experience::default(),
             generation: 0,
+            spent_lines: Vec::new(),
         }
     }
 
