@@ -58,7 +58,8 @@ struct ScannedBlock {
 }
 
 /// Scans `start` and then the rest of `input`. `take` is given all that is found, in order, with the
-/// text that it lies in, and what it returns is dropped on the scanner's thread. Formats cannot be shared between threads, so each calls `formats`.
+/// text that it lies in, and what it returns is dropped on the scanner's thread. Formats cannot be
+/// shared between threads, so each calls `formats`.
 pub fn scan_on_thread<'a, T: Send>(
     (start, mut input): (LineBuffer, Input<'_>),
     formats: &(impl Fn() -> Formats<'a> + Sync),
