@@ -307,7 +307,15 @@ fn answers(symbolizer: &Symbolizer, log: &[u8]) -> BTreeSet<String> {
 
 #[test]
 fn a_torn_frame_brings_no_wrong_answer_and_no_blame_on_another() {
-    let (mut random, mut faults, mut tears) = (Rng::with_seed(25), Vec::new(), 0);
+    /// Tears that chance seldom makes, each with its log and the text on either side of it.
+    const HARD_TEARS: [(&str, &str, &str); 4] = [
+        ("written-cuda-memcheck.log", "./crash [0x1", "18d]"),
+        ("debugger-arm64-symbols.log", "0", "3 00000000`0014fe28"),
+        ("debugger-x86-rva.log", "01 0", "014fdc8 "),
+        ("debugger-x86-rva.log", "0", "2 0014fdf8"),
+    ];
+    let (mut random, mut faults) = (Rng::with_seed(25), Vec::new());
+    let (mut tears, mut hard_tears) = (0, 0);
     // Abseil and the kernel print the faulting frame apart from the stack, each line in one write,
     // and nothing in the stack would show that it is missing. The detour's last frame is too short a
     // trace to find its module in a folder, so the whole log cannot confirm the answer that a tear gets it.
@@ -326,9 +334,19 @@ fn a_torn_frame_brings_no_wrong_answer_and_no_blame_on_another() {
         let (_, without_frames) = run(&symbolizer, &rest[..], Pace::Stored);
         let blamed: Vec<_> = crashes.iter().chain(&without_frames).map(blamed_function).collect();
         // The first frames are the ones that decide the blame.
-        for &place in frames.iter().take(5).flat_map(|place| (0..rounds(2)).map(move |_| place)) {
+        let places = frames.iter().take(5).flat_map(|&place| (0..rounds(2)).map(move |_| place));
+        let by_chance = places.map(|place| (place, random.usize(1..=sample.lines[place].len())));
+        let chosen = HARD_TEARS.iter().filter(|(name, ..)| sample.name.ends_with(name)).map(
+            |(_, head, tail)| {
+                let in_line = |(place, line): (usize, &bstr::BString)| {
+                    Some((place, line.find([*head, tail].concat())? + head.len()))
+                };
+                hard_tears += 1;
+                sample.lines.iter().enumerate().find_map(in_line).unwrap()
+            },
+        );
+        for (place, at) in by_chance.chain(chosen) {
             let mut lines = sample.lines.clone();
-            let at = random.usize(1..=lines[place].len());
             lines[place].splice(at..at, *b"rank 3: step 40 done\n");
             let (torn, log) = (lines[place].clone(), joined(&lines));
             let wrong = answers(&symbolizer, &log).difference(&known).next().cloned();
@@ -343,6 +361,6 @@ fn a_torn_frame_brings_no_wrong_answer_and_no_blame_on_another() {
             tears += 1;
         }
     }
-    assert!(tears > 1000);
+    assert!(tears > 1000 && hard_tears == HARD_TEARS.len());
     assert_none(&faults);
 }

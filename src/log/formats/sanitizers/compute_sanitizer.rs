@@ -35,7 +35,7 @@ const ERRORS: [(&str, &str); 5] = [
 pub struct ComputeSanitizer {
     /// The frame of the line before, whose module is on this one.
     unfinished: Option<Frame>,
-    /// A frame's second line was torn, so the next frame is not the first.
+    /// A frame's line was torn, so the next frame is not the first.
     has_lost_frame: bool,
 }
 
@@ -51,7 +51,7 @@ impl LogFormat for ComputeSanitizer {
     fn read(&mut self, line: &[u8], events: &mut Vec<Event>) {
         let was_unfinished = self.unfinished.is_some();
         self.read_line(line, events);
-        if was_unfinished && events.is_empty() {
+        if events.is_empty() && (was_unfinished || line.has(HOST_FRAME)) {
             self.has_lost_frame = true;
             events.push(Event::Note { start: None });
         }

@@ -10,7 +10,7 @@ use crate::log::parse::{
     Event, FrameFormat, FrameMatch, Inlines, LogFormat, Number, Numbering, PcRule, Rewrite,
     symbolized,
 };
-use crate::model::frame::{Frame, FrameState, ModuleRef, Offset, PcKind, SymbolOffset};
+use crate::model::frame::{Frame, FrameState, Link, ModuleRef, Offset, PcKind, SymbolOffset};
 use crate::model::source::Location;
 use crate::util::number::parse;
 
@@ -170,6 +170,10 @@ impl Windows {
         // A row that the one above returns to is a caller, whatever came between them.
         if number.is_none() && found.frame.address.is_none() {
             found.pcs = PcRule::EXACT_FIRST;
+            // One digit before it may be what is left of its number.
+            if matches!(line[..first], [digit, b' '] if digit.is_ascii_hexdigit()) {
+                found.frame.link = Link::Gap;
+            }
         }
         found.number = number;
         Some(found.keeping(first..cursor.at + module_end))
@@ -237,6 +241,13 @@ fn alone(line: &[u8]) -> Option<FrameMatch> {
     let (mut frame, module_end) = site(&line[start..])?;
     // The last of a list of frames is no first frame, and is left for the guesser with the others.
     if line[..start].has("+0x") {
+        return None;
+    }
+    // Nor is a row that has lost the start of its first column.
+    if let Some((torn, whole)) = line[..start].trim_ascii().around(" ")
+        && column(whole).is_some()
+        && torn.iter().all(|byte| byte.is_ascii_hexdigit() || *byte == b'`')
+    {
         return None;
     }
     let has_offset = frame.offset.is_some() || frame.symbol.as_ref().is_some_and(|s| s.offset > 0);
