@@ -41,7 +41,7 @@ pub struct ComputeSanitizer {
 
 impl LogFormat for ComputeSanitizer {
     fn literals(&self) -> Vec<&'static str> {
-        [&ERRORS.map(|(lead, _)| lead)[..], &["Host Frame:… [0x"]].concat()
+        [&ERRORS.map(|(lead, _)| lead)[..], &[HOST_FRAME]].concat()
     }
 
     fn expects_more(&self) -> bool {
